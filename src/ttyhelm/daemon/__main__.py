@@ -1,6 +1,5 @@
 """`python -m ttyhelm.daemon CONFIG STATE`, as clients start it. Closing stdout says that it serves."""
 
-import asyncio
 import fcntl
 import logging
 import os
@@ -8,6 +7,8 @@ import resource
 import sys
 from contextlib import suppress
 from pathlib import Path
+
+import uvloop
 
 from ttyhelm.daemon.daemon import Daemon
 from ttyhelm.paths import Home
@@ -25,7 +26,7 @@ def main() -> None:
     home = Home(Path(sys.argv[1]), Path(sys.argv[2]))
     with home.daemon_lock.open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # the last daemon may still be putting its sessions away
-        asyncio.run(Daemon(home).serve(on_ready=lambda: os.dup2(sys.stderr.fileno(), sys.stdout.fileno())))
+        uvloop.run(Daemon(home).serve(on_ready=lambda: os.dup2(sys.stderr.fileno(), sys.stdout.fileno())))
 
 
 main()

@@ -24,7 +24,7 @@ class Pulse:
         """Until the next change or the deadline. Asking if a change `matters` is far cheaper than waking."""
         loop = asyncio.get_running_loop()
         waiter: asyncio.Future[None] = loop.create_future()
-        timer = loop.call_at(deadline, _wake, waiter) if deadline < math.inf else None
+        timer = loop.call_later(deadline - time.monotonic(), _wake, waiter) if deadline < math.inf else None
         self._waiters[waiter] = matters
         try:
             await waiter
