@@ -21,8 +21,7 @@ _KINDS = (
     r"moved",  # the shell is in another directory
     r"line",  # the shell has taken a line and is about to run it
 )
-_BODY = re.compile("|".join(_KINDS).encode())
-_BODY_END = re.compile(rb"[\a\x1b]")
+_BODY = re.compile(f"({'|'.join(_KINDS)})\a".encode())
 
 
 class Marker(NamedTuple):
@@ -38,25 +37,23 @@ class MarkerScanner:
         self.held = b""  # what may yet turn out to be a marker
 
     def feed(self, data: bytes) -> list[bytes | Marker]:
-        data = self.held + data
+        output, *candidates = (self.held + data).split(self._opening)
         pieces: list[bytes | Marker] = []
-        taken = searched = 0
-        while (start := data.find(self._opening, searched)) >= 0:
-            searched = body = start + len(self._opening)
-            end = _BODY_END.search(data, body, body + _MAX_BODY)
-            if not end and len(data) < body + _MAX_BODY:
-                hold = start
-                break
-            if end and end[0] == b"\a" and _BODY.fullmatch(data, body, end.start()):
-                kind, *fields = data[body : end.start()].decode(errors="replace").split(";")
-                pieces += [data[taken:start], Marker(kind, fields)]
-                taken = searched = end.end()
-        else:
-            hold = self._partial_opening(data, taken)
-        pieces.append(data[taken:hold])
-        self.held = data[hold:]
-        return [piece for piece in pieces if piece]
+        for rest in candidates:
+            if output:
+                pieces.append(output)
+            if body := _BODY.match(rest, 0, _MAX_BODY):
+                kind, *fields = body[1].decode(errors="replace").split(";")
+                pieces.append(Marker(kind, fields))
+                output = rest[body.end() :]
+            else:
+                output = self._opening + rest
+        self.held = self._unfinished_marker(output)
+        if output := output.removesuffix(self.held):
+            pieces.append(output)
+        return pieces
 
-    def _partial_opening(self, data: bytes, start: int) -> int:
-        escape = data.rfind(b"\x1b", max(start, len(data) - len(self._opening)))
-        return escape if escape >= 0 and self._opening.startswith(data[escape:]) else len(data)
+    def _unfinished_marker(self, output: bytes) -> bytes:
+        _, escape, rest = output[1 - len(self._opening) - _MAX_BODY :].rpartition(b"\x1b")
+        tail = escape + rest
+        return tail if self._opening.startswith(tail[: len(self._opening)]) and b"\a" not in tail else b""
