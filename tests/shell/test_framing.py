@@ -1,5 +1,8 @@
+import contextlib
+import os
 import subprocess
 
+import pexpect
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -13,7 +16,9 @@ characters = st.characters(min_codepoint=1, exclude_categories=["Cs"])
 commands = st.lists(awkward | characters | st.just("x" * 299)).map("".join)
 
 # Stands in for the helpers, so that the line's quoting is all that is tested.
-PRINT_COMMAND = b"""__wt() { shift; if [ $# = 1 ]; then printf %s "$1"; else printf %b "$@"; fi; }\n"""
+PRINT_COMMAND = b"""
+__wt() { __wx=:; shift; if [ $# = 1 ]; then printf %s "$1"; else printf %b "$@"; fi; }
+"""
 
 
 @pytest.mark.parametrize("shell", [["bash"], ["zsh", "-f", "-o", "rcquotes"], ["dash"], ["busybox", "ash"]])
@@ -40,7 +45,18 @@ def test_the_greeting_fits_ashs_line(dialect):
     assert max(map(len, typed.split(b"\r"))) < 900
 
 
+@pytest.mark.parametrize("shell", [["bash", "--norc"], ["zsh", "-f"], ["dash"], ["busybox", "ash"]])
+def test_a_shell_without_helpers_refuses_the_line_and_lives_on(shell, tmp_path):
+    env = {"PATH": os.defpath, "HOME": str(tmp_path), "HISTFILE": os.devnull, "PS1": "ready> "}
+    with contextlib.closing(pexpect.spawn(shell[0], shell[1:], cwd=tmp_path, env=env)) as child:
+        child.expect("ready> ")
+        child.send(framing.wrap("s1f2e.1", "touch ran") + b"touch alive; exit\r")
+        said = child.read()
+    assert framing.is_refusal(said, "s1f2e.1")
+    assert not framing.is_refusal(said, "s1f2.1")
+    assert [path.name for path in tmp_path.iterdir()] == ["alive"]
+
+
 def test_the_echo_of_a_line_is_not_its_refusal():
-    assert not framing.is_refusal(framing.wrap("s1f2e.1", "echo 127").replace(b"\r", b"\r\n"), "s1f2e.1")
-    assert framing.is_refusal(b"sh: __wt: not found\r\n127s1f2e.1\r\n", "s1f2e.1")
-    assert not framing.is_refusal(b"127s1f2e.11\r\n", "s1f2e.1")
+    echo = framing.wrap("s1f2e.1", "echo __wx: s1f2e\n").replace(b"\r", b"\r\n")
+    assert not framing.is_refusal(echo, "s1f2e.1")

@@ -15,9 +15,10 @@ __wt_leave() { __wt_mark "exit;$__wt_shell;$1"; [ -z "$__wt_run" ] || sleep 0.1;
 
 # __wt RUN COMMAND, or __wt RUN ESCAPED PIECES...
 # Only prepares: the typed line goes on to evaluate $__wx, so that the command runs at top level.
+# For another shell's RUN that stays empty, which the line reports.
 __wt() {
     __wt_status=$? __wx= __wt_mode=$__wt_next __wt_next=
-    [ "${1%.*}" = "$__wt_shell" ] || return 1
+    case $1 in "$__wt_shell".*) ;; *) return 0;; esac
     __wt_run=$1 __wc=$2 __wx=$__wt_frame
     case $# in 2) ;; *) __wt_unescape "$@";; esac
     __wt_remember
@@ -40,7 +41,7 @@ __wt_before='{ __wt_flags=$__wt_flags$-; set +aevx; } 2>/dev/null; __wt_restore_
 __wt_after='{ __wt_status=$? __wt_flags=$-; set +aevx; } 2>/dev/null; __wt_end && :'
 
 __wt_directory=$PWD
-__wt_note_move() { [ "${PWD-}" = "$__wt_directory" ] || { __wt_directory=${PWD-}; __wt_mark moved; }; }
+__wt_moved() { __wt_directory=${PWD-}; __wt_mark moved; }
 
 __wt_last() { return "$__wt_status"; }
 
@@ -63,20 +64,16 @@ __wt_start() {
 
 __wt_end() {
     [ -t 1 ] && [ -t 2 ] || __wt_note_detour
-    __wt_note_move
+    [ "${PWD-}" = "$__wt_directory" ] || __wt_moved
     case $__wt_run in ?*) __wt_mark "end;$__wt_run;$__wt_status";; esac
-    __wt_tidy
+    __wt_run= __wc=
+    case $__wt_mode:$__wt_status in driven:* | lent:[1-9]*) __wt_discard_input;; esac
+    __wt_hook
+    return "$__wt_status"
 }
 
 # After `exec > >(tee log)` the output takes a detour, and the marker would overtake it.
 __wt_note_detour() { if [ -p /dev/fd/1 ] || [ -p /dev/fd/2 ]; then sleep 0.1; __wt_mark detour; fi; }
-
-__wt_tidy() {
-    __wt_run= __wc=
-    case $__wt_mode:$__wt_status in driven:* | lent:[1-9]*) __wt_discard_input;; esac
-    __wt_hook
-    __wt_last
-}
 
 # What was meant for a program that has gone must not be run by the shell.
 __wt_discard_input() {
@@ -90,9 +87,9 @@ __wt_discard_input() {
 __wt_prompt() {
     __wt_status=$? __wt_run=
     set +e
-    __wt_note_move
+    [ "${PWD-}" = "$__wt_directory" ] || __wt_moved
     __wt_mark "prompt;$__wt_shell;$__wt_status"
-    __wt_last
+    return "$__wt_status"
 }
 
 # The same marker, for a shell with no prompt hook. A child shell that inherits PS1 has no id to put in it.
