@@ -1,6 +1,7 @@
 """The user's settings, from `config.toml`."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from ttyhelm.api.errors import BadConfig
 from ttyhelm.api.requests import TransportChoice
 
 Shape = TypeVar("Shape")
+Stamp = tuple[str, int, int]  # a path, with what changes when its file does
 _HOST = re.compile(r"(?:[a-z\d-]+(?:\.[a-z\d-]+)*|\[[a-f\d:.]+\])(?::([1-9]\d{0,4}))?", re.I | re.A)
 
 
@@ -143,20 +145,26 @@ class SettingsFile:
     """Reads the file again whenever it changes, so that an edit needs no restart."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._stamp: tuple[int, int] | None = None
+        self._path = str(path)
+        self._stamp: Stamp | None = None
         self.last_good = Settings()
 
     def current(self) -> Settings:
-        try:
-            found = self._path.stat()
-            stamp = (found.st_mtime_ns, found.st_size)
-        except FileNotFoundError:
-            stamp = None
-        if stamp != self._stamp:
-            self.last_good = load_toml(self._path, Settings) if stamp else Settings()
+        if (stamp := stamp_of(self._path)) != self._stamp:
+            self.last_good = load_toml(Path(self._path), Settings) if stamp else Settings()
             self._stamp = stamp
         return self.last_good
+
+
+def stamp_of(path: str) -> Stamp | None:
+    """None if there is no such file."""
+    try:
+        found = os.stat(path)  # noqa: PTH116  (each request comes this way, and a Path doubles the cost)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise BadConfig(f"cannot read {path}: {error.strerror}", "check its permissions") from None
+    return path, found.st_mtime_ns, found.st_size
 
 
 def load_toml(path: Path, shape: type[Shape]) -> Shape:

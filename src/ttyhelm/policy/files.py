@@ -10,7 +10,7 @@ import regex
 from msgspec import Meta
 
 from ttyhelm.api.errors import BadConfig, BadRequest
-from ttyhelm.config import Table, line_of, load_toml
+from ttyhelm.config import Stamp, Table, line_of, load_toml, stamp_of
 from ttyhelm.policy.commands import Command
 from ttyhelm.policy.policy import Policy
 from ttyhelm.policy.rules import Decision, Rule, listed
@@ -19,8 +19,6 @@ from ttyhelm.policy.wrappers import all_commands
 
 BUILT_IN = Path(__file__).with_name("built_in")
 PROJECT_FILE = ".ttyhelm/policy.toml"
-
-Stamp = tuple[Path, int, int]
 
 
 class Definition(Table):
@@ -36,29 +34,19 @@ class PolicyFile(Table):
 
 def load_policy(name: str, config: Path, *workspaces: str) -> Policy:
     """Files are read again when they change. A broken one raises, and so stops all that it governs."""
-    user, *projects = map(_stamp, _paths(config, *workspaces))
-    return _assemble(name, user, *filter(None, projects))
+    return _assemble(name, *map(stamp_of, _paths(config, *workspaces)))
 
 
 @lru_cache  # every request comes this way, and making a path costs more than its stat
-def _paths(config: Path, *workspaces: str) -> list[Path]:
-    return [config / "policy.toml", *(Path(each, PROJECT_FILE) for each in dict.fromkeys(workspaces))]
-
-
-def _stamp(path: Path) -> Stamp | None:
-    try:
-        found = path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        raise BadConfig(f"cannot read {path}: {error.strerror}", "check its permissions") from None
-    return path, found.st_mtime_ns, found.st_size
+def _paths(config: Path, *workspaces: str) -> list[str]:
+    projects = (Path(each, PROJECT_FILE) for each in dict.fromkeys(workspaces))
+    return [str(path) for path in (config / "policy.toml", *projects)]
 
 
 @lru_cache(maxsize=64)
-def _assemble(name: str, user: Stamp | None, *projects: Stamp) -> Policy:
+def _assemble(name: str, user: Stamp | None, *projects: Stamp | None) -> Policy:
     definitions = dict(load_toml(BUILT_IN / "policies.toml", PolicyFile).policies)
-    own = read_checked(user[0]) if user else PolicyFile()
+    own = read_checked(Path(user[0])) if user else PolicyFile()
     for key, definition in own.policies.items():
         before = definitions.get(key, Definition())
         definitions[key] = Definition(
@@ -68,8 +56,8 @@ def _assemble(name: str, user: Stamp | None, *projects: Stamp) -> Policy:
         raise BadRequest(f"there is no policy {name!r}", f"use one of: {', '.join(definitions)}")
     rules = list(own.rules)
     if user:
-        _check_names(user[0], own, definitions)
-    for path, *_ in projects:
+        _check_names(Path(user[0]), own, definitions)
+    for path in (Path(stamp[0]) for stamp in projects if stamp):
         _check_names(path, project := read_checked(path), definitions)
         rules += [rule for rule in project.rules if rule.decision != "allow"]
     lineage = _lineage(name, definitions)
