@@ -52,13 +52,13 @@ async def act_of(request: Request[Any], call: Call) -> Act | None:
 async def _(
     request: requests.RunCommand | requests.PipeCommand | StartJob | StartInteraction, call: Call
 ) -> Act | None:
-    with call.session(request) as session:
-        _check_not_a_pane(call, session)
-        if _is_free(call, session, policies := _policies(call, session)):
-            return None
-        verdicts = [each.judge(request.command, site=session.header.site) for each in policies]
-        adopts = getattr(request, "adopt_shell", False)
-        return _in_session(call, session, request.command, verdicts, type(request), adopts)
+    session = call.registry.find(call.name(request), call.caller)
+    _check_not_a_pane(call, session)
+    if _is_free(call, session, policies := _policies(call, session)):
+        return None
+    verdicts = [each.judge(request.command, site=session.header.site) for each in policies]
+    adopts = getattr(request, "adopt_shell", False)
+    return _in_session(call, session, request.command, verdicts, type(request), adopts)
 
 
 @act_of.register

@@ -44,11 +44,18 @@ class Registry:
         session.console.transport.start(session.console)
         self.on_change()
 
-    def use(self, name: str, caller: Caller, *, ended_too: bool = False) -> AbstractContextManager[Session]:
-        live = self.live.get(name)
-        if live and not caller.reaches(name, live.header.workspace):
+    def find(self, name: str, caller: Caller) -> Session:
+        """A live one. Whoever awaits anything while they have it must `use` it instead."""
+        if not (live := self.live.get(name)):
+            raise self.ended(name, caller)
+        if not caller.reaches(name, live.header.workspace):
             raise self.missing(name, caller)
-        return self.hold(live or self._from_archive(name, caller, ended_too))
+        return live
+
+    def use(self, name: str, caller: Caller, *, ended_too: bool = False) -> AbstractContextManager[Session]:
+        if ended_too and name not in self.live:
+            return self.hold(self._restored(self.journals(name, caller)[-1]))
+        return self.hold(self.find(name, caller))
 
     def use_exactly(self, name: str, session_id: str) -> AbstractContextManager[Session]:
         """That very session, though it may have ended and its name have gone to another."""
@@ -161,11 +168,6 @@ class Registry:
                 self.stop_soon(session, "its client went away")
             self._settling.add(settling := asyncio.create_task(recovery.settle(session)))
             settling.add_done_callback(self._settling.discard)
-
-    def _from_archive(self, name: str, caller: Caller, ended_too: bool) -> Session:
-        if not ended_too:
-            raise self.ended(name, caller)
-        return self._restored(self.journals(name, caller)[-1])
 
     def _restored(self, journal: Journal) -> Session:
         session = recovery.restore(journal, self.settings.last_good.scrollback)
