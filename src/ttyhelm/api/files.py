@@ -14,7 +14,7 @@ import json
 from typing import Any, Literal
 
 from ttyhelm.api.errors import BadRequest, ChecksumMismatch, Denied, Error, Exists, NotFound, StorageFailed
-from ttyhelm.api.record import Record
+from ttyhelm.api.record import Record, as_json
 from ttyhelm.api.requests import SessionRequest
 
 BLOCK_BYTES = 1024 * 1024
@@ -70,7 +70,7 @@ class Download(SessionRequest[Transfer]):
 
 
 def note(**fields: Any) -> bytes:
-    return b"n" + json.dumps(fields, default=lambda record: record.as_dict()).encode()
+    return b"n" + json.dumps(fields, default=as_json).encode()
 
 
 def block(data: bytes) -> bytes:

@@ -9,17 +9,17 @@ Result = TypeVar("Result")
 class Record:
     """Named fields with defaults. A real dataclass compiles code on import, which `wt` cannot afford."""
 
-    _names: ClassVar[tuple[str, ...]] = ()
+    _defaults: ClassVar[dict[str, Any]] = {}  # of every field, in order
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        cls._names = tuple(dict.fromkeys([*cls._names, *cls.__annotations__]))
+        cls._defaults = {name: getattr(cls, name, None) for name in [*cls._defaults, *cls.__annotations__]}
 
     def __init__(self, **fields: Any) -> None:
-        self.__dict__.update(fields)
+        self.__dict__ = fields
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._names}
+        return self._defaults | self.__dict__
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self.as_dict() == other.as_dict()
@@ -29,8 +29,13 @@ class Record:
         return f"{type(self).__name__}({fields})"
 
 
+def as_json(record: Any) -> Any:
+    """The `default` of `json.dumps`, for records and errors."""
+    return record.as_dict()
+
+
 def field_names(kind: type[Record]) -> tuple[str, ...]:
-    return kind._names
+    return tuple(kind._defaults)
 
 
 class Request(Record, Generic[Result]):

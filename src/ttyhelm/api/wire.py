@@ -9,6 +9,8 @@ import json
 import struct
 from typing import Any
 
+from ttyhelm.api.record import as_json
+
 HEADER = struct.Struct(">cI")
 # A run's number, the journal offset just past the frame's bytes, and whether the terminal turned LF into
 # CRLF. The client undoes that: in a flood the daemon is the busy one.
@@ -21,7 +23,8 @@ OUTPUT = b"O"  # a POSITION, then a run's output
 MAX_COMMAND_BYTES = 4 * 1024 * 1024
 MAX_FRAME_BYTES = 8 * MAX_COMMAND_BYTES  # JSON spends up to six bytes on one
 
-_ENCODER = json.JSONEncoder(default=lambda record: record.as_dict(), check_circular=False)
+_ENCODER = json.JSONEncoder(default=as_json, check_circular=False)
+_DECODER = json.JSONDecoder()
 
 
 def frame(kind: bytes, *payload: bytes) -> bytes:
@@ -30,3 +33,8 @@ def frame(kind: bytes, *payload: bytes) -> bytes:
 
 def message(**fields: Any) -> bytes:
     return frame(MESSAGE, _ENCODER.encode(fields).encode())
+
+
+def parse(payload: bytes) -> Any:
+    """The JSON of a MESSAGE."""
+    return _DECODER.raw_decode(payload.decode())[0]

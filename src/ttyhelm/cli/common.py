@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from ttyhelm.api.errors import BadRequest, Error
+from ttyhelm.api.record import as_json
 from ttyhelm.client.link import Client, Listener
 from ttyhelm.client.session import Session
 
@@ -65,7 +66,7 @@ def open_session(name: str | None) -> Session:
 def report(fields: Mapping[str, Any], text: str | None = None) -> None:
     """Prints the result: `fields` with --json, else `text`."""
     if wants_json():
-        text = json.dumps({"ok": True, **fields}, ensure_ascii=False, default=lambda record: record.as_dict())
+        text = json.dumps({"ok": True, **fields}, ensure_ascii=False, default=as_json)
     if text is not None:
         write(f"{text}\n".encode(errors="backslashreplace"))
 

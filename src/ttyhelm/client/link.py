@@ -1,6 +1,5 @@
 """A connection to the daemon."""
 
-import json
 import select
 import socket
 from collections.abc import Iterator
@@ -94,7 +93,7 @@ class Exchange:
                 self.listener.output(run, offset, output.replace(b"\r\n", b"\n") if crlf else output)
             elif kind == wire.DATA:
                 self.listener.data(payload)
-            elif "notice" in (said := json.loads(payload.decode())):
+            elif "notice" in (said := wire.parse(payload)):
                 self.listener.notice(said["notice"])
             else:
                 self.answered = True

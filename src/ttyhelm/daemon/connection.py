@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import json
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -89,7 +88,7 @@ class Connection(asyncio.Protocol):
             payload = bytes(self._unread[wire.HEADER.size : end])
             del self._unread[:end]
             try:
-                sent = json.loads(payload.decode()) if kind == wire.MESSAGE else payload
+                sent = wire.parse(payload) if kind == wire.MESSAGE else payload
             except (ValueError, RecursionError):
                 self._write(wire.message(error=BadRequest("the request is not JSON", "use ttyhelm's client")))
                 return self.close()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ttyhelm.api.errors import NotFound
+from ttyhelm.api.record import as_json
 from ttyhelm.api.requests import ExportCast, GetStatus, ListRuns
 from ttyhelm.api.watching import ExportHtml
 from ttyhelm.service.call import Call, Channel, NoChannel
@@ -70,7 +71,7 @@ def _settings(scrollback: int) -> str:
 
 
 def _data(name: str, value: Any) -> str:
-    text = json.dumps(value, separators=(",", ":"), default=lambda record: record.as_dict())
+    text = json.dumps(value, separators=(",", ":"), default=as_json)
     return f'<script type="application/json" id="{name}">{_inert(text.encode()).decode()}</script>'
 
 

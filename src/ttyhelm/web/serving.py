@@ -9,6 +9,7 @@ from typing import Any
 from aiohttp import web
 
 from ttyhelm.api.errors import BadRequest, Denied, Error, Exists, TooLarge
+from ttyhelm.api.record import as_json
 
 LOOPBACK = "127.0.0.1"
 _LOOPBACK_NAMES = (LOOPBACK, "localhost", "[::1]")
@@ -47,7 +48,7 @@ async def json_body(request: web.BaseRequest) -> dict[str, Any]:
 
 
 def reply(status: int = 200, **fields: Any) -> web.Response:
-    text = json.dumps({"ok": status == 200, **fields}, default=lambda record: record.as_dict())
+    text = json.dumps({"ok": status == 200, **fields}, default=as_json)
     return web.Response(status=status, text=text + "\n", content_type="application/json")
 
 

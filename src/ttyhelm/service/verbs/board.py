@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ttyhelm.api.record import as_json
 from ttyhelm.api.watching import FollowBoard
 from ttyhelm.live.session import Session
 from ttyhelm.service.board import PARTS, part
@@ -35,9 +36,7 @@ async def follow_board(call: Call, request: FollowBoard) -> None:
                 state["sessions"] = {session.header.id: card.fields for session, card in cards.items()}
                 if state != sent:
                     news = {name: _changes(sent.get(name, {}), items) for name, items in state.items()}
-                    await call.channel.send_data(
-                        json.dumps(news, default=lambda record: record.as_dict()).encode()
-                    )
+                    await call.channel.send_data(json.dumps(news, default=as_json).encode())
                     sent = state
                 await stale.wait()
         finally:
