@@ -5,7 +5,7 @@ import logging
 import shutil
 import time
 from collections.abc import Callable, Collection, Coroutine, Iterable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -81,9 +81,9 @@ class Crew:
         (hooks := self._directory / name / "hooks").mkdir(mode=0o700, parents=True)
         return name, hooks
 
-    def adopt(self, hold: AbstractContextManager[Session]) -> Seat:
+    def adopt(self, session: Session) -> Seat:
         held = ExitStack()
-        session = held.enter_context(hold)
+        held.enter_context(session)
         name, member_id = session.header.name, session.header.member or ""
         member = self.roster.get(member_id) or Member(id=member_id, label=member_id, command=member_id)
         self._listed[name] = SEATS[session.header.id] = seat = Seat(session, member, self._directory / name)
@@ -97,10 +97,10 @@ class Crew:
             del self._listed[seat.name]
             self.on_change()
 
-    def recover(self, holds: Iterable[AbstractContextManager[Session]]) -> None:
+    def recover(self, panes: Iterable[Session]) -> None:
         """Takes back the panes that lived through a restart, and removes what the others left."""
-        for hold in holds:
-            self.adopt(hold)
+        for session in panes:
+            self.adopt(session)
         for directory in self._directory.glob("*"):
             if directory.name not in self._listed:
                 shutil.rmtree(directory, ignore_errors=True)

@@ -53,7 +53,7 @@ class Daemon:
             self._settings.current()
         await self._registry.recover()
         panes = [session for session in self._registry.live.values() if session.header.member]
-        self._services.crew.recover(map(self._registry.hold, panes))
+        self._services.crew.recover(panes)
         server = await self._listen()
         on_ready()
         next_prune = 0.0

@@ -47,7 +47,23 @@ class Session:
         self.lent_for: str | None = None  # while the stream is lent, other input would corrupt the payload
         self._prompt = self.runner.reader.prompt
         self._human_noted = 0.0
+        self._users = 0
         self.console.on_human_typed = self._saw_human_keys
+
+    def __enter__(self) -> "Session":
+        """Its screen and output stay readable within the block, even if it ends meanwhile."""
+        self._users += 1
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._users -= 1
+        self.retire_if_unused()
+
+    def retire_if_unused(self) -> None:
+        if not self._users and self.header.ending:
+            if not self.header.record:
+                self.journal.output.delete()
+            self.console.close()
 
     @property
     def policy(self) -> str:

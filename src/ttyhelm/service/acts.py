@@ -52,7 +52,7 @@ async def act_of(request: Request[Any], call: Call) -> Act | None:
 async def _(
     request: requests.RunCommand | requests.PipeCommand | StartJob | StartInteraction, call: Call
 ) -> Act | None:
-    session = call.registry.find(call.name(request), call.caller)
+    session = call.session(request)
     _check_not_a_pane(call, session)
     if _is_free(call, session, policies := _policies(call, session)):
         return None

@@ -1,7 +1,6 @@
 """One request in progress, as its handler sees it."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol, TypeVar, get_type_hints
@@ -77,10 +76,8 @@ class Call:
     def name(self, request: SessionRequest[Any]) -> str:
         return session_name(request.session, self.caller.workspace)
 
-    def session(
-        self, request: SessionRequest[Any], *, ended_too: bool = False
-    ) -> AbstractContextManager[Session]:
-        return self.registry.use(self.name(request), self.caller, ended_too=ended_too)
+    def session(self, request: SessionRequest[Any], *, ended_too: bool = False) -> Session:
+        return self.registry.find(self.name(request), self.caller, ended_too=ended_too)
 
 
 Handler = TypeVar("Handler", bound=Callable[[Call, Any], Awaitable[Any]])

@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-from collections import Counter
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from ttyhelm.api.errors import Error, NoSession, NotFound, SessionEnded
@@ -34,7 +32,6 @@ class Registry:
         self.opener = Opener(self._keeper, home, settings)
         self.live: dict[str, Session] = {}
         self.on_change: Callable[[], None] = lambda: None  # a session came or went
-        self._users: Counter[Session] = Counter()
         self._chores: set[asyncio.Task[None]] = set()
         self._settling: set[asyncio.Task[None]] = set()
 
@@ -44,37 +41,23 @@ class Registry:
         session.console.transport.start(session.console)
         self.on_change()
 
-    def find(self, name: str, caller: Caller) -> Session:
-        """A live one. Whoever awaits anything while they have it must `use` it instead."""
-        if not (live := self.live.get(name)):
+    def find(self, name: str, caller: Caller, *, ended_too: bool = False) -> Session:
+        if live := self.live.get(name):
+            if not caller.reaches(name, live.header.workspace):
+                raise self.missing(name, caller)
+            return live
+        if not ended_too:
             raise self.ended(name, caller)
-        if not caller.reaches(name, live.header.workspace):
-            raise self.missing(name, caller)
-        return live
+        return self._restored(self.journals(name, caller)[-1])
 
-    def use(self, name: str, caller: Caller, *, ended_too: bool = False) -> AbstractContextManager[Session]:
-        if ended_too and name not in self.live:
-            return self.hold(self._restored(self.journals(name, caller)[-1]))
-        return self.hold(self.find(name, caller))
-
-    def use_exactly(self, name: str, session_id: str) -> AbstractContextManager[Session]:
+    def find_exactly(self, name: str, session_id: str) -> Session:
         """That very session, though it may have ended and its name have gone to another."""
         if (live := self.live.get(name)) and live.header.id == session_id:
-            return self.hold(live)
+            return live
         for header in self.archive.headers(name):
             if header.id == session_id:
-                return self.hold(self._restored(self.archive.open(header)))
+                return self._restored(self.archive.open(header))
         raise NotFound(f"the journal of its session {name!r} has been pruned", "raise the journal's limits")
-
-    @contextmanager
-    def hold(self, session: Session) -> Iterator[Session]:
-        """A session's screen and output stay readable for as long as a request has it."""
-        self._users[session] += 1
-        try:
-            yield session
-        finally:
-            self._users[session] -= 1
-            self._retire_if_unused(session)
 
     def journals(self, name: str, caller: Caller) -> list[Journal]:
         """Of every session that has had this name, oldest first."""
@@ -181,14 +164,7 @@ class Registry:
             session.journal.save_header()
         except OSError as error:
             log.warning("%s: its end was not recorded: %s", session.header.name, error)
-        self._retire_if_unused(session)
-
-    def _retire_if_unused(self, session: Session) -> None:
-        if session.console.ending and not self._users[session]:
-            del self._users[session]
-            if not session.header.record:
-                session.journal.output.delete()
-            session.console.close()
+        session.retire_if_unused()
 
     def _chore(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Work that must finish even if whoever asked for it goes away."""

@@ -79,7 +79,7 @@ class Starter:
         elif request.target:
             raise BadRequest("--like and a target were both given", "give one of them")
         else:
-            with self._registry.use(session_name(request.like, caller.workspace), caller) as model:
+            with self._registry.find(session_name(request.like, caller.workspace), caller) as model:
                 target = self.target_of(model)
                 program, policy = program or model.header.program, model.header.policy
         inherited = None if caller.inherited == "open" else caller.inherited

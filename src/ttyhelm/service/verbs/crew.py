@@ -65,7 +65,7 @@ async def seat_member(call: Call, request: api.SeatMember) -> Pane:
         session, _ = await call.services.starter.start(
             start, call.caller, call.channel.notify, member=member.id
         )
-        seat = crew.adopt(call.registry.hold(session))
+        seat = crew.adopt(session)
     await answering.settle(seat, deadline_in(request.timeout))
     return seat.pane()
 

@@ -85,14 +85,14 @@ async def announce(call: Call, request: AnnounceJobs) -> list[JobInfo]:
 async def read(call: Call, request: ReadJob) -> JobInfo:
     job = call.services.jobs.find(request.job, call.caller)
     deadline = 0 if request.wait is None else deadline_in(request.wait)
-    with call.registry.use_exactly(job.session, job.session_id) as session:
+    with call.registry.find_exactly(job.session, job.session_id) as session:
         return _told(call, job, await KINDS[job.kind].read(call, job, session, deadline))
 
 
 @handler
 async def kill(call: Call, request: KillJob) -> JobInfo:
     job = call.services.jobs.find(request.job, call.caller)
-    with call.registry.use_exactly(job.session, job.session_id) as session:
+    with call.registry.find_exactly(job.session, job.session_id) as session:
         if KINDS[job.kind].describe(job, session).state == "running":
             await KINDS[job.kind].kill(call, job, session)
             job.killed = True
@@ -101,7 +101,7 @@ async def kill(call: Call, request: KillJob) -> JobInfo:
 
 def _describe(call: Call, job: Job) -> JobInfo:
     try:
-        with call.registry.use_exactly(job.session, job.session_id) as session:
+        with call.registry.find_exactly(job.session, job.session_id) as session:
             return KINDS[job.kind].describe(job, session)
     except NotFound as error:
         return job_info(job, "lost", reason=error.message)

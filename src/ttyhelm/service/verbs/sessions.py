@@ -12,7 +12,7 @@ async def start(call: Call, request: StartSession) -> Status:
     session, is_new = await call.services.starter.start(request, call.caller, call.channel.notify)
     if is_new and request.transient:
         call.channel.when_closed(lambda: call.registry.stop_soon(session, "its client went away"))
-    with call.registry.hold(session):
+    with session:
         if is_new and session.header.remote and session.console.transport.pid:
             await see_arrive(session, call.channel.notify)
         status = session.status()
