@@ -25,6 +25,7 @@ class Connection(asyncio.Protocol):
     ) -> None:
         self._answer = answer
         self._everyone = everyone
+        self._loop = asyncio.get_running_loop()
         self._unread = bytearray()
         self._writable = asyncio.Event()
         self._writable.set()
@@ -101,7 +102,7 @@ class Connection(asyncio.Protocol):
         elif self.task:
             self._unheard.append(sent)
         elif isinstance(sent, dict) and "verb" in sent:  # else it was meant for a request that just ended
-            self.task = asyncio.create_task(self._serve(sent))
+            self.task = self._loop.create_task(self._serve(sent))
 
     async def _serve(self, envelope: dict[str, Any]) -> None:
         try:

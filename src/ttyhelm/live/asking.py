@@ -24,7 +24,7 @@ class Asks:
 
     @property
     def taken_up(self) -> bool:
-        return any(ask.taken_up for ask in self.open)
+        return bool(self.open) and any(ask.taken_up for ask in self.open)
 
     @contextmanager
     def put(self, message: str, caller_id: str) -> Iterator[Ask]:

@@ -65,9 +65,11 @@ def _check_standing(call: Call, request: Request[Any]) -> None:
     only_watches = isinstance(request, requests.Attach) and request.read_only
     if isinstance(request, _FOR_HUMANS) and caller.kind != "human" and not only_watches:
         raise Denied("only a person may do that", "they use a terminal of their own, or the page of `wt ui`")
-    if caller.is_restricted and isinstance(request, _NOT_FOR_THE_RESTRICTED):
+    if not caller.is_restricted:
+        return
+    if isinstance(request, _NOT_FOR_THE_RESTRICTED):
         raise Denied("that is not allowed from inside an agent's session", "use a terminal of your own")
-    if caller.is_restricted and caller.policy and isinstance(request, requests.StartSession):
+    if caller.policy and isinstance(request, requests.StartSession):
         raise Denied("a policy cannot be chosen from inside an agent's session", "leave out --policy")
 
 

@@ -19,6 +19,7 @@ END_RAW_HELLO = b";stty sane\n"
 _PIECE_BYTES = 600
 _ESCAPED_PIECE = re.compile(r"(?:\\0...|\\.|[^\\]){1,%d}" % (_PIECE_BYTES // 5))  # noqa: UP031
 _PLAIN = re.compile(r"[ -~]*")
+_QUOTES = re.compile("'+")
 _REFUSAL = re.compile(rb"__wx: (s[0-9a-f]+)\r?\n")
 
 # Only printable ASCII is typed: a line editor acts on the rest, or garbles it in the wrong locale.
@@ -71,7 +72,7 @@ def is_refusal(output: bytes, run: str) -> bool:
 
 def quoted(text: str) -> str:
     # A run of quotes is escaped as one: zsh's RC_QUOTES gives '' a meaning of its own.
-    return "'" + re.sub("'+", lambda quotes: "'" + r"\'" * len(quotes[0]) + "'", text) + "'"
+    return "'" + _QUOTES.sub(lambda quotes: "'" + r"\'" * len(quotes[0]) + "'", text) + "'"
 
 
 def _shell_of(run: str) -> str:

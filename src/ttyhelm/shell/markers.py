@@ -48,7 +48,7 @@ class MarkerScanner:
                 output = rest[body.end() :]
             else:
                 output = self._opening + rest
-        self.held = self._unfinished_marker(output)
+        self.held = output and self._unfinished_marker(output)
         if output := output.removesuffix(self.held):
             pieces.append(output)
         return pieces

@@ -112,13 +112,11 @@ class PtyTransport(Transport):
 
     def _read(self, *, to_the_end: bool = False) -> None:
         """A PTY hands over 4 KB at a time; passing on more at once is what makes a flood cheap."""
-        written_to, when = self._last_written
-        gives_way = written_to != self.pid and self._loop.time() - when < _NEIGHBOUR_S
         data = bytearray()
         try:
             while len(data) < _GATHER_BYTES and (more := os.read(self._kept.master, _READ_BYTES)):
                 data += more
-                if (gives_way or not _is_worth_gathering(more)) and not to_the_end:
+                if not to_the_end and (len(more) < _BURST_BYTES or not self._is_worth_gathering(more)):
                     break
             if not data:
                 self._hung_up()
@@ -128,6 +126,13 @@ class PtyTransport(Transport):
             self._hung_up()
         if data:
             self._receiver.received(bytes(data))
+
+    def _is_worth_gathering(self, burst: bytes) -> bool:
+        """Short lines are not: the program would stall while the screen scrolls through a heap of them."""
+        written_to, when = self._last_written
+        if written_to != self.pid and self._loop.time() - when < _NEIGHBOUR_S:
+            return False
+        return burst.count(b"\n", 0, _SAMPLE_BYTES) * _SHORT_LINE_BYTES < _SAMPLE_BYTES
 
     def _hung_up(self) -> None:
         """Nothing has the terminal open now. Whether the program has ended is for the keeper to say."""
@@ -181,9 +186,3 @@ class PtyTransport(Transport):
             os.close(self._kept.master)
             _leaders.discard(self._kept.pid)
             self._open = False
-
-
-def _is_worth_gathering(read: bytes) -> bool:
-    """Short lines are not: the program would stall while the screen scrolls through a heap of them."""
-    lines = read.count(b"\n", 0, _SAMPLE_BYTES)
-    return len(read) >= _BURST_BYTES and lines * _SHORT_LINE_BYTES < _SAMPLE_BYTES
