@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ttyhelm.api.errors import Error
-from ttyhelm.cli.common import json_option, notify, wants_json, write
+from ttyhelm.cli.options import json_option
+from ttyhelm.cli.printing import notify, wants_json, write
 
 if TYPE_CHECKING:
     from ttyhelm.agent.loop import Agent

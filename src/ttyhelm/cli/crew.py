@@ -6,7 +6,9 @@ import click
 
 from ttyhelm.api.crew import SEAT_TIMEOUT_S, TURN_TIMEOUT_S, Pane, TurnResult
 from ttyhelm.api.errors import BadRequest, Error
-from ttyhelm.cli.common import STILL_RUNNING, client, json_option, notify, one_line, report, table, wants_json
+from ttyhelm.cli.connecting import client
+from ttyhelm.cli.options import json_option
+from ttyhelm.cli.printing import STILL_RUNNING, notify, one_line, report, table, wants_json
 from ttyhelm.client.crew import Crew
 
 timeout_option = click.option(

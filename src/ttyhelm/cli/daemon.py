@@ -3,7 +3,9 @@
 import click
 
 from ttyhelm.api.results import DaemonInfo
-from ttyhelm.cli.common import client, json_option, report
+from ttyhelm.cli.connecting import client
+from ttyhelm.cli.options import json_option
+from ttyhelm.cli.printing import report
 from ttyhelm.client.daemon import daemon_status, restart_daemon, stop_daemon
 
 

@@ -11,8 +11,9 @@ from ttyhelm.api.crew import ListMembers
 from ttyhelm.api.doctor import Diagnose, Finding
 from ttyhelm.api.errors import Error
 from ttyhelm.api.requests import GetDaemon, ListSessions, StartSession
-from ttyhelm.cli.common import client, json_option, one_line, report
-from ttyhelm.cli.starting import start_transient
+from ttyhelm.cli.connecting import client, start_transient
+from ttyhelm.cli.options import json_option
+from ttyhelm.cli.printing import one_line, report
 from ttyhelm.client.link import Client
 from ttyhelm.client.session import Session
 from ttyhelm.sandbox import find_sandbox

@@ -9,7 +9,9 @@ import click
 from ttyhelm.api.errors import StorageFailed
 from ttyhelm.api.requests import Prune
 from ttyhelm.api.results import LogEntry
-from ttyhelm.cli.common import client, json_option, open_session, report, session_option, table
+from ttyhelm.cli.connecting import client, open_session
+from ttyhelm.cli.options import json_option, session_option
+from ttyhelm.cli.printing import report, table
 
 _COMMAND_WIDTH = 200
 

@@ -10,7 +10,9 @@ from typing import Any
 import click
 
 from ttyhelm.api.files import FileEntry, Transfer
-from ttyhelm.cli.common import json_option, one_line, open_session, report, session_option, table
+from ttyhelm.cli.connecting import open_session
+from ttyhelm.cli.options import json_option, session_option
+from ttyhelm.cli.printing import one_line, report, table
 from ttyhelm.client.session import OnProgress
 
 _LETTERS = {"file": "-", "directory": "d", "symlink": "l", "other": "?"}

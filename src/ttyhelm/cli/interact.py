@@ -5,7 +5,9 @@ from pathlib import Path
 import click
 
 from ttyhelm.api.interaction import ServeInteraction
-from ttyhelm.cli.common import client, json_option, notify, one_line, report, session_option, wants_json
+from ttyhelm.cli.connecting import client
+from ttyhelm.cli.options import json_option, session_option
+from ttyhelm.cli.printing import notify, one_line, report, wants_json
 from ttyhelm.client.session import call_starting
 
 

@@ -6,7 +6,9 @@ import click
 
 from ttyhelm.api.jobs import JobInfo
 from ttyhelm.cli import results
-from ttyhelm.cli.common import STILL_RUNNING, client, json_option, notify, report, table, wants_json
+from ttyhelm.cli.connecting import client
+from ttyhelm.cli.options import json_option
+from ttyhelm.cli.printing import STILL_RUNNING, notify, report, table, wants_json
 from ttyhelm.client import jobs
 
 

@@ -6,14 +6,9 @@ import time
 import click
 
 from ttyhelm.api.requests import GetDirectInfo, Login, Logout
-from ttyhelm.cli.common import (
-    client,
-    json_option,
-    one_line,
-    report,
-    session_option,
-    table,
-)
+from ttyhelm.cli.connecting import client
+from ttyhelm.cli.options import json_option, session_option
+from ttyhelm.cli.printing import one_line, report, table
 
 
 @click.command(short_help="Sign in to a site in the browser, so that sessions need none.")

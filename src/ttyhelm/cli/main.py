@@ -5,7 +5,8 @@ from typing import NoReturn
 
 import click
 
-from ttyhelm.cli.common import run_program, with_completion
+from ttyhelm.cli.options import parse_and_run, with_completion
+from ttyhelm.cli.printing import exit_after
 from ttyhelm.version import VERSION
 
 FAMILIES = {
@@ -56,4 +57,4 @@ def wt() -> None:
 
 
 def main() -> NoReturn:
-    run_program(wt)
+    exit_after(lambda: parse_and_run(wt))

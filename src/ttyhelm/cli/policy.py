@@ -3,7 +3,9 @@
 import click
 
 from ttyhelm.api.approvals import ApprovalInfo, Approve, CheckPolicy, Deny, ListApprovals
-from ttyhelm.cli.common import client, json_option, one_line, report
+from ttyhelm.cli.connecting import client
+from ttyhelm.cli.options import json_option
+from ttyhelm.cli.printing import one_line, report
 
 
 @click.group(short_help="Explain what a policy says of a command.")

@@ -7,7 +7,9 @@ import click
 from ttyhelm.api.results import RunResult
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.cli import results
-from ttyhelm.cli.common import json_option, open_session, report
+from ttyhelm.cli.connecting import open_session
+from ttyhelm.cli.options import json_option
+from ttyhelm.cli.printing import report
 from ttyhelm.client.session import OnOutput, Session
 
 

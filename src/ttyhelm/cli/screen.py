@@ -6,7 +6,9 @@ import sys
 import click
 
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
-from ttyhelm.cli.common import client, json_option, notify, open_session, report, session_option
+from ttyhelm.cli.connecting import client, open_session
+from ttyhelm.cli.options import json_option, session_option
+from ttyhelm.cli.printing import notify, report
 from ttyhelm.client import attach as attaching
 
 

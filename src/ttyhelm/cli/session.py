@@ -7,8 +7,17 @@ import click
 
 from ttyhelm.api.requests import ListSessions, StartSession, TransportChoice
 from ttyhelm.api.results import Status
-from ttyhelm.cli import starting
-from ttyhelm.cli.common import client, json_option, open_session, report, session_option, table
+from ttyhelm.cli.connecting import client, open_session, start_session
+from ttyhelm.cli.options import (
+    ProgramCommand,
+    headless_option,
+    json_option,
+    policy_option,
+    session_option,
+    site_option,
+    transport_option,
+)
+from ttyhelm.cli.printing import report, table
 
 
 @click.group()
@@ -21,20 +30,18 @@ def session() -> None:
     """
 
 
-@session.command(
-    cls=starting.ProgramCommand, short_help="Start a session, or reuse the live one of that name."
-)
+@session.command(cls=ProgramCommand, short_help="Start a session, or reuse the live one of that name.")
 @click.argument("target", required=False, metavar="[TARGET] [-- PROGRAM ARG...]")
 @session_option
 @click.option("--target-ip", metavar="HOST", help="A host to reach through --site or default_site.")
-@starting.site_option
-@starting.transport_option
-@starting.headless_option
+@site_option
+@transport_option
+@headless_option
 @click.option("--like", metavar="SESSION", help="Open a second shell on that session's target.")
 @click.option("--cols", type=int, help="Default: 100.")
 @click.option("--rows", type=int, help="Default: 30.")
 @click.option("--cwd", metavar="DIR", default="", help="Where a local session starts.")
-@starting.policy_option
+@policy_option
 @click.option("--record/--no-record", default=True, help="Keep its output after it ends (the default).")
 @json_option
 def start(
@@ -77,7 +84,7 @@ def start(
         rows=rows,
         record=record,
     )
-    started = starting.start_session(caller, request)
+    started = start_session(caller, request)
     report(started.as_dict(), started.name)
 
 

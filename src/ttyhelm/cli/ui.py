@@ -9,16 +9,9 @@ from pathlib import Path
 import click
 
 from ttyhelm.api.watching import ASK_TIMEOUT_S, ServePage
-from ttyhelm.cli.common import (
-    STILL_RUNNING,
-    client,
-    json_option,
-    notify,
-    one_line,
-    open_session,
-    report,
-    session_option,
-)
+from ttyhelm.cli.connecting import client, open_session
+from ttyhelm.cli.options import json_option, session_option
+from ttyhelm.cli.printing import STILL_RUNNING, notify, one_line, report
 
 
 @click.command(short_help="Watch every session in a browser, and take the keyboard.")

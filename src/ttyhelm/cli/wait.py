@@ -3,15 +3,9 @@
 import click
 
 from ttyhelm.cli import results
-from ttyhelm.cli.common import (
-    STILL_RUNNING,
-    json_option,
-    notify,
-    open_session,
-    report,
-    session_option,
-    wants_json,
-)
+from ttyhelm.cli.connecting import open_session
+from ttyhelm.cli.options import json_option, session_option
+from ttyhelm.cli.printing import STILL_RUNNING, notify, report, wants_json
 
 
 @click.command(short_help="Wait for a run to finish, for text, for quiet or for the end.")

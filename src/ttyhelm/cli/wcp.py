@@ -10,9 +10,10 @@ import click
 
 from ttyhelm.api.errors import BadRequest, Error
 from ttyhelm.api.requests import ListSessions, StartSession, StopSession, TransportChoice
-from ttyhelm.cli import starting
-from ttyhelm.cli.common import client, run_program
+from ttyhelm.cli.connecting import client, start_transient
 from ttyhelm.cli.files import copy, transfer_options
+from ttyhelm.cli.options import headless_option, parse_and_run, policy_option, site_option, transport_option
+from ttyhelm.cli.printing import exit_after
 from ttyhelm.client.attach import attach
 from ttyhelm.client.link import Client
 from ttyhelm.client.session import Session
@@ -38,10 +39,10 @@ def parse_place(word: str) -> Place:
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(VERSION, message="ttyhelm %(version)s")
 @transfer_options
-@starting.site_option
-@starting.transport_option
-@starting.headless_option
-@starting.policy_option
+@site_option
+@transport_option
+@headless_option
+@policy_option
 @click.argument("words", metavar="SOURCE... DEST", nargs=-1)
 def wcp(
     site: str | None,
@@ -89,7 +90,7 @@ def _session(caller: Client, request: StartSession) -> Iterator[Session]:
             )
         yield Session(caller, name)
         return
-    status = starting.start_transient(caller, request)
+    status = start_transient(caller, request)
     try:
         if status.state == "login_pending" and os.isatty(0) and os.isatty(1):
             attach(caller, status.name, until_login=True)
@@ -106,4 +107,4 @@ def _site_names(caller: Client) -> list[str]:
 
 
 def main() -> NoReturn:
-    run_program(wcp)
+    exit_after(lambda: parse_and_run(wcp))

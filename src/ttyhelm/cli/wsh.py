@@ -9,23 +9,31 @@ import click
 
 from ttyhelm.api.errors import Error, SessionEnded, StorageFailed
 from ttyhelm.api.requests import GetStatus, StartSession, StopSession, TransportChoice
-from ttyhelm.cli import starting
-from ttyhelm.cli.common import client, notify, run_program
+from ttyhelm.cli.connecting import client, start_transient
+from ttyhelm.cli.options import (
+    ProgramCommand,
+    headless_option,
+    parse_and_run,
+    policy_option,
+    site_option,
+    transport_option,
+)
+from ttyhelm.cli.printing import exit_after, notify
 from ttyhelm.client.attach import attach
 from ttyhelm.client.link import Client
 from ttyhelm.client.piping import pipe
 from ttyhelm.version import VERSION
 
 
-@click.command(cls=starting.ProgramCommand, context_settings={"help_option_names": ["-h", "--help"]})
+@click.command(cls=ProgramCommand, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(VERSION, message="ttyhelm %(version)s")
 @click.option(
     "-s", "--session", "name", metavar="NAME", help="Name the session, or use the live one of that name."
 )
-@starting.site_option
-@starting.transport_option
-@starting.headless_option
-@starting.policy_option
+@site_option
+@transport_option
+@headless_option
+@policy_option
 @click.argument("words", metavar="TARGET [-- COMMAND...]", nargs=-1)
 def wsh(
     name: str | None,
@@ -60,7 +68,7 @@ def wsh(
         cols=min(max(cols, 2), 1000),
         rows=min(rows, 1000),
     )
-    status = starting.start_transient(caller, request) if words else caller.call(GetStatus(session=name))
+    status = start_transient(caller, request) if words else caller.call(GetStatus(session=name))
     try:
         if not command and os.isatty(0) and os.isatty(1):
             return _interact(caller, status.name)
@@ -86,4 +94,4 @@ def _interact(caller: Client, name: str) -> int:
 
 
 def main() -> NoReturn:
-    run_program(wsh)
+    exit_after(lambda: parse_and_run(wsh))

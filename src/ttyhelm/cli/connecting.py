@@ -1,0 +1,54 @@
+"""How a command reaches the daemon, and gets a session."""
+
+import os
+import sys
+from pathlib import Path
+
+from ttyhelm.api.errors import LoginRequired
+from ttyhelm.api.requests import Login, StartSession
+from ttyhelm.api.results import Status
+from ttyhelm.cli.printing import notify, wants_json
+from ttyhelm.client.link import Client, Listener
+from ttyhelm.client.session import Session
+
+
+class _Notices(Listener):
+    def notice(self, text: str) -> None:
+        notify(text)
+
+
+def client(policy: str | None = None, *, quiet: bool = False) -> Client:
+    return Client(
+        caller="cli", has_terminal=os.isatty(0), policy=policy, listener=None if quiet else _Notices()
+    )
+
+
+def open_session(name: str | None) -> Session:
+    return Session(client(), name)
+
+
+def start_session(client: Client, request: StartSession) -> Status:
+    """A person at a terminal is offered the sign-in that is missing."""
+    try:
+        return client.call(request)
+    except LoginRequired as error:
+        is_attended = os.isatty(0) and os.isatty(2) and not wants_json()
+        if not is_attended or "wt login" not in error.hint or request.like:
+            raise
+        notify(error.message)
+        print("Open the browser to sign in? [Y/n] ", end="", file=sys.stderr, flush=True)
+        if os.read(0, 1024).lower() not in (b"\n", b"y\n", b"yes\n"):
+            raise
+    client.call(
+        Login(
+            target=request.host or request.target or "", site=request.site, cwd=request.cwd, env=request.env
+        )
+    )
+    return client.call(request)
+
+
+def start_transient(client: Client, request: StartSession) -> Status:
+    """A session that ends with this process, unless the name is that of a live one."""
+    request.transient = True
+    request.session = request.session or f"{Path(sys.argv[0]).name}-{os.urandom(4).hex()}"
+    return start_session(client, request)
