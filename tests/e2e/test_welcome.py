@@ -15,7 +15,7 @@ from tests.support.manual import PAGES, blocks, scripts_in
 from tests.support.programs import CHECKOUT, SCRIPTS
 from ttyhelm.cli.main import wt as wt_program
 from ttyhelm.cli.wcp import wcp
-from ttyhelm.cli.wsh import wsh
+from ttyhelm.cli.wsh.options import wsh
 from ttyhelm.policy.commands import Command
 from ttyhelm.policy.syntax import commands_in
 

@@ -35,6 +35,28 @@ def test_a_command_behaves_as_under_ssh(wt, wsh, way):
     assert wt.ok("run", "--", "echo ${FAR_SIDE-local}") == "local\n"  # no record of a remote was left
 
 
+@pytest.mark.parametrize("options", [[], ["--transport", "direct"]])
+@pytest.mark.parametrize(
+    ("words", "output"),
+    [
+        (["echo", "a"], "a\n"),
+        (["echo", "--", "-n", "--", "a"], "-- a"),
+        (["--", "echo", "--help"], "--help\n"),
+    ],
+)
+def test_the_command_is_read_alike_with_and_without_options(wsh, ttyd, options, words, output):
+    assert wsh.ok(*options, ttyd().url, *words) == output
+
+
+def test_a_plain_call_does_not_load_click(wsh):
+    outcome = wsh.with_env(PYTHONPROFILEIMPORTTIME="1")("local", "--", "true")
+    assert (outcome.status, "ttyhelm.cli.wsh" in outcome.stderr, "click" in outcome.stderr) == (
+        0,
+        True,
+        False,
+    )
+
+
 def test_stderr_is_the_commands_alone(wsh, ttyd):
     outcome = wsh(ttyd().url, "--", "seq 20000 >&2 & seq 20000; wait")
     numbers = "".join(f"{number}\n" for number in range(1, 20001))

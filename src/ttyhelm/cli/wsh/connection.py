@@ -1,65 +1,35 @@
-"""`wsh`: any target, with the habits of ssh."""
+"""A shell on a target, or one command there with its streams as ours."""
 
 import os
 import shutil
 from contextlib import suppress
-from typing import NoReturn
-
-import click
 
 from ttyhelm.api.errors import Error, SessionEnded, StorageFailed
 from ttyhelm.api.requests import GetStatus, StartSession, StopSession, TransportChoice
 from ttyhelm.cli.connecting import client, start_transient
-from ttyhelm.cli.options import (
-    ProgramCommand,
-    headless_option,
-    parse_and_run,
-    policy_option,
-    site_option,
-    transport_option,
-)
-from ttyhelm.cli.printing import exit_after, notify
+from ttyhelm.cli.printing import notify
 from ttyhelm.client.attach import attach
 from ttyhelm.client.link import Client
 from ttyhelm.client.piping import pipe
-from ttyhelm.version import VERSION
 
 
-@click.command(cls=ProgramCommand, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(VERSION, message="ttyhelm %(version)s")
-@click.option(
-    "-s", "--session", "name", metavar="NAME", help="Name the session, or use the live one of that name."
-)
-@site_option
-@transport_option
-@headless_option
-@policy_option
-@click.argument("words", metavar="TARGET [-- COMMAND...]", nargs=-1)
-def wsh(
-    name: str | None,
-    site: str | None,
-    transport: TransportChoice | None,
-    headless: bool,
-    policy: str | None,
-    words: tuple[str, ...],
-    program: list[str],
+def connect(
+    target: str | None,
+    words: list[str],
+    *,
+    name: str | None = None,
+    site: str | None = None,
+    transport: TransportChoice | None = None,
+    headless: bool = False,
+    policy: str | None = None,
 ) -> int:
-    """Open a shell on TARGET, or run COMMAND there with its stdin, stdout, stderr and status as ours.
-
-    TARGET is a web terminal's address, a site, a host behind a site, or an ssh://, docker:// or k8s:// one.
-
-    \b
-    Example:
-      tar c logs | wsh db1 -- tar x -C /tmp
-    """
-    if not words and not name:
-        raise click.UsageError("give a TARGET")
-    command = " ".join([*words[1:], *program])
+    """With no target, `name` is that of a live session. Gives the status to exit with."""
+    command = " ".join(words)
     caller = client(policy, quiet=not os.isatty(2))  # a captured stderr is the command's alone
     cols, rows = shutil.get_terminal_size((100, 30))
     request = StartSession(
         session=name,
-        target=words[0] if words else None,
+        target=target,
         site=site,
         transport=transport,
         headless=headless,
@@ -68,7 +38,7 @@ def wsh(
         cols=min(max(cols, 2), 1000),
         rows=min(rows, 1000),
     )
-    status = start_transient(caller, request) if words else caller.call(GetStatus(session=name))
+    status = caller.call(GetStatus(session=name)) if target is None else start_transient(caller, request)
     try:
         if not command and os.isatty(0) and os.isatty(1):
             return _interact(caller, status.name)
@@ -80,7 +50,7 @@ def wsh(
             f"cannot use stdin or stdout: {error.strerror}", "check the redirection"
         ) from None
     finally:
-        if status.transient and words:
+        if status.transient and target is not None:
             with suppress(Error):
                 caller.call(StopSession(session=status.name))
 
@@ -91,7 +61,3 @@ def _interact(caller: Client, name: str) -> int:
         raise SessionEnded(f"the session has ended: {left.reason}", "connect again")
     notify("connection closed" if left.session_ended else "detached")
     return left.exit_code or 0
-
-
-def main() -> NoReturn:
-    exit_after(lambda: parse_and_run(wsh))
