@@ -129,15 +129,22 @@ rewind() {
         head -c "$3" /dev/zero | cat >>"$1" && truncate_at "$1" "$2"
 }
 
-# put SUM ID INDEX UNITS: the block follows. Looking for Ctrl-C in it would halve the terminal's speed.
+# put SUM ID INDEX UNITS: the block follows.
 put() {
-    stty -isig
     if is_next "$3"; then
-        settle "$2" "$1" "$({ t 16384 "$4" 2>/dev/null | base64 -d | tee -a "$part" | $h; } 2>&1)"
+        settle "$2" "$1" "$({ take "$4" 2>/dev/null | base64 -d | tee -a "$part" | $h; } 2>&1)"
     else
-        t 16384 "$4" >/dev/null
+        (take "$4" >/dev/null)
         printf '<%s::0>' "$2"
     fi
+}
+
+# Looking for Ctrl-C in a block would halve the terminal's speed. The pipe is let go of first, so that the
+# programs behind it finish while stty starts.
+take() {
+    stty -isig
+    t 16384 "$1"
+    exec >/dev/null
     stty isig
 }
 
