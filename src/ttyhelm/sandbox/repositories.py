@@ -55,19 +55,19 @@ class _Survey:
         while pending:
             path, directory = pending.pop()
             if directory.watch is None or directory.watch in changed:
-                if directory.watch is None or directory.watch in moved:
-                    directory.children = {}  # their paths may have led elsewhere as they were listed
-                self._list(path, directory)
+                self._list(path, directory, moved)
             found += directory.found
             if directory.children:
                 pending += [(path, child) for (path, _), child in directory.children.items()]
         self._top = top
         return found
 
-    def _list(self, path: str, directory: _Directory) -> None:
+    def _list(self, path: str, directory: _Directory, moved: set[int]) -> None:
         # The watch comes first, so that no change falls between it and the listing.
         watch = self._watches.add(path) if directory.watch or self._watches.has_room else None
-        known = directory.children if watch == directory.watch else {}
+        # After a move, the children's paths may have led elsewhere as they were listed.
+        has_stayed = watch is not None and watch == directory.watch and watch not in moved
+        known = directory.children if has_stayed else {}
         try:
             entries = list(os.scandir(path))
         except OSError:
