@@ -8,7 +8,7 @@ from ttyhelm.api.files import BLOCK_BYTES, Download, Transfer, changed, same_nam
 from ttyhelm.files.carrier import Carrier
 from ttyhelm.files.far_side import PER_FILE_S, Damaged, FarSide, time_to_read
 from ttyhelm.files.listing import Found, survey
-from ttyhelm.files.peer import Peer
+from ttyhelm.files.local_end import LocalEnd
 from ttyhelm.files.window import move
 
 _MAX_NAMES_BYTES = 64 * 1024  # in one request
@@ -41,7 +41,7 @@ def plan(files: list[Found]) -> Iterator[Block]:
 
 
 class Downloader:
-    def __init__(self, request: Download, far: FarSide, client: Peer, carrier: Carrier) -> None:
+    def __init__(self, request: Download, far: FarSide, client: LocalEnd, carrier: Carrier) -> None:
         self._request = request
         self._far = far
         self._client = client

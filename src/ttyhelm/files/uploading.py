@@ -13,7 +13,7 @@ from ttyhelm.files.carrier import Carrier
 from ttyhelm.files.far_side import PER_FILE_S, FarSide, time_to_read
 from ttyhelm.files.frames import checksum, command, path_word
 from ttyhelm.files.listing import parse_size
-from ttyhelm.files.peer import Peer
+from ttyhelm.files.local_end import LocalEnd
 from ttyhelm.files.window import move
 
 
@@ -23,7 +23,7 @@ class Block(NamedTuple):
 
 
 class Uploader:
-    def __init__(self, request: Upload, far: FarSide, client: Peer, carrier: Carrier) -> None:
+    def __init__(self, request: Upload, far: FarSide, client: LocalEnd, carrier: Carrier) -> None:
         self._request = request
         self._far = far
         self._client = client

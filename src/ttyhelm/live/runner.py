@@ -40,7 +40,7 @@ class Order(NamedTuple):
 
 
 @dataclass
-class Turn:
+class ShellTurn:
     """Callers queue for the shell. One whose deadline passes in the queue never gets it."""
 
     queue: asyncio.Lock
@@ -70,8 +70,8 @@ class Runner:
         self.reader = ShellReader(console)
         self.readiness = Readiness(console, self.reader)
 
-    def turn(self, deadline: float) -> "Turn":
-        return Turn(self._queue, self.readiness, deadline)
+    def turn(self, deadline: float) -> ShellTurn:
+        return ShellTurn(self._queue, self.readiness, deadline)
 
     async def start(self, order: Order) -> Run:
         """Types the command, in the caller's turn."""

@@ -9,7 +9,7 @@ from ttyhelm.files import listing
 from ttyhelm.files.carrier import Carrier
 from ttyhelm.files.downloading import Downloader
 from ttyhelm.files.far_side import FarSide, reach
-from ttyhelm.files.peer import Peer
+from ttyhelm.files.local_end import LocalEnd
 from ttyhelm.files.uploading import Uploader
 from ttyhelm.journal.events import Withheld, storable
 from ttyhelm.live.session import Session
@@ -47,10 +47,10 @@ async def download(call: Call, request: Download) -> Transfer:
 @asynccontextmanager
 async def _transfer(
     call: Call, session: Session, verb: str, paths: list[str]
-) -> AsyncIterator[tuple[FarSide, Peer, Carrier]]:
+) -> AsyncIterator[tuple[FarSide, LocalEnd, Carrier]]:
     for path in paths:
         listing.check_path(path)
-    client = Peer(call.channel.send_data)
+    client = LocalEnd(call.channel.send_data)
     call.channel.listen(client.take)
     async with reach(session, call.caller, " ".join([verb, *paths])) as far:
         if far.algorithm == "md5":

@@ -12,7 +12,7 @@ from ttyhelm.files.far_side import AGAIN
 _PATIENCE_S = 120.0
 
 
-class Peer:
+class LocalEnd:
     """The client. One that is suspended must not keep the terminal for ever."""
 
     def __init__(self, send: Callable[[bytes], Awaitable[None]]) -> None:
