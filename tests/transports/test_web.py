@@ -5,6 +5,7 @@ import contextlib
 import time
 
 import pytest
+import uvloop
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
@@ -72,7 +73,7 @@ def against(answer, test):
         async with RawTestServer(handle, host="127.0.0.1") as server:
             return await test(str(server.make_url("/")))
 
-    return asyncio.run(main())
+    return uvloop.run(main())
 
 
 async def until(condition):
@@ -164,7 +165,7 @@ def test_jupyter_base_path(path, base):
         async with endpoint.Endpoint(Web(f"http://127.0.0.1{path}"), Route(), list) as page:
             return JupyterServer(page).base_path
 
-    assert asyncio.run(main()) == base
+    assert uvloop.run(main()) == base
 
 
 def test_jupyter_input_never_splits_a_character(terminals):
@@ -217,5 +218,32 @@ def test_ttyd_is_kept_alive_until_it_ends(terminals, tmp_path, monkeypatch, endi
         ) as server,
         Relay(server.port) as relay,
     ):
-        asyncio.run(test(relay))
+        uvloop.run(test(relay))
     assert seen.endings == [(None, orderly)]
+
+
+@pytest.mark.parametrize(("code", "orderly"), [(1000, True), (1011, False), (None, False)])
+def test_a_close_frame_counts_though_it_cannot_be_answered(terminals, code, orderly):
+    seen = Recorder()
+
+    async def answer(request):
+        if request.path == "/token":
+            return web.json_response({"token": ""})
+        socket = web.WebSocketResponse(protocols=["tty"])
+        await socket.prepare(request)
+        await socket.receive()
+        await socket.send_bytes(b"0last words")
+        if code:
+            request.transport.write(b"\x88\x02" + code.to_bytes(2))
+        request.transport.close()
+        return socket
+
+    async def test(url):
+        transport = await terminals.open(Web(url), launch())
+        await until(lambda: transport._socket._writer.transport.is_closing())
+        transport.start(seen)
+        await until(lambda: seen.endings)
+        await transport.stop(0)
+
+    against(answer, test)
+    assert (seen.output, seen.endings) == (b"last words", [(None, orderly)])
