@@ -16,9 +16,7 @@ characters = st.characters(min_codepoint=1, exclude_categories=["Cs"])
 commands = st.lists(awkward | characters | st.just("x" * 299)).map("".join)
 
 # Stands in for the helpers, so that the line's quoting is all that is tested.
-PRINT_COMMAND = b"""
-__wt() { __wx=:; shift; if [ $# = 1 ]; then printf %s "$1"; else printf %b "$@"; fi; }
-"""
+PRINT_COMMAND = b"""__wt() { shift; if [ $# = 1 ]; then printf %s "$1"; else printf %b "$@"; fi; }\n"""
 
 
 @pytest.mark.parametrize("shell", [["bash"], ["zsh", "-f", "-o", "rcquotes"], ["dash"], ["busybox", "ash"]])
@@ -46,11 +44,12 @@ def test_the_greeting_fits_ashs_line(dialect):
 
 
 @pytest.mark.parametrize("shell", [["bash", "--norc"], ["zsh", "-f"], ["dash"], ["busybox", "ash"]])
-def test_a_shell_without_helpers_refuses_the_line_and_lives_on(shell, tmp_path):
+@pytest.mark.parametrize("setting", [b":", b"set -e", b"set -u", b"exec 2>/dev/null"])
+def test_a_shell_without_helpers_refuses_the_line_and_lives_on(shell, setting, tmp_path):
     env = {"PATH": os.defpath, "HOME": str(tmp_path), "HISTFILE": os.devnull, "PS1": "ready> "}
     with contextlib.closing(pexpect.spawn(shell[0], shell[1:], cwd=tmp_path, env=env)) as child:
         child.expect("ready> ")
-        child.send(framing.wrap("s1f2e.1", "touch ran") + b"touch alive; exit\r")
+        child.send(setting + b"\r" + framing.wrap("s1f2e.1", "touch ran") + b"touch alive; exit\r")
         said = child.read()
     assert framing.is_refusal(said, "s1f2e.1")
     assert not framing.is_refusal(said, "s1f2.1")
@@ -58,5 +57,5 @@ def test_a_shell_without_helpers_refuses_the_line_and_lives_on(shell, tmp_path):
 
 
 def test_the_echo_of_a_line_is_not_its_refusal():
-    echo = framing.wrap("s1f2e.1", "echo __wx: s1f2e\n").replace(b"\r", b"\r\n")
-    assert not framing.is_refusal(echo, "s1f2e.1")
+    assert not framing.is_refusal(framing.wrap("s1f2e.1", "echo 127").replace(b"\r", b"\r\n"), "s1f2e.1")
+    assert not framing.is_refusal(b"127s1f2e.11\r\n", "s1f2e.1")

@@ -20,7 +20,7 @@ _PIECE_BYTES = 600
 _ESCAPED_PIECE = re.compile(r"(?:\\0...|\\.|[^\\]){1,%d}" % (_PIECE_BYTES // 5))  # noqa: UP031
 _PLAIN = re.compile(r"[ -~]*")
 _QUOTES = re.compile("'+")
-_REFUSAL = re.compile(rb"__wx: (s[0-9a-f]+)\r?\n")
+_REFUSAL = re.compile(rb"\d(s[0-9a-f]+\.\d+)\r?\n")
 
 # Only printable ASCII is typed: a line editor acts on the rest, or garbles it in the wrong locale.
 _ESCAPES = {byte: f"\\0{byte:03o}" for byte in range(256) if not 32 <= byte < 127 or chr(byte) in "'!"}
@@ -62,21 +62,17 @@ def wrap(run: str, command: str, mode: Mode | None = None) -> bytes:
     if len(words) > _PIECE_BYTES or not _PLAIN.fullmatch(command):
         words = f"'' {_escaped_words(command)}"
     setting = f" __wt_next={mode};" if mode else ""
-    return f'{setting} __wt {run} {words};eval "${{__wx:?{_shell_of(run)}}}"\r'.encode()
+    return f'{setting} __wt {run} {words}||echo "$?"{run};eval "$__wx"\r'.encode()
 
 
 def is_refusal(output: bytes, run: str) -> bool:
-    """Looks for the shell's complaint that `__wx` is empty, which the echo of the typed line never has."""
-    return b"__wx: " in output and _shell_of(run).encode() in _REFUSAL.findall(output)
+    """Looks for a status next to the run's id, which the echo of the typed line never has."""
+    return run.encode() in _REFUSAL.findall(output)
 
 
 def quoted(text: str) -> str:
     # A run of quotes is escaped as one: zsh's RC_QUOTES gives '' a meaning of its own.
     return "'" + _QUOTES.sub(lambda quotes: "'" + r"\'" * len(quotes[0]) + "'", text) + "'"
-
-
-def _shell_of(run: str) -> str:
-    return run.partition(".")[0]
 
 
 def _escaped_words(text: str) -> str:

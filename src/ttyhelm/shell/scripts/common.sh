@@ -15,10 +15,9 @@ __wt_leave() { __wt_mark "exit;$__wt_shell;$1"; [ -z "$__wt_run" ] || sleep 0.1;
 
 # __wt RUN COMMAND, or __wt RUN ESCAPED PIECES...
 # Only prepares: the typed line goes on to evaluate $__wx, so that the command runs at top level.
-# For another shell's RUN that stays empty, which the line reports.
 __wt() {
     __wt_status=$? __wx= __wt_mode=$__wt_next __wt_next=
-    case $1 in "$__wt_shell".*) ;; *) return 0;; esac
+    case $1 in "$__wt_shell".*) ;; *) return 1;; esac
     __wt_run=$1 __wc=$2 __wx=$__wt_frame
     case $# in 2) ;; *) __wt_unescape "$@";; esac
     __wt_remember
