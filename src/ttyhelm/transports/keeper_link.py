@@ -69,6 +69,7 @@ class KeeperLink:
                 return False
             self._socket = link
             asyncio.get_running_loop().add_reader(link, self._read, link)
+            link.setblocking(True)  # uvloop has just undone this, and an order must go whole
         return True
 
     def _start_keeper(self) -> None:
@@ -87,9 +88,12 @@ class KeeperLink:
         return await answer
 
     def _send(self, **order: Any) -> None:
-        if self._socket:
-            with suppress(ConnectionError):  # the reader is about to find out
-                self._socket.sendall(json.dumps(order).encode() + b"\n")
+        if link := self._socket:
+            try:
+                link.sendall(json.dumps(order).encode() + b"\n")
+            except OSError:  # answers go by their order, so nothing may follow half a line
+                with suppress(OSError):
+                    link.shutdown(socket.SHUT_WR)
 
     def _read(self, link: socket.socket) -> None:
         try:
@@ -109,14 +113,14 @@ class KeeperLink:
                 exited.set_result(said["status"])
             return
         key, answer = self._asked.popleft()
-        if answer.cancelled():  # whoever asked for the program has gone
-            if "error" not in said:
-                os.close(self._descriptors.popleft())
-                self.release(key)
-        elif "error" in said:
-            answer.set_exception(
-                Unreachable(f"cannot start the program: {said['error']}", "check its name and path")
-            )
+        if "error" in said:
+            _fail(answer, f"cannot start the program: {said['error']}", "check its name and path")
+        elif not self._descriptors:  # the kernel drops one that we have no room for
+            self.release(key)
+            _fail(answer, "the daemon has too many files open", "stop some sessions")
+        elif answer.cancelled():
+            os.close(self._descriptors.popleft())
+            self.release(key)
         else:
             exited = self._exits[key] = asyncio.get_running_loop().create_future()
             answer.set_result(Kept(key, said["pid"], said["tty"], self._descriptors.popleft(), exited))
@@ -126,7 +130,11 @@ class KeeperLink:
         link.close()
         self._socket, self._unread = None, b""
         while self._asked:
-            if not (answer := self._asked.popleft()[1]).cancelled():
-                answer.set_exception(Unreachable("the keeper process died", "try again"))
+            _fail(self._asked.popleft()[1], "the keeper process died", "try again")
         while self._exits:
             self._exits.popitem()[1].set_result(None)
+
+
+def _fail(answer: asyncio.Future[Kept], message: str, hint: str) -> None:
+    if not answer.cancelled():  # whoever asked may have gone
+        answer.set_exception(Unreachable(message, hint))
