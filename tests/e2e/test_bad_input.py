@@ -48,6 +48,11 @@ def test_session_name_that_is_a_path(wt):
     assert_refused(wt, "session", "start", "-s", "../escape", code="bad_request", naming="../escape")
 
 
+@pytest.mark.parametrize("words", [[""], ["--site", ""], ["--target-ip", ""]])
+def test_an_empty_target_is_not_this_machine(wt, name, words):
+    assert_refused(wt, "session", "start", "-s", name, *words, code="bad_request", naming="is empty")
+
+
 def test_unreachable_server(wt):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -69,6 +69,10 @@ class Starter:
     def wanted(self, request: StartSession, caller: Caller) -> Wanted:
         settings = self._registry.settings.last_good
         program, policy = request.program, None
+        if "" in (request.target, request.host, request.site):  # an unset "$HOST" must not mean this machine
+            raise BadRequest(
+                "the target, host or site is empty", "name one, or give `local` for this machine"
+            )
         if request.host is not None:
             site = request.site or request.target or settings.default_site
             if not site or request.like or (request.site and request.target):
