@@ -57,6 +57,21 @@ def test_a_plain_call_does_not_load_click(wsh):
     )
 
 
+def test_an_empty_target_runs_nothing(wsh):
+    assert wsh("", "--", "touch ran").status == 255
+    assert not (wsh.cwd / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("closed", "stdout", "stderr"),
+    [("<&-", "out\n", "err\n"), (">&-", "", "err\n"), ("2>&-", "out\n", ""), ("<&- >&- 2>&-", "", "")],
+)
+def test_a_closed_stream_counts_as_empty(wsh, closed, stdout, stderr):
+    script = f'"$0" local -- "cat; echo out; echo err >&2; exit 3" {closed}'
+    outcome = replace(wsh, executable="sh")("-c", script, wsh.executable)
+    assert (outcome.status, outcome.stdout, outcome.stderr) == (3, stdout, stderr)
+
+
 def test_stderr_is_the_commands_alone(wsh, ttyd):
     outcome = wsh(ttyd().url, "--", "seq 20000 >&2 & seq 20000; wait")
     numbers = "".join(f"{number}\n" for number in range(1, 20001))

@@ -71,6 +71,7 @@ def report_error(error: Error) -> None:
 
 def exit_after(work: Callable[[], int]) -> NoReturn:
     """Exits with the status that `work` gives, or with its failure as one line."""
+    _fill_closed_streams()
     try:
         status = work()
     except KeyboardInterrupt:
@@ -81,3 +82,10 @@ def exit_after(work: Callable[[], int]) -> NoReturn:
         status = FAILED
     sys.stdout.flush()
     os._exit(status)  # tearing the interpreter down would be a tenth of a whole `wt run`
+
+
+def _fill_closed_streams() -> None:
+    """After `<&-` or `>&-`, the daemon's socket would get that number and be taken for the stream."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
