@@ -18,7 +18,7 @@ from typing import NamedTuple
 from ttyhelm.journal.storage import append, open_private, replace_private
 from ttyhelm.terminal.screen import MAX_SIDE
 
-MAX_SEGMENT_BYTES = 4 * 1024 * 1024
+MAX_SEGMENT_BYTES = 16 * 1024 * 1024  # a flood stalls at each checkpoint, and a restart replays a segment
 _TICK = struct.Struct(">dQ")  # a time, and the offset of the first byte that came then
 _TICK_S = 0.01
 _SIZE = struct.Struct(">HH")
