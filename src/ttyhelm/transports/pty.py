@@ -13,7 +13,7 @@ from ttyhelm.transports.keeper_link import KeeperLink, Kept
 from ttyhelm.transports.process_tree import SESSION_VARIABLE, end_tree, hang_up
 
 _READ_BYTES = 64 * 1024
-_GATHER_BYTES = 24 * 1024  # a PTY holds little, so the program stalls while we digest more
+_GATHER_BYTES = 11 * 1024  # three reads: the program would fill the PTY and stall while we digested more
 _BURST_BYTES = 2048  # a read this large means that more is on its way
 _SAMPLE_BYTES, _SHORT_LINE_BYTES = 128, 20
 _NEIGHBOUR_S = 0.2  # for this long after input to another session, a flood takes one read at a time
