@@ -90,7 +90,7 @@ class Exchange:
             if kind == wire.OUTPUT:
                 run, offset, crlf = wire.POSITION.unpack_from(payload)
                 output = payload[wire.POSITION.size :]
-                self.listener.output(run, offset, output.replace(b"\r\n", b"\n") if crlf else output)
+                self.listener.output(run, offset, _undo_crlf(output) if crlf else output)
             elif kind == wire.DATA:
                 self.listener.data(payload)
             elif "notice" in (said := wire.parse(payload)):
@@ -107,6 +107,12 @@ class Exchange:
             self.link.receive()
             self.take_frames()
         return self.answer
+
+
+def _undo_crlf(output: bytes) -> bytes:
+    """Most output has no CR of its own, and two searches for one byte take a quarter of one for two."""
+    bare = output.replace(b"\r", b"")
+    return bare if bare.replace(b"\n", b"\r\n") == output else output.replace(b"\r\n", b"\n")
 
 
 class Client:
