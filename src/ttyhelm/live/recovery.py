@@ -25,18 +25,20 @@ async def suspend(session: Session) -> None:
     """What is on its way to the terminal gets there first: the next daemon would not know of it."""
     console, run = session.console, session.console.book.current
 
-    async def finish_typing() -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_TYPING_S):
-                await console.transport.drain()
-                await console.pulse.until(lambda: not run or run.start is not None or run.finished)
+    def is_typed() -> bool:
+        return not run or run.start is not None or run.finished
 
-    await finish_typing()
-    if run and run.start is None and console.transport.backlog:  # half a command must not wait for more
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_TYPING_S):
+            await console.transport.drain()
+            await console.pulse.until(is_typed)
+    if not is_typed() and console.transport.backlog:  # half a command must not wait for more
         console.transport.discard_backlog()
-        session.runner.reader.prompt.saw_input(CTRL_C)
-        console.write(CTRL_C)
-        await finish_typing()
+        for _ in range(_ABORTS):  # a shell misses a Ctrl-C that comes between two lines
+            session.runner.reader.prompt.saw_input(CTRL_C)
+            console.write(CTRL_C)
+            if await console.pulse.until(is_typed, deadline_in(_TYPING_S / _ABORTS)):
+                break
     if console.ending:
         return
     console.transport.suspend()
