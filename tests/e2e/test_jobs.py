@@ -1,6 +1,8 @@
 import pytest
 
 import ttyhelm
+from tests.support.cli import finish
+from tests.support.waiting import PATIENCE_S
 
 
 def test_a_job_runs_unattended(wt, term, gate):
@@ -38,3 +40,35 @@ def test_a_job_outlives_the_daemon_and_its_session(wt, term, gate):
     term.stop()
     ttyhelm.start().run("echo another")
     assert wt.ok("job", "output", job) == "done\n"
+
+
+def test_whoever_waits_for_a_killed_job_hears_that_it_was_killed(wt, term):
+    job = term.run_background("echo up; sleep 600").job
+    waiter = wt.spawn("job", "output", job, "--wait")
+    assert waiter.stdout.readline() == b"up\n"
+    wt.ok("job", "kill", job)
+    assert f"{job}: killed" in finish(waiter).stderr
+
+
+@pytest.mark.own_daemon
+@pytest.mark.parametrize("leaving", ["client", "daemon"])
+def test_a_kill_that_has_begun_is_finished(wt, term, leaving):
+    job = term.run_background("trap '' TSTP INT QUIT; echo up; sleep 7302").job
+    assert term.wait_text("up").matched
+    killer = wt.spawn("job", "kill", job)
+    assert term.wait_text(r"\^Z").matched
+    killer.kill() if leaving == "client" else wt.ok("daemon", "restart")
+    assert wt.json("job", "output", job, "--timeout", PATIENCE_S)["state"] == "killed"
+    assert term.run("ps -o args= | grep -c '^sleep 7302'").output == "0\n"
+
+
+def test_a_job_whose_kill_was_refused_keeps_its_own_status(wt, term, gate, terminal):
+    job = term.run_background(f"echo up; {gate}; exit 3").job
+    person = terminal("wt", "attach")
+    person.wait_line("up")
+    person.type("half a line")
+    assert term.wait_text("half a line").matched
+    assert wt.error("job", "kill", job)["code"] == "held_by_human"
+    gate.open()
+    read = wt.json("job", "output", job, "--wait")
+    assert (read["state"], read["exit_code"]) == ("done", 3)

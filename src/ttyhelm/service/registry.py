@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from ttyhelm.api.errors import Error, NoSession, NotFound, SessionEnded
 from ttyhelm.api.results import Pruned, Status
@@ -19,6 +19,10 @@ from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.opening import Opener
 from ttyhelm.transports.process_tree import end_tree
 
+Outcome = TypeVar("Outcome")
+
+_CHORES_S = 10.0
+
 log = logging.getLogger(__name__)
 
 
@@ -32,7 +36,7 @@ class Registry:
         self.opener = Opener(self._keeper, home, settings)
         self.live: dict[str, Session] = {}
         self.on_change: Callable[[], None] = lambda: None  # a session came or went
-        self._chores: set[asyncio.Task[None]] = set()
+        self._chores: set[asyncio.Task[Any]] = set()
         self._settling: set[asyncio.Task[None]] = set()
 
     def add(self, session: Session) -> None:
@@ -100,11 +104,18 @@ class Registry:
             end_tree(None, session.header.id, grace) if console.ending else console.transport.stop(grace)
         )
         console.closed(reason)
-        await asyncio.shield(self._chore(stopping))
+        await self.see_through(stopping)
 
     def stop_soon(self, session: Session, reason: str) -> None:
         if not session.console.ending:
-            self._chore(self.stop(session, reason))
+            self.see_through(self.stop(session, reason))
+
+    def see_through(self, work: Coroutine[Any, Any, Outcome]) -> asyncio.Future[Outcome]:
+        """Work that must finish even if whoever asked for it goes away, or the daemon is to restart."""
+        task = asyncio.create_task(work)
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+        return asyncio.shield(task)
 
     async def recover(self) -> None:
         """Takes back the sessions that an earlier daemon left. Those that are gone are marked as ended."""
@@ -121,6 +132,8 @@ class Registry:
         self._keeper.keep_only(self.archive.ids() - {header.id for header in headers if header.ending})
 
     async def shut_down(self, *, keep_sessions: bool) -> None:
+        if keep_sessions and self._chores:  # some of them need their terminal
+            await asyncio.wait(self._chores, timeout=_CHORES_S)
         stopping = []
         for settling in self._settling:
             settling.cancel()
@@ -133,7 +146,7 @@ class Registry:
                 stopping.append(recovery.suspend(session))
             else:
                 stopping.append(self.stop(session, "the daemon was stopped"))
-        await asyncio.gather(*stopping, *self._chores)
+        await asyncio.gather(*stopping, asyncio.gather(*self._chores, return_exceptions=True))
         await self.opener.close()
         self._keeper.close()
 
@@ -165,10 +178,3 @@ class Registry:
         except OSError as error:
             log.warning("%s: its end was not recorded: %s", session.header.name, error)
         session.retire_if_unused()
-
-    def _chore(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Work that must finish even if whoever asked for it goes away."""
-        task = asyncio.create_task(work)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
-        return task

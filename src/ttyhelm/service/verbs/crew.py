@@ -193,7 +193,7 @@ class TurnJob:
     async def kill(self, call: Call, job: Job, session: Session) -> None:
         if found := self._find(job):
             seat, turn = found
-            await call.services.crew.unhurried(sending.cancel(seat, call.caller, turn))
+            await sending.cancel(seat, call.caller, turn)
 
     def _find(self, job: Job) -> tuple[Seat, Turn] | None:
         seat = SEATS.get(job.session_id)

@@ -53,6 +53,10 @@ async def drain(call: Call, request: api.StepDrain) -> api.Step:
 
 @handler
 async def close(call: Call, request: api.StepClose) -> api.Step:
+    return await call.registry.see_through(_close(call, request))
+
+
+async def _close(call: Call, request: api.StepClose) -> api.Step:
     with call.session(request):
         step = await _find(call, request).close(call.caller)
         call.services.interactions.pop(call.name(request), None)

@@ -92,11 +92,20 @@ async def read(call: Call, request: ReadJob) -> JobInfo:
 @handler
 async def kill(call: Call, request: KillJob) -> JobInfo:
     job = call.services.jobs.find(request.job, call.caller)
+    return _told(call, job, await call.registry.see_through(_kill(call, job)))
+
+
+async def _kill(call: Call, job: Job) -> JobInfo:
+    kind = KINDS[job.kind]
     with call.registry.find_exactly(job.session, job.session_id) as session:
-        if KINDS[job.kind].describe(job, session).state == "running":
-            await KINDS[job.kind].kill(call, job, session)
-            job.killed = True
-        return _told(call, job, KINDS[job.kind].describe(job, session))
+        if kind.describe(job, session).state == "running":
+            job.killed = True  # first, or whoever waits for the job would take this end for its own
+            try:
+                await kind.kill(call, job, session)
+            finally:
+                job.killed = kind.describe(job, session).state != "running"
+                call.services.jobs.save()
+        return kind.describe(job, session)
 
 
 def _describe(call: Call, job: Job) -> JobInfo:
