@@ -45,7 +45,7 @@ def short_lines() -> list[Row]:
     text = "".join(f"{number}\n" for number in range(1, 5_000_001))
     with ttyhelm.start() as term, tmux_server(100, 30) as tmux:
         ours = Contender("ttyhelm", lambda: term.run("seq 5000000").output, text)
-        rows = throughputs([ours, _in_tmux(tmux, "seq 5000000", b"5000000\n")], rounds=3, size=len(text))
+        rows = throughputs([ours, _in_tmux(tmux, "seq 5000000", b"5000000\n")], rounds=9, size=len(text))
     return [*rows, ratio(rows[0], rows[1], (">=", 0.8))]
 
 

@@ -72,7 +72,7 @@ def _beside_bare_pipe(term: ttyhelm.Session, url: str, data: bytes) -> list[Row]
             Contender(way, _copy(term, way, "source"), SIZE),
             Contender(f"bare {way}", partial(_on_bare_socket, url, bare, data), SIZE),
         ]
-        ours, peer = throughputs(contenders, rounds=5, size=SIZE)
+        ours, peer = throughputs(contenders, rounds=11, size=SIZE)
         if not Path("copy").read_bytes() == Path("bare").read_bytes() == data:
             raise WrongResult(f"a copy differs after the {way}")
         rows += [ours, peer, ratio(ours, peer, (">=", 0.6))]
