@@ -1,7 +1,8 @@
-"""Runs the shell examples in the docs, with their hosts on loopback and their paths in the workspace."""
+"""Runs the examples in the docs, with their hosts on loopback and their paths in the workspace."""
 
 import re
 import subprocess
+import sys
 from typing import NamedTuple
 
 import pytest
@@ -9,7 +10,8 @@ import pytest
 from tests.agent.support import STARTING_S, echo, scripted
 from tests.support.browser import give_browser
 from tests.support.debugging import build_crasher
-from tests.support.manual import PAGES, scripts_in
+from tests.support.manual import PAGES, blocks, scripts_in
+from tests.support.programs import CHECKOUT
 from tests.support.sshd import serve_sshd
 
 __all__ = ["scripted"]
@@ -21,13 +23,20 @@ STAND_INS = {
     "make": 'echo "made $1"',
     "systemctl": "echo active",
     "uptime": "echo up",
+    "nvidia-smi": "echo GPU 0",
     "sudo": "stty -echo; printf 'Password: '; read -r word; stty echo; echo \"${#word} letters\"",
     "codex": "PS1='> ' exec sh",
 }
 FILES = """
 mkdir -p build crash logs probes far ~/bin
-echo dump | tee crash/core core.1234 app.log logs/a probes/a probe.sh >/dev/null
+echo dump | tee crash/core crash/core.1234 core.1234 a b app.log logs/a probes/a probe.sh >/dev/null
 echo sesame >password-file
+"""
+MEMBER = f"""
+[[crew.agents]]
+id = "stand-in"
+command = "{sys.executable}"
+args = ["{CHECKOUT}/tests/crew/member.py", "reports"]
 """
 CORE = "gdb -q -batch -ex run -ex 'gcore core' ./app"
 
@@ -71,26 +80,70 @@ NOT_RUN_HERE = {
 SCRIPTS = [script for page in PAGES if page.stem != "getting-started" for script in scripts_in(page)]
 
 
+# Each is found by a piece of it.
+PYTHON_EXAMPLES = {
+    "nvidia-smi": Example(prints="^0 GPU 0"),
+    "ttyhelm.Agent": Example(
+        "import os; os.mkdir('project'); os.chdir('project'); os.mkdir('app')",
+        prints="heard: Which.*heard: And the lexer",
+    ),
+    "ttyhelm.Crew": Example("import ttyhelm", "print(reply)", "got 1: Review my last commit"),
+    "term.ls_files": Example(
+        "import os, ttyhelm; os.remove('core.1234'); term = ttyhelm.start(cwd='crash'); workspace = '.'",
+        "print(done.verified, open('far/b').read())",
+        "True dump",
+    ),
+    "term.wait_done": Example(
+        "import ttyhelm; ttyhelm.start(name='prod')", "print(result.output)", "made test"
+    ),
+    "def terminal_title": Example(
+        "import pathlib, ttyhelm\nfrom ttyhelm.tools.context import *\nfrom ttyhelm.tools.tool import *\n"
+        "class Title(Result):\n    title: str",
+        "ttyhelm.start().run(r'printf \"\\033]2;mine\\a\"')\n"
+        "print(terminal_title.run(Context(Scope('test', pathlib.Path())), {}).title)",
+        "mine",
+    ),
+    "class SiteFiles": Example(
+        "from ttyhelm.transports.base import FileApi", "print(SiteFiles().name)", "site"
+    ),
+}
+PROGRAMS = [program for page in PAGES for program in blocks(page, "python")]
+
+
 def test_no_example_is_forgotten():
     assert [script for script in SCRIPTS if not script.startswith((*EXAMPLES, *NOT_RUN_HERE))] == []
+    assert [program for program in PROGRAMS if not any(piece in program for piece in PYTHON_EXAMPLES)] == []
 
 
 @pytest.mark.parametrize("opening", EXAMPLES)
-def test_example(wt, ttyd, scripted, opening):
+def test_shell_example(run_example, opening):
     (script,) = (script for script in SCRIPTS if script.startswith(opening))
+    before, after, prints, tolerated = EXAMPLES[opening]
+    stop_at_failure = f"trap 'status=$?; [ $status = {tolerated} ] || exit $status' ERR"
+    printed = run_example("bash", script, [stop_at_failure, before], [after, "true"])
+    assert re.search(prints, printed, re.DOTALL), printed
+
+
+@pytest.mark.parametrize("piece", PYTHON_EXAMPLES)
+def test_python_example(run_example, piece):
+    (program,) = (program for program in PROGRAMS if piece in program)
+    before, after, prints, _ = PYTHON_EXAMPLES[piece]
+    printed = run_example(sys.executable, program, [before], [after])
+    assert re.search(prints, printed, re.DOTALL), printed
+
+
+@pytest.fixture
+def run_example(wt, ttyd, scripted):
     url = ttyd().url
     site = f'{{url = "{url}/?host={{target}}", policy = "open"}}'  # with no terminal, we count as an agent
-    wt.configure(f'default_site = "work"\nsites.work = {site}')
+    wt.configure(f'default_site = "work"\nsites.work = {site}\n{MEMBER}')
     places = {
         r"https://term\.example\.com|http://127\.0\.0\.1:7681": url,
+        "wt interact ": "wt interact --port 0 ",  # examples run side by side
+        '"codex"': '"stand-in"',
         "/var/crash": f"{wt.cwd}/crash",
         "/var|/tmp": f"{wt.cwd}/far",
     }
-    script = re.sub(
-        "|".join(f"({place})" for place in places),
-        lambda found: [*places.values()][found.lastindex - 1],
-        script,
-    )
     (stand_ins := wt.home / "stand-ins").mkdir()
     for name, code in STAND_INS.items():
         (stand_ins / name).write_text(f"#!/bin/sh\n{code}\n")
@@ -98,20 +151,27 @@ def test_example(wt, ttyd, scripted, opening):
     with (wt.home / ".bashrc").open("a") as rc_file:
         rc_file.write(f"PATH={stand_ins}:$PATH\n")
     (wt.home / ".profile").write_text(". ~/.bashrc\n")
+    subprocess.run(["bash", "-ec", FILES], check=True)
     build_crasher(wt.cwd)
     give_browser(wt)
     scripted(echo, "anthropic")
 
-    before, after, prints, tolerated = EXAMPLES[opening]
-    stop_at_failure = f"trap 'status=$?; [ $status = {tolerated} ] || exit $status' ERR"
-    with serve_sshd(env=wt.env, cwd=wt.cwd) as sshd:
-        path = f"{stand_ins}:{wt.home}/bin:{sshd.path_with('-oHostName=127.0.0.1', '-p', sshd.port)}"
+    def run(interpreter, example, before, after):
+        example = re.sub(
+            "|".join(f"({place})" for place in places),
+            lambda found: [*places.values()][found.lastindex - 1],
+            example,
+        )
         done = subprocess.run(
-            ["bash", "-c", "\n".join([stop_at_failure, FILES, before, script, after, "true"])],
+            [interpreter, "-c", "\n".join([*before, example, *after])],
             env=wt.env | {"PATH": path, "BROWSER": "true"},
             input="",
             capture_output=True,
             text=True,
         )
-    assert done.returncode == 0, done.stderr
-    assert re.search(prints, done.stdout, re.DOTALL), done.stdout
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    with serve_sshd(env=wt.env, cwd=wt.cwd) as sshd:
+        path = f"{stand_ins}:{wt.home}/bin:{sshd.path_with('-oHostName=127.0.0.1', '-p', sshd.port)}"
+        yield run
