@@ -1,9 +1,12 @@
 import json
 
+import psutil
 import pytest
 
 import ttyhelm
 from tests.support.waiting import wait_until
+from ttyhelm.api.requests import RunCommand
+from ttyhelm.client.link import Client
 
 pytestmark = pytest.mark.own_daemon
 
@@ -47,7 +50,8 @@ def test_hold_approve_run_once(wt, guarded, doomed, person):
 
     assert person("approve", approval)[0] == 0
     wait_until(lambda: not doomed.exists(), "the approved command")
-    assert wt.ok("run", "--", REMOVE) == "removed\n"
+    collected = wt("run", "--", REMOVE)
+    assert (collected.status, collected.stdout) == (0, "removed\n") and "that one run" in collected.stderr
     assert (wt.cwd / "count").read_text() == "removed\n"
     assert held(wt, "run", "--", REMOVE) != approval
     assert person("approve", approval)[0] == 255
@@ -55,6 +59,29 @@ def test_hold_approve_run_once(wt, guarded, doomed, person):
     (events,) = wt.wt_home.rglob("events.jsonl")
     judged = [each for each in map(json.loads, events.read_text().splitlines()) if each["event"] == "judged"]
     assert [each["outcome"] for each in judged] == ["held", "approved", "held"]
+
+
+def test_both_sides_learn_that_a_request_already_ran(wt, guarded, doomed, person):
+    approval = held(wt, "run", "--", REMOVE)
+    person("approve", approval)
+    guarded.wait_done()
+    guarded.run("true")
+    ran_once = f"already ran once under approval {approval}"
+    assert ran_once in wt.error("run", "--", REMOVE)["message"]
+    assert ran_once in wt.json("approvals")["approvals"][0]["reason"]
+
+
+def test_a_retry_while_the_approved_command_starts_gets_that_run(wt, start, terminal):
+    shell = psutil.Process(start(policy="guarded").status().pid)
+    approval = held(wt, "run", "--", REMOVE)
+    shell.suspend()
+    terminal("wt", "approve", approval)
+    wait_until(lambda: not wt.json("approvals")["approvals"], "the approval")
+    with Client(caller="cli").exchange(RunCommand(command=REMOVE)) as retry:
+        wt.ok("status")  # by its answer, the daemon has seen the retry
+        shell.resume()
+        assert retry.finish()["exit_code"] == 0
+    assert (wt.cwd / "count").read_text() == "removed\n"
 
 
 def test_a_denial_and_its_note_go_back(wt, guarded, doomed, person):

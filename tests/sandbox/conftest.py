@@ -86,7 +86,7 @@ class Project:
         sandbox = find_sandbox(self.path, context.client.home, fail) if self.sandboxed else None
         (tool,) = (each for each in local_tools(sandbox) if each.name == name)
         try:
-            return msgspec.to_builtins(tool.run(context, arguments)) | {"said": context.notices.said}, asked
+            return msgspec.to_builtins(tool.run(context, arguments)) | {"said": context.notices}, asked
         except Error as error:
             return error.as_dict(), asked
 

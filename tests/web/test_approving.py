@@ -21,6 +21,7 @@ def test_a_held_request_waits_for_the_person_in_the_page(wt, start, page):
 
     agent = wt.spawn("run", "--", "rm -rf doomed; echo gone")
     expect(held).to_contain_text("echo gone")
+    assert b"waiting for approval" in agent.stderr.readline()
     held.get_by_role("button", name="Approve").click()
     assert finish(agent).stdout == "gone\n" and not doomed.exists()
 

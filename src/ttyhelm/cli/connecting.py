@@ -8,19 +8,13 @@ from ttyhelm.api.errors import LoginRequired
 from ttyhelm.api.requests import Login, StartSession
 from ttyhelm.api.results import Status
 from ttyhelm.cli.printing import notify, wants_json
-from ttyhelm.client.link import Client, Listener
+from ttyhelm.client.link import Client
 from ttyhelm.client.session import Session
 
 
-class _Notices(Listener):
-    def notice(self, text: str) -> None:
-        notify(text)
-
-
 def client(policy: str | None = None, *, quiet: bool = False) -> Client:
-    return Client(
-        caller="cli", has_terminal=os.isatty(0), policy=policy, listener=None if quiet else _Notices()
-    )
+    on_notice = (lambda _: None) if quiet else notify
+    return Client(caller="cli", has_terminal=os.isatty(0), policy=policy, on_notice=on_notice)
 
 
 def open_session(name: str | None) -> Session:

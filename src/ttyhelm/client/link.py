@@ -2,7 +2,7 @@
 
 import select
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from ttyhelm.version import VERSION
 
 _FIRST_BYTES = 32 * 1024  # most answers are short, and room for more is mapped and unmapped for each read
 _FURTHER_BYTES = 512 * 1024
+
+OnNotice = Callable[[str], None]
 
 
 class Link:
@@ -68,9 +70,8 @@ class Link:
 
 
 class Listener:
-    """Takes what the daemon sends before the result. This one lets it pass."""
+    """Takes the bytes that the daemon sends before the result. This one lets them pass."""
 
-    def notice(self, text: str) -> None: ...
     def data(self, data: bytes) -> None: ...
     def output(self, run: int, offset: int, output: bytes) -> None: ...
 
@@ -78,9 +79,10 @@ class Listener:
 class Exchange:
     """One request, and the frames that answer it."""
 
-    def __init__(self, link: Link, listener: Listener) -> None:
+    def __init__(self, link: Link, listener: Listener, on_notice: OnNotice) -> None:
         self.link = link
         self.listener = listener
+        self._on_notice = on_notice
         self.answered = False
         self.answer: Any = None
 
@@ -94,7 +96,7 @@ class Exchange:
             elif kind == wire.DATA:
                 self.listener.data(payload)
             elif "notice" in (said := wire.parse(payload)):
-                self.listener.notice(said["notice"])
+                self._on_notice(said["notice"])
             else:
                 self.answered = True
                 if "error" in said:
@@ -128,11 +130,11 @@ class Client:
         confined_to: list[str] | None = None,
         sandboxed: bool = False,
         waits_for_approval: bool = True,
-        listener: Listener | None = None,
+        on_notice: OnNotice = lambda _: None,
     ) -> None:
         self.home = Home.from_environment()
         self.directory = directory or current_directory()
-        self.listener = listener or Listener()
+        self._on_notice = on_notice
         workspace = str(workspace_of(self.directory))
         self._claim = Claim(
             id=caller,
@@ -152,7 +154,7 @@ class Client:
 
     @contextmanager
     def exchange(self, request: Request[Any], listener: Listener | None = None) -> Iterator[Exchange]:
-        exchange = Exchange(self._link(), listener or self.listener)
+        exchange = Exchange(self._link(), listener or Listener(), self._on_notice)
         verb = type(request).__name__
         try:
             exchange.link.send(wire.message(version=VERSION, verb=verb, claim=self._claim, fields=request))

@@ -4,11 +4,11 @@ import asyncio
 import logging
 import shutil
 import time
-from collections.abc import Callable, Collection, Coroutine, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from ttyhelm.api.crew import MemberInfo
@@ -16,9 +16,8 @@ from ttyhelm.api.errors import NotFound
 from ttyhelm.config import Settings, SettingsFile
 from ttyhelm.crew.roster import Member, roster
 from ttyhelm.crew.seat import Seat
+from ttyhelm.live.chores import Chores
 from ttyhelm.live.session import Session
-
-Outcome = TypeVar("Outcome")
 
 _KEPT_EXITED = 50
 _SEARCH_S = 2.0
@@ -40,7 +39,7 @@ class Crew:
         self._settings = settings
         self._listed: dict[str, Seat] = {}
         self._exited: list[Seat] = []  # dismissed ones too: their jobs are still read
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._watchers = Chores()
         self._searches: dict[str, _Search] = {}
         self.seating = asyncio.Lock()
         self.on_change: Callable[[], None] = lambda: None
@@ -89,7 +88,7 @@ class Crew:
         self._listed[name] = SEATS[session.header.id] = seat = Seat(session, member, self._directory / name)
         session.agent_driven = True  # whoever seated it, what a member runs is not a human
         seat.on_change = self.on_change
-        self.unhurried(self._watch(seat, held))
+        self._watchers.see_through(self._watch(seat, held))
         return seat
 
     def forget(self, seat: Seat) -> None:
@@ -104,13 +103,6 @@ class Crew:
         for directory in self._directory.glob("*"):
             if directory.name not in self._listed:
                 shutil.rmtree(directory, ignore_errors=True)
-
-    def unhurried(self, work: Coroutine[Any, Any, Outcome]) -> asyncio.Future[Outcome]:
-        """Work that goes on if its caller goes away, so that no message is left half typed."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return asyncio.shield(task)
 
     async def _watch(self, seat: Seat, held: ExitStack) -> None:
         with held:

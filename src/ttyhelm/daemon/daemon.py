@@ -27,6 +27,7 @@ from ttyhelm.web import verbs  # noqa: F401  (registers the handlers)
 _TICK_S = 5.0
 _PRUNE_EVERY_S = 3600.0
 _FAREWELL_S = 2.0
+_CHORES_S = 10.0
 
 log = logging.getLogger(__name__)
 
@@ -99,6 +100,7 @@ class Daemon:
                 connection.close()
             if leaving:  # a transfer, for one, gives the terminal back as it goes
                 await asyncio.wait(leaving, timeout=_FAREWELL_S)
+            await self._services.chores.finish(_CHORES_S)
         await asyncio.gather(*(close() for close in self._services.on_shutdown))
         await self._registry.shut_down(keep_sessions=self._keep_sessions)
         if answering := [connection.task for connection in self._connections if connection.task]:

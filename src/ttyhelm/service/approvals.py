@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -23,7 +23,7 @@ class Approval:
     act: "Act"
     caller: Caller
     expires_at: float
-    start: Callable[["Approval"], Awaitable[None]]  # once approved, if nobody waits for it
+    start: Callable[["Approval"], Coroutine[Any, Any, None]]  # once approved, if nobody waits for it
     id: str = field(default_factory=lambda: secrets.token_hex(4))
     held_at: float = field(default_factory=time.time)
     state: Literal["held", "approved", "denied"] = "held"
@@ -31,7 +31,7 @@ class Approval:
     decided: asyncio.Event = field(default_factory=asyncio.Event)
     waiters: int = 0
     result: asyncio.Future[Any] | None = None  # of having been started, for its caller to collect
-    last_input: float = 0.0  # the session's, just after that
+    last_input: float | None = None  # the session's, once that start is complete
 
     def is_for(self, caller: Caller, act: "Act") -> bool:
         same_caller = (caller.workspace, caller.owner) == (self.caller.workspace, self.caller.owner)

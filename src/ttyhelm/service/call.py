@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar, get_type_hints
 from ttyhelm.api.record import Request
 from ttyhelm.api.requests import SessionRequest
 from ttyhelm.crew.crew import Crew
+from ttyhelm.live.chores import Chores
 from ttyhelm.live.interaction import Interaction
 from ttyhelm.live.run import Run
 from ttyhelm.live.session import Session
@@ -56,6 +57,7 @@ class Services:
     interactions: dict[str, Interaction] = field(default_factory=dict)  # by session
     board: Board = field(default_factory=Board)
     workspaces: Workspaces = field(default_factory=Workspaces)
+    chores: Chores = field(default_factory=Chores)  # typing that must not stop half way
     on_shutdown: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
 
     @cached_property

@@ -41,10 +41,11 @@ async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
     approval = approvals.find(call.caller, act)
     if approval and approval.result:
         approvals.remove(approval)
-        if act.session and act.session.console.last_input == approval.last_input:  # else it is old news
+        if _is_latest(approval):
             return await _collect(call, request, approval)
-        call.channel.notify(f"this already ran once, under approval {approval.id}; see `wt log`")
-        approval = None
+        # In the reason, so that both the caller and whoever approves learn of it.
+        reason = f"{act.verdict.reason}, and it already ran once under approval {approval.id} (see `wt log`)"
+        act, approval = replace(act, verdict=act.verdict._replace(reason=reason)), None
     approval = approval or _hold(call, request, act, handle)
     await _await_decision(call, request, approval)
     if not act.lasting or approval.state == "denied":
@@ -58,6 +59,12 @@ async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
         return await guarded(call, request, handle)
     await _check_unchanged(call, request, approval)
     return await handle(call, request)
+
+
+def _is_latest(approval: Approval) -> bool:
+    """Whether nothing has been typed since it started."""
+    session = approval.act.session
+    return session is not None and approval.last_input in (None, session.console.last_input)
 
 
 def _check_standing(call: Call, request: Request[Any]) -> None:
@@ -78,10 +85,12 @@ def _hold(call: Call, request: Request[Any], act: Act, handle: Handle) -> Approv
 
     async def start(approval: Approval) -> None:
         await _check_unchanged(unattended, request, approval)
+        if approval not in call.services.approvals.current():
+            return  # its caller came back meanwhile, and has used it
         if act.session and isinstance(request, _NEED_NO_CALLER) and not act.lasting:
             approval.result = asyncio.ensure_future(begin())
             try:
-                await asyncio.shield(approval.result)
+                await approval.result
             except Exception:
                 approval.result = None  # the approval stands, for when the caller tries again
                 raise

@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from collections.abc import Callable
 
 from ttyhelm.api.errors import Error, NoSession, NotFound, SessionEnded
 from ttyhelm.api.results import Pruned, Status
@@ -11,6 +10,7 @@ from ttyhelm.config import SettingsFile
 from ttyhelm.journal.archive import Archive
 from ttyhelm.journal.journal import Header, Journal
 from ttyhelm.live import recovery
+from ttyhelm.live.chores import Chores
 from ttyhelm.live.session import Session, stored_status
 from ttyhelm.paths import Home
 from ttyhelm.policy.caller import Caller
@@ -18,10 +18,6 @@ from ttyhelm.service.remotes import RemoteRecord
 from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.opening import Opener
 from ttyhelm.transports.process_tree import end_tree
-
-Outcome = TypeVar("Outcome")
-
-_CHORES_S = 10.0
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +32,7 @@ class Registry:
         self.opener = Opener(self._keeper, home, settings)
         self.live: dict[str, Session] = {}
         self.on_change: Callable[[], None] = lambda: None  # a session came or went
-        self._chores: set[asyncio.Task[Any]] = set()
+        self._stops = Chores()
         self._settling: set[asyncio.Task[None]] = set()
 
     def add(self, session: Session) -> None:
@@ -104,18 +100,11 @@ class Registry:
             end_tree(None, session.header.id, grace) if console.ending else console.transport.stop(grace)
         )
         console.closed(reason)
-        await self.see_through(stopping)
+        await self._stops.see_through(stopping)
 
     def stop_soon(self, session: Session, reason: str) -> None:
         if not session.console.ending:
-            self.see_through(self.stop(session, reason))
-
-    def see_through(self, work: Coroutine[Any, Any, Outcome]) -> asyncio.Future[Outcome]:
-        """Work that must finish even if whoever asked for it goes away, or the daemon is to restart."""
-        task = asyncio.create_task(work)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
-        return asyncio.shield(task)
+            self._stops.see_through(self.stop(session, reason))
 
     async def recover(self) -> None:
         """Takes back the sessions that an earlier daemon left. Those that are gone are marked as ended."""
@@ -132,8 +121,6 @@ class Registry:
         self._keeper.keep_only(self.archive.ids() - {header.id for header in headers if header.ending})
 
     async def shut_down(self, *, keep_sessions: bool) -> None:
-        if keep_sessions and self._chores:  # some of them need their terminal
-            await asyncio.wait(self._chores, timeout=_CHORES_S)
         stopping = []
         for settling in self._settling:
             settling.cancel()
@@ -146,7 +133,7 @@ class Registry:
                 stopping.append(recovery.suspend(session))
             else:
                 stopping.append(self.stop(session, "the daemon was stopped"))
-        await asyncio.gather(*stopping, asyncio.gather(*self._chores, return_exceptions=True))
+        await asyncio.gather(*stopping, self._stops.finish())
         await self.opener.close()
         self._keeper.close()
 

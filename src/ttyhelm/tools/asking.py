@@ -26,7 +26,7 @@ def ask_human(
     """Ask the user to do something at a terminal's keyboard, such as type a password that you must not see.
     Returns with their note once they hand the keyboard back."""
     answer = context.session(session).ask_human(message, timeout=timeout, unwatched_timeout=_UNWATCHED_S)
-    context.notices.said.clear()  # `next` says it, if it is still true
+    context.notices.clear()  # `next` says it, if it is still true
     if answer.state == "done":
         return HumanAnswer(True, answer.note)
     if answer.watched:

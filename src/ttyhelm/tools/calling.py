@@ -79,8 +79,8 @@ def _answer(tool: Tool, context: Context, arguments: Mapping[str, Any]) -> dict[
     except Exception as error:
         log.exception("%s failed", tool.name)
         fields = _failure(Error(f"{tool.name} failed: {error}", "look at the terminal before you try again"))
-    if context.notices.said:
-        fields["notices"] = context.notices.said
+    if context.notices:
+        fields["notices"] = context.notices
     with suppress(Error):  # the news keeps until the next call
         if news := [FinishedJob(job.job, job.state, job.exit_code) for job in finished_jobs(context.client)]:
             fields["finished_jobs"] = msgspec.to_builtins(news)

@@ -11,7 +11,7 @@ from typing import Any
 from ttyhelm.api.errors import Denied
 from ttyhelm.api.record import Request
 from ttyhelm.api.requests import RunCommand
-from ttyhelm.client.link import Client, Exchange, Link, Listener
+from ttyhelm.client.link import Client, Exchange, Link, Listener, OnNotice
 from ttyhelm.client.session import Session
 
 
@@ -43,8 +43,8 @@ class Context:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.workspace = scope.workspace
-        self.notices = _Notices()
-        self.client = _CancellableClient(scope, self.notices)
+        self.notices: list[str] = []
+        self.client = _CancellableClient(scope, self.notices.append)
         self.progress: str | None = None  # a line for whoever waits on the call
 
     def session(self, name: str | None) -> Session:
@@ -62,23 +62,15 @@ class Context:
             self.progress = lines[-1].decode(errors="ignore")
 
 
-class _Notices(Listener):
-    def __init__(self) -> None:
-        self.said: list[str] = []
-
-    def notice(self, text: str) -> None:
-        self.said.append(text)
-
-
 class _CancellableClient(Client):
-    def __init__(self, scope: Scope, listener: Listener) -> None:
+    def __init__(self, scope: Scope, on_notice: OnNotice) -> None:
         super().__init__(
             caller=scope.caller,
             directory=scope.workspace,
             confined_to=scope.sessions,
             sandboxed=scope.sandboxed,
             waits_for_approval=not scope.sandboxed,
-            listener=listener,
+            on_notice=on_notice,
         )
         self.cancelled_at: float | None = None
         self._runs_command = False

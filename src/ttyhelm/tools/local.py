@@ -70,7 +70,7 @@ def _run(context: Context, sandbox: Sandbox, argv: list[str], timeout: float) ->
     limits = SettingsFile(context.client.home.config / "config.toml").current().sandbox
     _admit(context, sandbox, argv)
     outcome = execute(sandbox, argv, limits, timeout, writes=not _only_reads(argv), watcher=watch)
-    context.notices.said += outcome.undone
+    context.notices += outcome.undone
     streams = outcome.stdout, outcome.stderr
     return Executed(
         outcome.exit_code,

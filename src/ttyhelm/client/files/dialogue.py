@@ -11,12 +11,8 @@ from ttyhelm.client.link import Client, Exchange, Listener
 
 
 class _Inbox(Listener):
-    def __init__(self, client: Client) -> None:
-        self._others = client.listener
+    def __init__(self) -> None:
         self.unheard: deque[bytes] = deque()
-
-    def notice(self, text: str) -> None:
-        self._others.notice(text)
 
     def data(self, data: bytes) -> None:
         self.unheard.append(data)
@@ -50,6 +46,6 @@ class Dialogue:
 
 @contextmanager
 def converse(client: Client, request: Upload | Download) -> Iterator[Dialogue]:
-    inbox = _Inbox(client)
+    inbox = _Inbox()
     with client.exchange(request, inbox) as exchange:
         yield Dialogue(exchange, inbox)

@@ -40,7 +40,7 @@ async def approve(call: Call, request: Approve) -> ApprovalInfo:
     approval = call.services.approvals.take_held(request.id)
     call.services.approvals.decide(approval, "approved", call.caller)
     if not approval.waiters:
-        await approval.start(approval)
+        await call.services.chores.see_through(approval.start(approval))
     return approval.info()
 
 

@@ -79,7 +79,7 @@ async def send(call: Call, request: api.SendMessage) -> TurnResult:
 async def answer(call: Call, request: api.AnswerDialog) -> TurnResult:
     seat = _seat(call, request)
     turn = seat.book.open
-    await call.services.crew.unhurried(answering.choose(seat, call.caller, request.option))
+    await call.services.chores.see_through(answering.choose(seat, call.caller, request.option))
     return await _after_keys(seat, turn, deadline_in(request.timeout))
 
 
@@ -141,7 +141,7 @@ async def _send(call: Call, seat: Seat, request: api.SendMessage) -> TurnResult:
         and not seat.console.screen.bracketed_paste
     ):
         call.channel.notify(f"{seat.name} takes no pastes, so the message's lines are joined with spaces")
-    turn = await call.services.crew.unhurried(
+    turn = await call.services.chores.see_through(
         sending.submit(seat, call.caller, request.message, as_command=request.as_command)
     )
     if not request.background:

@@ -53,7 +53,7 @@ async def drain(call: Call, request: api.StepDrain) -> api.Step:
 
 @handler
 async def close(call: Call, request: api.StepClose) -> api.Step:
-    return await call.registry.see_through(_close(call, request))
+    return await call.services.chores.see_through(_close(call, request))
 
 
 async def _close(call: Call, request: api.StepClose) -> api.Step:

@@ -92,7 +92,7 @@ async def read(call: Call, request: ReadJob) -> JobInfo:
 @handler
 async def kill(call: Call, request: KillJob) -> JobInfo:
     job = call.services.jobs.find(request.job, call.caller)
-    return _told(call, job, await call.registry.see_through(_kill(call, job)))
+    return _told(call, job, await call.services.chores.see_through(_kill(call, job)))
 
 
 async def _kill(call: Call, job: Job) -> JobInfo:

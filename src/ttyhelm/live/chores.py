@@ -1,0 +1,37 @@
+"""Work that must finish even if whoever asked for it goes away."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from ttyhelm.api.errors import Error
+
+Outcome = TypeVar("Outcome")
+
+log = logging.getLogger(__name__)
+
+
+class Chores:
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def see_through(self, work: Coroutine[Any, Any, Outcome]) -> asyncio.Future[Outcome]:
+        """Cancelling what this returns does not cancel the work."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return asyncio.shield(task)
+
+    async def finish(self, timeout: float | None = None) -> None:
+        """Those that take longer are cancelled."""
+        if self._tasks:
+            _, late = await asyncio.wait(self._tasks, timeout=timeout)
+            for task in late:
+                task.cancel()
+
+    def _ended(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, Error):  # those are for the caller, who may be gone
+            log.error("a chore failed", exc_info=error)
