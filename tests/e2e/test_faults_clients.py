@@ -6,7 +6,7 @@ import socket
 import pytest
 
 import ttyhelm
-from tests.support.daemons import daemon_process, keeper_process
+from tests.support.daemons import check_no_complaint, check_usable, daemon_process, keeper_process
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
 from ttyhelm.api import wire
@@ -61,20 +61,6 @@ def abandon(request, after):
     """To the daemon, a killed client is a socket that closes with nothing read."""
     with Client().exchange(request):
         after()
-
-
-def check_usable(term):
-    def runs():
-        try:
-            return term.run("echo $K").output
-        except ttyhelm.Error as error:
-            assert error.code == "busy", error  # what the client began may go on for a moment
-
-    assert wait_until(runs, "the session to be free") == "kept\n"
-
-
-def check_no_complaint():
-    assert "Traceback" not in Home.from_environment().daemon_log.read_text()
 
 
 def test_each_request_may_be_abandoned(term):

@@ -5,10 +5,12 @@ import contextlib
 import psutil
 import pytest
 
+import ttyhelm
 from tests.support.processes import processes_of, wait_gone
 from tests.support.waiting import wait_until
 from ttyhelm.client import daemon
 from ttyhelm.client.link import Client
+from ttyhelm.paths import Home
 
 
 def daemon_process():
@@ -42,3 +44,19 @@ def restart_daemon(wt):
 
 
 replacing_the_daemon = pytest.mark.parametrize("replace_daemon", [restart_daemon, kill_daemon])
+
+
+def check_usable(term):
+    """It is the same shell, if the test has set K=kept in it."""
+
+    def runs():
+        try:
+            return term.run("echo $K").output
+        except ttyhelm.Error as error:
+            assert error.code == "busy", error  # what the client began may go on for a moment
+
+    assert wait_until(runs, "the session to be free") == "kept\n"
+
+
+def check_no_complaint():
+    assert "Traceback" not in Home.from_environment().daemon_log.read_text()
