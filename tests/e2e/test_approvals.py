@@ -4,6 +4,7 @@ import psutil
 import pytest
 
 import ttyhelm
+from tests.support.cli import finish
 from tests.support.waiting import wait_until
 from ttyhelm.api.requests import RunCommand
 from ttyhelm.client.link import Client
@@ -66,7 +67,7 @@ def test_both_sides_learn_that_a_request_already_ran(wt, guarded, doomed, person
     person("approve", approval)
     guarded.wait_done()
     guarded.run("true")
-    ran_once = f"already ran once under approval {approval}"
+    ran_once = "already ran once"
     assert ran_once in wt.error("run", "--", REMOVE)["message"]
     assert ran_once in wt.json("approvals")["approvals"][0]["reason"]
 
@@ -82,6 +83,52 @@ def test_a_retry_while_the_approved_command_starts_gets_that_run(wt, start, term
         shell.resume()
         assert retry.finish()["exit_code"] == 0
     assert (wt.cwd / "count").read_text() == "removed\n"
+
+
+def test_an_approved_command_does_not_follow_the_queue_to_another_directory(wt, guarded, gate, terminal):
+    kept = wt.inside("other/doomed").cwd
+    guarded.run("true")
+    approval = held(wt, "run", "--", REMOVE)
+    mover = wt.spawn("run", "--", f"{gate}; cd other")
+    gate.wait_reached()
+    approver = terminal("wt", "approve", approval)
+    wait_until(lambda: not wt.json("approvals")["approvals"], "the approval")
+    gate.open()
+    assert (finish(mover).status, approver.wait_exit()) == (0, 255)
+    assert kept.exists()
+
+
+def test_an_approved_command_that_changes_directory_is_collected(wt, guarded, person):
+    wt.inside("other")
+    person("approve", held(wt, "run", "--", f"cd other; {REMOVE}"))
+    guarded.wait_done()
+    assert wt.ok("run", "--", f"cd other; {REMOVE}") == "removed\n"
+
+
+def test_an_approved_run_is_remembered_past_a_restart(wt, start, person):
+    start(policy="guarded")
+    person("approve", held(wt, "run", "--", REMOVE))
+    wt.ok("daemon", "restart")
+    assert "already ran once (see `wt output 1`)" in wt.error("run", "--", REMOVE)["message"]
+
+
+def test_a_caller_that_dies_collecting_can_come_again(wt, guarded, gate, person, caplog):
+    caplog.set_level("INFO", "ttyhelm")
+    command = f"{REMOVE}; {gate}"
+    person("approve", held(wt, "run", "--", command))
+    collector = wt.spawn("run", "--", command)
+    assert collector.stdout.readline() == b"removed\n"
+    collector.kill()
+    collector.wait()
+    gate.open()
+    assert guarded.run(command).output == (wt.cwd / "count").read_text() == "removed\n"
+    assert "that one run" in caplog.text
+
+
+def test_an_interaction_is_approved_once(wt, guarded, person):
+    request = "interact", "--port", 0, "--", f"{REMOVE}; cat"
+    person("approve", held(wt, *request))
+    assert wt.ok(*request).startswith("http")
 
 
 def test_a_denial_and_its_note_go_back(wt, guarded, doomed, person):

@@ -48,7 +48,8 @@ class Link:
         except ConnectionError:
             data = b""
         if not data:
-            raise DaemonLost("the daemon went away", "local and ssh sessions live on: see `wt session list`")
+            hint = "check what took effect before you repeat it; local and ssh sessions live on"
+            raise DaemonLost("the daemon went away", hint)
         self._unread += data
 
     def next_frame(self) -> tuple[bytes, bytes] | None:
@@ -117,6 +118,12 @@ def _undo_crlf(output: bytes) -> bytes:
     return bare if bare.replace(b"\n", b"\r\n") == output else output.replace(b"\r\n", b"\n")
 
 
+def _log_notice(text: str) -> None:
+    import logging  # rarely needed, and slow to import
+
+    logging.getLogger("ttyhelm").info("%s", text)
+
+
 class Client:
     """Speaks for one caller. Safe to share among threads: each request has a connection to itself."""
 
@@ -130,7 +137,7 @@ class Client:
         confined_to: list[str] | None = None,
         sandboxed: bool = False,
         waits_for_approval: bool = True,
-        on_notice: OnNotice = lambda _: None,
+        on_notice: OnNotice = _log_notice,
     ) -> None:
         self.home = Home.from_environment()
         self.directory = directory or current_directory()

@@ -4,9 +4,8 @@ import asyncio
 import socket
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 
-from ttyhelm.api.errors import BadRequest, Busy, TooLarge
+from ttyhelm.api.errors import BadRequest, Busy, ShellChanged, TooLarge
 from ttyhelm.api.results import Interrupted, Snapshot, Status
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.journal import events
@@ -73,6 +72,13 @@ class Session:
         return self.header.policy or ("guarded" if is_remote else "open")
 
     @property
+    def place(self) -> tuple[int, ...]:
+        """Changes when the same command could come to mean something else."""
+        book = self.console.book
+        # With no helpers in the shell, any line may have changed its directory.
+        return (book.moves,) if self.header.framing == "exact" else (book.last_number, self.shell_lines)
+
+    @property
     def entry(self) -> Entry:
         """What stands on the input line, and whether that is a shell's."""
         entry = self._entry
@@ -93,16 +99,14 @@ class Session:
         mode: Mode | None = None,
     ) -> Run:
         """Call it in a `runner.turn`. The screen and the log show `label` in place of the command."""
-        self._admit(caller)
-        order = Order(
-            command,
-            label,
-            caller,
-            deadline,
-            adopt,
-            "lent" if self.lent_for else mode,
-            admit=partial(self._admit, caller),
-        )
+
+        def admit(*, anywhere: bool = adopt) -> None:  # to adopt a shell is to move
+            self._admit(caller)
+            if not anywhere and caller.approved_for not in (None, self.place):
+                raise moved_since_approval()
+
+        admit(anywhere=False)
+        order = Order(command, label, caller, deadline, adopt, "lent" if self.lent_for else mode, admit)
         run = await self.runner.start(order)
         self.typing, self._entry = Typing(), Entry()
         return run
@@ -274,6 +278,10 @@ class Session:
 
     def _shows_shell_prompt(self) -> bool:
         return is_shell_prompt(self.console.screen.before_cursor())
+
+
+def moved_since_approval() -> ShellChanged:
+    return ShellChanged("the terminal has changed since the request was held, so nothing ran", "ask again")
 
 
 def stored_status(journal: Journal) -> Status:

@@ -15,6 +15,7 @@ class Caller:
     confined_to: tuple[str, ...] | None = None  # a model's tools reach only their workspace, and these
     sandboxed: bool = False  # the built-in agent, for which anything local is a way out
     waits_for_approval: bool = True
+    approved_for: tuple[int, ...] | None = None  # the session's `place`, if its request needed a human
 
     @property
     def is_tool(self) -> bool:

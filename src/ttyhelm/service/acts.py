@@ -40,6 +40,7 @@ class Act:
     bound_to: tuple[Any, ...] = ()  # besides the text and the caller: an approval holds only for these
     lasting: bool = False  # an approval holds for as long as they do, not just once
     run: Run | None = None  # it is moot once this has ended
+    place: tuple[int, ...] | None = None  # the session's; an approval holds only there
 
 
 @singledispatch
@@ -198,10 +199,7 @@ def _typing_into_program(call: Call, session: Session) -> Act:
 
 def _in_session(call: Call, session: Session, text: str, verdicts: list[Verdict], *more: Any) -> Act:
     verdict = strictest(verdicts + [_OUT_OF_SANDBOX] * _leaves_sandbox(call, session))
-    book = session.console.book
-    # With no helpers in the shell, any line may have changed its directory.
-    place = book.moves if session.header.framing == "exact" else (book.last_number, session.shell_lines)
-    return Act(text, verdict, _host(session), session, (session.header.id, place, *more))
+    return Act(text, verdict, _host(session), session, (session.header.id, *more), place=session.place)
 
 
 def _crew_act(call: Call, words: list[str], held: str | None, pane: str | None = None) -> Act | None:

@@ -35,7 +35,8 @@ class Approval:
 
     def is_for(self, caller: Caller, act: "Act") -> bool:
         same_caller = (caller.workspace, caller.owner) == (self.caller.workspace, self.caller.owner)
-        return same_caller and (act.text, act.bound_to) == (self.act.text, self.act.bound_to)
+        same_place = act.place == self.act.place or self.result is not None  # it may itself have moved
+        return same_caller and same_place and (act.text, act.bound_to) == (self.act.text, self.act.bound_to)
 
     def info(self) -> ApprovalInfo:
         return ApprovalInfo(

@@ -9,9 +9,10 @@ from typing import Any
 
 from ttyhelm.api import requests, watching
 from ttyhelm.api.approvals import Approve, Deny
-from ttyhelm.api.errors import Denied, NeedsApproval, ShellChanged
+from ttyhelm.api.errors import Denied, Error, NeedsApproval
 from ttyhelm.api.jobs import StartJob
 from ttyhelm.api.record import Request
+from ttyhelm.live.session import moved_since_approval
 from ttyhelm.service.acts import Act, act_of
 from ttyhelm.service.approvals import Approval, record
 from ttyhelm.service.call import Call, NoChannel
@@ -39,14 +40,13 @@ async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
 
     approvals = call.services.approvals
     approval = approvals.find(call.caller, act)
-    if approval and approval.result:
-        approvals.remove(approval)
-        if _is_latest(approval):
-            return await _collect(call, request, approval)
-        # In the reason, so that both the caller and whoever approves learn of it.
-        reason = f"{act.verdict.reason}, and it already ran once under approval {approval.id} (see `wt log`)"
-        act, approval = replace(act, verdict=act.verdict._replace(reason=reason)), None
-    approval = approval or _hold(call, request, act, handle)
+    if approval and approval.result and _is_latest(approval):
+        return await _collect(call, request, approval)
+    if not approval or approval.result:
+        act = _with_history(act, approval)
+        if approval:
+            approvals.remove(approval)
+        approval = _hold(call, request, act, handle)
     await _await_decision(call, request, approval)
     if not act.lasting or approval.state == "denied":
         if approval not in approvals.current():  # another request with the same text has used it
@@ -58,7 +58,24 @@ async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
     if act.lasting:  # it opens the program to typing, but each line has its own verdict
         return await guarded(call, request, handle)
     await _check_unchanged(call, request, approval)
-    return await handle(call, request)
+    return await handle(_bound(call, act), request)
+
+
+def _bound(call: Call, act: Act) -> Call:
+    """The command may yet have to queue, behind one that changes the directory."""
+    return replace(call, caller=replace(call.caller, approved_for=act.place))
+
+
+def _with_history(act: Act, used: Approval | None) -> Act:
+    """It goes in the reason, so that both the caller and whoever approves learn of an earlier run."""
+    runs = act.session.console.book.runs.values() if act.session else ()
+    # The journal knows, where an approval has expired or gone with the last daemon.
+    untold = [run for run in runs if run.command == act.text and run.start is not None and not run.reported]
+    if not used and not untold:
+        return act
+    see = f"wt output {untold[-1].number}" if untold else "wt log"
+    reason = f"{act.verdict.reason}, and it already ran once (see `{see}`)"
+    return replace(act, verdict=act.verdict._replace(reason=reason))
 
 
 def _is_latest(approval: Approval) -> bool:
@@ -81,7 +98,7 @@ def _check_standing(call: Call, request: Request[Any]) -> None:
 
 
 def _hold(call: Call, request: Request[Any], act: Act, handle: Handle) -> Approval:
-    unattended = replace(call, channel=NoChannel())
+    unattended = replace(_bound(call, act), channel=NoChannel())
 
     async def start(approval: Approval) -> None:
         await _check_unchanged(unattended, request, approval)
@@ -141,10 +158,21 @@ async def _check_unchanged(call: Call, request: Request[Any], approval: Approval
         and (not approval.is_for(call.caller, now) or now.verdict.decision == "deny")
     ):
         call.services.approvals.remove(approval)
-        raise ShellChanged("the terminal has changed since the request was held, so nothing ran", "ask again")
+        raise moved_since_approval()
 
 
 async def _collect(call: Call, request: Request[Any], approval: Approval) -> Any:
+    """A caller that dies on the way can come again."""
+    try:
+        result = await _result_of(call, request, approval)
+    except Error:
+        call.services.approvals.remove(approval)
+        raise
+    call.services.approvals.remove(approval)
+    return result
+
+
+async def _result_of(call: Call, request: Request[Any], approval: Approval) -> Any:
     assert approval.result
     result = await asyncio.shield(approval.result)
     if not isinstance(request, requests.RunCommand):

@@ -14,6 +14,7 @@ from ttyhelm.api.requests import SessionRequest, TakeSnapshot
 from ttyhelm.live.interaction import Interaction
 from ttyhelm.service.call import Call, NoChannel
 from ttyhelm.service.dispatcher import dispatch
+from ttyhelm.service.verbs.interaction import start
 from ttyhelm.web import serving
 
 ROUTES: dict[tuple[str, str], type[SessionRequest[Any]]] = {
@@ -97,7 +98,7 @@ async def serve(call: Call, request: api.ServeInteraction) -> api.InteractionInf
             await old.stop_soon()
     listener = serving.listen(request.port)  # first, so that nothing is started that could not be reached
     try:
-        await dispatch(call, api.StartInteraction.__name__, request.as_dict())
+        await start(call, request)  # not dispatched: it has been judged, and perhaps approved, already
     except BaseException:
         listener.close()
         raise
