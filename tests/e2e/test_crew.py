@@ -167,6 +167,18 @@ def test_a_timeout_leaves_the_turn_going(wt, crew, heard):
     assert heard() == ["gate"]
 
 
+def test_a_background_message_gets_its_job_though_its_client_died(wt, crew, heard):
+    pane = crew.seat("slow").pane
+    client = wt.spawn("crew", "send", pane, "deploy", "--background")
+    wait_until(lambda: "deploy" in crew.peek(pane).screen, "the draft")
+    client.kill()
+    (listed,) = wait_until(lambda: wt.json("job", "list")["jobs"], "its job")
+    assert (crew.job_output(listed["job"], wait=PATIENCE_S).output, heard()) == (
+        "got 1: deploy\n",
+        ["deploy"],
+    )
+
+
 def test_killing_a_job_cancels_the_turn_and_keeps_the_pane(wt, crew, heard):
     pane = crew.seat("hooked").pane
     first = crew.send(pane, "first", background=True).job

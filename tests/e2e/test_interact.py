@@ -205,3 +205,11 @@ def test_no_echo_old_screen_or_crash_passes_a_step(wt, term, step):
     term.run("echo PASS")
     (wt.cwd / "s.toml").write_text(f'command = "python3 -q"\n[[steps]]\n{step}')
     assert wt.json("interact-script", "s.toml", status=1)["passed"] is False
+
+
+def test_closing_an_ended_program_does_not_wait_for_the_next_command(wt, term, interact, gate):
+    python = interact("python3 -q")
+    assert not python.command("exit()")["alive"]
+    wt.spawn("run", "--", gate)
+    gate.wait_reached()
+    assert python.post("close")["exit_code"] == 0

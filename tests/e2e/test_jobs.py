@@ -1,8 +1,14 @@
+import contextlib
+
+import psutil
 import pytest
 
 import ttyhelm
 from tests.support.cli import finish
-from tests.support.waiting import PATIENCE_S
+from tests.support.daemons import daemon_process, kill
+from tests.support.programs import SHELLS
+from tests.support.screens import wait_prompt
+from tests.support.waiting import PATIENCE_S, wait_until
 
 
 def test_a_job_runs_unattended(wt, term, gate):
@@ -72,3 +78,81 @@ def test_a_job_whose_kill_was_refused_keeps_its_own_status(wt, term, gate, termi
     gate.open()
     read = wt.json("job", "output", job, "--wait")
     assert (read["state"], read["exit_code"]) == ("done", 3)
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_kill_spares_the_shells_other_jobs(wt, start, shell):
+    term = start(shell)
+    term.run("sleep 7304 &")
+    job = term.run_background("echo up; sleep 7305").job
+    assert term.wait_text("up").matched
+    killed = wt.json("job", "kill", job)
+    assert (killed["state"], killed["reason"]) == ("killed", None)
+    assert [child.cmdline() for child in living_children(term)] == [["sleep", "7304"]]
+
+
+def test_the_last_run_is_never_one_of_our_own(wt, term):
+    job = term.run_background("echo building; sleep 600").job
+    assert term.wait_text("building").matched
+    wt.ok("job", "kill", job)
+    term.ls_files(".")
+    assert wt("wait", "--done").status not in (0, 255)
+    assert wt.ok("output").startswith("building\n")
+
+
+def test_no_command_comes_between_a_kill_and_its_tidying(wt, term, gate):
+    job = term.run_background("echo up; sleep 7306").job
+    assert term.wait_text("up").matched
+    killer = wt.spawn("job", "kill", job)
+
+    def gets_in():
+        with contextlib.suppress(ttyhelm.Error):
+            return term.run(str(gate), timeout=1)
+
+    wait_until(gets_in, "the shell")
+    assert finish(killer).status == 0
+    gate.open()
+    term.wait_done()
+    assert living_children(term) == []
+
+
+@pytest.mark.own_daemon
+def test_a_job_that_outlasts_its_kill_and_the_daemon_has_its_own_status(wt, term, gate):
+    job = term.run_background(f"trap '' TSTP INT QUIT; echo up; {gate}; exit 3").job
+    assert term.wait_text("up").matched
+    daemon, other = daemon_process(), ttyhelm.start(name="other")
+    other.run("true")
+    wt.spawn("job", "kill", job)
+    assert term.wait_text(r"\^Z").matched
+    other.run_background("true")  # which saves the list of jobs
+    kill(daemon)
+    gate.open()
+    read = wt.json("job", "output", job, "--wait")
+    assert (read["state"], read["exit_code"]) == ("done", 3)
+
+
+def test_a_job_that_was_typed_is_listed_though_its_client_died(wt, term):
+    term.run("true")
+    wait_prompt(term)
+    shell = psutil.Process(term.status().pid)
+    shell.suspend()
+    client = wt.spawn("run", "--background", "--", "echo ran")
+    wait_until(lambda: len(term.log()) == 2, "the command to be typed")
+    client.kill()
+    client.wait()
+    (listed,) = wt.json("job", "list")["jobs"]
+    shell.resume()
+    assert wt.ok("job", "output", listed["job"], "--wait") == "ran\n"
+
+
+def test_a_job_says_that_its_output_was_masked(wt, term):
+    job = term.run_background('read -s -p Password: word; echo "key=$word"').job
+    assert term.wait_text("Password:").matched
+    term.send("sesame", secret=True, enter=True)
+    assert wt.json("job", "output", job, "--wait")["redacted"]
+    assert "masked" in wt("job", "output", job).stderr
+
+
+def living_children(term):
+    children = psutil.Process(term.status().pid).children(recursive=True)
+    return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]

@@ -28,6 +28,8 @@ class Step(Record):
     waiting: Waiting | None = None  # what the program shows in place of its prompt
     plain_output: str
     truncated: bool = False
+    incomplete: bool = False  # these two hold for the program's output so far, not just this step's
+    redacted: bool = False
     screen: str | None = None
     alive: bool
     exit_code: int | None

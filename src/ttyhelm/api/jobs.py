@@ -17,7 +17,9 @@ class JobInfo(Record):
     state: JobState
     exit_code: int | None = None
     incomplete: bool = False
-    reason: str | None = None  # why a lost job has no result
+    redacted: bool = False
+    human_typed: bool = False
+    reason: str | None = None  # why a lost job has no result, or what a killed one left
     details: dict[str, Any] | None = None  # what is particular to its kind
 
 

@@ -1,6 +1,6 @@
 """What requests return. The field names are also those of `--json`."""
 
-from typing import Literal
+from typing import Literal, Protocol
 
 from ttyhelm.api.record import Record
 
@@ -46,6 +46,22 @@ class RunOutcome(Record):
     duration_s: float
     host: str
     user: str
+
+
+class Flagged(Protocol):
+    incomplete: bool
+    redacted: bool
+    human_typed: bool
+
+
+def caveats(result: Flagged) -> list[str]:
+    """Why its output may not be just what the command printed."""
+    possible = {
+        "some of the output may have been lost": result.incomplete,
+        "a secret was masked in the output": result.redacted,
+        "a human typed during this run": result.human_typed,
+    }
+    return [caveat for caveat, holds in possible.items() if holds]
 
 
 class RunResult(RunOutcome):

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from ttyhelm.api.jobs import JobInfo
+from ttyhelm.api.results import caveats
 from ttyhelm.cli import results
 from ttyhelm.cli.connecting import client
 from ttyhelm.cli.options import json_option
@@ -61,7 +62,7 @@ def output(context: click.Context, job_id: str, wait: bool, timeout: float, max_
     )
     report(_fields(read))
     if not wants_json():
-        notify(f"{job_id}: {_state(read)}" + "; some of the output may have been lost" * read.incomplete)
+        notify("; ".join([f"{job_id}: {_state(read)}", *caveats(read)]))
     return STILL_RUNNING if wait and read.state == "running" else 0
 
 

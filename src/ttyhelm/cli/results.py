@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 import click
 
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
-from ttyhelm.api.results import RunResult
+from ttyhelm.api.results import RunResult, caveats
 from ttyhelm.cli.printing import STILL_RUNNING, notify, report, wants_json, write
 from ttyhelm.client.session import OnOutput
 
@@ -72,9 +72,6 @@ def remarks(result: RunResult) -> list[str]:
             result.state == "running"
         ),
         f"the command {seems}: answer with `wt send {session} --enter TEXT`": result.state == "waiting_input",
-        "some of the output may have been lost": result.incomplete,
-        "a secret was masked in the output": result.redacted,
-        "a human typed during this run": result.human_typed,
         "the session has ended": result.session_ended,
     }
-    return [remark for remark, holds in possible.items() if holds]
+    return [remark for remark, holds in possible.items() if holds] + caveats(result)

@@ -81,6 +81,7 @@ class RunTyped(Event):
     caller: CallerKind
     caller_id: str
     lent: bool = False  # its input and output belong to the holder of a loan
+    aside: bool = False  # it is ours, and `command` only says what it is for
 
 
 class RunBegan(Event):
@@ -94,6 +95,7 @@ class RunEnded(Event):
     session_ended: bool = False
     error: dict[str, str] | None = None  # why there is no status
     duration_s: float | None = None  # by a clock that nobody sets
+    killed: bool = False  # we were ending it
 
     def __post_init__(self) -> None:
         if self.error and not self.error.keys() >= {"code", "message", "hint"}:

@@ -1,6 +1,8 @@
 """Ends the program that a run started, with only the keyboard to do it with, and keeps the shell."""
 
+import re
 import time
+from dataclasses import replace
 
 from ttyhelm.api.errors import Busy
 from ttyhelm.live.pulse import deadline_in
@@ -13,16 +15,40 @@ from ttyhelm.shell.prompts import CONFIRMATION
 _CTRL_D, _CTRL_G, _CTRL_Z, _ESCAPE, _QUIT = b"\x04", b"\x07", b"\x1a", b"\x1b", b"\x1c"
 _REACTION_S = 1.0
 _SETTLED_S = 0.15
-_STOPPED = (128 + 18, 128 + 20)  # by SIGTSTP, on macOS and on Linux
-_END_STOPPED_JOB = "kill -TERM %+; kill -CONT %+; sleep 0.3; kill -KILL %+ 2>/dev/null; sleep 0.1; stty sane"
+_TURN_S = _TIDY_S = 10.0
+_JOB_NUMBER = re.compile(rb"\[(\d+)\] *\+")
+_ENDING_LABEL = "(end the stopped program)"
+_END_JOB = "kill -TERM {0}; kill -CONT {0}; sleep 0.3; kill -KILL {0} 2>/dev/null; sleep 0.1; stty sane"
+_END_CURRENT_JOB = "kill -KILL %+; sleep 0.1; stty sane"
 _RESET_SCREEN = r"printf '\033[?1049l\033[?1l\033[?25h\033[m'"
 
 
 async def end_program(session: Session, run: Run, caller: Caller, *, politely: bool = True) -> None:
-    """Ctrl-C is the polite start, but after a program that catches it the shell goes on with the command.
+    """Ctrl-C is the polite start, but after a program that catches it the shell goes on with the command."""
 
-    Each key goes only once the last has had its effect, or the shell could get it.
-    """
+    def is_latest() -> bool:
+        return not session.console.ending and session.console.book.last_number == run.number
+
+    if not is_latest():
+        return
+    async with session.runner.turn(deadline_in(_TURN_S)):  # or a command could come before the tidying
+        run.being_ended = True
+        try:
+            await _get_shell_back(session, run, caller, politely)
+            if is_latest():
+                await _tidy(session, run, caller)
+        finally:
+            run.being_ended = False
+
+
+def was_tidied(session: Session, run: Run) -> bool:
+    """Not if the daemon died, or a human took the keyboard, just after the Ctrl-Z."""
+    book = session.console.book
+    return book.last_number >= run.number + 2 and book.find(run.number + 2).command == _ENDING_LABEL
+
+
+async def _get_shell_back(session: Session, run: Run, caller: Caller, politely: bool) -> None:
+    """Each key goes only once the last has had its effect, or the shell could get it."""
     console, screen = session.console, session.console.screen
 
     async def press(keys: bytes) -> None:
@@ -51,11 +77,20 @@ async def end_program(session: Session, run: Run, caller: Caller, *, politely: b
         console.transport.kill_foreground()
     if not await console.pulse.until(lambda: run.finished, time.monotonic() + _REACTION_S):
         raise Busy("the program does not react to the keyboard", "`wt session stop` ends everything")
-    tidying = [_END_STOPPED_JOB] * (run.exit_code in _STOPPED) + [_RESET_SCREEN] * screen.alt_screen
-    if tidying and not console.ending and console.book.last_number == run.number:
-        async with session.runner.turn(deadline := deadline_in(10)):
-            tidy = await session.start_run(
-                "; ".join(tidying), caller, deadline, label="(end the stopped program)"
-            )
-            console.book.disown(tidy)
-            await console.pulse.until(lambda: tidy.finished, deadline)
+
+
+async def _tidy(session: Session, run: Run, caller: Caller) -> None:
+    console, deadline = session.console, deadline_in(_TIDY_S)
+
+    async def output_of(command: str, label: str) -> bytes:
+        aside = await session.start_run(command, replace(caller, approved_for=None), deadline, label=label)
+        await console.pulse.until(lambda: aside.finished, deadline)
+        return console.journal.output.read(aside.start, aside.end)[1] if aside.start and aside.end else b""
+
+    steps = [_RESET_SCREEN] * console.screen.alt_screen
+    if run.is_stopped:
+        # Once it goes on or ends, %+ is another job: one of the user's. dash has no jobs in $(...).
+        found = _JOB_NUMBER.search(await output_of("jobs %+", "(find the stopped program)"))
+        steps.insert(0, _END_JOB.format(f"%{int(found[1])}") if found else _END_CURRENT_JOB)
+    if steps:
+        await output_of("; ".join(steps), _ENDING_LABEL)

@@ -268,6 +268,8 @@ class Interaction:
             timed_out=outcome == "timeout",
             waiting=outcome if outcome in ("pager", "question", "screen") else None,
             plain_output=output.replace("\n", "\r\n"),
+            incomplete=self.run.incomplete,
+            redacted=self.run.redacted,
             alive=not self.run.finished,
             exit_code=self.run.exit_code,
             **rest,

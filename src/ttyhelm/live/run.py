@@ -11,6 +11,7 @@ from ttyhelm.journal.events import Event
 from ttyhelm.journal.journal import Journal
 
 _REMEMBERED_RUNS = 16
+_STOPPED = (128 + 18, 128 + 20)  # by SIGTSTP, on macOS and on Linux
 
 
 class Identity(NamedTuple):
@@ -43,6 +44,9 @@ class Run:
     incomplete: bool = False
     human_typed: bool = False
     redacted: bool = False
+    aside: bool = False  # ours, or a loan's: never what a caller means by the last run
+    being_ended: bool = False
+    killed: bool = False  # it ended while we were ending it
 
     @property
     def id(self) -> str:
@@ -51,6 +55,10 @@ class Run:
     @property
     def finished(self) -> bool:
         return self.took_s is not None
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.exit_code in _STOPPED
 
     @property
     def duration_s(self) -> float:
@@ -83,6 +91,7 @@ class RunBook:
         self.identity: Identity | None = None
         self.current: Run | None = None  # typed and not finished
         self.last_number = 0
+        self._last_asked_for = 0
         self.moves = 0  # to another shell or directory, where the same command means something else
         for event in journal.events():
             self._apply(event)
@@ -102,17 +111,18 @@ class RunBook:
 
     def find(self, number: int | None) -> Run:
         """With no number, the last run."""
-        number = self.last_number if number is None else number
+        number = self._last_asked_for if number is None else number
         found = self.runs.get(number) or RunBook(self._journal, keep_all=True).runs.get(number)
         if not found:
-            which = f"no run {number}" if self.last_number else "run no command yet"
+            which = f"no run {number}" if number else "run no command yet"
             raise NotFound(f"session {self._journal.header.name!r} has {which}", "`wt log` lists its runs")
         return found
 
     def awaited(self) -> Run:
         """The run that `wait --done` means: the latest whose end nobody has been told."""
         untold = (run for run in reversed(self.runs.values()) if not run.reported)
-        return self.current or next(untold, None) or self.find(None)
+        going = self.current if self.current and (self.current.lent or not self.current.aside) else None
+        return going or next(untold, None) or self.find(None)
 
     def _apply(self, event: Event) -> None:
         match event:
@@ -125,6 +135,7 @@ class RunBook:
                 run, self.current = self.current, None
                 run.end, run.took_s = event.offset, event.duration_s or max(0, event.at - run.typed_at)
                 run.exit_code, run.session_ended = event.exit_code, event.session_ended
+                run.killed = event.killed
                 run.error = Error.from_dict(event.error) if event.error else None
             case events.Delivered() if event.run in self.runs:
                 run = self.runs[event.run]
@@ -144,7 +155,9 @@ class RunBook:
         if lost := self.current:  # a full disk or a cut file took its end
             lost.end, lost.took_s, lost.reported, lost.incomplete = event.offset, 0, True, True
             lost.error = StorageFailed("the journal has lost this command's status", "check what it did")
-        self.last_number = event.run
+        self.last_number, aside = event.run, event.aside or event.lent
+        if not aside:
+            self._last_asked_for = event.run
         self.current = self.runs[event.run] = Run(
             number=event.run,
             command=event.command,
@@ -152,7 +165,8 @@ class RunBook:
             caller=event.caller,
             caller_id=event.caller_id,
             lent=event.lent,
-            reported=event.lent,  # `wait --done` is not about this one
+            aside=aside,
+            reported=aside,  # `wait --done` is not about this one
             typed_at=event.at,
             typed_tick=time.monotonic() - max(0, time.time() - event.at),
         )

@@ -110,6 +110,7 @@ class Runner:
                     order.caller.kind,
                     order.caller.id,
                     lent=order.mode == "lent",
+                    aside=order.label is not None,
                 )
             )
         except OSError as error:

@@ -214,5 +214,5 @@ class ShellReader:
             self._exit_status, self.run_ended_at = None, time.monotonic()
             ended = self._console.ending is not None
             why = error.as_dict() if error else None
-            self._book.note(events.RunEnded(run.number, status, ended, why, run.duration_s))
+            self._book.note(events.RunEnded(run.number, status, ended, why, run.duration_s, run.being_ended))
             self._console.pulse.fire()

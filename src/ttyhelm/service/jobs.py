@@ -26,7 +26,6 @@ class Job(msgspec.Struct, kw_only=True):
     number: int  # of the run or turn in its session
     command: str
     started_at: float
-    killed: bool = False
     announced: bool = False
 
 

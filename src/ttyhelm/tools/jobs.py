@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from ttyhelm.api.jobs import JobInfo, JobState
+from ttyhelm.api.results import caveats
 from ttyhelm.client import jobs
 from ttyhelm.tools.context import Context
 from ttyhelm.tools.tool import MAX_TEXT, WAIT_S, Effect, Result, Timeout, tool
@@ -63,6 +64,7 @@ def job_output(
         max_output=MAX_TEXT,
         on_output=context.show_output,
     )
+    goes_on = ["it goes on: ask again with wait=true, or job_kill"] * (read.state == "running")
     return JobText(
         job=read.job,
         state=read.state,
@@ -72,7 +74,7 @@ def job_output(
         truncated=read.truncated,
         incomplete=read.incomplete,
         details=read.details,
-        next="it goes on: ask again with wait=true, or job_kill" if read.state == "running" else None,
+        next="; ".join(goes_on + caveats(read)) or None,
     )
 
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from ttyhelm.api.errors import BadRequest, SessionEnded
 from ttyhelm.api.requests import SendText, TakeSnapshot
-from ttyhelm.api.results import RunResult, RunState, WaitResult
+from ttyhelm.api.results import RunResult, RunState, WaitResult, caveats
 from ttyhelm.client.session import Session
 from ttyhelm.tools.context import Context
 from ttyhelm.tools.screen import screen_text
@@ -181,12 +181,9 @@ def _remarks(result: RunResult) -> list[str]:
         ),
         f"it {waits} for input: answer with terminal_send": result.state == "waiting_input",
         "the middle of the output was left out: narrow it with grep, head or tail": result.truncated,
-        "some of the output may have been lost": result.incomplete,
-        "a secret was masked in the output": result.redacted,
-        "a human typed during this run": result.human_typed,
         "the session has ended": result.session_ended,
     }
-    return [remark for remark, holds in possible.items() if holds]
+    return [remark for remark, holds in possible.items() if holds] + caveats(result)
 
 
 TOOLS = [terminal_run, terminal_send, terminal_wait]

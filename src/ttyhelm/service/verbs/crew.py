@@ -6,7 +6,7 @@ from typing import Any
 from ttyhelm.api import crew as api
 from ttyhelm.api.crew import MemberInfo, Pane, TurnResult
 from ttyhelm.api.errors import BadRequest, Error, NotFound, StorageFailed, TooLarge
-from ttyhelm.api.jobs import JobInfo
+from ttyhelm.api.jobs import JobInfo, JobState
 from ttyhelm.api.requests import StartSession
 from ttyhelm.crew import answering, sending
 from ttyhelm.crew.crew import SEATS
@@ -141,17 +141,19 @@ async def _send(call: Call, seat: Seat, request: api.SendMessage) -> TurnResult:
         and not seat.console.screen.bracketed_paste
     ):
         call.channel.notify(f"{seat.name} takes no pastes, so the message's lines are joined with spaces")
-    turn = await call.services.chores.see_through(
-        sending.submit(seat, call.caller, request.message, as_command=request.as_command)
-    )
-    if not request.background:
+    turn, job = await call.services.chores.see_through(_submit(call, seat, request))
+    if not job:
         await answering.follow(seat, turn, deadline)
-        return seat.result(turn)
     result = seat.result(turn)
-    result.job = call.services.jobs.add(
-        "turn", call.caller, seat.session.header, turn.number, turn.message
-    ).id
+    result.job = job.id if job else None
     return result
+
+
+async def _submit(call: Call, seat: Seat, request: api.SendMessage) -> tuple[Turn, Job | None]:
+    turn = await sending.submit(seat, call.caller, request.message, as_command=request.as_command)
+    if not request.background:
+        return turn, None
+    return turn, call.services.jobs.add("turn", call.caller, seat.session.header, turn.number, turn.message)
 
 
 async def _wait(seat: Seat, turn: Turn | None, deadline: float) -> None:
@@ -175,7 +177,8 @@ class TurnJob:
         if turn.finished or turn.cancelled:
             reason = "the member exited during the turn" if turn.incomplete and seat.console.ending else None
             details |= {"question": None, "options": None}
-            return job_info(job, "done", incomplete=turn.incomplete, reason=reason, details=details)
+            state: JobState = "killed" if turn.cancelled else "done"
+            return job_info(job, state, incomplete=turn.incomplete, reason=reason, details=details)
         reason = f"a dialog is open in {seat.name}" if result.state == "blocked" else None
         return job_info(job, "running", reason=reason, details=details)
 

@@ -5,13 +5,13 @@ from typing import Any, Protocol
 
 from ttyhelm.api.errors import NotFound
 from ttyhelm.api.jobs import AnnounceJobs, JobInfo, JobState, KillJob, ListJobs, ReadJob, StartJob
-from ttyhelm.live.ending import end_program
+from ttyhelm.live.ending import end_program, was_tidied
 from ttyhelm.live.following import Follower
 from ttyhelm.live.pulse import deadline_in
 from ttyhelm.live.session import Session
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.jobs import Job
-from ttyhelm.service.verbs.runs import start_unattended
+from ttyhelm.service.verbs.runs import starting
 
 
 class Kind(Protocol):
@@ -30,7 +30,7 @@ def job_info(job: Job, state: JobState, **rest: Any) -> JobInfo:
         session=job.session,
         command=job.command,
         started_at=job.started_at,
-        state="killed" if job.killed and state != "running" else state,
+        state=state,
         **rest,
     )
 
@@ -38,12 +38,14 @@ def job_info(job: Job, state: JobState, **rest: Any) -> JobInfo:
 class Command:
     def describe(self, job: Job, session: Session) -> JobInfo:
         run = session.console.book.find(job.number)
+        flags = {"incomplete": run.incomplete, "redacted": run.redacted, "human_typed": run.human_typed}
+        if run.killed:
+            is_left = run.is_stopped and not run.being_ended and not was_tidied(session, run)
+            reason = "it was suspended, and may still be among the shell's `jobs`" if is_left else None
+            return job_info(job, "killed", reason=reason, **flags)
         if run.error:
-            return job_info(job, "lost", reason=run.error.message)
-        state: JobState = "done" if run.finished else "running"
-        return job_info(
-            job, state, exit_code=None if job.killed else run.exit_code, incomplete=run.incomplete
-        )
+            return job_info(job, "lost", reason=run.error.message, **flags)
+        return job_info(job, "done" if run.finished else "running", exit_code=run.exit_code, **flags)
 
     async def read(self, call: Call, job: Job, session: Session, deadline: float) -> JobInfo:
         run = session.console.book.find(job.number)
@@ -51,7 +53,8 @@ class Command:
             session.console, run, partial(call.channel.send_output, run), deadline
         ).follow(0)
         info = self.describe(job, session) if outcome.state == "done" else job_info(job, "running")
-        info.incomplete = outcome.incomplete
+        info.incomplete, info.redacted = outcome.incomplete, outcome.redacted
+        info.human_typed = outcome.human_typed
         return info
 
     async def kill(self, call: Call, job: Job, session: Session) -> None:
@@ -64,9 +67,9 @@ KINDS: dict[str, Kind] = {"command": Command()}
 @handler
 async def start(call: Call, request: StartJob) -> JobInfo:
     with call.session(request) as session:
-        run = await start_unattended(call, session, request.command, adopt=request.adopt_shell, mode="job")
-        session.console.book.disown(run)  # `wt job` reports it
-        job = call.services.jobs.add("command", call.caller, session.header, run.number, request.command)
+        async with starting(call, session, request.command, adopt=request.adopt_shell, mode="job") as run:
+            session.console.book.disown(run)  # `wt job` reports it
+            job = call.services.jobs.add("command", call.caller, session.header, run.number, request.command)
         return Command().describe(job, session)
 
 
@@ -99,12 +102,7 @@ async def _kill(call: Call, job: Job) -> JobInfo:
     kind = KINDS[job.kind]
     with call.registry.find_exactly(job.session, job.session_id) as session:
         if kind.describe(job, session).state == "running":
-            job.killed = True  # first, or whoever waits for the job would take this end for its own
-            try:
-                await kind.kill(call, job, session)
-            finally:
-                job.killed = kind.describe(job, session).state != "running"
-                call.services.jobs.save()
+            await kind.kill(call, job, session)
         return kind.describe(job, session)
 
 

@@ -2,7 +2,8 @@
 
 import socket
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -72,20 +73,28 @@ async def interrupt(call: Call, request: Interrupt) -> Interrupted:
         return await session.interrupt(call.caller)
 
 
-async def start_unattended(
+@asynccontextmanager
+async def starting(
     call: Call, session: Session, command: str, *, adopt: bool = False, mode: Mode | None = None
-) -> Run:
-    """Returns once the command has begun."""
+) -> AsyncIterator[Run]:
+    """The block runs as soon as the command is typed, and is left once it has begun."""
     check_command(command)
     deadline = deadline_in(_UNATTENDED_QUEUE_S)
     async with session.runner.turn(deadline):
         run = await session.start_run(command, call.caller, deadline, adopt=adopt, mode=mode)
+        yield run
         await session.console.pulse.until(lambda: run.start is not None or run.finished, deadline)
     if run.error and run.start is None:
         raise run.error
     if adopt:
         _note_if_remote(call, session, run)
-    return run
+
+
+async def start_unattended(
+    call: Call, session: Session, command: str, *, adopt: bool = False, mode: Mode | None = None
+) -> Run:
+    async with starting(call, session, command, adopt=adopt, mode=mode) as run:
+        return run
 
 
 def _note_if_remote(call: Call, session: Session, run: Run) -> None:
