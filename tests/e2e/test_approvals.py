@@ -1,10 +1,13 @@
 import json
+from dataclasses import replace
 
 import psutil
 import pytest
 
 import ttyhelm
 from tests.support.cli import finish
+from tests.support.programs import SCRIPTS
+from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
 from ttyhelm.api.requests import RunCommand
 from ttyhelm.client.link import Client
@@ -67,7 +70,7 @@ def test_both_sides_learn_that_a_request_already_ran(wt, guarded, doomed, person
     person("approve", approval)
     guarded.wait_done()
     guarded.run("true")
-    ran_once = "already ran once"
+    ran_once = f"may have run already, under approval {approval}"
     assert ran_once in wt.error("run", "--", REMOVE)["message"]
     assert ran_once in wt.json("approvals")["approvals"][0]["reason"]
 
@@ -101,15 +104,50 @@ def test_an_approved_command_does_not_follow_the_queue_to_another_directory(wt, 
 def test_an_approved_command_that_changes_directory_is_collected(wt, guarded, person):
     wt.inside("other")
     person("approve", held(wt, "run", "--", f"cd other; {REMOVE}"))
-    guarded.wait_done()
+    wait_until(lambda: guarded.log()[-1].state == "done", "the run")
     assert wt.ok("run", "--", f"cd other; {REMOVE}") == "removed\n"
 
 
-def test_an_approved_run_is_remembered_past_a_restart(wt, start, person):
-    start(policy="guarded")
-    person("approve", held(wt, "run", "--", REMOVE))
+@pytest.mark.parametrize("verb", [["run", "--"], ["run", "--background", "--"], ["send", "--enter"]])
+def test_an_approval_is_remembered_past_a_restart(wt, start, person, verb):
+    (term := start(policy="guarded")).run("true")
+    person("approve", held(wt, *verb, REMOVE))
+    wait_until((wt.cwd / "count").exists, "the command")
+    wait_prompt(term)
     wt.ok("daemon", "restart")
-    assert "already ran once (see `wt output 1`)" in wt.error("run", "--", REMOVE)["message"]
+    assert "may have run already" in wt.error(*verb, REMOVE)["message"]
+
+
+def test_a_result_that_was_told_does_not_answer_a_new_request(wt, guarded, person):
+    person("approve", held(wt, "run", "--", REMOVE))
+    guarded.wait_done()
+    held(wt, "run", "--", REMOVE)
+
+
+@pytest.mark.parametrize(
+    ("start_of_line", "rest"), [("rm -rf nothing ", "&& echo x >>count"), ("", f"{REMOVE}; cat")]
+)
+def test_approved_typing_that_is_sent_again_is_not_typed_again(wt, guarded, person, start_of_line, rest):
+    guarded.run("true")
+    wait_prompt(guarded)
+    if start_of_line:
+        guarded.send(start_of_line)
+    person("approve", held(wt, "send", "--enter", rest))
+    wait_until((wt.cwd / "count").exists, "the command")
+    again = wt("send", "--enter", rest)
+    assert again.status == 0 and "that one run" in again.stderr
+    (events,) = wt.wt_home.rglob("events.jsonl")
+    assert events.read_text().count('"event":"input"') == 1 + bool(start_of_line)
+
+
+def test_wsh_goes_ahead_once_in_its_next_session(wt, ttyd, doomed, person):
+    wsh, url, other = replace(wt, executable=SCRIPTS / "wsh"), ttyd().url, ttyd().url
+    assert "needs_approval" in wsh(url, "--", REMOVE).stderr
+    (listed,) = wt.json("approvals")["approvals"]
+    assert person("approve", listed["id"])[0] == 0
+    assert "needs_approval" in wsh(other, "--", REMOVE).stderr and doomed.exists()
+    assert wsh.ok(url, "--", REMOVE) == "removed\n"
+    assert "needs_approval" in wsh(url, "--", REMOVE).stderr
 
 
 def test_a_caller_that_dies_collecting_can_come_again(wt, guarded, gate, person, caplog):

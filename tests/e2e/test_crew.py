@@ -244,6 +244,21 @@ def test_settings_shape_the_roster_and_the_panes(wt, crew):
     assert (seen.cols, seen.rows, refusal(crew.seat, "modern")) == (60, 12, "too_large")
 
 
+@pytest.mark.own_daemon
+@pytest.mark.parametrize("pane", ["modern", "modern-1"])
+def test_an_approved_answer_is_not_given_to_the_next_dialog(wt, crew, terminal, pane):
+    answer, lead = next(tool for tool in all_tools() if tool.name == "crew_answer"), Scope("mcp", wt.cwd)
+
+    def refused():
+        return asyncio.run(call_tool(answer, lead, {"pane": pane, "option": "Yes, always"}))["error"]
+
+    crew.send(crew.seat("modern").pane, "tool")
+    assert terminal(str(wt.executable), "approve", refused()["id"]).wait_exit() == 0
+    crew.answer(pane, "No")
+    assert crew.send(pane, "tool").state == "blocked"
+    assert refused()["code"] == "needs_approval"
+
+
 def test_a_finished_turn_is_announced_to_its_own_caller(wt, crew):
     tools, lead, other = {tool.name: tool for tool in all_tools()}, Scope("mcp", wt.cwd), Scope("mcp", wt.cwd)
 

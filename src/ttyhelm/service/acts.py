@@ -41,6 +41,7 @@ class Act:
     lasting: bool = False  # an approval holds for as long as they do, not just once
     run: Run | None = None  # it is moot once this has ended
     place: tuple[int, ...] | None = None  # the session's; an approval holds only there
+    outlives_session: bool = False
 
 
 @singledispatch
@@ -199,7 +200,13 @@ def _typing_into_program(call: Call, session: Session) -> Act:
 
 def _in_session(call: Call, session: Session, text: str, verdicts: list[Verdict], *more: Any) -> Act:
     verdict = strictest(verdicts + [_OUT_OF_SANDBOX] * _leaves_sandbox(call, session))
-    return Act(text, verdict, _host(session), session, (session.header.id, *more), place=session.place)
+    header = session.header
+    # `wsh` opens a session for each call. The request that is sent again comes in a new one.
+    is_one_off = header.transient and header.remote
+    bound_to = ((header.target, header.site, header.program) if is_one_off else header.id, *more)
+    return Act(
+        text, verdict, _host(session), session, bound_to, place=session.place, outlives_session=is_one_off
+    )
 
 
 def _crew_act(call: Call, words: list[str], held: str | None, pane: str | None = None) -> Act | None:
@@ -210,7 +217,7 @@ def _crew_act(call: Call, words: list[str], held: str | None, pane: str | None =
     verdict = policy.judge_argv(words, default="ask" if held else None)
     if held and verdict.reason.startswith("no rule"):
         verdict = Verdict("ask", held)
-    session = call.registry.live.get(pane or "")
+    session = call.services.crew.find(pane, call.caller.workspace).session if pane else None
     # The screen stands for the dialog: an approval must not answer the next one.
     dialog = (session.header.id, session.console.last_input) if session else ()
     return Act(shlex.join(words), verdict, socket.gethostname(), session, dialog)

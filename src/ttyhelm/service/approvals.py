@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ttyhelm.api.approvals import ApprovalInfo
 from ttyhelm.api.errors import NotFound, TooLarge
+from ttyhelm.api.record import Request
 from ttyhelm.journal.events import Judged, storable
 from ttyhelm.policy.caller import Caller
 
@@ -20,6 +21,7 @@ _MAX_HELD = 200
 
 @dataclass(eq=False)
 class Approval:
+    request: Request[Any]
     act: "Act"
     caller: Caller
     expires_at: float
@@ -28,15 +30,19 @@ class Approval:
     held_at: float = field(default_factory=time.time)
     state: Literal["held", "approved", "denied"] = "held"
     note: str = ""
+    decided_by: Caller | None = None
     decided: asyncio.Event = field(default_factory=asyncio.Event)
     waiters: int = 0
     result: asyncio.Future[Any] | None = None  # of having been started, for its caller to collect
     last_input: float | None = None  # the session's, once that start is complete
 
     def is_for(self, caller: Caller, act: "Act") -> bool:
-        same_caller = (caller.workspace, caller.owner) == (self.caller.workspace, self.caller.owner)
-        same_place = act.place == self.act.place or self.result is not None  # it may itself have moved
-        return same_caller and same_place and (act.text, act.bound_to) == (self.act.text, self.act.bound_to)
+        ours = self.act
+        is_same = (act.text, act.bound_to, act.place) == (ours.text, ours.bound_to, ours.place)
+        return is_same and self.belongs_to(caller) and not self.result
+
+    def belongs_to(self, caller: Caller) -> bool:
+        return (caller.workspace, caller.owner) == (self.caller.workspace, self.caller.owner)
 
     def info(self) -> ApprovalInfo:
         return ApprovalInfo(
@@ -70,6 +76,15 @@ class Approvals:
     def find(self, caller: Caller, act: "Act") -> Approval | None:
         return next((each for each in self.current() if each.is_for(caller, act)), None)
 
+    def find_started(self, caller: Caller, request: Request[Any], session: str) -> Approval | None:
+        """By the request, not the act: what it started has changed how it would be judged."""
+
+        def is_it(each: Approval) -> bool:
+            is_there = each.act.session is not None and each.act.session.header.name == session
+            return is_there and each.belongs_to(caller) and _gist(each.request) == _gist(request)
+
+        return next((each for each in self.current() if each.result and is_it(each)), None)
+
     def stands(self, caller: Caller, act: "Act") -> bool:
         found = self.find(caller, act)
         return found is not None and found.state == "approved"
@@ -95,7 +110,7 @@ class Approvals:
     def decide(
         self, approval: Approval, state: Literal["approved", "denied"], by: Caller, note: str = ""
     ) -> None:
-        approval.state, approval.note = state, note
+        approval.state, approval.note, approval.decided_by = state, note, by
         record(approval.act, by, state, approval.id, note)
         approval.decided.set()
         self._on_change()
@@ -111,8 +126,13 @@ def record(act: "Act", caller: Caller, outcome: str, approval: str | None = None
         act.session.journal.note(Judged(outcome, text, reason, caller.id, approval, storable(note)))
 
 
+def _gist(request: Request[Any]) -> tuple[type, dict[str, Any]]:
+    return type(request), request.as_dict() | dict.fromkeys(("session", "timeout", "until_input"))
+
+
 def _still_counts(approval: Approval) -> bool:
     session, run = approval.act.session, approval.act.run
-    if (session and session.console.ending) or (run and run.finished and not approval.waiters):
+    is_gone = session and session.console.ending and not approval.act.outlives_session
+    if is_gone or (run and run.finished and not approval.waiters):
         return False
     return time.time() < approval.expires_at or (approval.act.lasting and approval.state == "approved")

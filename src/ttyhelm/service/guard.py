@@ -12,6 +12,8 @@ from ttyhelm.api.approvals import Approve, Deny
 from ttyhelm.api.errors import Denied, Error, NeedsApproval
 from ttyhelm.api.jobs import StartJob
 from ttyhelm.api.record import Request
+from ttyhelm.journal.events import Judged, storable
+from ttyhelm.live.run import Run
 from ttyhelm.live.session import moved_since_approval
 from ttyhelm.service.acts import Act, act_of
 from ttyhelm.service.approvals import Approval, record
@@ -29,6 +31,14 @@ _STILL_WATCHED_S = 1.0
 
 async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
     _check_standing(call, request)
+    approvals = call.services.approvals
+    used = None
+    if isinstance(request, _NEED_NO_CALLER) and approvals.current():
+        used = approvals.find_started(call.caller, request, call.name(request))
+    if used:
+        if _is_news(used):
+            return await _collect(call, request, used)
+        approvals.remove(used)
     act = await act_of(request, call)
     if not act or act.verdict.decision == "allow":
         return await handle(call, request)
@@ -38,18 +48,10 @@ async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
             f"policy forbids {_named(act)}: {act.verdict.reason}", "do it another way, or ask the user"
         )
 
-    approvals = call.services.approvals
-    approval = approvals.find(call.caller, act)
-    if approval and approval.result and _is_latest(approval):
-        return await _collect(call, request, approval)
-    if not approval or approval.result:
-        act = _with_history(act, approval)
-        if approval:
-            approvals.remove(approval)
-        approval = _hold(call, request, act, handle)
+    approval = approvals.find(call.caller, act) or _hold(call, request, _with_history(act, used), handle)
     await _await_decision(call, request, approval)
     if not act.lasting or approval.state == "denied":
-        if approval not in approvals.current():  # another request with the same text has used it
+        if approval.result or approval not in approvals.current():  # another like it has used it
             return await guarded(call, request, handle)
         approvals.remove(approval)
     if approval.state == "denied":
@@ -58,6 +60,8 @@ async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
     if act.lasting:  # it opens the program to typing, but each line has its own verdict
         return await guarded(call, request, handle)
     await _check_unchanged(call, request, approval)
+    if act.session is not approval.act.session:  # the one that it was held in has gone
+        record(act, approval.decided_by or call.caller, "approved", approval.id)
     return await handle(_bound(call, act), request)
 
 
@@ -68,20 +72,24 @@ def _bound(call: Call, act: Act) -> Call:
 
 def _with_history(act: Act, used: Approval | None) -> Act:
     """It goes in the reason, so that both the caller and whoever approves learn of an earlier run."""
-    runs = act.session.console.book.runs.values() if act.session else ()
-    # The journal knows, where an approval has expired or gone with the last daemon.
-    untold = [run for run in runs if run.command == act.text and run.start is not None and not run.reported]
-    if not used and not untold:
+    earlier = used.id if used else None
+    if act.session and not act.lasting and not used:  # the journal outlasts an approval, and a daemon
+        judged = (each for each in act.session.journal.events() if isinstance(each, Judged))
+        approved = [each for each in judged if (each.outcome, each.text) == ("approved", storable(act.text))]
+        earlier = approved[-1].approval if approved else None
+    if not earlier:
         return act
-    see = f"wt output {untold[-1].number}" if untold else "wt log"
-    reason = f"{act.verdict.reason}, and it already ran once (see `{see}`)"
+    reason = f"{act.verdict.reason}, and it may have run already, under approval {earlier} (see `wt log`)"
     return replace(act, verdict=act.verdict._replace(reason=reason))
 
 
-def _is_latest(approval: Approval) -> bool:
-    """Whether nothing has been typed since it started."""
-    session = approval.act.session
-    return session is not None and approval.last_input in (None, session.console.last_input)
+def _is_news(approval: Approval) -> bool:
+    """Whether nothing has been typed since it started, and nobody has been told how it ended."""
+    session, started = approval.act.session, approval.result
+    if not session or not started or approval.last_input is None:
+        return True
+    is_told = isinstance(run := started.result(), Run) and run.reported
+    return approval.last_input == session.console.last_input and not is_told
 
 
 def _check_standing(call: Call, request: Request[Any]) -> None:
@@ -101,6 +109,8 @@ def _hold(call: Call, request: Request[Any], act: Act, handle: Handle) -> Approv
     unattended = replace(_bound(call, act), channel=NoChannel())
 
     async def start(approval: Approval) -> None:
+        if act.session and act.session.console.ending:
+            return  # its caller comes again, with a new one
         await _check_unchanged(unattended, request, approval)
         if approval not in call.services.approvals.current():
             return  # its caller came back meanwhile, and has used it
@@ -108,11 +118,10 @@ def _hold(call: Call, request: Request[Any], act: Act, handle: Handle) -> Approv
             approval.result = asyncio.ensure_future(begin())
             try:
                 await approval.result
-            except Exception:
+            except BaseException:
                 approval.result = None  # the approval stands, for when the caller tries again
                 raise
-            finally:
-                approval.last_input = act.session.console.last_input
+            approval.last_input = act.session.console.last_input
 
     async def begin() -> Any:
         if act.session and isinstance(request, requests.RunCommand):
@@ -120,7 +129,7 @@ def _hold(call: Call, request: Request[Any], act: Act, handle: Handle) -> Approv
         return await handle(unattended, request)
 
     expires_at = time.time() + call.registry.settings.last_good.approval_expiry
-    return call.services.approvals.hold(Approval(act, call.caller, expires_at, start))
+    return call.services.approvals.hold(Approval(request, act, call.caller, expires_at, start))
 
 
 async def _await_decision(call: Call, request: Request[Any], approval: Approval) -> None:
@@ -143,10 +152,12 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
         finally:
             approval.waiters -= 1
     if approval.state == "held":
+        act = approval.act
+        hint = f"a human runs `wt approve {approval.id}`; then send the same request again for its result"
+        if act.session and act.session.header.transient and not act.outlives_session:
+            hint = "the request ends with this session: send it again while a human has `wt ui` open"
         raise NeedsApproval(
-            f"{_named(approval.act)} needs approval {approval.id}: {approval.act.verdict.reason}",
-            f"a human runs `wt approve {approval.id}`; then send the same request again for its result",
-            approval.id,
+            f"{_named(act)} needs approval {approval.id}: {act.verdict.reason}", hint, approval.id
         )
 
 
@@ -175,9 +186,9 @@ async def _collect(call: Call, request: Request[Any], approval: Approval) -> Any
 async def _result_of(call: Call, request: Request[Any], approval: Approval) -> Any:
     assert approval.result
     result = await asyncio.shield(approval.result)
+    call.channel.notify("it was started when it was approved, and this is the result of that one run")
     if not isinstance(request, requests.RunCommand):
         return result
-    call.channel.notify("it was approved, and this is the result of that one run")
     rest = requests.WaitDone(
         session=request.session,
         run=result.number,
