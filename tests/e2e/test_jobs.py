@@ -6,6 +6,7 @@ import pytest
 import ttyhelm
 from tests.support.cli import finish
 from tests.support.daemons import daemon_process, kill
+from tests.support.processes import wait_gone
 from tests.support.programs import SHELLS
 from tests.support.screens import wait_prompt
 from tests.support.waiting import PATIENCE_S, wait_until
@@ -156,3 +157,28 @@ def test_a_job_says_that_its_output_was_masked(wt, term):
 def living_children(term):
     children = psutil.Process(term.status().pid).children(recursive=True)
     return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.parametrize(
+    "command",
+    ["timeout 600 sh -c 'echo up; sleep 600'", "python3 -ic 'print(\"up\")'"],
+    ids=["timeout", "raw"],
+)
+def test_a_kill_ends_what_left_its_group_or_the_terminal_raw(wt, start, shell, command):
+    term = start(shell)
+    job = term.run_background(command).job
+    assert term.wait_text(r"up\s+>>> " if "python" in command else "up").matched
+    started = living_children(term)
+    assert wt.json("job", "kill", job)["reason"] is None
+    for process in started:
+        wait_gone(process)
+    assert term.run("echo usable").output == "usable\n"
+
+
+def test_a_wait_says_when_it_gives_an_earlier_run(wt, term, gate):
+    term.run(str(gate), timeout=0.1)
+    gate.open()
+    wait_until(lambda: term.log()[-1].state == "done", "the run")
+    term.run("false")
+    assert "this is run 1" in wt("wait", "--done").stderr

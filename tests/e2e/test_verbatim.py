@@ -59,3 +59,21 @@ def test_an_abandoned_line_gets_its_status(wt, verbatim):
     assert wt.error("run", "--", "touch ran")["code"] == "busy"
     assert session.interrupt().exit_code == 130
     assert session.run("ls").output == ""
+
+
+def test_a_killed_job_does_not_go_on_with_its_line(wt, verbatim):
+    session = verbatim()
+    job = session.run_background("sh -c 'echo up; exec sleep 600'; touch after").job
+    assert session.wait_text("up").matched
+    assert wt.json("job", "kill", job)["state"] == "killed"
+    assert session.run("jobs; ls").output == ""
+
+
+@pytest.mark.parametrize("kind", SHELLS)
+def test_a_job_that_ignores_ctrl_c_is_killed(wt, verbatim, kind):
+    session = verbatim(*SHELLS[kind])
+    job = session.run_background("""sh -c 'trap "" INT; echo $$ >pid; echo up; exec sleep 600'""").job
+    assert session.wait_text("up").matched
+    killed = wt.json("job", "kill", job)
+    assert (killed["state"], killed["reason"]) == ("killed", None)
+    assert session.run("kill -0 $(cat pid)").exit_code == 1

@@ -204,3 +204,10 @@ def test_ctrl_c_gets_past_unread_input(wt, wsh, ttyd, name):
             assert process.stdout.readline() == b"up\n"
             process.send_signal(signal.SIGINT)
     assert session.run("echo usable").output == "usable\n"
+
+
+@pytest.mark.own_daemon
+def test_the_log_has_the_commands_own_status(wt, wsh, term):
+    assert wsh("-s", term.status().name, "--", "exit 3").status == 3
+    wt.ok("daemon", "restart")
+    assert term.log()[-1].exit_code == 3

@@ -102,6 +102,13 @@ class RunEnded(Event):
             raise ValueError("not an error")
 
 
+class Returned(Event):
+    """The status of the command that a run carried. It stands for the run's own."""
+
+    run: int
+    exit_code: int
+
+
 class Delivered(Event):
     """A caller was given a run's output up to `upto`, and with `final` its end as well."""
 
@@ -133,7 +140,7 @@ class Resumed(Event):
 
 AnyEvent = (
     Input | Secret | Masked | HumanTyped | Resized | Gap | Withheld | Greeted | Prompted
-    | RunTyped | RunBegan | RunEnded | Delivered | Judged | Suspended | Resumed
+    | RunTyped | RunBegan | RunEnded | Returned | Delivered | Judged | Suspended | Resumed
 )  # fmt: skip
 
 _decoder = msgspec.json.Decoder(AnyEvent)

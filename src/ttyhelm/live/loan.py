@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from ttyhelm.api.errors import Unreachable
-from ttyhelm.journal.events import Withheld, storable
+from ttyhelm.journal.events import Returned, Withheld, storable
 from ttyhelm.live.pulse import deadline_in
 from ttyhelm.live.run import Run
 from ttyhelm.live.session import CTRL_C, Session
@@ -84,6 +84,11 @@ class Loan:
             self.tallies["in"].add(data)
             self._session.runner.reader.prompt.disturbed = True  # some of it may be left unread
             self._console.write(data)
+
+    def record_status(self, status: int) -> None:
+        """That of what the command carried, which is what the log should show."""
+        assert self.run
+        self._console.book.note(Returned(self.run.number, status))
 
     def discard_backlog(self) -> None:
         self._console.transport.discard_backlog()

@@ -10,6 +10,7 @@ from ttyhelm.plain import plain
 from ttyhelm.shell import pipes
 from ttyhelm.shell.appearance import is_question
 
+_FAILED = 255  # as the client exits
 _UNANSWERED_S = 3.0
 _OVERTAKEN_S = 1.5  # a question goes straight to the terminal, ahead of output that was written before it
 
@@ -41,6 +42,7 @@ class Pipeline:
                     await self._emit("+", b"")
                 elif kind == "x":
                     status = number
+                    self._loan.record_status(status)
                 elif payload:
                     await self._emit(kind, payload)
                 else:
@@ -51,6 +53,7 @@ class Pipeline:
             hint = "the far side needs sh, stty, dd, cat and base64"
             raise Unreachable(f"the command did not start: {plain(self._reader.noise).strip()}", hint)
         if status is None or open_streams:
+            self._loan.record_status(_FAILED)
             raise pipes.damaged()
         return status
 

@@ -11,7 +11,6 @@ from ttyhelm.journal.events import Event
 from ttyhelm.journal.journal import Journal
 
 _REMEMBERED_RUNS = 16
-_STOPPED = (128 + 18, 128 + 20)  # by SIGTSTP, on macOS and on Linux
 
 
 class Identity(NamedTuple):
@@ -55,10 +54,6 @@ class Run:
     @property
     def finished(self) -> bool:
         return self.took_s is not None
-
-    @property
-    def is_stopped(self) -> bool:
-        return self.exit_code in _STOPPED
 
     @property
     def duration_s(self) -> float:
@@ -134,9 +129,12 @@ class RunBook:
             case events.RunEnded() if self.current:
                 run, self.current = self.current, None
                 run.end, run.took_s = event.offset, event.duration_s or max(0, event.at - run.typed_at)
-                run.exit_code, run.session_ended = event.exit_code, event.session_ended
+                run.exit_code = event.exit_code if run.exit_code is None else run.exit_code
+                run.session_ended = event.session_ended
                 run.killed = event.killed
                 run.error = Error.from_dict(event.error) if event.error else None
+            case events.Returned() if event.run in self.runs:
+                self.runs[event.run].exit_code = event.exit_code
             case events.Delivered() if event.run in self.runs:
                 run = self.runs[event.run]
                 run.delivered = max(run.delivered, event.upto)

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from ttyhelm.api.errors import NotFound
 from ttyhelm.api.jobs import AnnounceJobs, JobInfo, JobState, KillJob, ListJobs, ReadJob, StartJob
-from ttyhelm.live.ending import end_program, was_tidied
+from ttyhelm.live.ending import end_program, may_be_left
 from ttyhelm.live.following import Follower
 from ttyhelm.live.pulse import deadline_in
 from ttyhelm.live.session import Session
@@ -40,8 +40,9 @@ class Command:
         run = session.console.book.find(job.number)
         flags = {"incomplete": run.incomplete, "redacted": run.redacted, "human_typed": run.human_typed}
         if run.killed:
-            is_left = run.is_stopped and not run.being_ended and not was_tidied(session, run)
-            reason = "it was suspended, and may still be among the shell's `jobs`" if is_left else None
+            reason = (
+                "some of it may be left: look with `jobs` and `ps`" if may_be_left(session, run) else None
+            )
             return job_info(job, "killed", reason=reason, **flags)
         if run.error:
             return job_info(job, "lost", reason=run.error.message, **flags)
@@ -58,7 +59,9 @@ class Command:
         return info
 
     async def kill(self, call: Call, job: Job, session: Session) -> None:
-        await end_program(session, session.console.book.find(job.number), call.caller, politely=False)
+        # With no subshell around it, the shell would go on with the command after a Ctrl-Z.
+        politely = session.header.framing == "verbatim"
+        await end_program(session, session.console.book.find(job.number), call.caller, politely=politely)
 
 
 KINDS: dict[str, Kind] = {"command": Command()}

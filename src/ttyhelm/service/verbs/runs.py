@@ -42,6 +42,10 @@ async def wait_done(call: Call, request: WaitDone) -> RunOutcome:
     with call.session(request, ended_too=True) as session:
         book = session.console.book
         run = book.awaited() if request.run is None else book.find(request.run)
+        if request.run is None and run.finished and run is not book.find(None):
+            call.channel.notify(
+                f"this is run {run.number}, which nobody had collected; later ones are in `wt log`"
+            )
         offset = run.delivered if request.offset is None else request.offset
         return await _follow(
             call, session, run, offset, deadline_in(request.timeout), until_input=request.until_input

@@ -66,7 +66,9 @@ __wt_end() {
     [ "${PWD-}" = "$__wt_directory" ] || __wt_moved
     case $__wt_run in ?*) __wt_mark "end;$__wt_run;$__wt_status";; esac
     __wt_run= __wc=
-    case $__wt_mode:$__wt_status in driven:* | lent:[1-9]*) __wt_discard_input;; esac
+    # dash leaves the terminal as a suspended or killed program had it.
+    case $__wt_mode${BASH_VERSION-}${ZSH_VERSION-} in job | driven) stty icrnl icanon echo isig opost 2>/dev/null;; esac
+    case $__wt_mode:$__wt_status in driven:*) __wt_discard_keys;; lent:[1-9]*) __wt_discard_input;; esac
     __wt_hook
     return "$__wt_status"
 }
@@ -81,6 +83,7 @@ __wt_discard_input() {
     cat >/dev/null
     stty "$__wt_modes"
 }
+__wt_discard_keys() { __wt_discard_input; }
 
 # Also the backstop for a line that the shell abandons, as when a child dies of SIGINT.
 __wt_prompt() {

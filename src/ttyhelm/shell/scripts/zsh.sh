@@ -33,3 +33,6 @@ __wt_hook_functions() {
 }
 
 (( $+functions[TRAPZERR] )) || trap '{ __wt_errexit "$?" "$ZSH_SUBSHELL"; } 2>/dev/null' ZERR
+
+# After a Ctrl-Z, zsh suspends any other program that the same line starts.
+__wt_discard_keys() { local key; while builtin read -s -t 0.2 -k 1 key; do :; done; }

@@ -1,0 +1,7 @@
+# Ends the process group $1 and the processes in $2: `timeout`, for one, leaves its group.
+# Fails if any of them is beyond our reach, as under sudo. This is typed on one line.
+exec 2>/dev/null;
+kill -TERM -$1 $2; kill -CONT -$1 $2; sleep 0.3; kill -KILL -$1 $2; sleep 0.1;
+stty sane;
+for pid in $2; do [ -d /proc/$pid ] && { kill -0 $pid || [ ! -d /proc/$pid ] || exit; }; done;
+exit 0
