@@ -3,11 +3,16 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from tests.support.debugging import Driver, build_crasher
-from tests.support.programs import CHECKOUT
+from tests.support.processes import wait_gone
+from tests.support.programs import CHECKOUT, SHELLS
+from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
+from ttyhelm.api.interaction import StartInteraction
+from ttyhelm.client.link import Client
 
 
 @pytest.fixture
@@ -172,11 +177,13 @@ def test_a_script_is_checked_before_anything_is_sent(wt, term, last_step):
     assert term.log() == []
 
 
-def test_input_that_the_program_left_unread_is_not_run(any_term, interact):
+@pytest.mark.parametrize("kind", ["bash", "zsh", "ttyd"])
+def test_input_that_the_program_left_unread_is_not_run(start, interact, kind):
+    term = start(kind)
     python = interact("python3 -q")
     python.post("send", send="import os, time; time.sleep(.5); os._exit(0)\rtouch ran\r")
     wait_until(lambda: not python.get("health")["alive"], "python to end")
-    assert any_term.run("ls").output == ""
+    assert term.run("ls").output == ""
 
 
 def test_output_that_looks_like_a_prompt_is_none(term, interact):
@@ -213,3 +220,36 @@ def test_closing_an_ended_program_does_not_wait_for_the_next_command(wt, term, i
     wt.spawn("run", "--", gate)
     gate.wait_reached()
     assert python.post("close")["exit_code"] == 0
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_close_ends_a_deaf_program_in_a_list(start, interact, shell):
+    term = start(shell)
+    program = interact("""sh -c 'trap "" INT; printf "deaf> "; while :; do read x; done'; echo next""")
+    program.get("summary")
+    (deaf,) = psutil.Process(term.status().pid).children()
+    program.post("close")
+    wait_gone(deaf)
+    assert term.run("echo usable").output == "usable\n"
+    assert not psutil.Process(term.status().pid).children()
+
+
+def test_close_spares_a_job_that_the_user_suspended_since(term, interact):
+    python = interact("python3 -q")
+    python.get("summary")
+    python.post("send", keys=["C-z"])
+    wait_prompt(term)
+    term.send("sh -c 'echo $((6 * 7)); exec sleep 600'", enter=True)
+    assert term.wait_text("42").matched
+    term.keys("C-z")
+    wait_prompt(term)
+    python.post("close")
+    assert "Stopped" in term.run("jobs %2").output
+
+
+def test_an_old_address_does_not_reach_the_sessions_next_program(term, interact):
+    python = interact("python3 -q")
+    assert not python.command("exit()")["alive"]
+    Client().call(StartInteraction(command="python3 -q"))
+    with pytest.raises(AssertionError, match="drives another"):
+        python.get("health")

@@ -9,7 +9,7 @@ from typing import Any
 from aiohttp import web
 
 from ttyhelm.api import interaction as api
-from ttyhelm.api.errors import BadRequest, Denied, Error, NotFound
+from ttyhelm.api.errors import BadRequest, Denied, Error, NotFound, SessionEnded
 from ttyhelm.api.requests import SessionRequest, TakeSnapshot
 from ttyhelm.live.interaction import Interaction
 from ttyhelm.service.call import Call, NoChannel
@@ -65,6 +65,9 @@ class InteractServer:
                 known = ", ".join(kind.__annotations__) or "none"
                 raise BadRequest(f"unknown field {min(unknown)!r}", f"the fields here are: {known}")
             name = self.interaction.session.header.name
+            if self._call.services.interactions.get(name, self.interaction) is not self.interaction:
+                self.stop_soon()
+                raise SessionEnded("the program has ended, and its session drives another", "start it again")
             result = await dispatch(self._call, kind.__name__, fields | {"session": name})
         except Error as error:
             return serving.error_reply(error)
