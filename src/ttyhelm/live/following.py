@@ -89,15 +89,14 @@ class Follower:
         console, screen = self._console, self._console.screen
         if console.quiet_for < _SETTLE_S or console.transport.backlog:
             return None
-        foreground = console.transport.foreground()
-        if foreground and foreground.reading is not None:
-            return False if foreground.reading else None
+        if (known := console.transport.awaits_input()) is not None:
+            return False if known else None
         if console.quiet_for < _INFER_AFTER_S:
             return None
         line = screen.before_cursor()
         starts_by_reading = self._run.command.split()[:1] == ["read"] and console.offset == self._run.start
         asks = screen.alt_screen or screen.bracketed_paste or is_question(line) or is_prompt(line)
-        return True if asks or (starts_by_reading and not foreground) else None
+        return True if asks or (starts_by_reading and not console.transport.foreground()) else None
 
     def _outcome(self, state: RunState, *, inferred: bool = False) -> RunOutcome:
         run = self._run

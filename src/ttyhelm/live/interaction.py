@@ -138,8 +138,7 @@ class Interaction:
                 return "prompt"
             if stop := self._stop_short():
                 return stop
-            foreground = console.transport.foreground() if console.quiet_for >= _SETTLED_S else None
-            reading = foreground.reading if foreground else None
+            reading = console.transport.awaits_input() if console.quiet_for >= _SETTLED_S else None
             if self.run.start is None or reading is False or not (reading or console.quiet_for >= _SURE_S):
                 return None
             if line.strip() and not self._prompt and (reading or is_prompt(line) or is_question(line)):
@@ -218,8 +217,7 @@ class Interaction:
         if prompts.CONFIRMATION.search(line):
             return "question"
         if loosely and quiet >= _SURE_S and (is_question(line) or is_prompt(line)):
-            foreground = self._console.transport.foreground()
-            return None if foreground and foreground.reading is False else "question"
+            return None if self._console.transport.awaits_input() is False else "question"
         return None
 
     def _shown(self, *, since_start: bool) -> str:

@@ -58,8 +58,11 @@ class Readiness:
         """Returns once a shell seems to be at its prompt. `vouched`: the caller says that it is one."""
         console = self._console
         give_up = min(deadline, time.monotonic() + _START_UP_S)
-        while not self._seems_ready(vouched):
+        while True:
+            # In this order, a shell that starts to read between the two looks is found ready.
             settled = console.quiet_for > _ODD_PROMPT_S and self._wants_other_input()
+            if self._seems_ready(vouched):
+                return
             stale = self._prompt.disturbed and not self._input_is_recent() and not vouched
             if console.login_pending and console.quiet_for > _TYPEAHEAD_S and not self._input_is_recent():
                 name, asked = console.journal.header.name, console.screen.before_cursor().strip()
@@ -202,7 +205,7 @@ class Readiness:
         screen = self._console.screen
         foreground = self._console.transport.foreground()
         if foreground and not foreground.is_relay:
-            return bool(foreground.reading) or self._console.book.current is not None
+            return self._console.book.current is not None or bool(self._console.transport.awaits_input())
         return screen.alt_screen or is_prompt(screen.before_cursor()) or is_question(screen.before_cursor())
 
 

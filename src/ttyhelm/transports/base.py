@@ -127,6 +127,10 @@ class Transport(ABC):
     def foreground(self) -> Foreground | None:
         return None
 
+    def awaits_input(self) -> bool | None:
+        """Whether a program has said all it had to, and reads the terminal. None if that cannot be known."""
+        return None
+
     def kill_foreground(self) -> None:  # noqa: B027  (most transports cannot)
         """Kills the job that holds a local terminal, unless that is the session's own program."""
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import shlex
 import sys
 import termios
@@ -53,6 +54,16 @@ def inspect_foreground(master: int, tty: str) -> Foreground | None:
     )
 
 
+def awaits_input(master: int, tty: str) -> bool | None:
+    foreground = inspect_foreground(master, tty)
+    # Asked second: the reader may be the shell, back after a run whose end we have yet to read.
+    if _has_unread_output(master):
+        return False
+    if foreground:
+        return foreground.reading
+    return None if _is_hidden(master) else False
+
+
 def program_name(command: list[str]) -> str:
     return Path(command[0]).name.lstrip("-")
 
@@ -73,6 +84,21 @@ def is_interactive_shell(command: list[str]) -> bool:
     runs_script = any(not first.startswith("-") for first in command[1:2])
     runs_string = any(map(_SCRIPT_OPTION.fullmatch, command[1:]))
     return program_name(command) in SHELLS and not runs_script and not runs_string
+
+
+def _has_unread_output(master: int) -> bool:
+    poller = select.poll()
+    poller.register(master, select.POLLIN)
+    return any(events & select.POLLIN for _, events in poller.poll(0))
+
+
+def _is_hidden(master: int) -> bool:
+    """A job that shows no process is another user's, or else has just died."""
+    try:
+        os.killpg(os.tcgetpgrp(master), 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
 
 
 def _has_blocked_reader(tty: str) -> bool:
@@ -100,12 +126,16 @@ def _may_be_polling(process: psutil.Process, tty: str, signs: re.Pattern[str] = 
         if process.status() != psutil.STATUS_SLEEPING:
             return False
         waits = [thread.read_text() for thread in Path(f"/proc/{process.pid}/task").glob("*/wchan")]
+        if process.status() != psutil.STATUS_SLEEPING:  # it woke meanwhile, which also shows as 0
+            return False
         polls = [wait for wait in waits if signs.search(wait)]
         if polls and all(map(_EPOLL.search, polls)):
             return _epoll_watches(process.pid, tty)
         return bool(polls) or not waits
+    except (FileNotFoundError, ProcessLookupError, psutil.NoSuchProcess):
+        return False  # it closes descriptors or ends threads, so it is at work
     except (OSError, psutil.Error):
-        return process.is_running()
+        return True
 
 
 def _epoll_watches(pid: int, tty: str) -> bool:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from ttyhelm.transports.base import Foreground, Launch, Receiver, Traits, Transport
-from ttyhelm.transports.foreground import inspect_foreground
+from ttyhelm.transports.foreground import awaits_input, inspect_foreground
 from ttyhelm.transports.keeper_link import KeeperLink, Kept
 from ttyhelm.transports.process_tree import SESSION_VARIABLE, end_tree, hang_up
 
@@ -95,6 +95,9 @@ class PtyTransport(Transport):
 
     def foreground(self) -> Foreground | None:
         return inspect_foreground(self._kept.master, self._kept.tty) if self._open else None
+
+    def awaits_input(self) -> bool | None:
+        return awaits_input(self._kept.master, self._kept.tty) if self._open else None
 
     def kill_foreground(self) -> None:
         if (group := self.foreground_group()) and group != self.pid:
