@@ -48,7 +48,7 @@ class Downloader:
         self._carrier = carrier
         self._by_api: set[int] = set()  # the replies that hold only a block's sum
 
-    async def fetch(self) -> None:
+    async def fetch(self, *, block_by_block: bool) -> None:
         """Gives the client every block, and last the digest of what the far side's disk holds."""
         self._far.require("head", "xargs")
         found = await self._survey()
@@ -57,7 +57,10 @@ class Downloader:
         self._work_s = time_to_read(self._size) + PER_FILE_S * len(found)
         await self._client.say(entries=[entry for _, entry in found], algorithm=self._far.algorithm)
         self._offset = await self._resume()
-        await move(self._blocks(), self, batch=_BLOCKS_IN_A_REQUEST)
+        if block_by_block:
+            await move(self._blocks(), self, window=1)
+        else:
+            await move(self._blocks(), self, batch=_BLOCKS_IN_A_REQUEST)
         digest = await self._digest("digest")
         if await self._survey() != found:
             raise changed(", ".join(self._request.remotes))

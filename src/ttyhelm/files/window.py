@@ -20,12 +20,14 @@ class Mover(Protocol[Block]):
     async def go_back(self, block: Block) -> None: ...
 
 
-async def move(blocks: AsyncIterator[Block], mover: Mover[Block], *, batch: int = 1) -> None:
-    """Blocks are launched `batch` at a time."""
+async def move(
+    blocks: AsyncIterator[Block], mover: Mover[Block], *, window: int = BLOCKS_IN_FLIGHT, batch: int = 1
+) -> None:
+    """Whenever fewer than `window` blocks are in flight, `batch` more are launched."""
     flight: deque[tuple[Block, int]] = deque()
     failures = 0
     while True:
-        wanted = BLOCKS_IN_FLIGHT + batch - 1 if len(flight) < BLOCKS_IN_FLIGHT else 0
+        wanted = window + batch - 1 if len(flight) < window else 0
         while len(flight) < wanted and (block := await anext(blocks, None)):
             flight.append((block, await mover.launch(block)))
         if not flight:

@@ -14,6 +14,7 @@ class Traits:
     answers_queries: bool = False  # the far end has a terminal of its own that answers, so we must not
     sets_size: bool = False  # the far end decides the size
     reattachable: bool = False  # the terminal outlives the daemon
+    reads_slowly: bool = False  # a server's ping may wait too long behind much output, and it then hangs up
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -40,7 +40,7 @@ async def download(call: Call, request: Download) -> Transfer:
     with call.session(request) as session:
         async with _transfer(call, session, "download", request.remotes) as parties:
             downloader = Downloader(request, *parties)
-            await downloader.fetch()
+            await downloader.fetch(block_by_block=session.console.transport.traits.reads_slowly)
         return _recorded(session, await downloader.result(), f"file {' '.join(request.remotes)}", "out")
 
 

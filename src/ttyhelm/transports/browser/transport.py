@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 class BrowserTransport(Transport):
     name = "browser"
-    traits = Traits(text_only=True, answers_queries=True, sets_size=True)
+    traits = Traits(text_only=True, answers_queries=True, sets_size=True, reads_slowly=True)
 
     def __init__(self, tab: Tab, watcher: Watcher, found: Found) -> None:
         self._tab = tab
