@@ -8,7 +8,8 @@ import psutil
 import pytest
 import uvloop
 
-from tests.support.waiting import PATIENCE_S
+from tests.support.processes import wait_gone
+from tests.support.waiting import PATIENCE_S, wait_until
 from ttyhelm.api.errors import Unreachable
 from ttyhelm.transports.keeper_link import KeeperLink
 
@@ -54,3 +55,29 @@ def test_a_terminal_that_we_have_no_descriptor_for(tmp_path):
         assert await spawn("c") == "c"
 
     with_keeper(tmp_path, test)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_program_ends_if_its_asker_goes_at_any_turn_of_the_loop(tmp_path, turns):
+    async def main():
+        link = KeeperLink(tmp_path / "keeper")
+        pid_file = tmp_path / "pid"
+        argv = ["/bin/sh", "-c", f"echo $$ >{pid_file}; read line"]
+        asker = asyncio.create_task(link.spawn("a", argv=argv, env={}, cwd="/", cols=80, rows=24))
+        try:
+            await asyncio.sleep(0)
+            # The loop stands still while we wait, so the answer is there for its next turn.
+            pid = wait_until(lambda: pid_file.exists() and pid_file.read_text(), "the program")
+            program = psutil.Process(int(pid))
+            wait_until(lambda: program.parent().status() == psutil.STATUS_SLEEPING, "the keeper's answer")
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            if not asker.cancel():  # it has the terminal, and the duty to give it back
+                os.close(asker.result().master)
+                link.release("a")
+            await asyncio.to_thread(wait_gone, program)
+        finally:
+            link.keep_only([])
+            link.close()
+
+    uvloop.run(main())

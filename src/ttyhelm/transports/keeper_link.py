@@ -85,7 +85,16 @@ class KeeperLink:
         answer: asyncio.Future[Kept] = asyncio.get_running_loop().create_future()
         self._asked.append((order["id"], answer))
         self._send(**order)
-        return await answer
+        try:
+            return await answer
+        except asyncio.CancelledError:
+            if not answer.cancelled() and not answer.exception():  # it came just as the asker went
+                self._give_back(order["id"], answer.result().master)
+            raise
+
+    def _give_back(self, key: str, master: int) -> None:
+        os.close(master)
+        self.release(key)
 
     def _send(self, **order: Any) -> None:
         if link := self._socket:
@@ -119,8 +128,7 @@ class KeeperLink:
             self.release(key)
             _fail(answer, "the daemon has too many files open", "stop some sessions")
         elif answer.cancelled():
-            os.close(self._descriptors.popleft())
-            self.release(key)
+            self._give_back(key, self._descriptors.popleft())
         else:
             exited = self._exits[key] = asyncio.get_running_loop().create_future()
             answer.set_result(Kept(key, said["pid"], said["tty"], self._descriptors.popleft(), exited))
