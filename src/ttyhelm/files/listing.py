@@ -39,10 +39,10 @@ def parse_records(text: str) -> list[FileEntry]:
     return entries
 
 
-def parse_size(text: str) -> int:
+def parse_record(text: str) -> FileEntry:
     if not (entries := parse_records(text)):
         raise not_understood()
-    return entries[0].size
+    return entries[0]
 
 
 async def list_files(far: FarSide, path: str) -> list[FileEntry]:

@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ttyhelm.api.errors import ChecksumMismatch, Error, Exists, SessionEnded, Unreachable
+from ttyhelm.api.errors import Busy, ChecksumMismatch, Error, Exists, NotFound, SessionEnded, Unreachable
 from ttyhelm.api.files import BLOCK_BYTES, Transfer, Upload, failure, not_regular
 from ttyhelm.files.carrier import Carrier
 from ttyhelm.files.far_side import PER_FILE_S, FarSide, time_to_read
 from ttyhelm.files.frames import checksum, command, path_word
-from ttyhelm.files.listing import parse_size
+from ttyhelm.files.listing import parse_record, parse_records
 from ttyhelm.files.local_end import LocalEnd
 from ttyhelm.files.window import move
 
@@ -23,6 +23,8 @@ class Block(NamedTuple):
 
 
 class Uploader:
+    """One upload. A later one to the same name takes its part file away, as it may be a second try."""
+
     def __init__(self, request: Upload, far: FarSide, client: LocalEnd, carrier: Carrier) -> None:
         self._request = request
         self._far = far
@@ -32,6 +34,7 @@ class Uploader:
         self._is_archive = len(request.files) != 1 or bool(request.directories)
         self._work_s = time_to_read(request.size) + PER_FILE_S * len(request.files)
         self._size = 0  # of the part file, once all is sent
+        self._mode: int | None = None  # of the part file; another shows that it was taken, and made again
         self._claimed: dict[str, Any] = {}  # the client's digests
 
     async def run(self) -> Transfer:
@@ -48,10 +51,12 @@ class Uploader:
             await self._put_in_place()
         except (Unreachable, SessionEnded):
             raise  # the part file is worth keeping
-        except Error:
+        except Error as error:
+            is_taken = False
             with suppress(Error):
+                is_taken = await self._is_taken()
                 await self._ask("discard", self._part, work_s=self._work_s)
-            raise
+            raise self._taken() if is_taken else error from None
         return Transfer(
             path=self._path,
             files=len(self._request.files),
@@ -75,10 +80,21 @@ class Uploader:
 
     async def go_back(self, block: Block) -> None:
         self._carrier.give_up()
+        if await self._is_taken():
+            raise self._taken()
         await self._rewind(block.number, room=len(block.data))
 
     async def _ask(self, *words: str | int, work_s: float = 0, first: str = "") -> str:
         return await self._far.ask(f"write {self._request.remote or '.'}", *words, work_s=work_s, first=first)
+
+    async def _is_taken(self) -> bool:
+        if self._mode is None:
+            return False
+        return [part.mode for part in parse_records(await self._ask("describe", self._part))] != [self._mode]
+
+    def _taken(self) -> Error:
+        message = f"another upload to {self._path} took over from this one, or its part file was deleted"
+        return Busy(message, "let that one end, and see what is there before you upload again")
 
     async def _locate(self) -> None:
         remote = self._request.remote
@@ -112,10 +128,20 @@ class Uploader:
             exists = failure(f"cannot write {path} on the far side: File exists")
             raise exists if kind == "file" else not_regular(path)
 
+    async def _claim(self) -> int:
+        """Makes a part file that no other upload has open. Returns how much of an earlier try it holds."""
+        left = sum(part.size for part in parse_records(await self._ask("claim", self._stem, self._part)))
+        try:
+            made = await self._ask("renew", self._part, _whole_blocks(left), work_s=2 * time_to_read(left))
+        except NotFound:
+            raise self._taken() from None
+        part = parse_record(made)
+        self._mode = part.mode
+        return _whole_blocks(part.size)
+
     async def _resume(self) -> int:
         """Keeps what an earlier try left, if the client's files still start with it."""
-        kept = parse_size(await self._ask("claim", self._stem, self._part))
-        kept -= kept % BLOCK_BYTES
+        kept = await self._claim()
         digest = await self._ask("digest_start", kept, self._part, work_s=time_to_read(kept)) if kept else ""
         umask = 0 if self._request.preserve else self._far.umask
         await self._client.say(
@@ -149,7 +175,8 @@ class Uploader:
     async def _verify(self) -> None:
         measured = await self._ask("measure", self._part, work_s=self._work_s)
         digest = measured.rpartition("//\n")[2].partition(" ")[0]
-        is_same = (parse_size(measured), digest) == (self._size, self._claimed["sent"])
+        part = parse_record(measured)
+        is_same = (part.size, part.mode, digest) == (self._size, self._mode, self._claimed["sent"])
         if is_same and self._is_archive:
             new_times = "" if self._request.preserve else "-m"
             digest = await self._ask("unpack", self._part, new_times, work_s=3 * self._work_s)
@@ -160,13 +187,25 @@ class Uploader:
 
     async def _put_in_place(self) -> None:
         request = self._request
+        force = f"force={'force' * request.force}"
         if self._is_archive:
-            tree = f"{self._part}.d/tree"
+            tree, preserve = f"{self._part}.d/tree", "preserve" * request.preserve
             ends = (f"{tree}/{self._tops[0]}", self._path) if self._new_name else (tree, self._directory)
-            await self._ask("merge", *ends, "preserve" * request.preserve, work_s=self._work_s)
+            await self._ask("merge", *ends, preserve, work_s=self._work_s, first=force)
+            if await self._is_taken():  # a merge passes over files that have gone
+                raise self._taken()
             await self._ask("discard", self._part, work_s=self._work_s)
-        elif request.preserve:
-            modified_at = time.strftime("%Y%m%d%H%M.%S", time.gmtime(request.modified_at))
-            await self._ask("place", self._part, self._path, f"{request.mode:o}", modified_at)
-        else:
-            await self._ask("place", self._part, self._path, f"{request.mode & ~self._far.umask:o}")
+            return
+        mode = request.mode if request.preserve else request.mode & ~self._far.umask
+        modified_at = (
+            time.strftime("%Y%m%d%H%M.%S", time.gmtime(request.modified_at)) if request.preserve else ""
+        )
+        self._mode = None  # it changes now
+        try:
+            await self._ask("place", self._part, self._path, f"{mode:o}", modified_at, first=force)
+        except NotFound:
+            raise self._taken() from None
+
+
+def _whole_blocks(size: int) -> int:
+    return size - size % BLOCK_BYTES

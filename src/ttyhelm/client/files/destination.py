@@ -6,7 +6,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
@@ -42,20 +42,13 @@ class Destination:
     def open_part(self) -> Iterator[BinaryIO]:
         """The bytes so far. They outlast an interruption, but not a failure that would only come again."""
         with explaining("write", self.path):
-            descriptor = os.open(self.part, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-        with os.fdopen(descriptor, "r+b", buffering=0) as part:
-            found = os.fstat(descriptor)
-            if not stat.S_ISREG(found.st_mode) or found.st_nlink > 1:
-                raise Denied(f"{self.part} is not a file of ours", "remove it")
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise Busy(f"another download is writing {self.path}", "wait for it to end") from None
+            part = self._lock_part()
+        with part:
             try:
                 yield part
             except BaseException as error:
                 is_final = isinstance(error, BadRequest | ChecksumMismatch | Denied | StorageFailed)
-                if is_final or not os.fstat(descriptor).st_size:
+                if (is_final or not os.fstat(part.fileno()).st_size) and self._is_part(part):
                     self.part.unlink(missing_ok=True)
                 raise
 
@@ -74,6 +67,29 @@ class Destination:
                 for name, place in self._tops.items():
                     _merge(Path(stage, name), place)
             self.part.unlink()
+
+    def _lock_part(self) -> BinaryIO:
+        """Opens it for us alone. Between opening and locking, another download may put that file in place."""
+        while True:
+            with ExitStack() as unless_ours:
+                descriptor = os.open(self.part, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+                part = unless_ours.enter_context(os.fdopen(descriptor, "r+b", buffering=0))
+                found = os.fstat(descriptor)
+                if not stat.S_ISREG(found.st_mode) or found.st_nlink > 1:
+                    raise Denied(f"{self.part} is not a file of ours", "remove it")
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    raise Busy(f"another download is writing {self.path}", "wait for it to end") from None
+                if self._is_part(part):
+                    unless_ours.pop_all()
+                    return part
+            self._check_free()
+
+    def _is_part(self, file: BinaryIO) -> bool:
+        with suppress(FileNotFoundError):
+            return os.path.samestat(os.fstat(file.fileno()), self.part.lstat())
+        return False
 
     def _place(self, entry: FileEntry) -> Path:
         top, _, rest = entry.name.partition("/")

@@ -1,7 +1,7 @@
 # What the daemon can ask of the far side. serve.sh loads this as its first request, and has set t, $h and $e.
 # Every path starts with / or ./, so none is taken for an option.
 unset CDPATH TAR_OPTIONS
-asked= part= stored=
+asked= part= stored= force=
 
 # $strong checks whole files. OpenSSL is first, as it is several times faster than the others.
 for strong in "openssl dgst -sha256 -r" sha256sum "shasum -a 256" md5sum; do
@@ -112,14 +112,27 @@ obstacle() {
     done
 }
 
-# claim STEM PART: takes over what an earlier try left. One that is still going on then fails.
+# claim STEM PART: takes over what an earlier try left, and gives its record. One that is still going on then fails.
+# Its part file goes first, so an upload that still has its own knows that nothing else of it was touched.
 claim() {
     for old in "$1"*.part; do
-        [ -f "$old" ] && [ ! -L "$old" ] && [ -O "$old" ] && rm -rf "$old.d" && mv -f "$old" "$2"
-    done
-    exists "$2" || (umask 077; set -C; printf '' >"$2") || return
-    stat $format "$record" "$2"
+        [ -f "$old" ] && [ ! -L "$old" ] && [ -O "$old" ] && mv -f "$old" "$2" &&
+            mv "$old.d" "$2.d" && rm -rf "$2.d"
+    done 2>/dev/null
+    describe "$2"
 }
+
+describe() { stat $format "$record" "$1" 2>/dev/null || :; }
+
+# renew PART BYTES: makes it a new file with its first bytes, or an empty one if there is no room for a copy.
+# The earlier try may have the old one open, and go on writing. No tool that appends makes a file of this mode.
+renew() (
+    umask 077
+    set -C
+    [ "$2" != 0 ] && head -c "$2" "$1" 2>/dev/null >"$1.d" || { rm -f "$1.d" && printf '' >"$1.d"; } || exit
+    chmod 700 "$1.d" 2>/dev/null
+    mv -f "$1.d" "$1" && stat $format "$record" "$1"
+)
 
 truncate_at() { [ -f "$1" ] && dd if=/dev/null of="$1" bs=1048576 seek="$2"; }
 
@@ -172,10 +185,11 @@ unpack() {
     mkdir -m 700 "$1.d" && cd "$1.d" && umask 0 && tar -x -o $2 -f "$1" && xargs -0 cat <list | $strong
 }
 
-# replace NEW OLD [preserve]: as if OLD were written to. A link is followed, and the owner and mode stay.
+# replace NEW OLD [preserve]: as if OLD were written to, given $force. A link is followed, and the owner and mode stay.
 replace() {
     [ -L "$2" ] && real=$(readlink -f "$2" && echo .) && set -- "$1" "${real%?.}" "$3"
     if [ -f "$2" ]; then
+        [ "$force" ] || { echo 'File exists' >&2; return 1; }
         chown "$(stat $format $owner "$2")" "$1" 2>/dev/null
         [ "$3" ] || chmod "$(stat $format $permissions "$2")" "$1" 2>/dev/null
     fi
@@ -185,7 +199,7 @@ replace() {
 # place PART PATH MODE [TIME]
 place() {
     if [ "$4" ]; then
-        chmod "$3" "$1" && TZ=UTC0 touch -t "$4" "$1" || return
+        chmod "$3" "$1" && TZ=UTC0 touch -c -t "$4" "$1" || return
     else
         chmod "$3" "$1" 2>/dev/null
     fi
