@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from ttyhelm.transports.base import Foreground
+from ttyhelm.transports.ssh_leader import unwrap
 
 SHELLS = {"ash", "bash", "dash", "fish", "ksh", "mksh", "sh", "zsh"}
 REMOTE_RELAYS = {"docker", "kubectl", "mosh", "mosh-client", "oc", "podman", "ssh", "telnet", "tsh", "wsh"}
@@ -74,7 +75,7 @@ def _members(group: int) -> dict[psutil.Process, list[str]]:
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):
             if os.getpgid(pid) == group and (command := (process := psutil.Process(pid)).cmdline()):
-                members[process] = command
+                members[process] = unwrap(command)
     return members
 
 

@@ -1,4 +1,4 @@
-"""Ends everything that a session started."""
+"""Ends everything that a session started, except an ssh connection that others may share."""
 
 import asyncio
 import os
@@ -6,32 +6,76 @@ import signal
 import time
 from collections.abc import Set
 from contextlib import suppress
+from typing import NamedTuple
 
 import psutil
+
+from ttyhelm.transports.shared_ssh import carriers
 
 SESSION_VARIABLE = "TTYHELM_SESSION_ID"  # finds the processes that left both the session and their parent
 _POLL_S = 0.02
 _KILL_WAIT_S = 5
 
 
+class _Tree(NamedTuple):
+    own: set[psutil.Process]
+    shared: set[psutil.Process]  # what carries a shared connection, and is left alone
+
+
 async def end_tree(leader: int | None, session_id: str, grace: float, others: Set[int] = frozenset()) -> None:
     """With no leader, ends what an ended session left behind. `others` lead sessions that need no look."""
     deadline = time.monotonic() + grace
     warned: set[psutil.Process] = set()
-    while tree := await asyncio.to_thread(_tree, leader, session_id, warned, others):
+    while (tree := await asyncio.to_thread(_tree, leader, session_id, warned, others)).own:
         if time.monotonic() > deadline + _KILL_WAIT_S:
             return  # stuck in the kernel, or another user's
-        _signal(tree - warned, signal.SIGHUP, signal.SIGTERM, signal.SIGCONT)
-        warned |= tree
-        while time.monotonic() < deadline and any(process.is_running() for process in tree):
-            await asyncio.sleep(_POLL_S)
-        if _signal(tree, signal.SIGKILL):
-            await asyncio.sleep(_POLL_S)
+        if not warned:
+            warned = await _end_shared_jobs(tree, leader, deadline)
+        await _end(tree.own, deadline, warned)
+        warned |= tree.own
 
 
 async def hang_up(leader: int) -> None:
     """What closing a terminal window does: jobs end, unless they were started with nohup or setsid."""
-    _signal(await asyncio.to_thread(_in_session, leader), signal.SIGHUP, signal.SIGCONT)
+    tree = await asyncio.to_thread(lambda: _divide(_in_session(leader)))
+    _signal(tree.own, signal.SIGHUP, signal.SIGCONT)
+
+
+async def _end(
+    processes: set[psutil.Process], deadline: float, warned: Set[psutil.Process] = frozenset()
+) -> None:
+    _signal(processes - warned, signal.SIGHUP, signal.SIGTERM, signal.SIGCONT)
+    while time.monotonic() < deadline and any(process.is_running() for process in processes):
+        await asyncio.sleep(_POLL_S)
+    if _signal(processes, signal.SIGKILL):
+        await asyncio.sleep(_POLL_S)
+
+
+async def _end_shared_jobs(tree: _Tree, leader: int | None, deadline: float) -> set[psutil.Process]:
+    """Ends our part of each job that holds a shared process, and returns it.
+
+    It goes first, as a shell that is hung up on passes that to the whole of each job that it still has.
+    """
+    groups = set(map(_group, tree.shared)) - {None}
+    members = {each for each in tree.own if each.pid != leader and _group(each) in groups}
+    parents = set()
+    for member in members:
+        with suppress(psutil.Error):
+            parents.add(member.parent())
+    _signal((tree.own - members) & parents, signal.SIGINT)  # or a shell would go on to its next command
+    await _end(members, deadline)
+    return members
+
+
+def _group(process: psutil.Process) -> int | None:
+    with suppress(OSError):
+        return os.getpgid(process.pid)
+    return None
+
+
+def _divide(processes: set[psutil.Process]) -> _Tree:
+    shared = _with_descendants(found, list(processes)) if (found := carriers(processes)) else found
+    return _Tree(processes - shared, shared)
 
 
 def _in_session(leader: int | None) -> set[psutil.Process]:
@@ -43,9 +87,7 @@ def _in_session(leader: int | None) -> set[psutil.Process]:
     return members
 
 
-def _tree(
-    leader: int | None, session_id: str, known: set[psutil.Process], others: Set[int]
-) -> set[psutil.Process]:
+def _tree(leader: int | None, session_id: str, known: set[psutil.Process], others: Set[int]) -> _Tree:
     tree = _in_session(leader) | {process for process in known if process.is_running()}
     everyone = []
     for pid in psutil.pids():
@@ -55,7 +97,7 @@ def _tree(
             everyone.append(process := psutil.Process(pid))
             if process.environ().get(SESSION_VARIABLE) == session_id:
                 tree.add(process)
-    return _with_descendants(tree, everyone) if tree else tree
+    return _divide(_with_descendants(tree, everyone) if tree else tree)
 
 
 def _with_descendants(roots: set[psutil.Process], among: list[psutil.Process]) -> set[psutil.Process]:

@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import termios
 from contextlib import suppress
+from pathlib import Path
 from typing import ClassVar
 
+from ttyhelm.transports import ssh_leader
 from ttyhelm.transports.base import Foreground, Launch, Receiver, Traits, Transport
 from ttyhelm.transports.foreground import awaits_input, inspect_foreground
 from ttyhelm.transports.keeper_link import KeeperLink, Kept
@@ -50,6 +53,8 @@ class PtyTransport(Transport):
         env = {name: value for name, value in launch.env.items() if name not in _STALE_VARIABLES}
         env |= {"TERM": "xterm-256color", "COLORTERM": "truecolor", "PWD": launch.cwd}
         env[SESSION_VARIABLE] = launch.id
+        if _runs_ssh(argv, env, launch.cwd):
+            argv = ssh_leader.wrap(argv, env)
         kept = await keeper.spawn(
             launch.id, argv=argv, env=env, cwd=launch.cwd, cols=launch.cols, rows=launch.rows
         )
@@ -189,3 +194,11 @@ class PtyTransport(Transport):
             os.close(self._kept.master)
             _leaders.discard(self._kept.pid)
             self._open = False
+
+
+def _runs_ssh(argv: list[str], env: dict[str, str], cwd: str) -> bool:
+    """Itself, or behind the likes of `env` and `sh -c`. A missing program is for the keeper to report."""
+    if not any(word.rpartition("/")[2] == "ssh" for word in " ".join(argv).split()):
+        return False
+    program = Path(cwd, argv[0]) if "/" in argv[0] else argv[0]
+    return shutil.which(program, path=env.get("PATH", os.defpath)) is not None
