@@ -1,6 +1,6 @@
 """`wt skill install`."""
 
-from ttyhelm.skills import installing, shipped_skills
+from ttyhelm.skills import installer, shipped_skills
 
 
 def states(wt, *options):
@@ -22,9 +22,9 @@ def test_they_go_where_the_agents_look(wt):
 def test_an_upgrade_updates_our_copies_and_keeps_the_users(wt, tmp_path, monkeypatch):
     older = tmp_path / "SKILL.md"
     older.write_text("an older release's text")
-    monkeypatch.setattr(installing, "shipped_skills", lambda: {"ttyhelm": older})
-    installing.install_skills(installing.user_folders())
-    edited, unedited = (folder / "ttyhelm/SKILL.md" for folder in installing.user_folders())
+    monkeypatch.setattr(installer, "shipped_skills", lambda: {"ttyhelm": older})
+    installer.install_skills(installer.user_folders())
+    edited, unedited = (folder / "ttyhelm/SKILL.md" for folder in installer.user_folders())
     edited.write_text("my edit")
     own = wt.home / ".agents/skills/ttyhelm-gpu-hang/SKILL.md"
     own.parent.mkdir()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ttyhelm.api.errors import NotFound
 from ttyhelm.skills import shipped_skills
-from ttyhelm.skills.installing import project_folders, user_folders
+from ttyhelm.skills.installer import project_folders, user_folders
 from ttyhelm.tools.context import Context
 from ttyhelm.tools.tool import MAX_TEXT, Effect, Result, brief, tool
 

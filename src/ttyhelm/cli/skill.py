@@ -7,7 +7,7 @@ import click
 from ttyhelm.cli.options import json_option
 from ttyhelm.cli.printing import notify, report, table, wants_json
 from ttyhelm.paths import current_directory, workspace_of
-from ttyhelm.skills.installing import install_skills, project_folders, user_folders
+from ttyhelm.skills.installer import install_skills, project_folders, user_folders
 
 
 @click.group(short_help="Install the Skills for coding agents.")

@@ -16,14 +16,13 @@ from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.client.link import Client, Listener
 from ttyhelm.client.output import Output
 from ttyhelm.client.running import RunFollower
+from ttyhelm.client.types import FilePath, OnProgress
 
 if TYPE_CHECKING:
     from ttyhelm.api.jobs import JobInfo
     from ttyhelm.api.watching import Answer
 
 OnOutput = Callable[[bytes], object]
-OnProgress = Callable[[int, int], object]  # bytes so far, and in all
-FilePath = str | os.PathLike[str]
 
 
 class Session:

@@ -7,7 +7,8 @@ from pathlib import Path
 from ttyhelm.api.requests import ListSessions, StartSession, TransportChoice
 from ttyhelm.api.results import Status
 from ttyhelm.client.link import Client
-from ttyhelm.client.session import FilePath, Session
+from ttyhelm.client.session import Session
+from ttyhelm.client.types import FilePath
 
 
 def start(

@@ -10,7 +10,7 @@ from ttyhelm.cli.connecting import client, start_transient
 from ttyhelm.cli.printing import notify
 from ttyhelm.client.attach import attach
 from ttyhelm.client.link import Client
-from ttyhelm.client.piping import pipe
+from ttyhelm.client.pipe import pipe
 
 
 def connect(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ttyhelm.api.errors import BadRequest, Denied
 from ttyhelm.api.files import Algorithm, failure
-from ttyhelm.client.session import FilePath, OnProgress
+from ttyhelm.client.types import FilePath, OnProgress
 
 
 class Options(NamedTuple):

@@ -7,10 +7,10 @@ from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.files import Download, FileEntry, ListFiles, Transfer, Upload
 from ttyhelm.files import listing
 from ttyhelm.files.carrier import Carrier
-from ttyhelm.files.downloading import Downloader
+from ttyhelm.files.downloader import Downloader
 from ttyhelm.files.far_side import FarSide, reach
 from ttyhelm.files.local_end import LocalEnd
-from ttyhelm.files.uploading import Uploader
+from ttyhelm.files.uploader import Uploader
 from ttyhelm.journal.events import Withheld, storable
 from ttyhelm.live.session import Session
 from ttyhelm.service.call import Call, handler

@@ -10,7 +10,7 @@ from ttyhelm.client.files.dialogue import Dialogue, converse
 from ttyhelm.client.files.local import Options, listed
 from ttyhelm.client.files.sources import Stream, find_sources
 from ttyhelm.client.link import Client
-from ttyhelm.client.session import FilePath
+from ttyhelm.client.types import FilePath
 
 
 def upload(

@@ -9,7 +9,7 @@ from ttyhelm.client.files.destination import Destination
 from ttyhelm.client.files.dialogue import Dialogue, converse
 from ttyhelm.client.files.local import Digests, Options, explaining, listed
 from ttyhelm.client.link import Client
-from ttyhelm.client.session import FilePath
+from ttyhelm.client.types import FilePath
 
 
 def download(
