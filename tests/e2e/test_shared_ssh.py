@@ -116,7 +116,7 @@ def test_a_local_session_ends_all_but_the_shared_connection(wt, user, start, she
     term = start(shell)
     ssh = shlex.join(user.ssh)
     term.run(f"nohup sleep 300 >/dev/null 2>&1 & {ssh} -S none -N bastion </dev/null &")
-    term.send(f"{ssh} -t proxied 'echo in; cat'; touch next", enter=True)
+    term.send(f"{ssh} -t proxied 'echo; echo in; cat'; touch next", enter=True)
     wait_line(term, "in")
     user.log_in("proxied")
     leader = psutil.Process(term.status().pid)

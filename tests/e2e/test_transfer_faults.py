@@ -119,6 +119,15 @@ def test_no_room_on_the_far_side(start, shell):
     assert_shell_is_clean(term, modes)
 
 
+def test_an_upload_starts_over_if_it_cannot_copy_what_was_left(term, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        term.upload(write("source", LONG_NOISE), "to", on_progress=midway(interrupt))
+    full_disk = f'case $3 in *.part) echo half; exit 1;; esac; exec {program("head")} "$@"'
+    put_first_on_path(term, tmp_path / "bin", "head", full_disk)
+    assert_arrived(done := term.upload("source", "to"), LONG_NOISE)
+    assert done.resumed_from == 0
+
+
 def test_a_download_needs_no_room_on_the_far_side(term):
     term.run("ulimit -f 0")
     assert_arrived(term.download(write("source", NOISE), "to"), NOISE)
