@@ -1,6 +1,7 @@
 """A small coding agent with awkward habits, chosen by its arguments. It logs what it is given to `heard`.
 
-A message can ask for things: `long`, `env`, `child`, `tool`, `hang`, `gate`, `silent`, `odd` and `quit`.
+A message can ask for things: `long`, `env`, `child`, `tool`, `hang`, `gate`, `silent`, `odd`, `fail`,
+`quit` and `/quit`.
 """
 
 import json
@@ -103,8 +104,8 @@ def work(message):
     if message == "odd":
         show("Pick one:   (a) keep   \x1b[7m(b) erase\x1b[m")
         log(stray=key().decode())
-    if message == "quit":
-        sys.exit(3)
+    if message in ("quit", "/quit "):
+        sys.exit(3 if message == "quit" else 0)
     while message in ("hang", "gate") and not Path("gate").exists():
         if key(0.02) == ESCAPE:
             return log(cancelled=message)
@@ -113,6 +114,7 @@ def work(message):
 
 def main():
     tty.setraw(0)
+    log(pid=os.getpid())
     show("\x1b[?1049h" * ("alternate" in HABITS) + "\x1b[?2004h" * ("plain" not in HABITS) + "Hello.\n")
     if (
         "trust" in HABITS
@@ -126,6 +128,11 @@ def main():
             time.sleep(7)
         show("\n")
         report("working")
+        if message == "fail":
+            show("API Error: 529\n")
+            report("error:msg=b3ZlcmxvYWRlZA")
+            report("idle")
+            continue
         reply = work(message)
         show(f"{reply or 'Cancelled.'}\n")
         report("done" if reply else "idle")

@@ -103,6 +103,27 @@ def test_reports_are_read_at_any_split():
         assert (asked, reports.state, reports.done, reports.last_worked) == (1, "idle", True, 12)
 
 
+@pytest.mark.parametrize(
+    ("states", "failed"),
+    [
+        ("error", True),
+        ("working error idle", True),
+        ("working error clear", True),
+        ("working error:msg=é", True),
+        ("working error working done", False),
+        ("working error:id=helper done", False),
+        ("working idle", None),
+    ],
+)
+def test_only_the_members_last_word_on_its_own_work_is_the_outcome(states, failed):
+    earlier = b"\x1b]7501;state=error\x07"
+    output = "".join(f"\x1b]7501;state={state}\x07" for state in states.split()).encode()
+    (reports := Reports()).feed(earlier + output, 0)
+    outcome = reports.outcome_since(len(earlier))
+    assert (outcome and outcome.failed, reports.has_worked_since(len(earlier))) == (failed, True)
+    assert reports.outcome_since(len(earlier + output)) is None
+
+
 def test_an_option_is_never_guessed():
     dialog = Dialog("menu", "", ("Yes", "Yes, always", "Don't trust"), 0)
     assert [dialog.find(each) for each in ("yes", "Yes, a", "3")] == [0, 1, 2]

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import sys
 
 import psutil
@@ -189,6 +190,37 @@ def test_killing_a_job_cancels_the_turn_and_keeps_the_pane(wt, crew, heard):
     assert (crew.kill_job(job).state, heard("cancelled")) == ("killed", ["hang"])
     assert crew.send(pane, "next").reply == "got 1: next"
     assert [crew.job_output(each).output for each in (first, job)] == ["got 1: first\n", ""]
+
+
+def test_a_turn_that_the_member_reports_as_an_error_has_failed(wt, crew):
+    pane = crew.seat("hooked").pane
+    sent = wt("crew", "send", pane, "fail")
+    assert (sent.status, sent.stdout) == (1, "API Error: 529\n")
+    assert "failed: the member reported an error: overloaded" in sent.stderr
+    assert wt.json("crew", "peek", pane, "--wait", status=1)["failed"]
+    peek = next(tool for tool in all_tools() if tool.name == "crew_peek")
+    assert asyncio.run(call_tool(peek, Scope("mcp", wt.cwd), {"pane": pane}))["failed"]
+    assert wt.json("crew", "broadcast", "fail", status=1)["results"][0]["failed"]
+    job = crew.send(pane, "fail", background=True).job
+    assert wt.json("job", "output", job, "--wait", status=1)["state"] == "failed"
+    assert not crew.send(pane, "next").failed
+    told_to_quit = crew.send(pane, "/quit", as_command=True)
+    assert (told_to_quit.state, told_to_quit.failed) == ("exited", False)
+
+
+@pytest.mark.parametrize("end", ["exit", "kill", "dismiss", "stop"])
+def test_a_turn_whose_member_ends_has_failed(wt, crew, heard, end):
+    pane = crew.seat("modern").pane
+    job = crew.send(pane, "quit" if end == "exit" else "hang", background=True).job
+    if end == "kill":
+        os.kill(heard("pid")[0], signal.SIGKILL)
+    elif end == "dismiss":
+        crew.dismiss(pane)
+    elif end == "stop":
+        ttyhelm.session(pane).stop()
+    read = wt.json("job", "output", job, "--wait", status=1)
+    assert (read["state"], read["failed"]) == ("failed", True)
+    assert read["reason"].startswith("the member ended during the turn")
 
 
 @pytest.mark.own_daemon

@@ -39,6 +39,8 @@ class TurnResult(Pane):
     submitted: bool
     finished: bool = False  # the turn is over, and `reply` is all there will be
     cancelled: bool = False
+    failed: bool = False  # the member reported an error, or ended before the turn did
+    reason: str | None = None  # why it failed
     reply: str = ""
     reply_source: Literal["hook", "screen"] | None = None
     incomplete: bool = False  # a part of the reply may be missing

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from ttyhelm.api.record import Record, Request
 from ttyhelm.api.requests import SessionRequest
 
-JobState = Literal["running", "done", "killed", "lost"]
+JobState = Literal["running", "done", "failed", "killed", "lost"]
 
 
 class JobInfo(Record):
@@ -19,7 +19,7 @@ class JobInfo(Record):
     incomplete: bool = False
     redacted: bool = False
     human_typed: bool = False
-    reason: str | None = None  # why a lost job has no result, or what a killed one left
+    reason: str | None = None  # why it failed or was lost, or what a killed one left
     details: dict[str, Any] | None = None  # what is particular to its kind
 
 

@@ -80,6 +80,8 @@ def seat(member: str, record: bool, timeout: float) -> int:
 def send(pane: str, message: str, background: bool, as_command: bool, timeout: float) -> int:
     """Submit a message, and print the reply. `-` reads it from stdin, and an empty one presses Enter.
 
+    Exits 1 if the turn fails, and 124 while it goes on.
+
     \b
     Example:
       wt crew send codex-1 'Why does test_login fail?'
@@ -121,6 +123,7 @@ def peek(pane: str, wait: bool, timeout: float) -> int:
     if wait:
         return _conclude(result)
     report(result.as_dict(), result.screen)
+    _remark(_failure_remarks(result))
     _remark(_state_remarks(result) or [f"{result.pane} is idle (by its {result.evidence})"])
     return 0
 
@@ -144,7 +147,7 @@ def dismiss(pane: str) -> None:
 @timeout_option
 @json_option
 def broadcast(message: str, background: bool, timeout: float) -> int:
-    """Send a message to every live pane. Exits 1 if any did not take it.
+    """Send a message to every live pane. Exits 1 if any did not take it, or failed.
 
     \b
     Example:
@@ -154,7 +157,7 @@ def broadcast(message: str, background: bool, timeout: float) -> int:
     parts = (f"== {each.pane} ==\n{_printable(each.job or each.reply)}".rstrip() for each in results)
     report({"results": results}, "\n".join(parts))
     _remark([remark for each in results for remark in _turn_remarks(each)])
-    return 1 if any(each.error for each in results) else max(map(_status, results))
+    return 1 if any(each.error or each.failed for each in results) else max(map(_status, results))
 
 
 def _read(message: str) -> str:
@@ -170,6 +173,8 @@ def _conclude(result: TurnResult) -> int:
 
 
 def _status(result: TurnResult) -> int:
+    if result.failed:
+        return 1
     goes_on = result.state in ("working", "blocked", "unknown") and not result.finished
     return STILL_RUNNING if goes_on and not result.job else 0
 
@@ -191,7 +196,12 @@ def _turn_remarks(result: TurnResult) -> list[str]:
         "a part of the reply may be missing": result.incomplete,
         "the turn was cancelled": result.cancelled,
     }
-    return [] if result.job else [each for each, holds in possible.items() if holds] + _state_remarks(result)
+    remarks = [each for each, holds in possible.items() if holds] + _state_remarks(result)
+    return _failure_remarks(result) + ([] if result.job else remarks)
+
+
+def _failure_remarks(result: TurnResult) -> list[str]:
+    return [f"the turn of {result.pane} failed: {result.reason}"] if result.failed else []
 
 
 def _state_remarks(pane: Pane) -> list[str]:

@@ -47,6 +47,8 @@ def list_jobs() -> None:
 def output(context: click.Context, job_id: str, wait: bool, timeout: float, max_output: int) -> int:
     """Print all of a job's output so far. Its state goes to stderr.
 
+    Exits 1 for a crew member's turn that failed or was lost.
+
     \b
     Example:
       wt job output job-3f9a1c --wait
@@ -63,6 +65,8 @@ def output(context: click.Context, job_id: str, wait: bool, timeout: float, max_
     report(_fields(read))
     if not wants_json():
         notify("; ".join([f"{job_id}: {_state(read)}", *caveats(read)]))
+    if read.state == "failed" or (read.kind, read.state) == ("turn", "lost"):
+        return 1
     return STILL_RUNNING if wait and read.state == "running" else 0
 
 

@@ -50,7 +50,10 @@ class Crew:
         as_command: bool = False,
         timeout: float | None = TURN_TIMEOUT_S,
     ) -> TurnResult:
-        """Submits the message once, or raises. An empty one presses Enter."""
+        """Submits the message once, or raises. An empty one presses Enter.
+
+        Check the result's `failed`: the `reply` of a turn that failed is only what was on the screen.
+        """
         request = crew.SendMessage(
             pane=pane, message=message, background=background, as_command=as_command, timeout=timeout
         )
@@ -70,7 +73,7 @@ class Crew:
     def broadcast(
         self, message: str, *, background: bool = False, timeout: float | None = TURN_TIMEOUT_S
     ) -> list[TurnResult]:
-        """A result for each live pane. One that did not take the message has `error`."""
+        """A result for each live pane. One that did not take the message has `error`; see also `failed`."""
         return self._client.call(crew.Broadcast(message=message, background=background, timeout=timeout))
 
     def job_output(self, job: str, *, wait: float | None = None) -> JobOutput:

@@ -1,6 +1,8 @@
 """What a member says of its own state, in `OSC 7501 ; state=working:app=codex ST`."""
 
+import base64
 import re
+from typing import NamedTuple
 
 from ttyhelm.api.crew import State
 
@@ -13,11 +15,20 @@ _STATES: dict[str, State] = {"working": "working", "blocked": "blocked"}
 _STATES |= dict.fromkeys(("idle", "done", "error"), "idle")
 
 
+class Outcome(NamedTuple):
+    """A member's report that its work has ended."""
+
+    offset: int
+    failed: bool
+    message: str
+
+
 class Reports:
     """Takes the output in pieces of any size. A member keeps one record for itself and one for each `id`."""
 
     def __init__(self) -> None:
         self.last_worked = -1  # the offset at which it last said that it works
+        self._outcome: Outcome | None = None
         self._records: dict[str, str] = {}
         self._held = b""
 
@@ -29,6 +40,15 @@ class Reports:
     def done(self) -> bool:
         """Rather than cancelled or failed."""
         return self._records.get("") == "done"
+
+    def has_worked_since(self, offset: int) -> bool:
+        """Whether it reported work from `offset` on. A turn can fail before it says that it works."""
+        outcome = self.outcome_since(offset)
+        return self.last_worked >= offset or bool(outcome and outcome.failed)
+
+    def outcome_since(self, offset: int) -> Outcome | None:
+        """How the latest work ended, if it did from `offset` on. Codex says `idle` straight afterwards."""
+        return self._outcome if self._outcome and self._outcome.offset >= offset else None
 
     def feed(self, data: bytes, offset: int) -> bool:
         """Whether the member asked if we take reports. `offset` is that of the first byte."""
@@ -49,4 +69,15 @@ class Reports:
         elif state in _STATES:
             self._records[name] = state
             if state == "working" and not name:
-                self.last_worked = offset
+                self.last_worked, self._outcome = offset, None
+            elif state in ("done", "error") and not name:
+                self._outcome = Outcome(offset, state == "error", _decode(fields.get("msg", "")))
+
+
+def _decode(message: str) -> str:
+    """One printable line from base64, whose padding may be left out."""
+    try:
+        text = base64.b64decode(message + "==").decode(errors="replace")
+    except ValueError:
+        return ""
+    return "".join(filter(str.isprintable, " ".join(text.split())))

@@ -74,7 +74,16 @@ class Seat:
 
     def works_on(self, turn: Turn) -> bool:
         shows_work = self.verdict.state in ("working", "blocked") and self.verdict.evidence != "quiet"
-        return shows_work or self.reports.last_worked >= turn.offset
+        return shows_work or self.reports.has_worked_since(turn.offset)
+
+    def failure_since(self, offset: int, *, may_exit: bool = False) -> str | None:
+        """Why the work that began at `offset` failed, if it did. Call it once the member has stopped."""
+        if outcome := self.reports.outcome_since(offset):
+            detail = f": {outcome.message}" if outcome.message else ""
+            return f"the member reported an error{detail}" if outcome.failed else None
+        if (ending := self.console.ending) and not may_exit:
+            return f"the member ended during the turn: {ending.reason}"
+        return None
 
     async def until(self, condition: Callable[[], object], deadline: float) -> bool:
         """Looks again with each output, and as time passes: quiet and hooks come with no output."""
@@ -129,6 +138,7 @@ class Seat:
                 turn.incomplete,
             )
             result.reply, result.reply_source = turn.reply, turn.reply_source
+            result.failed, result.reason = bool(turn.failure), turn.failure
         return result
 
     def above_composer(self) -> list[str]:
@@ -161,6 +171,10 @@ class Seat:
         over = is_over(self.member, progress)
         if over is False or (over is None and not self._on_screen(turn)[0]):
             return
+        if not turn.cancelled:
+            ending = self.console.ending
+            was_told_to_quit = turn.as_command and ending is not None and ending.exit_code == 0
+            turn.failure = self.failure_since(turn.offset, may_exit=reply is not None or was_told_to_quit)
         if reply is not None:
             turn.reply, turn.reply_source, self._hooked_at = reply, "hook", time.monotonic()
         elif not turn.cancelled:

@@ -79,7 +79,7 @@ async def _get_ready(seat: Seat, caller: Caller) -> None:
     seat.session.keyboard.admit(caller.kind)
     await seat.until(is_plain, deadline_in(seat.member.quiet + _REACTION_S))
     _check_idle(seat)
-    if (last := seat.book.last) and (last.cancelled or not last.submitted):
+    if (last := seat.book.last) and (last.cancelled or last.failure or not last.submitted):
         await _clear_draft(seat, caller, last)
         _check_idle(seat, just_typed=True)
     if (composer := find_composer(seat.member, seat.sight)) and composer.draft:

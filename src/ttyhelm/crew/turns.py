@@ -24,6 +24,7 @@ class Turn(msgspec.Struct, kw_only=True):
     shared: bool = False  # a human typed during it
     cancelled: bool = False
     finished: bool = False
+    failure: str | None = None  # why it failed
     reply: str = ""
     reply_source: Literal["hook", "screen"] | None = None
     incomplete: bool = False

@@ -14,6 +14,7 @@ from ttyhelm.tools.tool import MAX_TEXT, WAIT_S, Effect, Result, Timeout, Tool, 
 
 AsCommand = Annotated[bool, Meta(description="Let a leading / or ! be the member's own command.")]
 
+_FAILED = "the turn failed, and its work may be half done: check before you send the task again"
 _NEXT = {
     "working": "it is still working: crew_peek later, with wait=true for the reply",
     "blocked": "a dialog is open: crew_answer picks an option; if unsure, ask the user",
@@ -51,6 +52,8 @@ class Seen(Result):
 class Replied(Seen, kw_only=True):
     submitted: bool
     reply: str
+    failed: bool = False
+    reason: str | None = None
     reply_source: str | None = None
     incomplete: bool = False
     job: str | None = None
@@ -133,12 +136,16 @@ def _replied(turn: TurnResult) -> Replied:
         **msgspec.structs.asdict(_seen(turn)),
         submitted=turn.submitted,
         reply=reply,
+        failed=turn.failed,
+        reason=turn.reason,
         reply_source=turn.reply_source,
         incomplete=turn.incomplete or is_cut,
         job=turn.job,
     )
     if turn.job:
         replied.next = "job_output gives the reply"
+    if turn.failed:
+        replied.next = "; ".join(filter(None, [_FAILED, replied.next]))
     return replied
 
 

@@ -19,7 +19,8 @@ from ttyhelm.service.call import Call, handler
 from ttyhelm.service.jobs import Job
 from ttyhelm.service.verbs.jobs import KINDS, job_info
 
-_TURN_FIELDS = ("pane", "submitted", "cancelled", "reply_source", "question", "options")
+_LAST_LOOK_S = 2.0
+_TURN_FIELDS = ("pane", "submitted", "cancelled", "failed", "reply_source", "question", "options")
 
 
 @handler
@@ -78,9 +79,9 @@ async def send(call: Call, request: api.SendMessage) -> TurnResult:
 @handler
 async def answer(call: Call, request: api.AnswerDialog) -> TurnResult:
     seat = _seat(call, request)
-    turn = seat.book.open
+    turn, offset = seat.book.open, seat.console.offset
     await call.services.chores.see_through(answering.choose(seat, call.caller, request.option))
-    return await _after_keys(seat, turn, deadline_in(request.timeout))
+    return await _after_keys(seat, turn, offset, deadline_in(request.timeout))
 
 
 @handler
@@ -98,6 +99,7 @@ async def dismiss(call: Call, request: api.DismissPane) -> Pane:
         seat.session.keyboard.admit(call.caller.kind)
     await call.registry.stop(seat.session, "it was dismissed")
     call.services.crew.forget(seat)
+    await seat.until(lambda: not seat.book.open, deadline_in(_LAST_LOOK_S))  # so that its job has ended too
     return seat.pane()
 
 
@@ -132,9 +134,9 @@ async def _send(call: Call, seat: Seat, request: api.SendMessage) -> TurnResult:
     if not request.message:
         if request.background:
             raise BadRequest("an empty message only presses Enter", "send it in the foreground")
-        open_turn = seat.book.open
+        open_turn, offset = seat.book.open, seat.console.offset
         await answering.press_enter(seat, call.caller)
-        return await _after_keys(seat, open_turn, deadline)
+        return await _after_keys(seat, open_turn, offset, deadline)
     if (
         "\n" in request.message.strip()
         and not seat.console.ending
@@ -160,10 +162,14 @@ async def _wait(seat: Seat, turn: Turn | None, deadline: float) -> None:
     await (answering.follow(seat, turn, deadline) if turn else answering.settle(seat, deadline))
 
 
-async def _after_keys(seat: Seat, turn: Turn | None, deadline: float) -> TurnResult:
+async def _after_keys(seat: Seat, turn: Turn | None, offset: int, deadline: float) -> TurnResult:
+    """Waits for what keys pressed at `offset` set going, which may be work that a person asked for."""
     await _wait(seat, turn, deadline)
     result = seat.result(turn)
     result.submitted = True
+    if not turn and seat.reports.has_worked_since(offset):
+        result.reason = seat.failure_since(offset)
+        result.failed = bool(result.reason)
     return result
 
 
@@ -175,10 +181,9 @@ class TurnJob:
         result = seat.result(turn)
         details = {name: getattr(result, name) for name in _TURN_FIELDS} | {"pane_state": result.state}
         if turn.finished or turn.cancelled:
-            reason = "the member exited during the turn" if turn.incomplete and seat.console.ending else None
             details |= {"question": None, "options": None}
-            state: JobState = "killed" if turn.cancelled else "done"
-            return job_info(job, state, incomplete=turn.incomplete, reason=reason, details=details)
+            state: JobState = "killed" if turn.cancelled else "failed" if turn.failure else "done"
+            return job_info(job, state, incomplete=turn.incomplete, reason=turn.failure, details=details)
         reason = f"a dialog is open in {seat.name}" if result.state == "blocked" else None
         return job_info(job, "running", reason=reason, details=details)
 
