@@ -1,26 +1,52 @@
+// The cards on which a person decides requests. A click must decide only the one that they were looking at.
+
+import { useRef } from "preact/hooks";
 import type { Approval } from "../daemon/types";
-import { act } from "../frame/state";
+import { act, showProblem } from "../frame/state";
 import "./approvals.css";
 import { approvals, visible } from "./held";
+import { useSlots } from "./useSlots";
+import { useSteadyClick } from "./useSteadyClick";
+
+const MISSED = "Nothing was decided: the requests had just changed. Read the one you mean, and click again.";
 
 export function Approvals() {
+  const list = useRef<HTMLDivElement>(null);
+  const slots = useSlots(list, approvals.value);
+  if (!slots.length) return null;
   return (
-    <>
-      {approvals.value.map((held) => (
-        <Held key={held.id} held={held} />
-      ))}
-    </>
+    <div class="approvals" ref={list}>
+      {slots.map(({ held, gap }) =>
+        gap ? (
+          <p key={held.id} class="gap" style={{ height: `${gap.height}px` }}>
+            No longer waiting
+          </p>
+        ) : (
+          <Card key={held.id} held={held} />
+        ),
+      )}
+    </div>
   );
 }
 
-/** Enter in the note denies: approving takes a click or a key on its own button. */
-function Held({ held }: { held: Approval }) {
+/** One request. Enter in the note denies: approving takes a click or a key on its own button. */
+function Card({ held }: { held: Approval }) {
+  const card = useRef<HTMLFormElement>(null);
+  const sent = useRef(false);
+  const { steady, ...guards } = useSteadyClick(card, () => sent.current || showProblem(MISSED));
+
+  async function decide(verb: "Approve" | "Deny", fields: object = {}): Promise<void> {
+    if (sent.current) return;
+    sent.current = true;
+    showProblem("");
+    sent.current = (await act(verb, { id: held.id, ...fields })) !== undefined;
+  }
   function deny(event: SubmitEvent): void {
     event.preventDefault();
-    void act("Deny", { id: held.id, note: new FormData(event.target as HTMLFormElement).get("note") });
+    void decide("Deny", { note: new FormData(event.target as HTMLFormElement).get("note") });
   }
   return (
-    <form class="approval" aria-label="Request for approval" onSubmit={deny}>
+    <form class="approval" aria-label="Request for approval" ref={card} onSubmit={deny} {...guards}>
       <p>
         <strong>Approve? {visible(held.reason)}</strong>
         <small>
@@ -30,8 +56,8 @@ function Held({ held }: { held: Approval }) {
       </p>
       <pre>{visible(held.text)}</pre>
       <input name="note" aria-label="Why not" placeholder="Why not (for the agent)" autocomplete="off" />
-      <button>Deny</button>
-      <button type="button" class="primary" onClick={() => act("Approve", { id: held.id })}>
+      <button aria-disabled={!steady}>Deny</button>
+      <button type="button" class="primary" aria-disabled={!steady} onClick={() => decide("Approve")}>
         Approve
       </button>
     </form>

@@ -46,6 +46,7 @@ export interface Approval {
   session: string | null;
   host: string;
   caller: string;
+  held_at: number;
 }
 
 /** The item of each part of the board. A new part in the daemon is one more line here. */

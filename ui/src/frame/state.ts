@@ -34,13 +34,21 @@ export function show(next: View): void {
   history.replaceState(null, "", location.pathname + fragment);
 }
 
+let problemTimer: number | undefined;
+
+/** Shows `text` for a while. An empty one takes the last away. */
+export function showProblem(text: string): void {
+  problem.value = text;
+  clearTimeout(problemTimer);
+  problemTimer = setTimeout(() => (problem.value = ""), PROBLEM_MS);
+}
+
 /** A refusal is shown to the person, and the result is then undefined. */
 export async function act<T = null>(verb: string, fields: object): Promise<T | undefined> {
   try {
     return await call<T>(verb, fields);
   } catch (error) {
-    const text = (problem.value = (error as Error).message);
-    setTimeout(() => problem.value === text && (problem.value = ""), PROBLEM_MS);
+    showProblem((error as Error).message);
     return undefined;
   }
 }
