@@ -3,6 +3,8 @@
 import asyncio
 import os
 import resource
+import socket
+from pathlib import Path
 
 import psutil
 import pytest
@@ -11,6 +13,7 @@ import uvloop
 from tests.support.processes import wait_gone
 from tests.support.waiting import PATIENCE_S, wait_until
 from ttyhelm.api.errors import Unreachable
+from ttyhelm.transports import keeper
 from ttyhelm.transports.keeper_link import KeeperLink
 
 
@@ -81,3 +84,86 @@ def test_a_program_ends_if_its_asker_goes_at_any_turn_of_the_loop(tmp_path, turn
             link.close()
 
     uvloop.run(main())
+
+
+CAT = {"argv": ["/bin/cat"], "env": {}, "cwd": "/", "cols": 80, "rows": 24}
+
+
+def with_two_links(tmp_path, test):
+    """As two daemons have them, one after the other."""
+
+    async def main():
+        first, second = KeeperLink(tmp_path / "keeper"), KeeperLink(tmp_path / "keeper")
+        try:
+            await asyncio.wait_for(test(first, second), PATIENCE_S)
+        finally:
+            first.close()
+            second.keep_only([])
+            await second.clear_stash()
+            second.close()
+
+    uvloop.run(main())
+
+
+def test_the_stash_passes_to_the_next_daemon(tmp_path):
+    async def test(first, second):
+        large = {"text": "x" * 500_000}
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            address = listener.getsockname()
+            first.stash("a/1", {"old": True}, listener.fileno())
+            first.stash("a/1", large, listener.fileno())
+            first.stash("a/2", {}, listener.fileno())
+        first.stash("b/1", {"n": 1})
+        first.unstash("a/2")
+        first.close()
+
+        assert await second.stashed("b/") == [("b/1", {"n": 1}, None)]
+        (item,) = await second.stashed("a/")
+        assert item[:2] == ("a/1", large)
+        assert not os.get_inheritable(item.descriptor)
+        with socket.socket(fileno=item.descriptor) as listener:
+            assert listener.getsockname() == address
+        kept = await second.spawn("cat", **CAT)
+        os.close(kept.master)
+        assert psutil.Process(kept.pid).net_connections() == []
+        with pytest.raises(OSError, match="in use"):
+            socket.create_server(address)
+        await second.clear_stash()
+        socket.create_server(address).close()
+
+    with_two_links(tmp_path, test)
+
+
+def test_a_keeper_that_has_no_stash_stays_in_step(tmp_path, monkeypatch):
+    monkeypatch.setattr(keeper, "__file__", str(Path(__file__).parent / "data" / "keeper-0.1.0.txt"))
+
+    async def test(link, _):
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            address = listener.getsockname()
+            link.stash("cat", {}, listener.fileno())
+        link.unstash("other")
+        listed, kept, _ = await asyncio.gather(link.stashed(""), link.spawn("cat", **CAT), link.clear_stash())
+        os.close(kept.master)
+        assert listed == []
+        assert psutil.Process(kept.pid).cmdline() == CAT["argv"]
+        socket.create_server(address).close()
+
+    with_two_links(tmp_path, test)
+
+
+def test_a_keeper_with_only_a_stash_leaves_when_no_daemon_comes(tmp_path, monkeypatch):
+    script = tmp_path / "impatient.py"
+    script.write_text(Path(keeper.__file__).read_text().replace("NEXT_DAEMON_S = 600", "NEXT_DAEMON_S = 0.1"))
+    monkeypatch.setattr(keeper, "__file__", str(script))
+
+    async def test(first, second):
+        first.stash("a", {})
+        kept = await first.spawn("cat", **CAT)
+        process = psutil.Process(kept.pid).parent()
+        os.close(kept.master)
+        first.release("cat")
+        first.close()
+        wait_gone(process)
+        assert await second.stashed("") == []
+
+    with_two_links(tmp_path, test)

@@ -91,7 +91,11 @@ class Daemon:
         is_answering = any(connection.task for connection in self._connections)
         if self._registry.live or is_answering or self._services.board.watched:
             self._last_needed = time.monotonic()
-        return self._stopping.is_set() or time.monotonic() - self._last_needed > idle_exit
+        if self._stopping.is_set():
+            return True
+        if is_idle := time.monotonic() - self._last_needed > idle_exit:
+            self._keep_sessions = False  # there are none, and no next daemon is expected
+        return is_idle
 
     async def _shut_down(self) -> None:
         if self._keep_sessions:  # their clients go on with the next daemon

@@ -28,8 +28,8 @@ class Registry:
         self.settings = settings
         self.archive = Archive(home.state / "sessions", settings)
         self.remotes = RemoteRecord(home.state / "remotes.json")
-        self._keeper = KeeperLink(home.keeper_socket)
-        self.opener = Opener(self._keeper, home, settings)
+        self.keeper = KeeperLink(home.keeper_socket)
+        self.opener = Opener(self.keeper, home, settings)
         self.live: dict[str, Session] = {}
         self.on_change: Callable[[], None] = lambda: None  # a session came or went
         self._stops = Chores()
@@ -118,7 +118,7 @@ class Registry:
             except Exception as error:  # one damaged journal must not cost the other sessions
                 log.exception("%s could not be recovered", header.name)
                 self.archive.end(header, f"its journal could not be read: {error}")
-        self._keeper.keep_only(self.archive.ids() - {header.id for header in headers if header.ending})
+        self.keeper.keep_only(self.archive.ids() - {header.id for header in headers if header.ending})
 
     async def shut_down(self, *, keep_sessions: bool) -> None:
         stopping = []
@@ -135,7 +135,9 @@ class Registry:
                 stopping.append(self.stop(session, "the daemon was stopped"))
         await asyncio.gather(*stopping, self._stops.finish())
         await self.opener.close()
-        self._keeper.close()
+        if not keep_sessions:
+            await self.keeper.clear_stash()
+        self.keeper.close()
 
     async def _recover(self, header: Header) -> None:
         session = recovery.restore(self.archive.open(header), self.settings.last_good.scrollback)

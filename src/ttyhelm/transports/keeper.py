@@ -11,6 +11,16 @@ Each message is a line of JSON. The daemon asks, and the answer carries the PTY 
     {"do": "release", "id": "", "all_but": [ID]}                 ->  no answer
 
 Unasked, the keeper says {"exited": ID, "status": N}, N being negative for a signal.
+
+It also has a stash: data, with a descriptor or without, that one daemon leaves in memory for the next.
+
+    {"do": "release", "id": "", "stash": KEY, "data", "descriptor": BOOL}  ->  no answer
+    {"do": "release", "id": "", "unstash": KEY}                            ->  no answer
+    {"do": "list", "prefix"}  ->  {"stashed": KEY, "data", "descriptor": BOOL} for each, then {"done"}
+    {"do": "clear"}           ->  {"done"}
+
+Answers go by their order, and a keeper answers an order that it does not know with {"error"}. So a new order
+that has no answer must be a "release" of nothing, which every keeper passes over in silence.
 """
 
 import contextlib
@@ -24,12 +34,15 @@ import socket
 import subprocess
 import sys
 import termios
+import time
+from collections import deque
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 PR_SET_CHILD_SUBREAPER = 36
 IUTF8 = 0x4000
 FIRST_DAEMON_S = 30
+NEXT_DAEMON_S = 600  # how long the stash alone is a reason to stay
 
 
 @dataclass
@@ -39,36 +52,49 @@ class Program:
     tty: str
 
 
+class Stashed(NamedTuple):
+    key: str
+    data: dict[str, Any]
+    descriptor: int | None
+
+
 class Keeper:
     def __init__(self, listener: socket.socket) -> None:
         self.listener = listener
         self.daemon: socket.socket | None = None
         self.unread = b""
+        self.descriptors: deque[int | None] = deque()  # of orders that are not yet read whole
         self.programs: dict[str, Program] = {}
+        self.stash: dict[str, Stashed] = {}
+        self.daemon_left = 0.0
 
     def serve(self) -> None:
-        """Until there is neither a daemon nor a program to keep."""
+        """Until there is neither a daemon nor anything to keep."""
         signals, wakeup = socket.socketpair()
         wakeup.setblocking(False)
         signal.set_wakeup_fd(wakeup.fileno(), warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self.listener.settimeout(FIRST_DAEMON_S)
         self.daemon, _ = self.listener.accept()
-        while self.daemon or self.programs:
+        while (patience := self.patience()) != 0:
             peer = self.daemon or self.listener
-            ready, _, _ = select.select([signals, peer], [], [])
+            ready, _, _ = select.select([signals, peer], [], [], patience)
             if signals in ready:
                 signals.recv(4096)
                 self.reap()
             elif self.daemon:
                 self.read(self.daemon)
-            else:
+            elif ready:
                 self.daemon, _ = self.listener.accept()
 
+    def patience(self) -> float | None:
+        """Seconds until we leave, or None for as long as we are needed."""
+        if self.daemon or self.programs:
+            return None
+        return max(0, self.daemon_left + NEXT_DAEMON_S - time.monotonic()) if self.stash else 0
+
     def read(self, daemon: socket.socket) -> None:
-        data = b""
-        with contextlib.suppress(ConnectionError):
-            data = daemon.recv(65536)
+        data = receive(daemon, self.descriptors)
         *lines, self.unread = (self.unread + data).split(b"\n")
         for line in lines:
             try:
@@ -77,9 +103,36 @@ class Keeper:
                 self.say({"error": str(error)})
         if not data:
             daemon.close()
-            self.daemon, self.unread = None, b""
+            close_all(self.descriptors)
+            self.daemon, self.unread, self.daemon_left = None, b"", time.monotonic()
 
     def obey(self, order: dict[str, Any]) -> None:
+        match order:
+            case {"stash": key, "data": data, "descriptor": has_descriptor}:
+                self.unstash(key)
+                descriptor = self.descriptors.popleft() if has_descriptor and self.descriptors else None
+                if has_descriptor == (descriptor is not None):  # both or neither
+                    self.stash[key] = Stashed(key, data, descriptor)
+            case {"unstash": key}:
+                self.unstash(key)
+            case {"do": "list", "prefix": prefix}:
+                for key, data, descriptor in self.stash.values():
+                    if key.startswith(prefix):
+                        item = {"stashed": key, "data": data, "descriptor": descriptor is not None}
+                        self.say(item, descriptor)
+                self.say({"done": True})
+            case {"do": "clear"}:
+                for key in list(self.stash):
+                    self.unstash(key)
+                self.say({"done": True})
+            case _:
+                self.obey_for_program(order)
+
+    def unstash(self, key: str) -> None:
+        if (dropped := self.stash.pop(key, None)) and dropped.descriptor is not None:
+            os.close(dropped.descriptor)
+
+    def obey_for_program(self, order: dict[str, Any]) -> None:
         key = order["id"]
         if order["do"] == "release":
             for each in self.programs.keys() - order["all_but"] if "all_but" in order else [key]:
@@ -104,10 +157,38 @@ class Keeper:
         if (status := self.programs[key].process.returncode) is not None:
             self.say({"exited": key, "status": status})
 
-    def say(self, message: dict[str, Any], *descriptors: int) -> None:
+    def say(self, message: dict[str, Any], descriptor: int | None = None) -> None:
         if self.daemon:
             with contextlib.suppress(ConnectionError):
-                socket.send_fds(self.daemon, [json.dumps(message).encode() + b"\n"], descriptors)
+                send(self.daemon, message, descriptor)
+
+
+def send(link: socket.socket, message: dict[str, Any], descriptor: int | None) -> None:
+    """Sends one whole line, with the descriptor on its first byte."""
+    line = json.dumps(message).encode() + b"\n"
+    sent = 0 if descriptor is None else socket.send_fds(link, [line], [descriptor])
+    if sent < len(line):
+        link.sendall(line[sent:])
+
+
+def receive(link: socket.socket, descriptors: deque[int | None]) -> bytes:
+    """Reads what has come, and queues its descriptors. None stands for one that we had no room for."""
+    try:
+        data, received, flags, _ = socket.recv_fds(link, 65536, 16)
+    except ConnectionError:
+        return b""
+    for descriptor in received:
+        os.set_inheritable(descriptor, False)
+    descriptors += received
+    if flags & socket.MSG_CTRUNC:
+        descriptors.append(None)
+    return data
+
+
+def close_all(descriptors: deque[int | None]) -> None:
+    while descriptors:
+        if (descriptor := descriptors.pop()) is not None:
+            os.close(descriptor)
 
 
 def spawn(order: dict[str, Any]) -> Program:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -14,6 +15,13 @@ from typing import Any, NamedTuple
 
 from ttyhelm.api.errors import Unreachable
 from ttyhelm.transports import keeper
+from ttyhelm.transports.keeper import Stashed
+
+__all__ = ["KeeperLink", "Kept", "Stashed"]
+
+_CLEAR_S = 2.0
+
+log = logging.getLogger(__name__)
 
 
 class Kept(NamedTuple):
@@ -25,12 +33,16 @@ class Kept(NamedTuple):
 
 
 class KeeperLink:
+    """Has the keeper hold programs, and a stash of data and descriptors, for the next daemon."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._socket: socket.socket | None = None
         self._unread = b""
-        self._descriptors: deque[int] = deque()
-        self._asked: deque[tuple[str, asyncio.Future[Kept]]] = deque()
+        self._descriptors: deque[int | None] = deque()
+        self._asked: deque[tuple[str | None, asyncio.Future[Any]]] = deque()  # None: about the stash
+        self._listed: list[Stashed] = []  # the answer to a "list", so far
+        self._may_stash = True
         self._exits: dict[str, asyncio.Future[int | None]] = {}
 
     async def spawn(self, key: str, **program: Any) -> Kept:
@@ -54,8 +66,38 @@ class KeeperLink:
         self._exits.pop(key, None)
         self._send(do="release", id=key)
 
+    def stash(self, key: str, data: dict[str, Any], descriptor: int | None = None) -> None:
+        """Leaves `data`, and a copy of `descriptor`, for the next daemon, in place of what `key` had.
+
+        It is not kept if the keeper dies, cannot start, or is too old to have a stash.
+        """
+        if not self._may_stash:
+            return
+        try:
+            if not self._connect():
+                self._start_keeper()
+        except (OSError, subprocess.SubprocessError) as error:
+            log.warning("%s will not outlive this daemon: %s", key, error)
+        order = {"do": "release", "id": "", "stash": key, "data": data, "descriptor": descriptor is not None}
+        self._send(descriptor, **order)
+
+    def unstash(self, key: str) -> None:
+        if self._may_stash and self._connect():
+            self._send(do="release", id="", unstash=key)
+
+    async def stashed(self, prefix: str) -> list[Stashed]:
+        """What is stashed under keys that start with `prefix`. It stays so; the descriptors are yours."""
+        return await self._ask_stash(do="list", prefix=prefix)
+
+    async def clear_stash(self) -> None:
+        """Drops all that is stashed, and stashes no more. On return the keeper has closed its descriptors."""
+        self._may_stash = False
+        with suppress(TimeoutError):  # a keeper that is stopped obeys when it goes on
+            await asyncio.wait_for(self._ask_stash(do="clear"), _CLEAR_S)
+
     def close(self) -> None:
-        """The keeper leaves too, unless it has programs to keep."""
+        """The keeper leaves too, unless it has something to keep."""
+        self._may_stash = False
         if self._socket:
             self._lose(self._socket)
 
@@ -92,24 +134,35 @@ class KeeperLink:
                 self._give_back(order["id"], answer.result().master)
             raise
 
+    async def _ask_stash(self, **order: Any) -> list[Stashed]:
+        if not self._connect():
+            return []
+        answer: asyncio.Future[list[Stashed]] = asyncio.get_running_loop().create_future()
+        self._asked.append((None, answer))
+        self._send(**order)
+        try:
+            return await answer
+        except Unreachable:
+            return []
+        except asyncio.CancelledError:
+            if not answer.cancelled() and not answer.exception():
+                _close(answer.result())
+            raise
+
     def _give_back(self, key: str, master: int) -> None:
         os.close(master)
         self.release(key)
 
-    def _send(self, **order: Any) -> None:
+    def _send(self, descriptor: int | None = None, /, **order: Any) -> None:
         if link := self._socket:
             try:
-                link.sendall(json.dumps(order).encode() + b"\n")
+                keeper.send(link, order, descriptor)
             except OSError:  # answers go by their order, so nothing may follow half a line
                 with suppress(OSError):
                     link.shutdown(socket.SHUT_WR)
 
     def _read(self, link: socket.socket) -> None:
-        try:
-            data, descriptors, _, _ = socket.recv_fds(link, 65536, 16)
-        except ConnectionError:
-            data, descriptors = b"", []
-        self._descriptors += descriptors
+        data = keeper.receive(link, self._descriptors)
         *lines, self._unread = (self._unread + data).split(b"\n")
         for line in lines:
             self._hear(json.loads(line))
@@ -121,28 +174,51 @@ class KeeperLink:
             if exited := self._exits.pop(said["exited"], None):
                 exited.set_result(said["status"])
             return
+        if "stashed" in said:
+            descriptor = self._next_descriptor() if said["descriptor"] else None
+            if said["descriptor"] and descriptor is None:  # the data is of no use alone
+                self.unstash(said["stashed"])
+            else:
+                self._listed.append(Stashed(said["stashed"], said["data"], descriptor))
+            return
         key, answer = self._asked.popleft()
-        if "error" in said:
+        if key is None:  # an error here is from a keeper that has no stash
+            listed, self._listed = self._listed, []
+            if answer.cancelled():
+                _close(listed)
+            else:
+                answer.set_result(listed)
+        elif "error" in said:
             _fail(answer, f"cannot start the program: {said['error']}", "check its name and path")
-        elif not self._descriptors:  # the kernel drops one that we have no room for
+        elif (master := self._next_descriptor()) is None:
             self.release(key)
             _fail(answer, "the daemon has too many files open", "stop some sessions")
         elif answer.cancelled():
-            self._give_back(key, self._descriptors.popleft())
+            self._give_back(key, master)
         else:
             exited = self._exits[key] = asyncio.get_running_loop().create_future()
-            answer.set_result(Kept(key, said["pid"], said["tty"], self._descriptors.popleft(), exited))
+            answer.set_result(Kept(key, said["pid"], said["tty"], master, exited))
+
+    def _next_descriptor(self) -> int | None:
+        """None if the kernel dropped it, as it does one that we have no room for."""
+        return self._descriptors.popleft() if self._descriptors else None
 
     def _lose(self, link: socket.socket) -> None:
         asyncio.get_running_loop().remove_reader(link)
         link.close()
-        self._socket, self._unread = None, b""
+        keeper.close_all(self._descriptors)
+        _close(self._listed)
+        self._socket, self._unread, self._listed = None, b"", []
         while self._asked:
             _fail(self._asked.popleft()[1], "the keeper process died", "try again")
         while self._exits:
             self._exits.popitem()[1].set_result(None)
 
 
-def _fail(answer: asyncio.Future[Kept], message: str, hint: str) -> None:
+def _close(items: list[Stashed]) -> None:
+    keeper.close_all(deque(item.descriptor for item in items))
+
+
+def _fail(answer: asyncio.Future[Any], message: str, hint: str) -> None:
     if not answer.cancelled():  # whoever asked may have gone
         answer.set_exception(Unreachable(message, hint))
