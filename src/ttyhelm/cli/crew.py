@@ -7,7 +7,7 @@ import click
 from ttyhelm.api.crew import SEAT_TIMEOUT_S, TURN_TIMEOUT_S, Pane, TurnResult
 from ttyhelm.api.errors import BadRequest, Error
 from ttyhelm.cli.connecting import client
-from ttyhelm.cli.options import json_option
+from ttyhelm.cli.options import TakesText, json_option
 from ttyhelm.cli.printing import STILL_RUNNING, notify, one_line, report, table, wants_json
 from ttyhelm.client.crew import Crew
 
@@ -70,7 +70,7 @@ def seat(member: str, record: bool, timeout: float) -> int:
     return STILL_RUNNING if pane.state == "working" else 0
 
 
-@crew.command()
+@crew.command(cls=TakesText)
 @click.argument("pane")
 @click.argument("message")
 @background_option
@@ -141,7 +141,7 @@ def dismiss(pane: str) -> None:
     report(Crew(client()).dismiss(pane).as_dict())
 
 
-@crew.command()
+@crew.command(cls=TakesText)
 @click.argument("message")
 @background_option
 @timeout_option

@@ -6,12 +6,12 @@ import click
 
 from ttyhelm.api.interaction import ServeInteraction
 from ttyhelm.cli.connecting import client
-from ttyhelm.cli.options import json_option, session_option
+from ttyhelm.cli.options import TakesCommand, command_argument, json_option, session_option
 from ttyhelm.cli.printing import notify, one_line, report, wants_json
 from ttyhelm.client.session import call_starting
 
 
-@click.command(short_help="Start a program, and drive it step by step over HTTP.")
+@click.command(cls=TakesCommand, short_help="Start a program, and drive it step by step over HTTP.")
 @session_option
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8765, help="Default: 8765. 0 picks a free one."
@@ -21,7 +21,7 @@ from ttyhelm.client.session import call_starting
     "--no-token", is_flag=True, help="No secret in the URL: any user of this machine can then use it."
 )
 @json_option
-@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
+@command_argument
 def interact(name: str | None, port: int, prompt: str | None, no_token: bool, words: tuple[str, ...]) -> None:
     """Start a program in the session, print a URL that drives it, and return.
 

@@ -1,11 +1,13 @@
 """Reading a command line: the options that commands share, and what a mistake in one prints."""
 
 import os
+from itertools import takewhile
 
 import click
 
 from ttyhelm.api.errors import BadRequest
 from ttyhelm.cli.printing import INTERRUPTED, report_error, set_json_wanted
+from ttyhelm.cli.words import command_in, split_command
 
 json_option = click.option(
     "--json",
@@ -32,17 +34,53 @@ headless_option = click.option(
     "--headless", is_flag=True, help="Show no browser window; needs an earlier sign-in."
 )
 site_option = click.option("--site", metavar="SITE", help="The site through which a host is reached.")
+command_argument = click.argument("words", metavar="[--] COMMAND...", nargs=-1)  # for TakesCommand
 policy_option = click.option("--policy", metavar="NAME", help="What agents may do in the session.")
 
 
-class ProgramCommand(click.Command):
-    """Passes the words after `--` as `program`. click alone would forget where the `--` stood."""
+class SplitCommand(click.Command):
+    """A verb whose line ends with words of the user's, among which click alone would look for options."""
+
+    def split(self, args: list[str], *, operands: int) -> tuple[list[str], list[str]]:
+        options = [each for each in self.params if isinstance(each, click.Option) and not each.is_flag]
+        with_value = {name for each in options for name in each.opts}
+        return split_command(args, with_value.__contains__, operands=operands)
+
+
+class TakesCommand(SplitCommand):
+    """Passes the command as `words`. From its first word on, every word is its own."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        cut = args.index("--") if "--" in args else len(args)
-        rest = super().parse_args(ctx, args[:cut])
-        ctx.params["program"] = args[cut + 1 :]
-        return rest
+        ours, rest = self.split(args, operands=0)
+        super().parse_args(ctx, ours)
+        ctx.params["words"] = (*(ctx.params.get("words") or ()), *command_in(rest))
+        if not ctx.params["words"] and not ctx.resilient_parsing:
+            raise click.MissingParameter(ctx=ctx, param_hint="COMMAND", param_type="argument")
+        return []
+
+
+class TakesProgram(SplitCommand):
+    """Passes the words after `--` as `program`. A target may be left out, so the `--` may not."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ours, rest = self.split(args, operands=1)
+        if rest and rest[0] != "--" and not ctx.resilient_parsing:
+            raise click.UsageError("give one TARGET at most, and put -- before a program", ctx)
+        super().parse_args(ctx, ours)
+        ctx.params["program"] = command_in(rest)
+        return []
+
+
+class TakesText(SplitCommand):
+    """The last argument is one word of text. Options may follow it, but `df -h` must not print our help."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        arguments = sum(isinstance(each, click.Argument) for each in self.params)
+        _, rest = self.split(args, operands=arguments - 1)
+        before_dashes = takewhile("--".__ne__, rest)
+        if {*ctx.help_option_names} & {*before_dashes} and not ctx.resilient_parsing:
+            raise click.UsageError("the text must be one word: put it in quotes", ctx)
+        return super().parse_args(ctx, args)
 
 
 def with_completion(command: click.Command) -> click.Command:

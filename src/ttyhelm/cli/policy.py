@@ -4,7 +4,7 @@ import click
 
 from ttyhelm.api.approvals import ApprovalInfo, Approve, CheckPolicy, Deny, ListApprovals
 from ttyhelm.cli.connecting import client
-from ttyhelm.cli.options import json_option
+from ttyhelm.cli.options import TakesCommand, command_argument, json_option
 from ttyhelm.cli.printing import one_line, report
 
 
@@ -18,11 +18,11 @@ def policy() -> None:
     """
 
 
-@policy.command()
+@policy.command(cls=TakesCommand)
 @click.option("--policy", "policy_name", metavar="NAME", help="Default: the session's with -s, else guarded.")
 @click.option("-s", "--session", "name", metavar="NAME", help="Judge it as that session would.")
 @json_option
-@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
+@command_argument
 def check(policy_name: str | None, name: str | None, words: tuple[str, ...]) -> int:
     """Give the verdict on a command, without running it. Exits 1 unless it is allowed.
 

@@ -8,12 +8,12 @@ from ttyhelm.api.results import RunResult
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.cli import results
 from ttyhelm.cli.connecting import open_session
-from ttyhelm.cli.options import json_option
+from ttyhelm.cli.options import TakesCommand, command_argument, json_option
 from ttyhelm.cli.printing import report
 from ttyhelm.client.session import OnOutput, Session
 
 
-@click.command(short_help="Run a command, with its exact output and status.")
+@click.command(cls=TakesCommand, short_help="Run a command, with its exact output and status.")
 @click.option(
     "-s",
     "--session",
@@ -33,7 +33,7 @@ from ttyhelm.client.session import OnOutput, Session
 @results.capture_option
 @results.max_output_option
 @json_option
-@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
+@command_argument
 def run(
     sessions: tuple[str, ...],
     timeout: float,
@@ -47,7 +47,8 @@ def run(
 ) -> int:
     """Run a command in the session's shell, which keeps its state between calls, and exit with its status.
 
-    The words are joined with spaces, as ssh does. A lone - reads the command from stdin.
+    Options go before the command. Its words are joined with spaces, as ssh does. A lone - reads it from
+    stdin.
 
     \b
     Example:

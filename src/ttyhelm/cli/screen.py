@@ -7,7 +7,7 @@ import click
 
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.cli.connecting import client, open_session
-from ttyhelm.cli.options import json_option, session_option
+from ttyhelm.cli.options import TakesText, json_option, session_option
 from ttyhelm.cli.printing import notify, report
 from ttyhelm.client import attach as attaching
 
@@ -27,7 +27,7 @@ def snapshot(name: str | None, scrollback: bool) -> None:
     report(screen.as_dict(), "\n".join([*(screen.scrollback or ()), *screen.lines]).rstrip("\n"))
 
 
-@click.command()
+@click.command(cls=TakesText)
 @session_option
 @click.option("--enter", is_flag=True, help="Press Enter after it.")
 @click.option("--secret", is_flag=True, help="Read the text from stdin, and keep it out of every file.")

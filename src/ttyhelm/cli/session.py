@@ -9,7 +9,7 @@ from ttyhelm.api.requests import ListSessions, StartSession, TransportChoice
 from ttyhelm.api.results import Status
 from ttyhelm.cli.connecting import client, open_session, start_session
 from ttyhelm.cli.options import (
-    ProgramCommand,
+    TakesProgram,
     headless_option,
     json_option,
     policy_option,
@@ -30,7 +30,7 @@ def session() -> None:
     """
 
 
-@session.command(cls=ProgramCommand, short_help="Start a session, or reuse the live one of that name.")
+@session.command(cls=TakesProgram, short_help="Start a session, or reuse the live one of that name.")
 @click.argument("target", required=False, metavar="[TARGET] [-- PROGRAM ARG...]")
 @session_option
 @click.option("--target-ip", metavar="HOST", help="A host to reach through --site or default_site.")

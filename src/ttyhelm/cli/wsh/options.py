@@ -4,17 +4,39 @@ import click
 
 from ttyhelm.api.requests import TransportChoice
 from ttyhelm.cli.options import (
-    ProgramCommand,
+    SplitCommand,
     headless_option,
     policy_option,
     site_option,
     transport_option,
 )
+from ttyhelm.cli.words import command_in
 from ttyhelm.cli.wsh.connection import connect
 from ttyhelm.version import VERSION
 
 
-@click.command(cls=ProgramCommand, context_settings={"help_option_names": ["-h", "--help"]})
+class _Wsh(SplitCommand):
+    """As with ssh, options may stand on either side of the target, and the next word begins the command."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ours, rest = self.split(args, operands=1)
+        if not ctx.resilient_parsing:
+            self._check_target(ctx, ours)
+        super().parse_args(ctx, ours)
+        ctx.params["command"] = command_in(rest)
+        return []
+
+    def _check_target(self, ctx: click.Context, ours: list[str]) -> None:
+        """In `wsh -s build df -h` and `wsh -s build kill -s HUP 1`, what stands as the target is none."""
+        before, after = self.split(ours, operands=0)
+        names_session = ("-s", "--session")
+        if any(word.startswith(names_session) for word in before) and any(
+            word.startswith((*names_session, "--version", *ctx.help_option_names)) for word in after
+        ):
+            raise click.UsageError(f"{after[0]!r} would be the TARGET: put -- before a command", ctx)
+
+
+@click.command(cls=_Wsh, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(VERSION, message="ttyhelm %(version)s")
 @click.option(
     "-s", "--session", "name", metavar="NAME", help="Name the session, or use the live one of that name."
@@ -23,32 +45,27 @@ from ttyhelm.version import VERSION
 @transport_option
 @headless_option
 @policy_option
-@click.argument("words", metavar="TARGET [-- COMMAND...]", nargs=-1)
+@click.argument("target", metavar="TARGET [--] [COMMAND...]", required=False)
 def wsh(
     name: str | None,
     site: str | None,
     transport: TransportChoice | None,
     headless: bool,
     policy: str | None,
-    words: tuple[str, ...],
-    program: list[str],
+    target: str | None,
+    command: list[str],
 ) -> int:
     """Open a shell on TARGET, or run COMMAND there with its stdin, stdout, stderr and status as ours.
 
     TARGET is a web terminal's address, a site, a host behind a site, or an ssh://, docker:// or k8s:// one.
+    From COMMAND's first word on, every word is its own.
 
     \b
     Example:
       tar c logs | wsh db1 -- tar x -C /tmp
     """
-    if not words and not name:
+    if target is None and not name:
         raise click.UsageError("give a TARGET")
     return connect(
-        words[0] if words else None,
-        [*words[1:], *program],
-        name=name,
-        site=site,
-        transport=transport,
-        headless=headless,
-        policy=policy,
+        target, command, name=name, site=site, transport=transport, headless=headless, policy=policy
     )
