@@ -1,14 +1,16 @@
 """A connection to the daemon."""
 
+import errno
 import select
 import socket
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ttyhelm.api import wire
-from ttyhelm.api.errors import DaemonLost, Error
+from ttyhelm.api.errors import DaemonLost, Error, Unreachable
 from ttyhelm.api.record import Request, Result
 from ttyhelm.api.requests import Claim
 from ttyhelm.paths import Home, current_directory, workspace_of
@@ -20,6 +22,17 @@ _FURTHER_BYTES = 512 * 1024
 OnNotice = Callable[[str], None]
 
 
+def out_of_reach(action: str, error: OSError) -> Unreachable:
+    """The error for a step towards the daemon that the system refused."""
+    hint = "see `ulimit -n`, and that WT_HOME is a directory of yours on a disk with room"
+    if error.errno in (errno.EPERM, errno.EACCES, errno.EROFS):
+        hint = (
+            "if this runs in a sandbox, such as Codex's, ask the user to allow it outside, or to add the MCP "
+            "server (`codex mcp add ttyhelm -- wt mcp`); otherwise set WT_HOME to a directory of your own"
+        )
+    return Unreachable(f"cannot {action}: {error.strerror or error}", hint)
+
+
 class Link:
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
@@ -29,20 +42,30 @@ class Link:
 
     @classmethod
     def connect(cls, path: Path) -> "Link | None":
-        connection = socket.socket(socket.AF_UNIX)
+        """None if nothing listens there."""
         try:
-            connection.connect(str(path))
+            link = cls(socket.socket(socket.AF_UNIX))
+            link.socket.connect(str(path))
         except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
-            connection.close()
             return None
-        return cls(connection)
+        except OSError as error:
+            raise out_of_reach(f"connect to the daemon at {path}", error) from None
+        return link
 
     def send(self, frame: bytes) -> None:
-        with suppress(ConnectionError):  # the next receive says why
+        try:
             self.socket.sendall(frame)
+        except ConnectionError:
+            pass  # the next receive says why
+        except PermissionError as error:
+            raise out_of_reach("write to the daemon", error) from None
 
-    def receive(self) -> None:
-        self._arrivals.poll()  # in `recv`, the daemon would also have to wake us as it reads our request
+    def receive(self, deadline: float | None = None) -> None:
+        """Raises TimeoutError if nothing has come by the deadline, which is on the monotonic clock."""
+        wait_ms = None if deadline is None else max(0, deadline - time.monotonic()) * 1000
+        # In `recv`, the daemon would also have to wake us as it reads our request.
+        if not self._arrivals.poll(wait_ms):
+            raise TimeoutError
         try:
             data = self.socket.recv(_FURTHER_BYTES if self._unread else _FIRST_BYTES)
         except ConnectionError:
@@ -104,10 +127,10 @@ class Exchange:
                     raise Error.from_dict(said["error"])
                 self.answer = said["result"]
 
-    def finish(self) -> Any:
+    def finish(self, deadline: float | None = None) -> Any:
         self.take_frames()
         while not self.answered:
-            self.link.receive()
+            self.link.receive(deadline)
             self.take_frames()
         return self.answer
 

@@ -24,9 +24,9 @@ def main() -> None:
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_DESCRIPTORS, hard)), hard))
     home = Home(Path(sys.argv[1]), Path(sys.argv[2]))
-    with home.daemon_lock.open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # the last daemon may still be putting its sessions away
-        uvloop.run(Daemon(home).serve(on_ready=lambda: os.dup2(sys.stderr.fileno(), sys.stdout.fileno())))
+    lock = os.open(home.daemon_lock, os.O_WRONLY | os.O_CREAT, 0o600)  # never closed: its release says "gone"
+    fcntl.flock(lock, fcntl.LOCK_EX)  # the last daemon may still be putting its sessions away
+    uvloop.run(Daemon(home).serve(on_ready=lambda: os.dup2(sys.stderr.fileno(), sys.stdout.fileno())))
 
 
 main()
