@@ -8,7 +8,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from ttyhelm.tools.calling import call_tool
+from ttyhelm.tools.calling import TimeLimit, call_tool, schema_with_limit
 from ttyhelm.tools.catalog import INSTRUCTIONS, all_tools
 from ttyhelm.tools.context import Scope
 from ttyhelm.tools.tool import Effect, Tool
@@ -31,7 +31,9 @@ async def serve(scope: Scope) -> None:
         async def on_progress(seconds: float, line: str | None) -> None:
             await request.session.report_progress(round(seconds, 1), message=line)
 
-        return _result(await call_tool(tools[call.name], scope, call.arguments or {}, on_progress))
+        return _result(
+            await call_tool(tools[call.name], scope, call.arguments or {}, on_progress, TimeLimit())
+        )
 
     server = Server(
         "ttyhelm", version=VERSION, instructions=INSTRUCTIONS, on_list_tools=on_list, on_call_tool=on_call
@@ -45,7 +47,7 @@ def _declare(tool: Tool) -> types.Tool:
         name=tool.name,
         description=tool.description,
         input_schema=tool.input_schema,
-        output_schema=tool.output_schema,
+        output_schema=schema_with_limit(tool),
         annotations=types.ToolAnnotations(
             read_only_hint=tool.effect is Effect.READS,
             destructive_hint=tool.effect is Effect.ANYTHING,

@@ -1,4 +1,4 @@
-"""Calling a tool from asyncio: progress, cancellation, errors as data, and news of jobs."""
+"""Calling a tool from asyncio: progress, a time limit, cancellation, errors as data, and news of jobs."""
 
 import asyncio
 import json
@@ -8,21 +8,22 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from ttyhelm.api.errors import Error
 from ttyhelm.client.jobs import finished_jobs
+from ttyhelm.tools.call_job import CANCEL_AGAIN_S, CallJob
 from ttyhelm.tools.context import Cancelled, Context, Scope
-from ttyhelm.tools.tool import FinishedJob, Tool, brief
+from ttyhelm.tools.tool import WAIT_S, FinishedJob, Tool, brief
 
 log = logging.getLogger(__name__)
 
+Json = TypeVar("Json")
 OnProgress = Callable[[float, str | None], Awaitable[None]]  # takes the seconds so far, and the latest line
 
 _PROGRESS_S = 1.0
-_CANCEL_AGAIN_S = 3.0  # a run that has heard its interrupt answers sooner
 _MAX_MESSAGE = 2000
 
 # The daemon words its hints for the command line.
@@ -43,35 +44,80 @@ _HINTS = {
 }
 
 
+class TimeLimit(NamedTuple):
+    """Seconds from a call's start. A client cancels a call that takes too long, just as a person would."""
+
+    waits_end: float = WAIT_S
+    following_ends: float = WAIT_S + 2
+    becomes_job: float = WAIT_S + 5
+
+
 async def call_tool(
-    tool: Tool, scope: Scope, arguments: Mapping[str, Any], on_progress: OnProgress | None = None
+    tool: Tool,
+    scope: Scope,
+    arguments: Mapping[str, Any],
+    on_progress: OnProgress | None = None,
+    limit: TimeLimit | None = None,
 ) -> dict[str, Any]:
-    """The result's fields, or `error` with a code, message and hint. Cancelling the task ends the call."""
+    """The result's fields, or `error` with a code, message and hint. Cancelling the task ends the call.
+
+    With a limit, waits are cut to fit it, and work that cannot be cut, such as a transfer, becomes a job.
+    """
     context, started = Context(scope), time.monotonic()
+    context.client.deadline = started + limit.waits_end if limit else None
     thread = ThreadPoolExecutor(1)  # in a shared pool, long waits would keep a Ctrl-C from its turn
     work = thread.submit(_answer, tool, context, arguments)
     thread.shutdown(wait=False)
-    answer = asyncio.wrap_future(work)
+    answer, is_following = asyncio.wrap_future(work), True
     try:
-        while not answer.done():
-            await asyncio.wait([answer], timeout=_PROGRESS_S)
-            if on_progress and not answer.done():
-                await on_progress(time.monotonic() - started, context.progress and brief(context.progress))
+        while not (await asyncio.wait([answer], timeout=_PROGRESS_S))[0]:
+            spent = time.monotonic() - started
+            if limit and is_following and spent >= limit.following_ends:
+                is_following = False
+                context.client.stop_following()
+            elif limit and spent >= limit.becomes_job:
+                return _as_job(tool, context, arguments, work)
+            if on_progress:
+                await on_progress(spent, context.progress and brief(context.progress))
         return answer.result()
     finally:
         answer.cancel()
-        _cancel(context, work)
+        if not context.is_job:
+            _cancel(context, work)
+
+
+def schema_with_limit(tool: Tool) -> dict[str, Any]:
+    """The tool's output schema, widened to admit the answer of a call that has become a job."""
+    fields = dict(tool.output_schema["properties"])
+    running = {"enum": ["running"]}
+    fields["state"] = {"anyOf": [fields["state"], running]} if "state" in fields else running
+    fields.setdefault("job", {"type": "string"})
+    return tool.output_schema | {"properties": fields, "required": []}
+
+
+def _as_job(
+    tool: Tool, context: Context, arguments: Mapping[str, Any], work: Future[dict[str, Any]]
+) -> dict[str, Any]:
+    context.is_job, context.client.deadline = True, None
+    job = CallJob(tool.name, str(arguments.get("session") or ""), context, work)
+    context.scope.call_jobs[job.id] = job
+    hint = (
+        f"this call goes on as a job, so do not repeat it: job_output(job='{job.id}', wait=true) gives its "
+        "result, and job_kill stops it"
+    )
+    notices = {"notices": _sendable(context.notices)} if context.notices else {}
+    return {"state": "running", "job": job.id, "next": hint} | notices
 
 
 def _cancel(context: Context, work: Future[dict[str, Any]]) -> None:
     if not work.done():
         context.client.cancel()
-        asyncio.get_running_loop().call_later(_CANCEL_AGAIN_S, _cancel, context, work)
+        asyncio.get_running_loop().call_later(CANCEL_AGAIN_S, _cancel, context, work)
 
 
 def _answer(tool: Tool, context: Context, arguments: Mapping[str, Any]) -> dict[str, Any]:
     try:
-        fields = msgspec.to_builtins(tool.run(context, arguments))
+        fields: dict[str, Any] = msgspec.to_builtins(tool.run(context, arguments))
     except Error as error:
         fields = _failure(error)
     except Cancelled:
@@ -79,13 +125,31 @@ def _answer(tool: Tool, context: Context, arguments: Mapping[str, Any]) -> dict[
     except Exception as error:
         log.exception("%s failed", tool.name)
         fields = _failure(Error(f"{tool.name} failed: {error}", "look at the terminal before you try again"))
+    deadline = context.client.deadline
+    if context.client.was_cut_short and deadline and time.monotonic() >= deadline:
+        context.notices.append(f"one call waits {WAIT_S:g} s at most, whatever `timeout` is")
     if context.notices:
         fields["notices"] = context.notices
+    if not context.is_job and (news := _news(context)):  # a job's result may never be read
+        fields["finished_jobs"] = msgspec.to_builtins(news)
+    return _sendable(fields)
+
+
+def _news(context: Context) -> list[FinishedJob]:
+    """The jobs whose end has not been told yet."""
+    ended = []
     with suppress(Error):  # the news keeps until the next call
-        if news := [FinishedJob(job.job, job.state, job.exit_code) for job in finished_jobs(context.client)]:
-            fields["finished_jobs"] = msgspec.to_builtins(news)
-    # A file's name need not be UTF-8, and what a model is sent must be.
-    sendable: dict[str, Any] = json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
+        ended = finished_jobs(context.client)
+    for call in list(context.scope.call_jobs.values()):
+        if not call.announced and (info := call.info()).state != "running":
+            call.announced = True
+            ended.append(info)
+    return [FinishedJob(job.job, job.state, job.exit_code) for job in ended]
+
+
+def _sendable(value: Json) -> Json:
+    """A file's name need not be UTF-8, and what a model is sent must be."""
+    sendable: Json = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     return sendable
 
 

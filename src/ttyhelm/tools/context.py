@@ -12,7 +12,11 @@ from ttyhelm.api.errors import Denied
 from ttyhelm.api.record import Request
 from ttyhelm.api.requests import RunCommand
 from ttyhelm.client.link import Client, Exchange, Link, Listener, OnNotice
+from ttyhelm.client.running import RunFollower
 from ttyhelm.client.session import Session
+from ttyhelm.tools.call_job import CallJob
+
+_LAST_LOOK_S = 1.0  # the least that a wait is cut to: enough to tell a prompt from a pause
 
 
 class Scope:
@@ -31,6 +35,7 @@ class Scope:
         self.sandboxed = sandboxed  # the built-in agent, which does its own asking
         self.workspace = workspace.resolve()
         self.sessions = list(sessions)
+        self.call_jobs: dict[str, CallJob] = {}
 
 
 class Cancelled(Exception):
@@ -46,6 +51,7 @@ class Context:
         self.notices: list[str] = []
         self.client = _CancellableClient(scope, self.notices.append)
         self.progress: str | None = None  # a line for whoever waits on the call
+        self.is_job = False  # the call has been answered with `running`, and goes on
 
     def session(self, name: str | None) -> Session:
         return Session(self.client, name)
@@ -73,7 +79,26 @@ class _CancellableClient(Client):
             on_notice=on_notice,
         )
         self.cancelled_at: float | None = None
+        self.deadline: float | None = None  # for all the waiting of this call, on the monotonic clock
+        self.was_cut_short = False
         self._runs_command = False
+
+    def limit(self, seconds: float) -> float:
+        """How long a wait may last that was asked to last this long."""
+        if not (deadline := self.deadline):
+            return seconds
+        left = max(deadline - time.monotonic(), _LAST_LOOK_S)
+        self.was_cut_short |= left < seconds - _LAST_LOOK_S
+        return min(seconds, left)
+
+    def stop_following(self) -> None:
+        """From any thread. A command goes on: its follower connects again, and finds the time used up.
+
+        The daemon counts a run's timeout from its approval, so that timeout alone may end too late.
+        """
+        for exchange in list(self._exchanges):
+            if isinstance(exchange.listener, RunFollower) and exchange.listener.position:
+                _hang_up(exchange)
 
     def cancel(self) -> None:
         """From any thread. A command of this call is interrupted, or never typed; a mere wait just ends."""
@@ -81,13 +106,15 @@ class _CancellableClient(Client):
         if self._runs_command:
             return self.interrupt_all()
         for exchange in list(self._exchanges):
-            with suppress(OSError):  # it has just ended
-                exchange.link.socket.shutdown(socket.SHUT_RDWR)
+            _hang_up(exchange)
         return None
 
     @contextmanager
     def exchange(self, request: Request[Any], listener: Listener | None = None) -> Iterator[Exchange]:
         self._runs_command |= isinstance(request, RunCommand)
+        for field in "timeout", "wait":
+            if seconds := getattr(request, field, None):
+                setattr(request, field, self.limit(seconds))
         with super().exchange(request, listener) as exchange:
             if self.cancelled_at:  # while the request was being sent
                 self.cancel()
@@ -98,3 +125,8 @@ class _CancellableClient(Client):
         if self.cancelled_at:
             raise Cancelled
         return link
+
+
+def _hang_up(exchange: Exchange) -> None:
+    with suppress(OSError):  # it has just ended
+        exchange.link.socket.shutdown(socket.SHUT_RDWR)

@@ -45,7 +45,8 @@ class JobText(JobStatus):
 def job_list(context: Context) -> Jobs:
     """List your latest background jobs. No need to poll: any result names those that ended, in
     `finished_jobs`."""
-    found = jobs.list_jobs(context.client)
+    calls = [call.info() for call in list(context.scope.call_jobs.values())]
+    found = sorted([*jobs.list_jobs(context.client), *calls], key=lambda job: job.started_at)
     return Jobs(list(map(_listed, found[-_LISTED_JOBS:])), truncated=len(found) > _LISTED_JOBS)
 
 
@@ -57,13 +58,18 @@ def job_output(
     timeout: Timeout = WAIT_S,
 ) -> JobText:
     """Get a background job's state and all of its output so far."""
-    read = jobs.job_output(
-        context.client,
-        job,
-        wait=timeout if wait else None,
-        max_output=MAX_TEXT,
-        on_output=context.show_output,
-    )
+    if call := context.scope.call_jobs.get(job):
+        call.wait(context.client.limit(timeout) if wait else 0)
+        read = call.info()
+        call.announced |= read.state != "running" and not context.client.cancelled_at
+    else:
+        read = jobs.job_output(
+            context.client,
+            job,
+            wait=timeout if wait else None,
+            max_output=MAX_TEXT,
+            on_output=context.show_output,
+        )
     goes_on = ["it goes on: ask again with wait=true, or job_kill"] * (read.state == "running")
     return JobText(
         job=read.job,
@@ -81,7 +87,10 @@ def job_output(
 @tool(Effect.ANYTHING, idempotent=True)
 def job_kill(context: Context, job: str) -> JobStatus:
     """Stop a background job. Its session stays open, and job_output still has what it printed."""
-    killed = jobs.kill_job(context.client, job)
+    if call := context.scope.call_jobs.get(job):
+        call.announced = True
+        call.kill()
+    killed = call.info() if call else jobs.kill_job(context.client, job)
     return JobStatus(killed.job, killed.state, killed.exit_code, killed.reason)
 
 

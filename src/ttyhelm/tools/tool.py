@@ -16,7 +16,7 @@ MAX_TEXT = 30_000  # of an output or a screen
 WAIT_S = 50.0  # many clients give up on a call after a minute
 
 SessionName = Annotated[str | None, Meta(description="Default: the workspace's own session.")]
-Timeout = Annotated[float, Meta(gt=0, le=3600, description="Seconds to wait. Only the waiting stops then.")]
+Timeout = Annotated[float, Meta(gt=0, description="Seconds to wait. Only the waiting stops then.")]
 
 
 class FinishedJob(msgspec.Struct):
