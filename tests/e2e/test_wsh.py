@@ -40,7 +40,7 @@ def test_a_command_behaves_as_under_ssh(wt, wsh, way):
     ("words", "output"),
     [
         (["echo", "a"], "a\n"),
-        (["echo", "--", "-n", "--", "a"], "-- a"),
+        (["echo", "--", "-n", "--", "a"], "-- -n -- a\n"),
         (["--", "echo", "--help"], "--help\n"),
     ],
 )
