@@ -1,9 +1,9 @@
 // The script of the file that `wt export --format html` writes.
 
 import { render } from "preact";
+import { embedded } from "./common/embedded";
+import { ThemeButton } from "./common/theme";
 import type { Run } from "./daemon/types";
-import { embedded } from "./embedded";
-import { ThemeButton } from "./frame/theme";
 import { Recording } from "./replay/recording";
 import { type About, Replay } from "./replay/Replay";
 import "./styles/base.css";

@@ -2,7 +2,7 @@
 
 import { useRef } from "preact/hooks";
 import type { Approval } from "../daemon/types";
-import { act, showProblem } from "../frame/state";
+import { act, showProblem } from "../tab/state";
 import "./approvals.css";
 import { approvals, visible } from "./held";
 import { useSlots } from "./useSlots";

@@ -1,9 +1,10 @@
 // Seating members, and writing to all of them.
 
 import { useState } from "preact/hooks";
-import { act, show } from "../frame/state";
+import type { Member } from "../daemon/types";
+import { act, show } from "../tab/state";
 import "./crew.css";
-import { panes, rosters, type Member } from "./panes";
+import { panes, rosters } from "./panes";
 
 interface Sent {
   pane: string;

@@ -3,29 +3,6 @@
 import { computed } from "@preact/signals";
 import { part } from "../daemon/board";
 
-export interface Member {
-  member: string;
-  label: string;
-  accent: string;
-  available: boolean;
-  reason: string | null;
-}
-
-export interface Roster {
-  workspace: string;
-  members: Member[];
-}
-
-export interface CrewPane {
-  pane: string;
-  label: string;
-  accent: string;
-  workspace: string;
-  state: "idle" | "working" | "blocked" | "unknown";
-  question: string | null;
-  options: string[] | null;
-}
-
 const ACTIVITIES = {
   idle: { state: "idle", text: "Idle" },
   working: { state: "running", text: "Working" },

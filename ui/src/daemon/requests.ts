@@ -1,6 +1,6 @@
 // Asking the daemon, with the secret from the launch address.
 
-import { recall, remember } from "../storage";
+import { recall, remember } from "../common/storage";
 
 export class Refusal extends Error {
   readonly code: string;

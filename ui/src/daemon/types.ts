@@ -1,6 +1,4 @@
-// The shapes of `api/results.py` and `service/verbs/board.py`, as far as the page uses them.
-
-import type { CrewPane, Roster } from "../crew/panes";
+// The shapes of `api/` and `service/verbs/board.py`, as far as the page uses them.
 
 export interface Status {
   name: string;
@@ -47,6 +45,29 @@ export interface Approval {
   host: string;
   caller: string;
   held_at: number;
+}
+
+export interface Member {
+  member: string;
+  label: string;
+  accent: string;
+  available: boolean;
+  reason: string | null;
+}
+
+export interface Roster {
+  workspace: string;
+  members: Member[];
+}
+
+export interface CrewPane {
+  pane: string;
+  label: string;
+  accent: string;
+  workspace: string;
+  state: "idle" | "working" | "blocked" | "unknown";
+  question: string | null;
+  options: string[] | null;
 }
 
 /** The item of each part of the board. A new part in the daemon is one more line here. */

@@ -1,14 +1,14 @@
 import { Approvals } from "../approvals/Approvals";
-import { Icon, IconButton } from "../controls";
+import { Icon, IconButton } from "../common/controls";
+import { Message } from "../common/Message";
+import { ThemeButton } from "../common/theme";
 import { CrewBar } from "../crew/CrewBar";
 import { connection, refusal } from "../daemon/board";
+import { dialog, problem, show, view } from "../tab/state";
 import { allowNotifications, permission, summonses } from "./attention";
 import { Dialogs } from "./Dialogs";
-import { Message } from "./Message";
 import { SessionList } from "./SessionList";
 import { Stage } from "./Stage";
-import { dialog, problem, show, view } from "./state";
-import { ThemeButton } from "./theme";
 
 export function App() {
   if (connection.value === "locked") {

@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { CHORDS } from "../common/chords";
 import { sessions, workspaces } from "../daemon/board";
 import type { Session } from "../daemon/types";
-import { CHORDS } from "./chords";
-import { act, dialog, show } from "./state";
+import { act, dialog, show } from "../tab/state";
 
 export function Dialogs() {
   const wanted = dialog.value;

@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
-import { Icon } from "../controls";
+import { Icon } from "../common/controls";
 import { sessions } from "../daemon/board";
 import { activity } from "../panes/activity";
-import { ended, show, view } from "./state";
+import { ended, show, view } from "../tab/state";
 
 const FEW = 6;
 

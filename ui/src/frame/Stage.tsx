@@ -1,11 +1,11 @@
 // The panes: all of them in a grid, or one.
 
+import { Message } from "../common/Message";
 import { connection, sessions } from "../daemon/board";
 import { OpeningPane } from "../panes/OpeningPane";
 import { Pane } from "../panes/Pane";
 import { EndedPane } from "../replay/EndedPane";
-import { Message } from "./Message";
-import { dialog, ended, view } from "./state";
+import { dialog, ended, view } from "../tab/state";
 
 export function Stage() {
   const current = view.value;

@@ -4,7 +4,7 @@ import { computed, effect, signal } from "@preact/signals";
 import { approvals } from "../approvals/held";
 import { blockedPanes } from "../crew/panes";
 import { sessions } from "../daemon/board";
-import { show } from "./state";
+import { show } from "../tab/state";
 
 interface Summons {
   key: string;

@@ -1,8 +1,8 @@
 // The chords that reach beyond one terminal.
 
+import { chord } from "../common/chords";
 import { sessions } from "../daemon/board";
-import { chord } from "./chords";
-import { handBack, show, typeInto, view } from "./state";
+import { handBack, show, typeInto, view } from "../tab/state";
 
 export function listenForShortcuts(): void {
   addEventListener("keydown", (event) => {

@@ -2,8 +2,8 @@
 
 import { signal } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { duration, timeOfDay } from "../common/format";
 import type { Run } from "../daemon/types";
-import { duration, timeOfDay } from "../format";
 
 const SHOWN_CHARACTERS = 300;
 

@@ -1,8 +1,8 @@
 // Who holds a session's keyboard, and passing it.
 
-import { Icon, IconButton } from "../controls";
+import { Icon, IconButton } from "../common/controls";
 import type { Session } from "../daemon/types";
-import { act, handBack, typeInto } from "../frame/state";
+import { act, handBack, typeInto } from "../tab/state";
 
 const HOLDS = {
   typing: ["You", "It goes back to the agent after 5 s without a key"],

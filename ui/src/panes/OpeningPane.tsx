@@ -2,7 +2,7 @@
 
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Status } from "../daemon/types";
-import { act, type Order, show, typeInto, view } from "../frame/state";
+import { act, type Order, show, typeInto, view } from "../tab/state";
 import { sizeThatFits } from "../terminal/metrics";
 import { Commands } from "./Commands";
 import { Heading } from "./Heading";

@@ -2,10 +2,10 @@
 
 import { useSignalEffect } from "@preact/signals";
 import { useRef, useState } from "preact/hooks";
-import { IconButton } from "../controls";
+import { IconButton } from "../common/controls";
 import { paneOf } from "../crew/panes";
 import type { Session } from "../daemon/types";
-import { act, dialog, show, typeInto, view } from "../frame/state";
+import { act, dialog, show, typeInto, view } from "../tab/state";
 import { connect } from "../terminal/live";
 import { sizeThatFits } from "../terminal/metrics";
 import { useScreen } from "../terminal/useScreen";

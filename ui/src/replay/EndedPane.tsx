@@ -1,12 +1,12 @@
 // Fetches an ended session's recording.
 
 import { useEffect, useState } from "preact/hooks";
-import { IconButton } from "../controls";
+import { IconButton } from "../common/controls";
+import { Message } from "../common/Message";
 import { Stream } from "../daemon/stream";
 import type { Status } from "../daemon/types";
-import { Message } from "../frame/Message";
-import { show } from "../frame/state";
 import { fetchRuns } from "../panes/LiveCommands";
+import { show } from "../tab/state";
 import { Recording } from "./recording";
 import { Replay } from "./Replay";
 

@@ -3,9 +3,9 @@
 import { useComputed } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
-import { IconButton } from "../controls";
+import { IconButton } from "../common/controls";
+import { clock, timeOfDay } from "../common/format";
 import type { Run, Status } from "../daemon/types";
-import { clock, timeOfDay } from "../format";
 import { Commands } from "../panes/Commands";
 import { Heading } from "../panes/Heading";
 import { useScreen } from "../terminal/useScreen";

@@ -1,6 +1,6 @@
 import type { SearchAddon } from "@xterm/addon-search";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { IconButton } from "../controls";
+import { IconButton } from "../common/controls";
 
 const decorations = {
   matchBorder: "#d99a1e",

@@ -2,8 +2,8 @@
 
 import { useSignal } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { chord } from "../common/chords";
 import type { Size } from "../daemon/types";
-import { chord } from "../frame/chords";
 import { Display } from "./display";
 import { Search } from "./Search";
 

@@ -1,7 +1,7 @@
 // The daemon's character widths, so that both emulators put each character in the same cell.
 
 import type { IUnicodeVersionProvider } from "@xterm/xterm";
-import { settings } from "../embedded";
+import { settings } from "../common/embedded";
 
 const table = new Uint8Array(0x110000);
 settings.widths.forEach(([start, width], index) => table.fill(width, start, settings.widths[index + 1]?.[0]));

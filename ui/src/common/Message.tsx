@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { Icon } from "../controls";
+import { Icon } from "./controls";
 
 export function Message({ title, children }: { title: string; children?: ComponentChildren }) {
   return (

@@ -1,6 +1,6 @@
 import { computed, effect, signal } from "@preact/signals";
-import { IconButton } from "../controls";
-import { recall, remember } from "../storage";
+import { IconButton } from "./controls";
+import { recall, remember } from "./storage";
 
 const system = matchMedia("(prefers-color-scheme: dark)");
 const systemIsDark = signal(system.matches);
