@@ -14,8 +14,8 @@ from ttyhelm.config import CrewSettings
 from ttyhelm.crew.dialogs import Dialog
 from ttyhelm.crew.reports import Reports
 from ttyhelm.crew.roster import roster
-from ttyhelm.crew.sight import Sight
-from ttyhelm.crew.state import Past, judge
+from ttyhelm.crew.snapshot import PaneSnapshot
+from ttyhelm.crew.state import PaneHistory, judge
 from ttyhelm.terminal.screen import Screen
 
 RECORDINGS = Path(__file__).parent / "recordings"
@@ -23,10 +23,10 @@ ROSTER = roster(CrewSettings())
 REAL = ["claude", "codex", "gemini", "opencode", "aider"]
 
 
-def verdict_on(member, output, **past):
+def verdict_on(member, output, **history):
     screen = Screen(100, 30)
     screen.feed(output)
-    return judge(ROSTER[member], Sight.of(screen), Past(still_for=60, **past))
+    return judge(ROSTER[member], PaneSnapshot.of(screen), PaneHistory(still_for=60, **history))
 
 
 def moments(member):

@@ -12,6 +12,8 @@ TURN_TIMEOUT_S = 600.0
 
 
 class MemberInfo(Record):
+    """A member of the roster, and whether it can be seated."""
+
     member: str
     label: str
     accent: str
@@ -20,6 +22,8 @@ class MemberInfo(Record):
 
 
 class Pane(Record):
+    """A seated member, with its state and screen."""
+
     pane: str  # also the name of its session
     member: str
     label: str
@@ -49,18 +53,24 @@ class TurnResult(Pane):
 
 
 class PaneRequest(Request[Result]):
+    """A request about one pane."""
+
     pane: str
 
 
 class ListMembers(Request[list[MemberInfo]]):
+    """Lists the roster."""
+
     path: str  # the caller's PATH
 
 
 class ListPanes(Request[list[Pane]]):
-    pass
+    """Lists the panes of the caller's workspace."""
 
 
 class SeatMember(Request[Pane]):
+    """Starts a member in a new pane, and waits for its screen to settle."""
+
     member: str
     env: dict[str, str]
     record: bool = False
@@ -68,6 +78,8 @@ class SeatMember(Request[Pane]):
 
 
 class SendMessage(PaneRequest[TurnResult]):
+    """Submits a message once, and waits for the turn."""
+
     message: str  # an empty one presses Enter, in a dialog too
     as_command: bool = False  # a leading ! or / keeps its meaning, so the member may run it in a shell
     background: bool = False
@@ -75,19 +87,25 @@ class SendMessage(PaneRequest[TurnResult]):
 
 
 class AnswerDialog(PaneRequest[TurnResult]):
+    """Picks an option of the open dialog, and waits for the rest of the turn."""
+
     option: str
     timeout: float | None = TURN_TIMEOUT_S
 
 
 class PeekPane(PaneRequest[TurnResult]):
+    """Reads a pane and its latest turn."""
+
     wait: float | None = None  # seconds to wait while it works; 0 is for ever, and None not at all
 
 
 class DismissPane(PaneRequest[Pane]):
-    pass
+    """Ends a member, and removes its pane."""
 
 
 class Broadcast(Request[list[TurnResult]]):
+    """Sends one message to every live pane of the workspace."""
+
     message: str
     background: bool = False
     timeout: float | None = TURN_TIMEOUT_S
@@ -97,10 +115,14 @@ class Broadcast(Request[list[TurnResult]]):
 
 
 class SeatFromPage(Request[Pane]):
+    """Seats a member for the person at the page."""
+
     workspace: str
     member: str
 
 
 class BroadcastFromPage(Request[list[TurnResult]]):
+    """Broadcasts for the person at the page."""
+
     workspace: str
     message: str

@@ -28,12 +28,16 @@ log = logging.getLogger(__name__)
 
 
 class _Search(NamedTuple):
+    """Which members were found on one PATH, and when."""
+
     settings: Settings
     at: float
     members: list[MemberInfo]
 
 
 class Crew:
+    """All of the daemon's panes by name, each with a task that watches it."""
+
     def __init__(self, directory: Path, settings: SettingsFile) -> None:
         self._directory = directory
         self._settings = settings

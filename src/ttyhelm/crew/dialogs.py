@@ -7,7 +7,7 @@ from typing import Literal
 
 from ttyhelm.api.errors import BadRequest
 from ttyhelm.crew.roster import Member
-from ttyhelm.crew.sight import Composer, Sight, squeeze
+from ttyhelm.crew.snapshot import Composer, PaneSnapshot, squeeze
 
 _HIGHLIGHT = re.compile(r" *[❯›>●▶►▸→➤➜◉] +(?=\S)")
 _NUMBER = re.compile(r"[ ○◯]*(\d{1,2})[.)] +(?=\S)")
@@ -24,6 +24,8 @@ _QUESTION_ROWS = 12
 
 @dataclass(frozen=True)
 class Dialog:
+    """A question on a member's screen, with its options and the way to choose one."""
+
     kind: Literal["menu", "buttons", "typed"]
     question: str
     options: tuple[str, ...]
@@ -50,18 +52,20 @@ class Dialog:
         return found[0]
 
 
-def find_dialog(member: Member, sight: Sight, composer: Composer | None, message: str) -> Dialog | None:
+def find_dialog(
+    member: Member, snapshot: PaneSnapshot, composer: Composer | None, message: str
+) -> Dialog | None:
     """`message` is the latest that we typed: a list in it is no menu."""
     if composer and member.composer and not composer.draft:
         return None
-    rows = [_BORDER.sub(lambda border: " " * len(border[0]), line).rstrip() for line in sight.lines]
-    if dialog := _buttons(member, sight, rows) or (None if composer else _typed_question(sight)):
+    rows = [_BORDER.sub(lambda border: " " * len(border[0]), line).rstrip() for line in snapshot.lines]
+    if dialog := _buttons(member, snapshot, rows) or (None if composer else _typed_question(snapshot)):
         return dialog
     # What stands above a composer is history, unless the "composer" is a menu's highlight.
     for row in reversed(range(composer.row if composer else 0, len(rows))):
         if found := _menu(rows, row):
             dialog, text = found
-            if any(map(_NEW_BOX.match, sight.lines[row:])):  # Enter would go to what is in there
+            if any(map(_NEW_BOX.match, snapshot.lines[row:])):  # Enter would go to what is in there
                 return None
             in_draft = composer and member.composer and text in squeeze(message)
             is_ours = dialog.highlight == 0 and (in_draft or squeeze(message).startswith(text))
@@ -98,13 +102,13 @@ def _menu(rows: list[str], highlighted: int) -> tuple[Dialog, str] | None:
     return dialog, squeeze("".join(block.values()))
 
 
-def _buttons(member: Member, sight: Sight, rows: list[str]) -> Dialog | None:
+def _buttons(member: Member, snapshot: PaneSnapshot, rows: list[str]) -> Dialog | None:
     """The highlighted button is the one whose colours no other button has, nor the gaps between them."""
-    for row, line in enumerate(sight.lines if member.buttons else []):
+    for row, line in enumerate(snapshot.lines if member.buttons else []):
         if found := re.search(member.buttons, line):
             start, end = found.span(found.lastgroup or 0)
             buttons = list(re.compile(r"\S+(?: \S+)*").finditer(line, start, end))
-            looks = [(cell.style.background, "inverse" in cell.style.flags) for cell in sight.cells(row)]
+            looks = [(cell.style.background, "inverse" in cell.style.flags) for cell in snapshot.cells(row)]
             seen = Counter(looks[start:])
             odd = [
                 index for index, each in enumerate(buttons) if seen[looks[each.start()]] <= len(each[0]) + 2
@@ -114,11 +118,11 @@ def _buttons(member: Member, sight: Sight, rows: list[str]) -> Dialog | None:
     return None
 
 
-def _typed_question(sight: Sight) -> Dialog | None:
-    asked = _QUESTION.fullmatch(sight.before_cursor)
-    if not asked and sight.row:  # it may have wrapped
-        joined = sight.lines[sight.row - 1] + sight.before_cursor
-        asked = _QUESTION.fullmatch(joined) if sight.before_cursor.rstrip().endswith(":") else None
+def _typed_question(snapshot: PaneSnapshot) -> Dialog | None:
+    asked = _QUESTION.fullmatch(snapshot.before_cursor)
+    if not asked and snapshot.row:  # it may have wrapped
+        joined = snapshot.lines[snapshot.row - 1] + snapshot.before_cursor
+        asked = _QUESTION.fullmatch(joined) if snapshot.before_cursor.rstrip().endswith(":") else None
     if not asked:
         return None
     if asked["words"]:
@@ -129,7 +133,7 @@ def _typed_question(sight: Sight) -> Dialog | None:
         default = next((key for key in (asked["yes"], asked["no"]) if key[0].isupper()), "")
     chosen = (asked["typed"] or default)[:1].lower()
     highlight = next((index for index, key in enumerate(keys) if key[0] == chosen), None)
-    above = sight.lines[sight.row - 1].strip() if sight.row else ""
+    above = snapshot.lines[snapshot.row - 1].strip() if snapshot.row else ""
     question = f"{above}\n{asked['question']}".strip()
     return Dialog("typed", question, options, highlight, keys)
 

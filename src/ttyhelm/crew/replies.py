@@ -9,7 +9,7 @@ from typing import Any
 
 from ttyhelm.config import Hook
 from ttyhelm.crew.roster import Member
-from ttyhelm.crew.sight import PROMPT, squeeze
+from ttyhelm.crew.snapshot import PROMPT, squeeze
 from ttyhelm.crew.turns import Turn
 
 HOOKS_VARIABLE = "TTYHELM_HOOKS"
@@ -18,7 +18,10 @@ _TAIL = 80  # characters enough to tell a message by
 
 
 class Inbox:
-    """A hook is a line of shell that drops its JSON here, so it works while no daemon runs."""
+    """The directory in which a member's hook leaves notes of its messages and replies.
+
+    A hook is a line of shell that drops its JSON here, so it works while no daemon runs.
+    """
 
     def __init__(self, directory: Path, hook: Hook | None) -> None:
         self._directory = directory

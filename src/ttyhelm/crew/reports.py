@@ -24,7 +24,10 @@ class Outcome(NamedTuple):
 
 
 class Reports:
-    """Takes the output in pieces of any size. A member keeps one record for itself and one for each `id`."""
+    """The state that a member has reported, read from its output in pieces of any size.
+
+    A member keeps one record for itself and one for each `id`.
+    """
 
     def __init__(self) -> None:
         self.last_worked = -1  # the offset at which it last said that it works

@@ -25,7 +25,7 @@ _OF_THE_CALLER = {"CLAUDECODE", "WT_SESSION"}  # a member would take itself for 
 
 
 class Member(msgspec.Struct, kw_only=True):
-    """The defaults are those of a member with no rules of its own."""
+    """A coding CLI: how to start it and how to read its screen. The defaults suit one with no rules."""
 
     id: str
     label: str

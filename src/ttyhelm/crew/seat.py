@@ -11,8 +11,8 @@ from ttyhelm.crew.dialogs import Dialog
 from ttyhelm.crew.replies import Inbox, read_reply
 from ttyhelm.crew.reports import QUERY_ANSWER, Reports
 from ttyhelm.crew.roster import Member
-from ttyhelm.crew.sight import Sight, find_composer
-from ttyhelm.crew.state import Past, Progress, Verdict, is_over, judge
+from ttyhelm.crew.snapshot import PaneSnapshot, find_composer
+from ttyhelm.crew.state import PaneHistory, Progress, Verdict, is_over, judge
 from ttyhelm.crew.turns import Turn, TurnBook
 from ttyhelm.live.session import Session
 
@@ -21,6 +21,8 @@ _TALL_ROWS, _REDRAW_S, _REDRAWN_S = 1000, 10.0, 0.5
 
 
 class Seat:
+    """A member that runs in a pane: its session, its current state and its turns."""
+
     def __init__(self, session: Session, member: Member, directory: Path) -> None:
         self.session, self.console, self.name = session, session.console, session.header.name
         self.member = member
@@ -29,7 +31,7 @@ class Seat:
         self.reports = Reports()
         self.typing = asyncio.Lock()  # one message, answer or cancellation at a time
         self.on_change: Callable[[], None] = lambda: None
-        self.sight = Sight([], 0, "")
+        self.snapshot = PaneSnapshot([], 0, "")
         self.verdict = Verdict("unknown", "quiet")
         self.answered: Dialog | None = None
         self._changed_at = self._judged_at = time.monotonic()
@@ -49,17 +51,17 @@ class Seat:
     def look(self) -> Verdict:
         if self.verdict.state == "exited":  # the screen has been closed
             return self.verdict
-        sight, last = Sight.of(self.console.screen), self.book.last
-        if sight.lines != self.sight.lines:
+        snapshot, last = PaneSnapshot.of(self.console.screen), self.book.last
+        if snapshot.lines != self.snapshot.lines:
             self._changed_at = time.monotonic()
-        self.sight = sight
+        self.snapshot = snapshot
         verdict = Verdict("exited", "process")
         if not self.console.ending:
             hooked = time.monotonic() - self._hooked_at < self.still_for
-            past = Past(
+            history = PaneHistory(
                 self.still_for, self.reports.state, hooked, last.message if last else "", self.answered
             )
-            verdict = judge(self.member, sight, past)
+            verdict = judge(self.member, snapshot, history)
         if verdict != self.verdict:
             self.verdict, self._judged_at = verdict, time.monotonic()
             self.on_change()
@@ -123,7 +125,7 @@ class Seat:
             workspace=self.session.header.workspace,
             state=state,
             evidence=evidence,
-            screen=self.sight.text,
+            screen=self.snapshot.text,
             question=dialog.question if dialog else None,
             options=list(dialog.options) if dialog else [] if state == "blocked" else None,
             highlighted=highlighted,
@@ -142,8 +144,8 @@ class Seat:
         return result
 
     def above_composer(self) -> list[str]:
-        composer = find_composer(self.member, self.sight)
-        return self.sight.lines[: composer.row if composer else None]
+        composer = find_composer(self.member, self.snapshot)
+        return self.snapshot.lines[: composer.row if composer else None]
 
     async def _next_look(self, deadline: float) -> None:
         if self.console.quiet_for > 2 * self.member.quiet and not self.console.ending:
@@ -156,7 +158,7 @@ class Seat:
         is_unread = not (
             turn.worked or turn.cancelled or turn.shared or turn.as_command or self.console.ending
         )
-        if is_unread and (composer := find_composer(self.member, self.sight)) and composer.draft:
+        if is_unread and (composer := find_composer(self.member, self.snapshot)) and composer.draft:
             return
         _, reply = self.inbox.heard(turn.message)
         progress = Progress(

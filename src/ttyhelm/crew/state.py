@@ -11,7 +11,7 @@ from ttyhelm.api.crew import Evidence, State
 from ttyhelm.config import StateRule
 from ttyhelm.crew.dialogs import Dialog, find_dialog
 from ttyhelm.crew.roster import Member
-from ttyhelm.crew.sight import Composer, Sight, find_composer, squeeze
+from ttyhelm.crew.snapshot import Composer, PaneSnapshot, find_composer, squeeze
 
 _RULE_ROWS = 8  # higher up, the same words may be part of a reply
 _GENERIC_RULES = [StateRule("working", screen=r"(?i)\besc to interrupt\b")]
@@ -29,14 +29,16 @@ _SILENT_TURN_S = 30.0
 
 @dataclass(frozen=True)
 class Verdict:
+    """A member's state, the evidence that decided it, and the dialog if one is open."""
+
     state: State
     evidence: Evidence
     dialog: Dialog | None = None
 
 
 @dataclass(frozen=True)
-class Past:
-    """What a look at the screen cannot tell."""
+class PaneHistory:
+    """What has happened in a pane that a snapshot cannot show."""
 
     still_for: float  # how long the screen's text has not changed
     reported: State | None = None
@@ -45,22 +47,22 @@ class Past:
     answered: Dialog | None = None  # the latest that got our Enter
 
 
-def judge(member: Member, sight: Sight, past: Past) -> Verdict:
-    reported, message = past.reported, past.message
+def judge(member: Member, snapshot: PaneSnapshot, history: PaneHistory) -> Verdict:
+    reported, message = history.reported, history.message
     if reported == "working":
         return Verdict("working", "escape")
-    composer = find_composer(member, sight)
-    dialog = find_dialog(member, sight, composer, message)
-    if dialog and dialog.is_left_from(past.answered):
+    composer = find_composer(member, snapshot)
+    dialog = find_dialog(member, snapshot, composer, message)
+    if dialog and dialog.is_left_from(history.answered):
         dialog = None
     if reported == "blocked":
         return Verdict("blocked", "escape", dialog)
-    matches = [Verdict(reported, "escape")] if reported else _matches(member, sight)
+    matches = [Verdict(reported, "escape")] if reported else _matches(member, snapshot)
     for match in matches:
         if match.state == "blocked" and (match.evidence == "title" or not composer):
             return Verdict("blocked", match.evidence, dialog)
     if dialog:  # one that was answered may stay up, with a sign of work under it
-        under = _matches(member, replace(sight, title="", lines=sight.text.splitlines()[-1:]))
+        under = _matches(member, replace(snapshot, title="", lines=snapshot.text.splitlines()[-1:]))
         return (
             Verdict("working", "screen")
             if Verdict("working", "screen") in under
@@ -70,16 +72,16 @@ def judge(member: Member, sight: Sight, past: Past) -> Verdict:
         return working
     if idle := next((match for match in matches if match.state == "idle"), None):
         return idle if composer or not member.composer else Verdict("unknown", "screen")
-    if past.still_for < member.quiet and not past.hooked:
+    if history.still_for < member.quiet and not history.hooked:
         return Verdict("working", "quiet")
-    if not _takes_messages(member, sight, composer, message):
+    if not _takes_messages(member, snapshot, composer, message):
         return Verdict("unknown", "quiet")
-    return Verdict("idle", "hook" if past.hooked else "quiet")
+    return Verdict("idle", "hook" if history.hooked else "quiet")
 
 
 @dataclass(frozen=True)
 class Progress:
-    """What is known of a turn that was submitted."""
+    """The facts about a submitted turn that decide whether it is over."""
 
     verdict: Verdict
     steady_for: float  # how long the verdict has held
@@ -91,7 +93,7 @@ class Progress:
 
 
 def is_over(member: Member, turn: Progress) -> bool | None:
-    """None means that it is over if the screen shows a reply: a member may think without a sign."""
+    """Whether the turn is over. None means only if the screen shows a reply: a member may think unseen."""
     verdict = turn.verdict
     if turn.hook_replied and verdict.evidence == "quiet":
         return turn.still_for >= _DRAWN_S["hook"]
@@ -107,11 +109,11 @@ def is_over(member: Member, turn: Progress) -> bool | None:
     return turn.worked or turn.may_be_silent or turn.still_for >= _SILENT_TURN_S or None
 
 
-def _matches(member: Member, sight: Sight) -> list[Verdict]:
+def _matches(member: Member, snapshot: PaneSnapshot) -> list[Verdict]:
     rules = member.rules or _GENERIC_RULES
-    bottom = "\n".join([line for line in sight.lines if line][-_RULE_ROWS:])
+    bottom = "\n".join([line for line in snapshot.lines if line][-_RULE_ROWS:])
     return [
-        Verdict(rule.state, "title") for rule in rules if rule.title and re.search(rule.title, sight.title)
+        Verdict(rule.state, "title") for rule in rules if rule.title and re.search(rule.title, snapshot.title)
     ] + [
         Verdict(rule.state, "screen")
         for rule in rules
@@ -119,13 +121,13 @@ def _matches(member: Member, sight: Sight) -> list[Verdict]:
     ]
 
 
-def _takes_messages(member: Member, sight: Sight, composer: Composer | None, message: str) -> bool:
+def _takes_messages(member: Member, snapshot: PaneSnapshot, composer: Composer | None, message: str) -> bool:
     if not composer or member.composer:
         return composer is not None
     is_foreign = squeeze(composer.draft) not in squeeze(message)
-    asks_for_a_key = _KEYED_MENU.search("\n".join(filter(None, sight.lines[: composer.row])))
+    asks_for_a_key = _KEYED_MENU.search("\n".join(filter(None, snapshot.lines[: composer.row])))
     return (
         not is_foreign
         and not asks_for_a_key
-        and not any(map(_MENU_WORDS.search, sight.lines[composer.row :]))
+        and not any(map(_MENU_WORDS.search, snapshot.lines[composer.row :]))
     )

@@ -12,6 +12,8 @@ log = logging.getLogger(__name__)
 
 
 class Turn(msgspec.Struct, kw_only=True):
+    """One message to a member, and what came of it. It is stored, so a new field needs a default."""
+
     format: int = 1
     number: int
     message: str
@@ -31,6 +33,8 @@ class Turn(msgspec.Struct, kw_only=True):
 
 
 class TurnBook:
+    """A pane's turns in order, each saved in a file of its own."""
+
     def __init__(self, directory: Path) -> None:
         self._directory = directory
         stored = (msgspec.json.decode(path.read_bytes(), type=Turn) for path in directory.glob("*.turn"))

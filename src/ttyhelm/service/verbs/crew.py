@@ -8,7 +8,7 @@ from ttyhelm.api.crew import MemberInfo, Pane, TurnResult
 from ttyhelm.api.errors import BadRequest, Error, NotFound, StorageFailed, TooLarge
 from ttyhelm.api.jobs import JobInfo, JobState
 from ttyhelm.api.requests import StartSession
-from ttyhelm.crew import answering, sending
+from ttyhelm.crew import answers, submission, waits
 from ttyhelm.crew.crew import SEATS
 from ttyhelm.crew.replies import HOOKS_VARIABLE
 from ttyhelm.crew.seat import Seat
@@ -67,7 +67,7 @@ async def seat_member(call: Call, request: api.SeatMember) -> Pane:
             start, call.caller, call.channel.notify, member=member.id
         )
         seat = crew.adopt(session)
-    await answering.settle(seat, deadline_in(request.timeout))
+    await waits.settle(seat, deadline_in(request.timeout))
     return seat.pane()
 
 
@@ -80,7 +80,7 @@ async def send(call: Call, request: api.SendMessage) -> TurnResult:
 async def answer(call: Call, request: api.AnswerDialog) -> TurnResult:
     seat = _seat(call, request)
     turn, offset = seat.book.open, seat.console.offset
-    await call.services.chores.see_through(answering.choose(seat, call.caller, request.option))
+    await call.services.chores.see_through(answers.choose(seat, call.caller, request.option))
     return await _after_keys(seat, turn, offset, deadline_in(request.timeout))
 
 
@@ -135,7 +135,7 @@ async def _send(call: Call, seat: Seat, request: api.SendMessage) -> TurnResult:
         if request.background:
             raise BadRequest("an empty message only presses Enter", "send it in the foreground")
         open_turn, offset = seat.book.open, seat.console.offset
-        await answering.press_enter(seat, call.caller)
+        await answers.press_enter(seat, call.caller)
         return await _after_keys(seat, open_turn, offset, deadline)
     if (
         "\n" in request.message.strip()
@@ -145,21 +145,21 @@ async def _send(call: Call, seat: Seat, request: api.SendMessage) -> TurnResult:
         call.channel.notify(f"{seat.name} takes no pastes, so the message's lines are joined with spaces")
     turn, job = await call.services.chores.see_through(_submit(call, seat, request))
     if not job:
-        await answering.follow(seat, turn, deadline)
+        await waits.follow(seat, turn, deadline)
     result = seat.result(turn)
     result.job = job.id if job else None
     return result
 
 
 async def _submit(call: Call, seat: Seat, request: api.SendMessage) -> tuple[Turn, Job | None]:
-    turn = await sending.submit(seat, call.caller, request.message, as_command=request.as_command)
+    turn = await submission.submit(seat, call.caller, request.message, as_command=request.as_command)
     if not request.background:
         return turn, None
     return turn, call.services.jobs.add("turn", call.caller, seat.session.header, turn.number, turn.message)
 
 
 async def _wait(seat: Seat, turn: Turn | None, deadline: float) -> None:
-    await (answering.follow(seat, turn, deadline) if turn else answering.settle(seat, deadline))
+    await (waits.follow(seat, turn, deadline) if turn else waits.settle(seat, deadline))
 
 
 async def _after_keys(seat: Seat, turn: Turn | None, offset: int, deadline: float) -> TurnResult:
@@ -174,6 +174,8 @@ async def _after_keys(seat: Seat, turn: Turn | None, offset: int, deadline: floa
 
 
 class TurnJob:
+    """The kind of job that is a member's turn, sent in the background."""
+
     def describe(self, job: Job, session: Session) -> JobInfo:
         if not (found := self._find(job)):
             return job_info(job, "lost", reason="its pane has ended, and replies are not kept")
@@ -192,7 +194,7 @@ class TurnJob:
             return self.describe(job, session)
         seat, turn = found
         if not turn.cancelled:
-            await answering.follow(seat, turn, deadline)
+            await waits.follow(seat, turn, deadline)
         info = self.describe(job, session)
         if turn.reply:
             await call.channel.send_data(f"{turn.reply}\n".encode(errors="replace"))
@@ -201,7 +203,7 @@ class TurnJob:
     async def kill(self, call: Call, job: Job, session: Session) -> None:
         if found := self._find(job):
             seat, turn = found
-            await sending.cancel(seat, call.caller, turn)
+            await submission.cancel(seat, call.caller, turn)
 
     def _find(self, job: Job) -> tuple[Seat, Turn] | None:
         seat = SEATS.get(job.session_id)

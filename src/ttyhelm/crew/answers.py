@@ -1,25 +1,21 @@
-"""Answers a dialog as the caller chose, and waits for a member to come to rest."""
+"""Answers a dialog as the caller chose."""
 
 from dataclasses import replace
 
 from ttyhelm.api.errors import BadRequest, NotSubmitted
 from ttyhelm.crew.dialogs import Dialog
 from ttyhelm.crew.seat import Seat
-from ttyhelm.crew.turns import Turn
+from ttyhelm.crew.waits import DIALOG_S, SETTLED_S, is_drawn
 from ttyhelm.live.pulse import deadline_in
 from ttyhelm.policy.caller import Caller
 
-_DIALOG_S = 0.3  # a dialog is drawn in pieces, and may ignore keys at first
-_UNDRAWN_S = 3.0  # Claude Code and Codex hold a dialog back while somebody may still be typing
-_SETTLED_S = 0.7
-_UNKNOWN_S = 15.0  # start-ups and silent thinking pause for less
 _REACTION_S = 5.0
 _ARROWS = {"menu": ("Up", "Down"), "buttons": ("Left", "Right")}
 
 
 async def choose(seat: Seat, caller: Caller, option: str) -> None:
     async with seat.typing:
-        await seat.until(lambda: _is_drawn(seat), deadline_in(_REACTION_S))
+        await seat.until(lambda: is_drawn(seat), deadline_in(_REACTION_S))
         seat.console.check_live()
         if not (dialog := seat.verdict.dialog):
             hint = f"see it with `wt crew peek {seat.name}`; an empty message presses Enter"
@@ -48,43 +44,13 @@ async def press_enter(seat: Seat, caller: Caller) -> None:
         await _press_enter(seat, caller)
 
 
-async def settle(seat: Seat, deadline: float) -> None:
-    """Until the screen has content, and the member waits for something."""
-    patience = _UNKNOWN_S if seat.member.composer else seat.member.quiet
-
-    def is_settled() -> bool:
-        pane = seat.pane()
-        if pane.state == "unknown":
-            return bool(pane.screen) and seat.still_for >= patience
-        return (
-            pane.state != "working"
-            and seat.steady_for >= _SETTLED_S
-            and _is_drawn(seat)
-            and bool(pane.screen)
-        )
-
-    await seat.until(is_settled, deadline)
-
-
-async def follow(seat: Seat, turn: Turn, deadline: float) -> None:
-    """Until the turn is over, or cannot go on without the caller."""
-    was_cancelled = turn.cancelled
-
-    def has_stopped() -> bool:
-        if seat.verdict.state == "blocked":
-            return _is_drawn(seat)
-        return seat.verdict.state == "unknown" and seat.still_for >= _UNKNOWN_S
-
-    await seat.until(lambda: turn.finished or has_stopped() or turn.cancelled != was_cancelled, deadline)
-
-
 async def _press_enter(seat: Seat, caller: Caller) -> None:
-    verdict, shown = seat.look(), seat.sight.lines
+    verdict, shown = seat.look(), seat.snapshot.lines
     seat.session.press(caller, b"\r")
     seat.answered = verdict.dialog or seat.answered
 
     def has_reacted() -> bool:
-        is_redrawn = seat.sight.lines != shown and seat.still_for >= _SETTLED_S
+        is_redrawn = seat.snapshot.lines != shown and seat.still_for >= SETTLED_S
         return is_redrawn or (seat.verdict.state, seat.verdict.dialog) != (verdict.state, verdict.dialog)
 
     if not await seat.until(has_reacted, deadline_in(_REACTION_S)) and verdict.state == "blocked":
@@ -93,14 +59,9 @@ async def _press_enter(seat: Seat, caller: Caller) -> None:
 
 async def _moved(seat: Seat, dialog: Dialog) -> bool:
     def has_moved() -> bool:
-        return seat.verdict.dialog != dialog and seat.steady_for >= _DIALOG_S / 2
+        return seat.verdict.dialog != dialog and seat.steady_for >= DIALOG_S / 2
 
     return await seat.until(has_moved, deadline_in(_REACTION_S))
-
-
-def _is_drawn(seat: Seat) -> bool:
-    lacks_options = seat.verdict.state == "blocked" and not seat.verdict.dialog
-    return seat.steady_for >= (_UNDRAWN_S if lacks_options else _DIALOG_S)
 
 
 def _is_same(now: Dialog | None, dialog: Dialog) -> bool:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from ttyhelm.api.errors import Blocked, Busy, Error, HeldByHuman, NotSubmitted
 from ttyhelm.crew.messages import defuse, paste
 from ttyhelm.crew.seat import Seat
-from ttyhelm.crew.sight import find_composer, shows_draft, squeeze
+from ttyhelm.crew.snapshot import find_composer, shows_draft, squeeze
 from ttyhelm.crew.turns import Turn
 from ttyhelm.live.pulse import deadline_in
 from ttyhelm.policy.caller import Caller
@@ -55,7 +55,7 @@ async def submit(seat: Seat, caller: Caller, message: str, *, as_command: bool) 
 
 
 async def cancel(seat: Seat, caller: Caller, turn: Turn) -> None:
-    """A member that ignores its key stays `working`, and takes no message until the turn is over."""
+    """Presses the member's cancel keys. One that ignores them stays `working` until the turn is over."""
     async with seat.typing:
         if seat.member.rules:  # until it shows that it works, it may not listen for the key
             await seat.until(lambda: turn.worked or turn.finished, deadline_in(_CANCEL_S))
@@ -82,7 +82,7 @@ async def _get_ready(seat: Seat, caller: Caller) -> None:
     if (last := seat.book.last) and (last.cancelled or last.failure or not last.submitted):
         await _clear_draft(seat, caller, last)
         _check_idle(seat, just_typed=True)
-    if (composer := find_composer(seat.member, seat.sight)) and composer.draft:
+    if (composer := find_composer(seat.member, seat.snapshot)) and composer.draft:
         raise NotSubmitted(
             f"the composer of {seat.name} already holds text",
             "an empty message submits that text; or have it cleared in the pane",
@@ -105,7 +105,7 @@ async def _enter(seat: Seat, caller: Caller, turn: Turn) -> None:
     member, transport = seat.member, seat.console.transport
 
     def has_draft() -> bool:
-        return shows_draft(member, seat.sight, turn.message)
+        return shows_draft(member, seat.snapshot, turn.message)
 
     def is_interrupted() -> bool:
         return seat.verdict.state in ("blocked", "exited")
@@ -113,16 +113,16 @@ async def _enter(seat: Seat, caller: Caller, turn: Turn) -> None:
     def is_pasted() -> bool:
         return has_draft() and not transport.backlog and seat.still_for >= member.enter_delay
 
-    unpasted = seat.sight.lines
+    unpasted = seat.snapshot.lines
     await seat.until(lambda: is_pasted() or is_interrupted(), deadline_in(_DRAFT_S + member.enter_delay))
     # With no rule for its composer, a member that shows nothing at all may just not echo.
-    is_mute = not member.composer and not transport.backlog and seat.sight.lines == unpasted
+    is_mute = not member.composer and not transport.backlog and seat.snapshot.lines == unpasted
     if is_interrupted() or not (has_draft() or is_mute):
         raise _not_submitted(seat, "the message did not appear in its composer")
     if caller.kind == "agent" and seat.session.keyboard.holder == "human":
         raise _not_submitted(seat, "a human took the keyboard, and has the draft")
 
-    is_taken = _watch_taken(seat, turn, has_draft if has_draft() else lambda: seat.sight.lines == unpasted)
+    is_taken = _watch_taken(seat, turn, has_draft if has_draft() else lambda: seat.snapshot.lines == unpasted)
     turn.offset = seat.console.offset
     for gap in _ENTER_GAPS_S:
         if gap == _ENTER_GAPS_S[0] or (has_draft() and not is_interrupted()):
@@ -165,18 +165,18 @@ def _is_deaf(seat: Seat) -> bool:
 
 
 async def _clear_draft(seat: Seat, caller: Caller, turn: Turn) -> None:
-    """Only a draft that is our own."""
+    """Erases the draft in the composer, but only if it is our own."""
     for _ in range(2 * turn.message.count("\n") + len(turn.message) // 40 + 2):
         if seat.look().state in ("blocked", "exited") or not shows_draft(
-            seat.member, seat.sight, turn.message
+            seat.member, seat.snapshot, turn.message
         ):
             return
-        composer, shown = find_composer(seat.member, seat.sight), seat.sight.upto_cursor
+        composer, shown = find_composer(seat.member, seat.snapshot), seat.snapshot.upto_cursor
         draft = composer.draft.split("\n")[-1] if composer else ""
         if squeeze(draft) not in squeeze(turn.message) and "[Pasted" not in draft:
             return
         seat.session.send_keys(caller, _CLEAR_LINE)
-        if not await seat.until(lambda: seat.sight.upto_cursor != shown, deadline_in(_REACTION_S)):  # noqa: B023
+        if not await seat.until(lambda: seat.snapshot.upto_cursor != shown, deadline_in(_REACTION_S)):  # noqa: B023
             return
 
 

@@ -1,4 +1,4 @@
-"""One look at a pane, and where its composer is: the place in which a message is written."""
+"""A snapshot of a pane, and where its composer is: the place in which a message is written."""
 
 import re
 from collections.abc import Callable
@@ -21,7 +21,9 @@ _TAIL = 24
 
 
 @dataclass(frozen=True)
-class Sight:
+class PaneSnapshot:
+    """A pane's text, cursor and title at one moment."""
+
     lines: list[str]
     row: int  # of the cursor
     before_cursor: str
@@ -29,7 +31,7 @@ class Sight:
     cells: Callable[[int], list[Cell]] = lambda row: []  # costly, and rarely needed
 
     @classmethod
-    def of(cls, screen: Screen) -> "Sight":
+    def of(cls, screen: Screen) -> "PaneSnapshot":
         def cells(row: int) -> list[Cell]:
             with closing(Ghostty.create(*screen.size)) as copy:
                 copy.write(screen.repaint())
@@ -47,16 +49,18 @@ class Sight:
 
 
 class Composer(NamedTuple):
+    """A member's input box: the row where it starts, and the text that is in it."""
+
     row: int
     draft: str
 
 
-def find_composer(member: Member, sight: Sight) -> Composer | None:
-    """It is read up to the cursor, which tells a draft from a hint such as "Ask anything"."""
+def find_composer(member: Member, snapshot: PaneSnapshot) -> Composer | None:
+    """Finds the composer. Reading only up to the cursor tells a draft from a hint like "Ask anything"."""
     pattern = re.compile(member.composer, re.MULTILINE) if member.composer else _AT_PROMPT
-    found = pattern.search(sight.upto_cursor)
+    found = pattern.search(snapshot.upto_cursor)
     if not found and not member.composer:  # some programs draw their own cursor
-        boxes = _BOXED_PROMPT.finditer(text := sight.text)
+        boxes = _BOXED_PROMPT.finditer(text := snapshot.text)
         found = next((box for box in boxes if text.count("\n", box.start()) < _BOX_ROWS), None)
     if not found:
         return None
@@ -64,12 +68,12 @@ def find_composer(member: Member, sight: Sight) -> Composer | None:
     return Composer(found.string.count("\n", 0, found.start()), draft if squeeze(draft) else "")
 
 
-def shows_draft(member: Member, sight: Sight, message: str) -> bool:
-    if composer := find_composer(member, sight):
+def shows_draft(member: Member, snapshot: PaneSnapshot, message: str) -> bool:
+    if composer := find_composer(member, snapshot):
         return bool(composer.draft)
     # With no rule, the composer's later rows are known only by what they end with.
-    ends_with_message = squeeze(sight.upto_cursor).endswith(squeeze(message)[-_TAIL:])
-    return not member.composer and bool(squeeze(sight.before_cursor)) and ends_with_message
+    ends_with_message = squeeze(snapshot.upto_cursor).endswith(squeeze(message)[-_TAIL:])
+    return not member.composer and bool(squeeze(snapshot.before_cursor)) and ends_with_message
 
 
 def squeeze(text: str) -> str:

@@ -1,0 +1,42 @@
+"""Waits for a member to come to rest, or for its turn to end."""
+
+from ttyhelm.crew.seat import Seat
+from ttyhelm.crew.turns import Turn
+
+DIALOG_S = 0.3  # a dialog is drawn in pieces, and may ignore keys at first
+_UNDRAWN_S = 3.0  # Claude Code and Codex hold a dialog back while somebody may still be typing
+SETTLED_S = 0.7
+_UNKNOWN_S = 15.0  # start-ups and silent thinking pause for less
+
+
+async def settle(seat: Seat, deadline: float) -> None:
+    """Waits until the screen has content, and the member waits for something."""
+    patience = _UNKNOWN_S if seat.member.composer else seat.member.quiet
+
+    def is_settled() -> bool:
+        pane = seat.pane()
+        if pane.state == "unknown":
+            return bool(pane.screen) and seat.still_for >= patience
+        return (
+            pane.state != "working" and seat.steady_for >= SETTLED_S and is_drawn(seat) and bool(pane.screen)
+        )
+
+    await seat.until(is_settled, deadline)
+
+
+async def follow(seat: Seat, turn: Turn, deadline: float) -> None:
+    """Waits until the turn is over, or cannot go on without the caller."""
+    was_cancelled = turn.cancelled
+
+    def has_stopped() -> bool:
+        if seat.verdict.state == "blocked":
+            return is_drawn(seat)
+        return seat.verdict.state == "unknown" and seat.still_for >= _UNKNOWN_S
+
+    await seat.until(lambda: turn.finished or has_stopped() or turn.cancelled != was_cancelled, deadline)
+
+
+def is_drawn(seat: Seat) -> bool:
+    """Whether the state has held for long enough that a dialog would be on the screen in full."""
+    lacks_options = seat.verdict.state == "blocked" and not seat.verdict.dialog
+    return seat.steady_for >= (_UNDRAWN_S if lacks_options else DIALOG_S)
