@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import uuid
+from collections import Counter
 from unittest import mock
 
 import pytest
@@ -13,7 +14,7 @@ pytest.register_assert_rewrite("tests.support", "tests.e2e.cases")
 
 import ttyhelm  # noqa: E402
 from tests.support.cli import Wt, shared_daemon  # noqa: E402
-from tests.support.programs import SHELLS  # noqa: E402
+from tests.support.programs import SHELLS, require, shells_among  # noqa: E402
 from tests.support.terminal import Terminal  # noqa: E402
 from tests.support.ttyd import serve_ttyd  # noqa: E402
 from tests.support.waiting import Gate  # noqa: E402
@@ -27,9 +28,25 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "own_daemon: the test gets a new WT_HOME, not its worker's shared one")
+    config.addinivalue_line("markers", "needs(*programs): without them it is skipped, or in CI fails")
     # Started with `&` or nohup, we ignore these, and so would the clients that tests send them to.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        require(*mark.args)
+    if hasattr(item, "callspec"):
+        require(*shells_among(item.callspec.params.values()))
+
+
+def pytest_terminal_summary(terminalreporter):
+    skipped = Counter(report.longrepr[-1] for report in terminalreporter.stats.get("skipped", []))
+    if skipped:
+        terminalreporter.section("skipped", yellow=True)
+        for reason, count in sorted(skipped.items()):
+            terminalreporter.line(f"{count:5}  {reason.removeprefix('Skipped: ')}")
 
 
 def pytest_xdist_auto_num_workers():
@@ -74,7 +91,9 @@ def start(wt, ttyd):
     def start(kind="bash", **options):
         if kind == "ttyd":
             return ttyhelm.start(ttyd().url, **{"policy": "open"} | options)
-        return ttyhelm.start(program=SHELLS.get(kind, [kind]), **options)
+        command = SHELLS.get(kind, [kind])
+        require(command[0])
+        return ttyhelm.start(program=command, **options)
 
     return start
 

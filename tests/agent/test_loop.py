@@ -64,6 +64,7 @@ def test_with_nobody_to_ask_the_turn_goes_on(wt, scripted, wire):
 
 
 @both_formats
+@pytest.mark.needs("gdb")
 def test_diagnosing_a_core_through_ttyd_by_the_skill(wt, scripted, ttyd, wire):
     build_crasher(wt.cwd)
     crash = ["gdb", "-nx", "-q", "-batch", "-ex", "run", "-ex", "generate-core-file core", "app"]

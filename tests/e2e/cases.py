@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tests.support.programs import require
+
 CASE_SIZE = {"cols": 120, "rows": 40}
+NEEDS = {"git_log_pager": ["git"], "clear_screen": ["clear"]}
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ STILL_IN_SYNC = Step("echo still-in-sync", "still-in-sync\n")
 
 def check_case(session, case):
     """Run one of CASES on a new session of CASE_SIZE, in an empty directory."""
+    require(*NEEDS.get(case, []))
     adopt_shell = False
     for step in steps_of(case):
         if isinstance(step, Unfinished):

@@ -31,6 +31,7 @@ def test_person_watches_an_agents_run(term, terminal):
     person.wait_for(lambda lines: lines[-3:] == [f"{PROMPT} echo watched", "watched", PROMPT], "the run")
 
 
+@pytest.mark.needs("vim")
 def test_repaint_of_a_full_screen_program_is_faithful(wt, term, terminal):
     (wt.cwd / "note").write_text("first\n\t你好 🙂\nthird\n")
     term.run("echo underneath")

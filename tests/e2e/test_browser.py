@@ -79,6 +79,7 @@ def test_start_run_stop(wt, ttyd):
     wait_gone(chromium)
 
 
+@pytest.mark.needs("busybox")
 def test_late_answers_to_busybox_prompts_never_reach_a_command(wt, ttyd):
     slow_page = wt.home / "slow.js"  # xterm.js parses, and so answers, on a timer
     slow_page.write_text(

@@ -10,6 +10,7 @@ import pytest
 
 import ttyhelm
 from tests.support.daemons import daemon_process, kill_daemon, restart_daemon
+from tests.support.programs import unavailable
 from tests.support.screens import wait_line, wait_prompt
 from tests.support.waiting import PATIENCE_S
 
@@ -35,7 +36,7 @@ def small_disk(wt):
     state.mkdir(parents=True)
     mounting = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m,mode=700", "tmpfs", state])
     if mounting.returncode:
-        pytest.skip("only root can make a small disk; the other tests here limit the daemon instead")
+        unavailable("only root can make a small disk; the other tests here limit the daemon instead")
 
     @contextlib.contextmanager
     def full():
@@ -100,7 +101,7 @@ def set_clock(wt, tmp_path):
 
     set_clock("+0")
     wt.with_env(
-        LD_PRELOAD=os.fspath(library or pytest.fail("libfaketime is not installed: run scripts/test")),
+        LD_PRELOAD=os.fspath(library or unavailable("libfaketime is not installed")),
         FAKETIME_TIMESTAMP_FILE=str(offset),
         FAKETIME_NO_CACHE="1",
         FAKETIME_DONT_FAKE_MONOTONIC="1",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ import ttyhelm
 from tests.e2e.cases import CASE_SIZE, CASES, check_case
 from tests.support import trickle
 from tests.support.cli import PROMPT, finish
-from tests.support.programs import SHELLS, program
+from tests.support.programs import SHELLS, require
 from tests.support.relay import Relay
 from tests.support.screens import wait_screen
 from tests.support.waiting import PATIENCE_S
@@ -61,7 +62,7 @@ def check_everyday_work(term):
 def dressed(wt, start, ttyd):
     def dressed(dress, *, remote=False):
         shell, rc = DRESSES[dress]
-        program("starship")
+        require(*(["starship"] if "starship" in rc else re.findall(r"(?m)^source (.*)", rc)))
         (wt.home / f".{shell}rc").write_text(rc)
         if remote:
             return ttyhelm.start(ttyd(shell=[shell]).url, policy="open", **CASE_SIZE)
@@ -139,6 +140,7 @@ def test_silent_web_terminal_is_found_by_keep_alive(wt, ttyd, gate):
 @pytest.fixture
 def tmux(wt):
     """The command for a tmux of this test's own, whose status line never rests."""
+    require("tmux")
     (wt.cwd / "tmux.conf").write_text(
         "set -g status-interval 1\nset -g status-right 'in tmux %S'\nset -g default-command bash\n"
     )

@@ -46,6 +46,7 @@ def from_git_url(repository):
 
 
 @pytest.mark.parametrize("source", [from_wheel, from_git_url])
+@pytest.mark.needs("git")
 def test_install_and_run(wt, tmp_path, repository, source):
     venv = tmp_path / "venv"
     call(sys.executable, "-m", "venv", "--without-pip", venv, cwd=tmp_path)

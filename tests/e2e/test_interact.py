@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.debugging import Driver, build_crasher
 from tests.support.processes import wait_gone
-from tests.support.programs import CHECKOUT, SHELLS
+from tests.support.programs import CHECKOUT, SHELLS, require
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
 from ttyhelm.api.interaction import StartInteraction
@@ -20,6 +20,7 @@ def interact(wt):
     return lambda command, *options: Driver(wt.ok("interact", "--port", 0, *options, "--", command).strip())
 
 
+@pytest.mark.needs("gdb", "curl")
 def test_gdb_from_prompt_to_prompt(wt, any_term, interact):
     build_crasher(wt.cwd)
     gdb = interact("gdb -q ./app")
@@ -62,6 +63,7 @@ def test_gdb_from_prompt_to_prompt(wt, any_term, interact):
     ],
 )
 def test_prompts_are_known_or_learned(wt, term, interact, program, lines, answer):
+    require(program.split()[0])
     (wt.cwd / "script.py").write_text("value = 7\nprint(value)\n")
     (wt.cwd / "counting.sh").write_text('while printf "calc[$((n=n+1))]: "; read x; do echo got $x; done')
     driver = interact(program)
@@ -88,6 +90,7 @@ def test_the_rest_of_a_step_that_timed_out_is_drained_not_given_to_the_next(term
     assert python.post("drain")["plain_output"] == ""
 
 
+@pytest.mark.needs("vim")
 def test_vim(wt, any_term, interact):
     vim = interact("vim -u NONE -N notes")
     assert vim.post("send", send="ifirst line", keys=["Escape"])["screen"].startswith("first line\n~")
@@ -99,6 +102,7 @@ def test_vim(wt, any_term, interact):
     assert not any_term.snapshot().alt_screen
 
 
+@pytest.mark.needs("less")
 def test_less(term, interact):
     less = interact("seq 1000 | less")
     assert less.post("send", keys=["G"], wait_for=r"\(END\)")["matched"]
@@ -148,6 +152,7 @@ def test_a_port_in_use_is_refused_before_anything_starts(wt, term):
 
 
 @pytest.mark.parametrize("attempt", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 11))])
+@pytest.mark.needs("emacs", "gcc", "gdb")
 def test_a_core_is_debugged_in_eshell_through_ttyd(wt, start, interact, attempt):
     session = start("ttyd")
     example = [sys.executable, CHECKOUT / "examples/emacs_eshell_core.py", interact("emacs -nw -Q").url]

@@ -11,7 +11,7 @@ from tests.agent.support import STARTING_S, echo, scripted
 from tests.support.browser import give_browser
 from tests.support.debugging import build_crasher
 from tests.support.manual import PAGES, blocks, scripts_in
-from tests.support.programs import CHECKOUT
+from tests.support.programs import CHECKOUT, require
 from tests.support.sshd import serve_sshd
 
 __all__ = ["scripted"]
@@ -157,6 +157,7 @@ def run_example(wt, ttyd, scripted):
     scripted(echo, "anthropic")
 
     def run(interpreter, example, before, after):
+        require(*re.findall(r"\b(?:curl|gdb|git|vim)(?= )", "\n".join([*before, example])))
         example = re.sub(
             "|".join(f"({place})" for place in places),
             lambda found: [*places.values()][found.lastindex - 1],

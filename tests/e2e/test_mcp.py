@@ -98,6 +98,7 @@ def test_the_tools_and_what_they_declare(connect, mode):
 
 
 @pytest.mark.parametrize("transport", ["local", "ttyd"])
+@pytest.mark.needs("gcc", "gdb")
 def test_a_whole_gdb_session(agent, wt, ttyd, name, transport):
     (wt.cwd / "source.c").write_text(CRASH)
     call = partial(agent, session=name)
@@ -126,6 +127,7 @@ def test_a_whole_gdb_session(agent, wt, ttyd, name, transport):
     assert call("terminal_close")["state"] == "ended"
 
 
+@pytest.mark.needs("less")
 def test_a_full_screen_program_is_returned_as_its_screen(agent, term, wt):
     (wt.cwd / "long.txt").write_text("".join(f"row {number}\n" for number in range(200)))
     assert agent("terminal_run", command="less long.txt")["screen"].startswith("row 0\n")

@@ -51,6 +51,7 @@ def test_queued_run_is_busy_once_the_run_before_it_is_left_behind(wt, term, gate
 
 
 @pytest.mark.parametrize("after_a_run", [False, True])
+@pytest.mark.needs("less")
 def test_program_opened_by_hand_makes_the_session_busy(wt, any_term, after_a_run):
     (wt.cwd / "file").write_text("contents\n" * 100)
     if after_a_run:

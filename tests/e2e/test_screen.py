@@ -50,6 +50,7 @@ def test_scrollback(wt, term):
     assert "".join(f"\n{n}" for n in range(1, 501)) in wt.ok("snapshot", "--scrollback")
 
 
+@pytest.mark.needs("vim")
 def test_editing_a_file_in_vim(wt, any_term):
     assert any_term.run("vim -u NONE -N note", until_input=True).state == "waiting_input"
     wait_line(any_term, "~")

@@ -42,6 +42,7 @@ def test_option_beats_variable_beats_workspace(wt, start, name):
     assert with_variable.ok("run", "-s", f"{name}-option", "--", "echo $WHICH") == "option\n"
 
 
+@pytest.mark.needs("git")
 def test_workspace_is_the_git_root_else_the_directory(wt):
     subprocess.run(["git", "init", "--quiet", "one/project"], check=True)
     wt.inside("one/project").ok("run", "--", "A=kept")

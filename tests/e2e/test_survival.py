@@ -139,6 +139,7 @@ def test_restart_never_leaves_half_a_command(wt, term, size):
     assert term.run("echo next").output == "next\n"
 
 
+@pytest.mark.needs("less")
 def test_scrollback_and_a_full_screen_outlive_several_daemons(wt, term):
     term.run("seq 200")
     term.resize(90, 20)

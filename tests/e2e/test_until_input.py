@@ -16,13 +16,18 @@ WORKERS = {
 }
 
 
-@pytest.mark.parametrize("waiter", PROMPTS | SILENT_READERS)
+def each_of(waiters):
+    marks = {"pager": pytest.mark.needs("less")}
+    return [pytest.param(name, marks=marks.get(name, ())) for name in waiters]
+
+
+@pytest.mark.parametrize("waiter", each_of(PROMPTS | SILENT_READERS))
 def test_the_kernel_tells_locally(term, waiter):
     result = term.run((PROMPTS | SILENT_READERS)[waiter], until_input=True, timeout=30)
     assert (result.state, result.exit_code, result.inferred) == ("waiting_input", None, False)
 
 
-@pytest.mark.parametrize("waiter", PROMPTS)
+@pytest.mark.parametrize("waiter", each_of(PROMPTS))
 def test_it_is_inferred_remotely(start, waiter):
     result = start("ttyd").run(PROMPTS[waiter], until_input=True, timeout=30)
     assert (result.state, result.exit_code, result.inferred) == ("waiting_input", None, True)

@@ -10,6 +10,7 @@ from ttyhelm.journal.events import Withheld
 from ttyhelm.live.loan import borrow
 
 
+@pytest.mark.needs("dash")
 def test_a_lent_stream_bypasses_screen_and_journal(tmp_path):
     async def lend():
         async with session_in_process(tmp_path, ["dash"]) as (session, caller):

@@ -12,6 +12,7 @@ from unittest import mock
 import msgspec
 import pytest
 
+from tests.support.programs import require
 from ttyhelm.api.errors import Error, NeedsApproval
 from ttyhelm.paths import Home
 from ttyhelm.sandbox import find_sandbox
@@ -41,6 +42,7 @@ class Project:
         return path
 
     def git(self, *args):
+        require("/usr/bin/git")
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "safe.directory=*"]
         subprocess.run(["git", *identity, *args], cwd=self.path, check=True, capture_output=True)
 
@@ -64,6 +66,8 @@ class Project:
 
     def call(self, name, approved=False, **arguments):
         """The result's fields, or an error's."""
+        if self.sandboxed and name == "run_command":
+            require("sandbox")
         if self.user:
             # A fork, since that user may not be able to read this Python's files.
             codecs.lookup("utf-8-sig")
@@ -83,7 +87,8 @@ class Project:
 
         asked, context = [], Context(Scope("test", self.path))
         context.client.call = ask
-        sandbox = find_sandbox(self.path, context.client.home, fail) if self.sandboxed else None
+        confined = self.sandboxed and name == "run_command"
+        sandbox = find_sandbox(self.path, context.client.home, fail) if confined else None
         (tool,) = (each for each in local_tools(sandbox) if each.name == name)
         try:
             return msgspec.to_builtins(tool.run(context, arguments)) | {"said": context.notices}, asked

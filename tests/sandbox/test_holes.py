@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support.programs import require
 from ttyhelm.paths import Home
 
 # ./x leaves `ran` in the workspace, then `escaped` beside it. `out` is a link to the latter.
@@ -66,6 +67,8 @@ def trap(project):
 
 @pytest.mark.parametrize("line", RUNS_A_PROGRAM + WRITES_A_FILE)
 def test_a_hole_is_not_allowed_and_once_approved_stays_inside(project, trap, line):
+    if line.startswith(("rg ", "python3 ")):
+        require(f"/usr/bin/{line.split()[0]}")
     if "--git-dir" in line:
         project.git("clone", "--bare", "--no-hardlinks", "-c", "core.fsmonitor=./x", ".", "other")
         project.git("--git-dir=other", "config", "core.bare", "false")
@@ -82,6 +85,7 @@ def test_a_hole_is_not_allowed_and_once_approved_stays_inside(project, trap, lin
 
 @pytest.mark.parametrize("line", ["find . -delete", "find . -ok ./x ;", "rg -z x", "rg --hostname-bin=./x x"])
 def test_other_options_that_act_are_not_allowed(project, line):
+    require(f"/usr/bin/{line.split()[0]}")
     assert project.run(line, approved=False)["message"].startswith("allow-list: ")
 
 
@@ -145,6 +149,7 @@ def test_a_mount_can_be_neither_removed_nor_linked_across(project):
 
 
 @pytest.mark.parametrize("kind", ["tcp", "file", "abstract", "datagram"])
+@pytest.mark.needs("/usr/bin/python3")
 def test_no_listener_outside_can_be_reached(project, kind):
     family = socket.AF_INET if kind == "tcp" else socket.AF_UNIX
     address = {"tcp": ("127.0.0.1", 0), "abstract": f"\0{project.root}"}.get(kind, f"{project.path}/socket")
@@ -160,6 +165,7 @@ def test_no_listener_outside_can_be_reached(project, kind):
         assert refusal in project.run("python3 c.py")["stderr"]
 
 
+@pytest.mark.needs("/usr/bin/python3")
 def test_sockets_among_its_own_processes_work(project):
     script = "import asyncio; asyncio.run(asyncio.start_server(print, '127.0.0.1', 0))"
     assert project.run(["python3", "-c", script])["exit_code"] == 0

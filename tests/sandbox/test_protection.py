@@ -76,6 +76,7 @@ def test_a_protected_link_that_is_replaced_is_put_back(project):
     assert (project.path / ".envrc").read_text() == "hello\n"
 
 
+@pytest.mark.needs("/usr/bin/python3")
 def test_setting_aside_follows_no_link_out_of_the_workspace(project):
     (project.path / ".envrc").symlink_to("missing/secret")
     project.run(["python3", "-c", f"import os; os.symlink('{project.home}', 'missing')"])

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.programs import unavailable
 from ttyhelm.paths import Home
 from ttyhelm.sandbox import watches
 from ttyhelm.sandbox.boundary import Boundary
@@ -91,6 +92,7 @@ def test_more_changes_than_the_kernel_will_queue(workspace):
     assert found_in(workspace) == {workspace / "quiet/.git"}
 
 
+@pytest.mark.needs("sandbox", "unshare")
 def test_one_mount_takes_the_place_of_another(workspace):
     for path in workspace / "disk", workspace / "../empty", workspace / "../repository/.git":
         path.mkdir(parents=True)
@@ -109,7 +111,7 @@ def test_one_mount_takes_the_place_of_another(workspace):
 
 def test_only_what_has_changed_is_listed_again(workspace, monkeypatch):
     if not watches.Watches(workspace).add(str(workspace)):
-        pytest.skip("this file system is not watched")
+        unavailable("this file system is not watched")
     for name in "changed", "unchanged":
         (workspace / name).mkdir()
     found_in(workspace)

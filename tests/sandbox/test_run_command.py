@@ -24,7 +24,9 @@ A_TREE = "setsid sleep 1000 & sleep 1000 & wait"
 
 
 def running_in(directory):
-    return [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(directory)]
+    """The names of the processes there. Each is read at once, as a process may be gone a moment later."""
+    found = (each.info for each in psutil.process_iter(["cwd", "name"]))
+    return [each["name"] for each in found if each["cwd"] == str(directory)]
 
 
 @pytest.fixture(params=[True, False], ids=["sandboxed", "unconfined"])
@@ -109,12 +111,14 @@ def test_nothing_outlives_the_command(either):
         ("memory_mb = 64", "for i in 1 2 3; do python3 hold.py & done; wait", "memory"),
     ],
 )
+@pytest.mark.needs("/usr/bin/python3")
 def test_limits(either, setting, script, limit):
     either.configure(f"[sandbox]\n{setting}")
     either.write("hold.py", "import time; held = b'x' * (30 << 20); time.sleep(1000)")
     assert either.sh(script)["stopped_by"] == limit
 
 
+@pytest.mark.needs("/usr/bin/python3")
 def test_one_process_cannot_take_more_memory_than_the_limit(project):
     project.configure("[sandbox]\nmemory_mb = 64")
     assert "MemoryError" in project.run("python3 -c bytearray(100<<20)")["stderr"]
@@ -139,22 +143,24 @@ def test_with_no_sandbox_every_command_asks(project):
     assert project.run("ls", approved=False)["message"].startswith("no sandbox: ")
 
 
+@pytest.mark.needs("sandbox")
 def test_a_cancelled_call_kills_its_tree(wt):
     async def cancel():
         run_command = local_tools(find_sandbox(wt.cwd, Home.from_environment()))[0]
         call = asyncio.create_task(call_tool(run_command, Scope("test", wt.cwd), arguments))
-        await asyncio.to_thread(wait_until, lambda: len(sleepers()) == 2, "the tree to start")
+        await asyncio.to_thread(wait_until, lambda: sleepers() == 2, "the tree to start")
         call.cancel()
         await asyncio.wait([call])
 
     def sleepers():
-        return [each for each in running_in(wt.cwd) if each.name() == "sleep"]
+        return running_in(wt.cwd).count("sleep")
 
     arguments = {"command": ["sh", "-c", "sleep 1000 & sleep 1000"]}
     asyncio.run(cancel())
     wait_until(lambda: not sleepers(), "the tree to end")
 
 
+@pytest.mark.needs("sandbox")
 def test_the_daemon_holds_what_is_asked(wt):
     run_command = local_tools(find_sandbox(wt.cwd, Home.from_environment()))[0]
     result = asyncio.run(call_tool(run_command, Scope("test", wt.cwd), {"command": "touch new"}))
@@ -172,6 +178,7 @@ def test_a_sandbox_that_is_missing_or_broken_says_why(wt):
     assert "install the package bubblewrap" in reasons[0] and "no user namespaces" in reasons[1]
 
 
+@pytest.mark.needs("sandbox")
 def test_the_sandboxs_own_failure_is_not_taken_for_the_commands(wt):
     sandbox = find_sandbox(wt.cwd, Home.from_environment())
     wt.cwd.rmdir()

@@ -5,6 +5,8 @@ import subprocess
 import urllib.error
 import urllib.request
 
+from tests.support.programs import program
+
 SOURCE = """\
 struct item { int id; const char *name; };
 int main(void) {
@@ -16,7 +18,7 @@ int main(void) {
 
 def build_crasher(directory):
     (directory / "app.c").write_text(SOURCE)
-    subprocess.run(["gcc", "-g", "-o", "app", "app.c"], cwd=directory, check=True)
+    subprocess.run([program("gcc"), "-g", "-o", "app", "app.c"], cwd=directory, check=True)
 
 
 class Driver:

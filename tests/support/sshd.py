@@ -3,6 +3,7 @@
 import contextlib
 import getpass
 import os
+import pwd
 import shlex
 import shutil
 import socket
@@ -12,10 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-import pytest
 
-from tests.support.programs import PATH, program
+from tests.support.programs import CHECKOUT, PATH, program, unavailable
 from tests.support.servers import end_server, wait_listening
+
+UNPACKED = CHECKOUT / ".tools/openssh"  # by scripts/test, where the system has no sshd
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,34 @@ class Sshd:
 @contextlib.contextmanager
 def serve_sshd(*, env, cwd):
     """Logins get bash in `cwd`, with the HOME and LANG of `env`, and FAR_SIDE=yes."""
-    sshd = shutil.which("sshd", path=f"{PATH}:/usr/sbin") or pytest.fail("sshd is not installed")
-    if os.getuid() == 0:
-        Path("/run/sshd").mkdir(exist_ok=True)  # as root it wants this, which its service would make
+    command = _sshd_command()
+    program("ssh")
     with tempfile.TemporaryDirectory() as scratch:
         directory = Path(scratch)
         _configure(directory, env, cwd)
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        process = psutil.Popen([sshd, "-D", "-e", "-f", directory / "sshd_config"], env={}, **quiet)
+        process = psutil.Popen([*command, "-D", "-e", "-f", directory / "sshd_config"], env={}, **quiet)
         try:
             yield Sshd(process, wait_listening(process), directory)
         finally:
             end_server(process)
+
+
+def _sshd_command():
+    sshd = shutil.which("sshd", path=f"{PATH}:/usr/sbin:{UNPACKED}/usr/sbin")
+    if not sshd:
+        unavailable("sshd is not installed")
+    if os.getuid() == 0:
+        if "sshd" not in (user.pw_name for user in pwd.getpwall()):
+            unavailable("run by root, sshd needs an account: `useradd --system sshd`")
+        for jail in "/run/sshd", "/var/empty":  # Debian's and OpenSSH's own; an installer would make it
+            Path(jail).mkdir(exist_ok=True)
+    # From OpenSSH 9.8 on, it is several programs, and looks for the others where a package puts them.
+    parts = {"SshdSessionPath": "sshd-session", "SshdAuthPath": "sshd-auth"}
+    unpacked = {option: UNPACKED / "usr/lib/openssh" / name for option, name in parts.items()}
+    if not Path(sshd).is_relative_to(UNPACKED):
+        return [sshd]
+    return [sshd, *(f'-o{option}="{path}"' for option, path in unpacked.items() if path.exists())]
 
 
 def _configure(directory, env, cwd):

@@ -26,6 +26,7 @@ class Ttyd:
 @contextlib.contextmanager
 def serve_ttyd(*options, env, cwd, shell=("bash",), writable=True):
     """Its shells have FAR_SIDE=yes in their environment, to tell them from local ones."""
+    program(shell[0])
     command = [program("ttyd"), "--interface", "127.0.0.1", "--port", "0", "--check-origin", *options]
     if writable:
         command.append("--writable")

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.programs import require
 from tests.web.page import Pane
 
 MARKUP = "</script><!--<script><b id=x>"
@@ -13,6 +14,7 @@ def replay(request, wt, start, name, new_page):
     term = start(name=name)
     term.run("echo first")
     term.resize(80, 20)
+    require("clear")
     term.run("clear; echo second; false")
     term.run(f"clear; echo '{MARKUP}'")
     term.stop()

@@ -34,6 +34,7 @@ def test_typing_takes_the_keyboard_and_the_button_returns_it(wt, term, pane):
     assert term.run("echo back").output == "back\n"
 
 
+@pytest.mark.needs("less")
 def test_idleness_returns_the_keyboard_unless_half_a_line_stands(wt, start, page):
     page.set_viewport_size({"width": 1900, "height": 1000})
     drafting, finished, paging = (Pane(page, start(name=name)) for name in ("drafting", "finished", "paging"))

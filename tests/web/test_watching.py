@@ -39,6 +39,7 @@ def test_commands_from_before_the_page_opened_are_listed(term, new_page, url):
     expect(new_page(url).locator(".command code")).to_have_text([f"echo {number}" for number in range(20)])
 
 
+@pytest.mark.needs("vim")
 def test_reload_inside_vim_gives_the_grid_the_modes_and_what_lies_under(term, pane):
     term.run("seq 100 | tee numbers")
     term.run("vim -u NONE -N -c 'set mouse=a nu' numbers", timeout=0.1)
