@@ -38,9 +38,10 @@ class Jupyter:
         """The address that JupyterLab prints, as seen through a relay on that port."""
         return f"http://127.0.0.1:{port}{self.base_path}lab" + (f"?token={self.token}" if self.token else "")
 
-    def api(self, path, method="GET"):
+    def api(self, path, method="GET", body=None):
         headers = {"Authorization": f"token {self.token}"}
-        request = urllib.request.Request(f"{self.base}api/{path}", headers=headers, method=method)
+        data = body and json.dumps(body).encode()
+        request = urllib.request.Request(f"{self.base}api/{path}", data, headers, method=method)
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
             return json.loads(response.read() or "null")
 
