@@ -29,6 +29,7 @@ def run(command):
 
 
 @both_formats
+@pytest.mark.needs("sandbox")
 def test_ls_and_cat(wt, scripted, wire):
     (wt.cwd / "hello.txt").write_text("Grüße\n")
     scripted(doing(run("ls"), run("cat hello.txt"), run("cat missing")), wire)
@@ -50,6 +51,7 @@ def test_rm_rf_root_is_refused(wt, scripted, wire):
 
 
 @both_formats
+@pytest.mark.needs("sandbox")
 def test_with_nobody_to_ask_the_turn_goes_on(wt, scripted, wire):
     scripted(
         doing(run("touch made"), Use("terminal_open", {}), Use("ask_human", {"message": "?"}), run("ls")),

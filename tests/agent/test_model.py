@@ -61,6 +61,7 @@ def test_a_stream_that_breaks_off_is_no_answer(scripted, wire):
 
 @both_formats
 @pytest.mark.own_daemon
+@pytest.mark.needs("sandbox")
 def test_a_long_conversation_is_shortened_before_it_overflows(wt, scripted, wire):
     wt.configure("[agent]\ncontext_tokens = 4000\ntools = ['run_command']")
     (wt.cwd / "big").write_text("0123456789\n" * 2000)

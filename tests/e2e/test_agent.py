@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.agent.support import STARTING_S, both_formats, doing, echo, refusal, scripted
 from tests.support.model import Say, Use
 from tests.support.waiting import wait_until
@@ -9,6 +11,7 @@ from tests.support.waiting import wait_until
 __all__ = ["scripted"]
 
 
+@pytest.mark.needs("sandbox")
 def test_stdout_has_only_the_answer(wt, scripted):
     ls = Use("run_command", {"command": "ls"})
     scripted(lambda asked: echo(asked) if asked.results else ls)

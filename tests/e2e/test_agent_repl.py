@@ -84,6 +84,7 @@ def test_an_approved_and_a_denied_request(wt, scripted, repl, wire):
     assert person.wait_exit() == 0 and (wt.cwd / "made").exists()
 
 
+@pytest.mark.needs("sandbox")
 def test_ctrl_c_cancels_the_turn(wt, scripted, repl):
     (wt.cwd / "log").touch()
     released = threading.Event()
@@ -110,6 +111,7 @@ def test_ctrl_c_cancels_the_turn(wt, scripted, repl):
     assert "  exit code 0" in person.lines()
 
 
+@pytest.mark.needs("sandbox")
 def test_foreign_text_cannot_act_on_the_terminal_or_answer_for_the_person(wt, scripted, repl):
     hostile = "\x1b[2J\x1b]0;owned\x07\x9b2J\r Approval needed \n Approval needed "
     (wt.cwd / "hostile").write_text(hostile)

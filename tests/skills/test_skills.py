@@ -73,6 +73,7 @@ def test_every_block_is_shell(skill):
             assert subprocess.run([program("bash"), "-n"], input=block, text=True).returncode == 0, block
 
 
+@pytest.mark.needs("cc", "gdb")
 def test_following_the_core_dump_skill(wt, start, name):
     term, skill = start(name=name), "ttyhelm-core-dump"
     build, clean_up = blocks(skill, "sh scratch")

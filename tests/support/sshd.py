@@ -70,13 +70,13 @@ def _sshd_command():
     if os.getuid() == 0:
         if "sshd" not in (user.pw_name for user in pwd.getpwall()):
             unavailable("run by root, sshd needs an account: `useradd --system sshd`")
-        for jail in "/run/sshd", "/var/empty":  # Debian's and OpenSSH's own; an installer would make it
-            Path(jail).mkdir(exist_ok=True)
+        # And an empty directory, which an installer would make: Debian's, or OpenSSH's default.
+        Path("/run/sshd" if sshd.endswith("/usr/sbin/sshd") else "/var/empty").mkdir(exist_ok=True)
+    if not Path(sshd).is_relative_to(UNPACKED):
+        return [sshd]
     # From OpenSSH 9.8 on, it is several programs, and looks for the others where a package puts them.
     parts = {"SshdSessionPath": "sshd-session", "SshdAuthPath": "sshd-auth"}
     unpacked = {option: UNPACKED / "usr/lib/openssh" / name for option, name in parts.items()}
-    if not Path(sshd).is_relative_to(UNPACKED):
-        return [sshd]
     return [sshd, *(f'-o{option}="{path}"' for option, path in unpacked.items() if path.exists())]
 
 
