@@ -105,21 +105,21 @@ def test_journals_and_jobs(upgraded):
     assert re.search("(?s)é 中.*built.*serving.*late", played)
 
     jobs = {job["command"]: job["job"] for job in wt.json("job", "list")["jobs"]}
-    read = {command: wt.json("job", "output", job) for command, job in jobs.items()}
-    assert {command: (job["state"], job["exit_code"]) for command, job in read.items()} == {
+    read = {command: ttyhelm.Crew().job_output(job) for command, job in jobs.items()}
+    assert {command: (job.state, job.exit_code) for command, job in read.items()} == {
         "echo built; exit 4": ("done", 4),
         "echo serving; sleep 600": ("killed", None),
         "Review it.": ("lost", None),  # a reply goes with its pane
     }
-    assert read["echo built; exit 4"]["output"] == "built\n"
-    assert read["echo serving; sleep 600"]["output"].startswith("serving\n")
+    assert read["echo built; exit 4"].output == "built\n"
+    assert read["echo serving; sleep 600"].output.startswith("serving\n")
 
     with ttyhelm.start("local", name="build") as again:
         assert again.run("echo third life").output == "third life\n"
         assert again.log()[:-1] == log
 
 
-def test_a_remote_with_its_approval_policy_and_login(upgraded, site):
+def test_a_remote_with_its_approval_and_login(upgraded, site):
     wt, url = upgraded, f"http://127.0.0.1:{site.server_port}"
     prod = wt.json("status", "-s", "prod")
     assert (prod["transport"], prod["state"]) == ("ttyd", "ended")
@@ -133,18 +133,23 @@ def test_a_remote_with_its_approval_policy_and_login(upgraded, site):
     assert wt("run", "--", "touch ran").status == 255  # the workspace is remote, so nothing runs locally
     assert not (wt.cwd / "ran").exists()
 
+    wait_until(lambda: ttyhelm.session("lab").status().state == "ended", "its terminal to be found gone")
+    site.cookies.clear()
+    assert wt.error("session", "start", "-s", "new", "10.0.0.8")["code"] == "unreachable"
+    assert {sent.split("; ")[0] for sent in site.cookies} == {"sso=made-up-cookie"}
+    assert wt.json("logout", url)["origins"] == [url]
+
+
+def test_a_site_and_its_policy(wt, ttyd):
+    restore(wt, ttyd().port)
+    status = ttyhelm.start("10.0.0.8", name="new").status()
+    assert (status.policy, status.transport) == ("on-call", "ttyd")
     for command, decision, reason in [
         ("redis-cli flushall", "ask", "it empties the cache"),
         ("cat /srv/customers/a", "deny", "customer data"),
     ]:
-        verdict = wt.json("policy", "check", "--policy", "on-call", "--site", "prod", "--", command, status=1)
+        verdict = wt.json("policy", "check", "-s", "new", "--", command, status=1)
         assert (verdict["decision"], verdict["reason"]) == (decision, reason)
-
-    wait_until(lambda: ttyhelm.session("lab").status().state == "ended", "its terminal to be found gone")
-    site.cookies.clear()
-    assert wt.error("session", "start", "-s", "new", "10.0.0.8")["code"] == "unreachable"
-    assert set(site.cookies) == {"sso=made-up-cookie"}
-    assert wt.json("logout", url)["origins"] == [url]
 
 
 def test_a_crew_turn_and_a_script(upgraded):
