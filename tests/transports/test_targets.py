@@ -42,16 +42,16 @@ def test_target_is_written_as_it_was_read(text, target):
         ("db", "each", "https://db.hosts.example.com/", "each"),
         ("lab", None, "http://127.0.0.1:8888/lab?token=REDACTED", "lab"),
         ("", "lab", "http://127.0.0.1:8888/lab?token=REDACTED", "lab"),
-        ("https://me:pw@TERM.example.com:443/x", None, "https://REDACTED@TERM.example.com:443/x", "prod"),
+        ("https://me:pw@TERM.example.com:443/tty", None, "https://REDACTED@TERM.example.com:443/tty", "prod"),
         ("https://term.example.com.example.org/", None, "https://term.example.com.example.org/", None),
         ("http://term.example.com/", None, "http://term.example.com/", None),
-        ("http://127.0.0.1:8888/label", None, "http://127.0.0.1:8888/label", None),
+        ("http://127.0.0.1:8888/label", None, "http://127.0.0.1:8888/REDACTED", None),
     ],
 )
 def test_web_target_finds_its_site_again(text, site, shown, site_name):
     target = parse_target(text, SETTINGS, site)
     assert (str(target), target.site) == (shown, SETTINGS.sites.get(site_name))
-    assert parse_target(shown, SETTINGS).site_name == site_name
+    assert parse_target(target.url, SETTINGS).site_name == site_name
     assert "hunter2" not in repr(target)
 
 

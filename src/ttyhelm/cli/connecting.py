@@ -27,7 +27,8 @@ def start_session(client: Client, request: StartSession) -> Status:
         return client.call(request)
     except LoginRequired as error:
         is_attended = os.isatty(0) and os.isatty(2) and not wants_json()
-        if not is_attended or "wt login" not in error.hint or request.like:
+        names_site = request.target or request.host or request.site
+        if not is_attended or "wt login" not in error.hint or not names_site:
             raise
         notify(error.message)
         print("Open the browser to sign in? [Y/n] ", end="", file=sys.stderr, flush=True)

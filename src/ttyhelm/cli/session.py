@@ -61,8 +61,9 @@ def start(
 ) -> None:
     """Start a session on TARGET.
 
-    That is `local` (the default), a web terminal's address, a site, a host behind a site, or
+    That is `local`, a web terminal's address, a site, a host behind a site, or
     ssh://[USER@]HOST[:PORT], docker://CONTAINER or k8s://NAMESPACE/POD[/CONTAINER].
+    With none, a remote session that dropped is connected again, and a new name is local.
 
     \b
     Example:

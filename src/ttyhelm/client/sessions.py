@@ -27,8 +27,9 @@ def start(
     record: bool = True,
     policy: str | None = None,
 ) -> Session:
-    """Starts a session on a target ("local" by default), or finds it live under that name.
+    """Starts a session on a target, or finds it live under that name.
 
+    With no target, a remote session that dropped is connected again, and a new name is local.
     Used in a `with` block, the session is stopped on leaving it. `env` replaces the environment.
     """
     client = Client(policy=policy)

@@ -31,9 +31,11 @@ class Header(msgspec.Struct, kw_only=True):
     id: str
     name: str
     workspace: str
-    target: str  # with credentials redacted
+    target: str  # as it is shown, which two targets may share
+    target_identity: str | None = None  # the same only for the same target; None in what 0.1.0 wrote
     program: list[str] | None
     transport: str
+    headless: bool = False
     handle: dict[str, Any] = {}  # what the transport needs to find its terminal again
     token: str  # in the markers of this session's shells
     cols: int

@@ -79,7 +79,9 @@ class Console:
     def check_live(self) -> None:
         if self.ending:
             message = f"session {self.journal.header.name!r} has ended: {self.ending.reason}"
-            raise SessionEnded(message, "start it again with `wt session start`")
+            raise SessionEnded(
+                message, f"start it again with `wt session start -s {self.journal.header.name}`"
+            )
 
     def received(self, data: bytes) -> None:
         if self.ending:

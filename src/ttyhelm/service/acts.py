@@ -203,7 +203,7 @@ def _in_session(call: Call, session: Session, text: str, verdicts: list[Verdict]
     header = session.header
     # `wsh` opens a session for each call. The request that is sent again comes in a new one.
     is_one_off = header.transient and header.remote
-    bound_to = ((header.target, header.site, header.program) if is_one_off else header.id, *more)
+    bound_to = ((header.target_identity, header.site, header.program) if is_one_off else header.id, *more)
     return Act(
         text, verdict, _host(session), session, bound_to, place=session.place, outlives_session=is_one_off
     )

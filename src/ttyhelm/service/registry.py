@@ -14,6 +14,7 @@ from ttyhelm.live.chores import Chores
 from ttyhelm.live.session import Session, stored_status
 from ttyhelm.paths import Home
 from ttyhelm.policy.caller import Caller
+from ttyhelm.service.known_targets import KnownTargets
 from ttyhelm.service.remotes import RemoteRecord
 from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.opening import Opener
@@ -30,6 +31,7 @@ class Registry:
         self.remotes = RemoteRecord(home.state / "remotes.json")
         self.keeper = KeeperLink(home.keeper_socket)
         self.opener = Opener(self.keeper, home, settings)
+        self.targets = KnownTargets(home.state / "targets.key", settings, self.opener)
         self.live: dict[str, Session] = {}
         self.on_change: Callable[[], None] = lambda: None  # a session came or went
         self._stops = Chores()
@@ -82,13 +84,17 @@ class Registry:
     def ended(self, name: str, caller: Caller) -> SessionEnded:
         ending = self.journals(name, caller)[-1].header.ending
         reason = ending.reason if ending else "it could not be recovered"
-        return SessionEnded(f"session {name!r} has ended: {reason}", self.choices(caller))
+        hint = self.choices(caller)
+        if name in self.remotes.all_names():
+            hint = f"reconnect with `wt session start -s {name}`, or {hint}"
+        return SessionEnded(f"session {name!r} has ended: {reason}", hint)
 
     def choices(self, caller: Caller) -> str:
         known = [f"{each.name} ({each.target}, {each.state})" for each in self.statuses(caller, ended=False)]
         if not known:
-            return "there are none: start one with `wt session start`"
-        return f"name one with -s, or start one with `wt session start`; there are: {', '.join(known[:20])}"
+            return "there are none: start one with `wt session start -s NAME TARGET`"
+        start = "start one with `wt session start -s NAME TARGET`"
+        return f"name one with -s, or {start}; there are: {', '.join(known[:20])}"
 
     def prune(self, *, everything: bool = False) -> Pruned:
         # A remote session stays until it is stopped, so that there is something to list and to stop.
@@ -111,6 +117,7 @@ class Registry:
         headers = self.archive.headers()
         for header in headers:
             try:
+                self.targets.take_over(header, self.archive.directory_of(header))
                 if not header.ending:
                     await self._recover(header)
                 elif not header.record:  # the last daemon may have died before it could
@@ -142,7 +149,7 @@ class Registry:
     async def _recover(self, header: Header) -> None:
         session = recovery.restore(self.archive.open(header), self.settings.last_good.scrollback)
         try:
-            transport = await self.opener.reattach(header.transport, header.id, header.handle, header.target)
+            transport = await self.opener.reattach(header.transport, header.id, header.handle, header.site)
         except Error as error:
             self.add(session)
             session.console.closed(f"the daemon went away, and {error.message}")

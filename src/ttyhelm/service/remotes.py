@@ -1,4 +1,7 @@
-"""Which workspaces have worked on a remote host. There, a run that names no session must not go local."""
+"""The names of remote sessions, by workspace.
+
+Such a name must not go local unasked, nor may a run that names no session in its workspace.
+"""
 
 from pathlib import Path
 
@@ -11,6 +14,7 @@ from ttyhelm.journal.storage import replace_private
 class Stored(msgspec.Struct):
     format: int = 1
     workspaces: dict[str, list[str]] = {}
+    stopped: set[str] = set()  # they no longer hold a workspace back, and outlast their journals
 
 
 class RemoteRecord:
@@ -23,18 +27,30 @@ class RemoteRecord:
     def all_names(self) -> set[str]:
         return {name for names in self._load().workspaces.values() for name in names}
 
+    def was_stopped(self, name: str) -> bool:
+        return name in self._load().stopped
+
     def add(self, workspace: str, name: str) -> None:
         stored = self._load()
         if name not in (names := stored.workspaces.setdefault(workspace, [])):
             names.append(name)
+            stored.stopped.discard(name)
             replace_private(self._path, msgspec.json.encode(stored))
 
-    def remove(self, name: str) -> None:
+    def mark_stopped(self, name: str) -> None:
+        if name in self.all_names():
+            self._remove(name, stopped=True)
+
+    def forget(self, name: str) -> None:
+        if name in self.all_names() or self.was_stopped(name):
+            self._remove(name, stopped=False)
+
+    def _remove(self, name: str, *, stopped: bool) -> None:
         stored = self._load()
         kept = {place: [each for each in names if each != name] for place, names in stored.workspaces.items()}
-        if kept != stored.workspaces:
-            stored.workspaces = {place: names for place, names in kept.items() if names}
-            replace_private(self._path, msgspec.json.encode(stored))
+        stored.workspaces = {place: names for place, names in kept.items() if names}
+        stored.stopped = stored.stopped | {name} if stopped else stored.stopped - {name}
+        replace_private(self._path, msgspec.json.encode(stored))
 
     def _load(self) -> Stored:
         try:

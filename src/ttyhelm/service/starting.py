@@ -2,15 +2,18 @@
 
 import asyncio
 import secrets
+import shlex
+import socket
 import time
 from collections.abc import Callable
+from copy import copy
 from pathlib import Path
-from typing import NamedTuple
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from typing import Literal, NamedTuple
+from weakref import WeakValueDictionary
 
-from ttyhelm.api.errors import BadRequest, Exists, NoSession, StorageFailed, TooLarge
+from ttyhelm.api.errors import BadRequest, Error, Exists, NoSession, StorageFailed, TooLarge
 from ttyhelm.api.requests import StartSession
-from ttyhelm.journal.events import storable
+from ttyhelm.journal.events import Greeted, storable
 from ttyhelm.journal.journal import Header
 from ttyhelm.live.console import check_size
 from ttyhelm.live.session import Session
@@ -19,25 +22,27 @@ from ttyhelm.policy.files import load_policy
 from ttyhelm.service.names import session_name
 from ttyhelm.service.registry import Registry
 from ttyhelm.terminal.screen import Screen
+from ttyhelm.transports.addresses import redact_text
 from ttyhelm.transports.base import Launch
 from ttyhelm.transports.browser.recipes import find_recipe
 from ttyhelm.transports.opening import is_remote
-from ttyhelm.transports.targets import Target, Web, parse_target
+from ttyhelm.transports.targets import Local, Target, Web, parse_target
 
 DEFAULT_COLS, DEFAULT_ROWS = 100, 30
+STOPPED = "it was stopped"
 
 
 class Wanted(NamedTuple):
     target: Target
     program: list[str] | None
     policy: str | None  # None is the default for its kind of target
+    resumes: Header | None = None  # the ended session whose place it takes
 
 
 class Starter:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._starting: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._targets: WeakKeyDictionary[Session, Target] = WeakKeyDictionary()  # with their credentials
 
     async def start(
         self,
@@ -46,29 +51,28 @@ class Starter:
         notify: Callable[[str], None],
         *,
         member: str | None = None,
-    ) -> tuple[Session, bool]:
-        """The session, and whether it is new."""
+    ) -> tuple[Session, Literal["started", "reused", "reconnected"]]:
         name = session_name(request.session, caller.workspace)
-        wanted = self.wanted(request, caller)
         async with self._starting.setdefault(name, asyncio.Lock()):
+            wanted = self.wanted(request, caller)
             if live := self._registry.live.get(name):
                 if not caller.reaches(name, live.header.workspace):
                     raise Exists(f"another workspace has a session {name!r}", "choose another name")
                 if member:
                     raise Exists(f"a session has just taken the name {name!r}", "seat the member again")
                 if not request.implicit:
-                    _check_same(live, wanted, caller)
-                return live, False
+                    self._check_same(live, request, wanted, caller)
+                return live, "reused"
             if request.implicit:
-                self._check_never_remote(name, caller)
+                self._check_never_remote(caller)
             session = await self._open(name, wanted, request, caller, notify, member)
         if request.implicit:
             notify(f"started the local session {name}")
-        return session, True
+        return session, "reconnected" if wanted.resumes else "started"
 
     def wanted(self, request: StartSession, caller: Caller) -> Wanted:
         settings = self._registry.settings.last_good
-        program, policy = request.program, None
+        program, policy, resumes = request.program, None, None
         if "" in (request.target, request.host, request.site):  # an unset "$HOST" must not mean this machine
             raise BadRequest(
                 "the target, host or site is empty", "name one, or give `local` for this machine"
@@ -78,28 +82,91 @@ class Starter:
             if not site or request.like or (request.site and request.target):
                 raise BadRequest("--target-ip needs exactly one site", "give --site, or set default_site")
             target = parse_target(request.host, settings, site)
+        elif not _names_target(request):
+            target = Local()
+            if resumes := self._dropped_remote(request, caller):
+                target, program, policy = self._registry.targets.of(resumes), resumes.program, resumes.policy
         elif request.like is None:
             target = parse_target(request.target or ("" if request.site else "local"), settings, request.site)
         elif request.target:
             raise BadRequest("--like and a target were both given", "give one of them")
         else:
             with self._registry.find(session_name(request.like, caller.workspace), caller) as model:
-                target = self.target_of(model)
+                _check_can_be_copied(model, program)
+                target = self._registry.targets.of(model.header)
                 program, policy = program or model.header.program, model.header.policy
         inherited = None if caller.inherited == "open" else caller.inherited
         of_site = target.site.policy if isinstance(target, Web) and target.site else None
-        return Wanted(target, program, caller.policy or policy or of_site or inherited)
+        return Wanted(target, program, caller.policy or policy or of_site or inherited, resumes)
 
-    def target_of(self, session: Session) -> Target:
-        """With its credentials, if this daemon started it."""
-        return self._targets.get(session) or parse_target(
-            session.header.target, self._registry.settings.last_good
+    def _dropped_remote(self, request: StartSession, caller: Caller) -> Header | None:
+        """The session to connect again, for a request that names no target. None if it is to be local.
+
+        Where the name has been remote and the way back is in doubt, it raises: either guess could be wrong.
+        """
+        registry, name = self._registry, session_name(request.session, caller.workspace)
+        if name in registry.live:
+            return None
+        is_dropped = name in registry.remotes.all_names()
+        if is_dropped and request.implicit:  # a run is refused, and connects nothing
+            raise registry.ended(name, caller)
+        headers = registry.archive.headers(name)
+        lasting = [each for each in headers if not each.transient] or headers
+        last = lasting[-1] if lasting else None
+        moved_to = self._host_moved_to(last) if last else None
+        if request.session is None:  # stopping gives a workspace its own session back
+            was_remote = bool(moved_to and last and last.ending and last.ending.reason != STOPPED)
+        else:
+            was_remote = bool(moved_to or (last and last.remote)) or registry.remotes.was_stopped(name)
+        if not (is_dropped or was_remote):
+            return None
+        if last and not caller.reaches(name, last.workspace):
+            why = "was a remote session of another workspace"
+        elif moved_to:
+            why = f"was last on {moved_to}, which was reached from inside its shell"
+        elif not last or not last.remote:
+            why = "has been on another host"
+        elif not is_dropped or last.transient:
+            why = f"was on {describe(last)} until it was stopped"
+        elif request.program and request.program != last.program:
+            why = f"was on {describe(last)}, and that is another program"
+        else:
+            return last
+        hint = (
+            f"say where it is to be: `wt session start -s {name} TARGET`, "
+            f"or `wt session start -s {name} local` only if you mean this machine"
         )
+        raise BadRequest(f"no target was given, and {name!r} {why}", hint)
 
-    def _check_never_remote(self, name: str, caller: Caller) -> None:
+    def _host_moved_to(self, header: Header) -> str | None:
+        """Where an ended session had gone by a command such as `ssh`, typed into its first shell."""
+        shells = [each for each in self._registry.archive.open(header).events() if isinstance(each, Greeted)]
+        if not shells or shells[-1].is_program:
+            return None
+        home = shells[0].host if header.remote or shells[0].is_program else socket.gethostname()
+        return shells[-1].host if shells[-1].host != home else None
+
+    def _check_same(self, session: Session, request: StartSession, wanted: Wanted, caller: Caller) -> None:
+        live = session.header
+        hint = f"choose another name with -s, or end it with `wt session stop -s {live.name}`"
+        if _names_target(request) or request.program:
+            where = describe(live)
+            is_same = self._registry.targets.identity(wanted.target) == (live.target_identity or live.target)
+            if not is_same and live.target == str(wanted.target):
+                where += ", which differs in a part that is not shown"
+            if request.target == "local" and not wanted.program and (host := other_host(session)):
+                where, is_same = host, False
+            if (
+                not is_same
+                or (wanted.program and wanted.program != live.program)
+                or live.remote != is_remote(wanted.target, wanted.program)
+            ):
+                raise Exists(f"session {live.name!r} is already live on {where}", hint)
+        if caller.policy not in (None, session.policy):
+            raise Exists(f"session {live.name!r} is already live, with the policy {session.policy}", hint)
+
+    def _check_never_remote(self, caller: Caller) -> None:
         if names := self._registry.remotes.names(caller.workspace):
-            if name in names:
-                raise self._registry.ended(name, caller)
             message = f"no session was named, and this workspace has remote ones ({', '.join(names)})"
             raise NoSession(message, self._registry.choices(caller))
 
@@ -113,7 +180,9 @@ class Starter:
         member: str | None,
     ) -> Session:
         registry, settings = self._registry, self._registry.settings.last_good
-        target, program = wanted.target, wanted.program
+        target, program, earlier = wanted.target, wanted.program, wanted.resumes
+        if earlier:
+            request = _as_before(request, earlier)
         cols = DEFAULT_COLS if request.cols is None else request.cols
         rows = DEFAULT_ROWS if request.rows is None else request.rows
         check_size(cols, rows)
@@ -134,6 +203,7 @@ class Starter:
         )
         site = target.site if isinstance(target, Web) else None
         framing = site and (site.framing or (site.recipe and find_recipe(site.recipe).framing))
+        identity = registry.targets.remember(target)
         if wanted.policy:
             load_policy(wanted.policy, registry.home.config)  # an unknown one is refused before connecting
         transport = await registry.opener.open(target, launch)
@@ -141,17 +211,19 @@ class Starter:
         header = Header(
             id=launch.id,
             name=name,
-            workspace=caller.workspace,
+            workspace=earlier.workspace if earlier else caller.workspace,  # whose policy files hold for it
             target=str(target),
+            target_identity=identity,
             program=program and list(map(storable, program)),
             transport=transport.name,
+            headless=request.headless,
             handle=transport.handle(),
             token=secrets.token_hex(4),
             cols=cols,
             rows=rows,
             started_at=time.time(),
             record=request.record,
-            framing=framing or "exact",
+            framing=earlier.framing if earlier else framing or "exact",
             policy=wanted.policy,
             site=target.site_name if isinstance(target, Web) else None,
             started_by=caller.kind,
@@ -163,20 +235,58 @@ class Starter:
             journal = registry.archive.create(header)
             if header.remote and not header.transient:
                 registry.remotes.add(caller.workspace, name)
+            elif not header.transient:
+                registry.remotes.forget(name)
+        except Error:
+            await transport.stop(settings.grace)
+            raise
         except OSError as error:
             await transport.stop(settings.grace)
             raise StorageFailed(f"cannot create the journal: {error.strerror}", "free some space") from None
         session = Session(journal, Screen(cols, rows, scrollback_rows=settings.scrollback), transport)
-        self._targets[session] = target
         registry.add(session)
         return session
 
 
-def _check_same(session: Session, wanted: Wanted, caller: Caller) -> None:
-    live = session.header
-    hint = f"choose another name with -s, or end it with `wt session stop -s {live.name}`"
-    if live.target != str(wanted.target) or (wanted.program and wanted.program != live.program):
-        running = " ".join([live.target, *(live.program or ())])
-        raise Exists(f"session {live.name!r} is already live on {running}", hint)
-    if caller.policy not in (None, session.policy):
-        raise Exists(f"session {live.name!r} is already live, with the policy {session.policy}", hint)
+def describe(header: Header) -> str:
+    """Where a session is, for a message."""
+    program = redact_text(shlex.join(header.program or ()))
+    if header.target == "local" and header.remote:
+        return f"`{program}`"
+    return f"{header.target} {program}".rstrip()
+
+
+def _names_target(request: StartSession) -> bool:
+    """A program such as `ssh db1` names one too."""
+    named = (request.target, request.host, request.site, request.like)
+    return any(each is not None for each in named) or is_remote(Local(), request.program)
+
+
+def _as_before(request: StartSession, earlier: Header) -> StartSession:
+    """The request, with what it leaves open taken from the session that it connects again."""
+    again = copy(request)
+    again.transport = request.transport or ("browser" if earlier.transport == "browser" else "direct")
+    again.headless = request.headless or earlier.headless
+    again.record = request.record and earlier.record
+    again.cols = earlier.cols if request.cols is None else request.cols
+    again.rows = earlier.rows if request.rows is None else request.rows
+    return again
+
+
+def other_host(session: Session) -> str | None:
+    """The host of a session that was started on this machine, if its shell is now elsewhere."""
+    shell, transport = session.console.book.identity, session.console.transport
+    if not shell or shell.is_program or session.header.remote:
+        return None
+    holder = transport.foreground() if transport.foreground_group() == shell.group else None
+    is_relayed = holder and is_remote(Local(), holder.command.split())  # two hosts may have one name
+    return shell.host if is_relayed or shell.host != socket.gethostname() else None
+
+
+def _check_can_be_copied(model: Session, program: list[str] | None) -> None:
+    """Raises if a second shell on the model's target would be on this machine, while the model is not."""
+    header, hint = model.header, "leave out --like, and give the target, such as ssh://HOST"
+    if host := other_host(model):
+        raise BadRequest(f"{header.name!r} is on {host}, which was reached from inside its shell", hint)
+    if header.target == "local" and header.remote and program and not is_remote(Local(), program):
+        raise BadRequest(f"{header.name!r} is remote only through {describe(header)}", hint)

@@ -29,6 +29,9 @@ _MAX_MESSAGE = 2000
 # The daemon words its hints for the command line.
 _HINTS = {
     r"`wt session start [^`]*--like ([^`]+)`": r"terminal_open(session=NAME, like='\1')",
+    r"`wt session start -s ([^` ]+) local`": r"terminal_open(session='\1', target='local')",
+    r"`wt session start -s ([^` ]+) TARGET`": r"terminal_open(session='\1', target=TARGET)",
+    r"`wt session start -s ([^` ]+)`": r"terminal_open(session='\1')",
     r"`wt session start[^`]*`": "terminal_open",
     r"`wt (session list|status)[^`]*`": "terminal_list",
     r"`wt session stop[^`]*`": "terminal_close",

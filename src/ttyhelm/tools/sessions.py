@@ -12,7 +12,8 @@ from ttyhelm.tools.context import Context
 from ttyhelm.tools.tool import Effect, Result, SessionName, brief, tool
 
 _TARGETS = (
-    "local (the default), ssh://[USER@]HOST, docker://NAME, k8s://NAMESPACE/POD, a URL, a site or a host."
+    "local, ssh://[USER@]HOST, docker://NAME, k8s://NAMESPACE/POD, a URL, a site or a host. "
+    "Default: the name's last target, else local."
 )
 _LOGIN_PENDING = "it asks for a login: ask the user to answer in `wt attach -s {}`, then see terminal_list"
 

@@ -9,8 +9,9 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from ttyhelm.api.errors import BadConfig, LoginRequired
+from ttyhelm.transports.addresses import public_address
 from ttyhelm.transports.credential_files import save_credentials
-from ttyhelm.transports.targets import Web, has_one_login, without_credentials
+from ttyhelm.transports.targets import Web, has_one_login
 
 
 class Cookie(msgspec.Struct, frozen=True):
@@ -31,7 +32,7 @@ class Cookie(msgspec.Struct, frozen=True):
 
 
 class Login(msgspec.Struct):
-    url: str  # where the user signed in
+    url: str  # where the user signed in; its path may hold a secret, so it is never shown as it is
     cookies: list[Cookie]
 
 
@@ -61,7 +62,7 @@ class Logins:
         others = [each for each in self.cookies(url) if not each.goes_to(path) and each not in cookies]
         stored = self._load()
         stored.origins.pop(origin_of(url), None)
-        stored.origins[origin_of(url)] = Login(without_credentials(url), cookies + others)
+        stored.origins[origin_of(url)] = Login(public_address(url) or origin_of(url) + path, cookies + others)
         save_credentials(self._path, stored)
 
     def forget(self, url: str) -> list[str]:
@@ -114,8 +115,14 @@ def origin_of(url: str) -> str:
     return f"{parts.scheme}://{host}" if is_usual else f"{parts.scheme}://{host}:{parts.port}"
 
 
-def login_required(target: Web, cause: str, otherwise: str = "") -> LoginRequired:
+def login_hint(target: Web) -> str:
     """`wt` offers to open the browser when a hint starts like this one."""
     by_name = target.site_name if target.site and has_one_login(target.site) else None
-    hint = f"run `wt login {shlex.quote(by_name or without_credentials(target.url))}`"
+    if where := by_name or public_address(target.url, target.template):
+        return f"run `wt login {shlex.quote(where)}`"
+    return "run `wt login ADDRESS` with the whole address"
+
+
+def login_required(target: Web, cause: str, otherwise: str = "") -> LoginRequired:
+    hint = login_hint(target)
     return LoginRequired(cause, f"{hint}, or {otherwise}" if otherwise else hint)

@@ -42,13 +42,13 @@ class Opener:
         return await self.web.open(target, launch)
 
     async def reattach(
-        self, transport_name: str, session_id: str, handle: dict[str, Any], target_text: str
+        self, transport_name: str, session_id: str, handle: dict[str, Any], site: str | None
     ) -> Transport:
         """The terminal of a session that an earlier daemon left running."""
         if kept := _KEPT.get(transport_name):
             return kept(self._keeper, await self._keeper.take(session_id))
         if transport_name == "jupyter":
-            return self.web.reattach(session_id, handle, target_text)
+            return self.web.reattach(session_id, handle, site)
         raise Unreachable("the connection went with it")
 
     async def close(self) -> None:

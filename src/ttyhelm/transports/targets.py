@@ -1,17 +1,12 @@
-"""What a user may name as a target. `str` of one holds no credential, and can be parsed again."""
+"""What a user may name as a target. `str` of one is for showing: two web targets may look alike."""
 
 import re
 from dataclasses import dataclass
-from urllib.parse import quote, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from ttyhelm.api.errors import BadConfig, BadRequest
 from ttyhelm.config import Settings, Site
-
-HOST_SLOT = "{target}"
-
-_USER_INFO = re.compile(r"(?<=://)(?:[^/?#]*|[^/?#:\[]*:(?!\d+/)[^?#]*)@")
-_ENCODED_SECRET = re.compile(r"(?i)((?:token|secret|passw\w*)%(?:25)*3D)[^&#]*")  # as in ?next=
-_SECRET_PARAMETER = re.compile(r"(?i)([?&#][^=&#]*(?:token|secret|passw|key|auth|ticket|sig)[^=&#]*=)[^&#]*")
+from ttyhelm.transports.addresses import HIDDEN, HOST_SLOT, SLOT_VALUE, redact
 
 # None of these may start with a dash, or hold what a shell in ssh's ProxyCommand would act on.
 _NAME = r"\w[\w.-]*"
@@ -27,6 +22,7 @@ _FORMS = {
     "k8s": "k8s://NAMESPACE/POD[/CONTAINER]",
 }
 _ANY_FORM = "give `local`, a site, or an http(s)://, ssh://, docker:// or k8s:// address"
+_MISTYPED_ADDRESS = re.compile(r":.*@|\?|#.*=|&\w{3,}=")  # as a host, its credentials would be shown
 _ANY_HOST = "0any0host0"  # stands in for the slot while a site's address is taken apart
 
 
@@ -73,7 +69,11 @@ class Web:
     site_name: str | None = None
 
     def __str__(self) -> str:
-        return redact(self.url)
+        return redact(self.url, self.template)
+
+    @property
+    def template(self) -> str:
+        return self.site.url if self.site else ""
 
 
 Target = Local | Ssh | Docker | Kubernetes | Web
@@ -84,10 +84,13 @@ def parse_target(text: str, settings: Settings, site: str | None = None) -> Targ
     scheme, is_address, rest = text.partition("://")
     if is_address and scheme.lower() in ("http", "https"):
         url = _checked_url(text)
+        if HIDDEN in url:
+            message = f"{redact(url)} is an address as it is shown, with parts left out"
+            raise BadRequest(message, "give the whole address, or the site's name")
         name = site or _site_of(url, settings)
         return Web(url, _site_named(name, settings) if name else None, name)
     if is_address and site:
-        raise BadRequest(f"a site leads to a host, not to {redact(text)!r}", "leave out --site")
+        raise BadRequest(f"a site leads to a host, not to {_shown(text)}", "leave out --site")
     if is_address:
         return _program_target(scheme.lower(), rest)
     if site:
@@ -120,18 +123,16 @@ def has_one_login(site: Site) -> bool:
     return HOST_SLOT not in re.split("[?#]", site.url)[0]
 
 
-def redact(url: str) -> str:
-    url = _ENCODED_SECRET.sub(r"\1REDACTED", _USER_INFO.sub("REDACTED@", url))
-    return _SECRET_PARAMETER.sub(r"\1REDACTED", url)
-
-
-def without_credentials(url: str) -> str:
-    return _SECRET_PARAMETER.sub(lambda found: found[1][0], _USER_INFO.sub("", url)).rstrip("?&#")
+def site_address(site: Site, shown: str) -> str | None:
+    """The site's address that would be shown as `shown`. Others may look the same."""
+    looks = redact(site.url.replace(HOST_SLOT, _ANY_HOST), site.url)
+    found = re.fullmatch(re.escape(looks).replace(_ANY_HOST, f"({SLOT_VALUE})"), shown)
+    return found and site.url.replace(HOST_SLOT, found[1] if found.groups() else "")
 
 
 def _shown(text: str) -> str:
     """Mistyped addresses carry credentials too."""
-    return repr(redact(re.sub(r"^[^/]*:[^/]*@", "REDACTED@", text)))
+    return repr(redact(text))
 
 
 def _program_target(scheme: str, rest: str) -> Target:
@@ -142,7 +143,7 @@ def _program_target(scheme: str, rest: str) -> Target:
     if scheme == "k8s" and (found := _KUBERNETES.fullmatch(rest)):
         return Kubernetes(found[1], found[2], found[3])
     hint = f"write it as {_FORMS[scheme]}" if scheme in _FORMS else _ANY_FORM
-    raise BadRequest(f"{redact(f'{scheme}://{rest}')!r} is not a target", hint)
+    raise BadRequest(f"{_shown(f'{scheme}://{rest}')} is not a target", hint)
 
 
 def _through_site(name: str, host: str, settings: Settings) -> Web:
@@ -152,7 +153,7 @@ def _through_site(name: str, host: str, settings: Settings) -> Web:
     if host and HOST_SLOT not in site.url:  # it would open a terminal on some other host
         message = f"site {name!r} cannot lead to {_shown(host)}, as its url has no {HOST_SLOT}"
         raise BadRequest(message, "give the site's name alone, or correct its url")
-    if host.startswith(("-", ".")) or not host.isprintable() or _shown(host) != repr(host):
+    if host.startswith(("-", ".")) or not host.isprintable() or _MISTYPED_ADDRESS.search(host):
         raise BadRequest(f"{_shown(host)} is not a host", "give its name or IP address")
     return Web(_checked_url(site.url.replace(HOST_SLOT, quote(host, safe=""))), site, name)
 
@@ -170,35 +171,46 @@ def _site_choices(settings: Settings) -> str:
 
 
 def _site_of(url: str, settings: Settings) -> str | None:
-    """The site whose address is this one, or else lies most closely above it."""
-    place, query = _place_and_query(url)
+    """The site whose address is this one, or else lies most closely above it and does not contradict it."""
+    place, details = _place_and_details(url)
     ranks = {}
     for name, site in settings.sites.items():
         try:
-            site_place, site_query = _place_and_query(site.url.replace(HOST_SLOT, _ANY_HOST))
+            site_place, site_details = _place_and_details(site.url.replace(HOST_SLOT, _ANY_HOST))
         except ValueError:  # reported when that site is used
             continue
-        if re.match(_pattern(site_place), place):
-            same_query = bool(re.fullmatch(_pattern(site_query), query))
-            ranks[name] = (site_place.count("/"), same_query, HOST_SLOT not in site.url)
+        agreed = {key for key, value in site_details.items() if key in details and _fits(value, details[key])}
+        # A parameter may choose the host, so another value is another site. Jupyter's token does not.
+        contradicted = (site_details.keys() & details.keys()) - agreed - {"?token", "@"}
+        if re.match(_pattern(site_place), place) and not contradicted:
+            lacking = len(site_details) - len(agreed)
+            ranks[name] = (site_place.count("/"), len(agreed), -lacking, HOST_SLOT not in site.url)
     return max(ranks, key=ranks.__getitem__, default=None)
 
 
-def _place_and_query(url: str) -> tuple[str, str]:
-    parts = urlsplit(redact(url))
+def _place_and_details(url: str) -> tuple[str, dict[str, list[str]]]:
+    """Its origin and path; and the values of each parameter, of its user and of its fragment."""
+    parts = urlsplit(url)
     port = parts.port or {"http": 80, "https": 443}[parts.scheme]
-    return f"{parts.scheme}://{parts.hostname}:{port}{parts.path.rstrip('/')}/", parts.query
+    details = {key: [value] for key, value in (("@", parts.username), ("#", parts.fragment)) if value}
+    for name, value in parse_qsl(parts.query, keep_blank_values=True):
+        details.setdefault(f"?{name}", []).append(value)
+    return f"{parts.scheme}://{parts.hostname}:{port}{parts.path.rstrip('/')}/", details
 
 
-def _pattern(template: str) -> str:
-    return re.escape(template).replace(_ANY_HOST, "[^/&]*")
+def _fits(templates: list[str], values: list[str]) -> bool:
+    pairs = zip(templates, values, strict=False)
+    return all(re.fullmatch(_pattern(template, ".*"), value) for template, value in pairs)
+
+
+def _pattern(template: str, host: str = "[^/]*") -> str:
+    return re.escape(template).replace(_ANY_HOST, host)
 
 
 def _checked_url(text: str) -> str:
     try:
         parts = urlsplit(text)
         if parts.hostname and parts.port != 0 and text.isprintable() and "\\" not in parts.netloc:
-            urlsplit(redact(text)).port  # noqa: B018  (raises if its redacted form is no address)
             return text
     except ValueError:
         pass

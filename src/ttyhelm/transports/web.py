@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import AsyncExitStack
-from dataclasses import replace
+from contextlib import AsyncExitStack, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,7 +24,7 @@ from ttyhelm.transports.direct.route import Route
 from ttyhelm.transports.direct.ttyd import TtydServer
 from ttyhelm.transports.direct.websocket import WebSocketTransport
 from ttyhelm.transports.logins import Cookie, Logins, first_expiry, from_browser, login_required, origin_of
-from ttyhelm.transports.targets import Web, parse_login_target
+from ttyhelm.transports.targets import Web
 
 if TYPE_CHECKING:
     from ttyhelm.transports.browser import Browser
@@ -61,17 +60,23 @@ class WebTerminals:
             launch.notify(f"using the browser, as {target} {why}")
         return await self._browser.open(target.url, target.site.recipe if target.site else None, launch)
 
-    def reattach(self, session_id: str, handle: dict[str, Any], target_text: str) -> Transport:
+    def reattach(self, session_id: str, handle: dict[str, Any], site: str | None) -> Transport:
         """It connects once it is started, so that a slow network does not hold up the daemon."""
         handover = self._handover(session_id)
         try:
             access, bookmark = handover.load()
-            target = replace(parse_login_target(target_text, self._settings.last_good), url=access.url)
+            target = Web(access.url, self._settings.last_good.sites.get(site or ""), site)
             server = JupyterServer(self._endpoint(target, access.route))
         except Error:
             handover.delete()
             raise
         return JupyterTransport(server, handle["terminal"], handover, bookmark)
+
+    def kept_address(self, session_id: str) -> str | None:
+        """The whole address of a Jupyter session that an earlier daemon left."""
+        with suppress(Unreachable):
+            return self._handover(session_id).load()[0].url
+        return None
 
     async def login(
         self,

@@ -8,6 +8,8 @@ from ttyhelm.policy.files import load_policy
 from ttyhelm.service.call import Call, handler
 from ttyhelm.transports.browser.desktop import WITH_NO_DISPLAY, can_show_window, find_browser
 from ttyhelm.transports.browser.recipes import find_recipe
+from ttyhelm.transports.logins import login_hint, origin_of
+from ttyhelm.transports.targets import Web
 
 
 @handler
@@ -46,7 +48,8 @@ def _logins(call: Call, env: dict[str, str]) -> Iterator[Finding]:
     logins = call.registry.opener.web.logins.all()
     expired = [login for login in logins if all(cookie.has_expired for cookie in login.cookies)]
     for login in expired:
-        fix = f"run `wt login {login.url}`, or `wt logout {login.url}`"
-        yield Finding(name="logins", state="fault", detail=f"the one for {login.url} has expired", fix=fix)
+        target = Web(login.url)
+        fix = f"{login_hint(target)}, or `wt logout {origin_of(login.url)}`"
+        yield Finding(name="logins", state="fault", detail=f"the one for {target} has expired", fix=fix)
     if not expired:
         yield Finding(name="logins", state="ok", detail=f"{len(logins)} cached, and none has expired")

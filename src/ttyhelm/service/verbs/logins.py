@@ -34,7 +34,7 @@ async def direct_info(call: Call, request: GetDirectInfo) -> DirectInfo:
             with call.session(request, ended_too=True) as session:
                 if live := web.describe_live(session.console.transport):
                     return live
-                if isinstance(target := call.services.starter.target_of(session), Web):
+                if isinstance(target := call.registry.targets.of(session.header), Web):
                     return await web.describe(target, request.env, request.cwd)
                 text = session.header.target
         except NoSession:

@@ -18,6 +18,7 @@ from ttyhelm.live.run import Run
 from ttyhelm.live.runner import check_command
 from ttyhelm.live.session import INTERRUPT_S, Session
 from ttyhelm.service.call import Call, handler
+from ttyhelm.service.starting import other_host
 from ttyhelm.service.withdrawing import Withdrawable
 from ttyhelm.shell.framing import Mode
 
@@ -102,7 +103,7 @@ async def start_unattended(
 
 
 def _note_if_remote(call: Call, session: Session, run: Run) -> None:
-    if run.identity.host != socket.gethostname():
+    if run.identity.host != socket.gethostname() or other_host(session):
         call.registry.remotes.add(session.header.workspace, session.header.name)
 
 

@@ -4,18 +4,22 @@ from ttyhelm.api.requests import GetStatus, ListSessions, StartSession, StopSess
 from ttyhelm.api.results import Status
 from ttyhelm.live.arrival import see_arrive
 from ttyhelm.service.call import Call, handler
+from ttyhelm.service.starting import STOPPED, describe
 
 
 @handler
 async def start(call: Call, request: StartSession) -> Status:
     call.services.workspaces.remember(call.caller, request.env, replace=False)
-    session, is_new = await call.services.starter.start(request, call.caller, call.channel.notify)
+    session, how = await call.services.starter.start(request, call.caller, call.channel.notify)
+    is_new = how != "reused"
     if is_new and request.transient:
         call.channel.when_closed(lambda: call.registry.stop_soon(session, "its client went away"))
     with session:
         if is_new and session.header.remote and session.console.transport.pid:
             await see_arrive(session, call.channel.notify)
         status = session.status()
+        if how == "reconnected":
+            call.channel.notify(f"reconnected {status.name} to {describe(session.header)}, in a new shell")
         status.transient &= is_new  # only the client that started it may end it
         return status
 
@@ -37,6 +41,7 @@ async def stop(call: Call, request: StopSession) -> Status:
         # A script must be able to clean up after a person who has merely typed.
         if not session.console.ending and (call.caller.is_restricted or session.keyboard.hold == "pinned"):
             session.keyboard.admit(call.caller.kind)
-        call.registry.remotes.remove(session.header.name)
-        await call.registry.stop(session, "it was stopped")
+        if not session.header.transient:  # it only borrowed the name
+            call.registry.remotes.mark_stopped(session.header.name)
+        await call.registry.stop(session, STOPPED)
         return session.status()

@@ -93,6 +93,7 @@ async def open_session(call: Call, request: api.OpenSession) -> Status:
         cols=request.cols,
         rows=request.rows,
     )
+    policy = None if request.session in taken else policy  # it reconnects, with the one that it had
     caller = replace(call.caller, workspace=request.workspace, policy=policy)
     return await sessions.start(replace(call, caller=caller), start)
 

@@ -9,6 +9,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from ttyhelm.api.errors import LoginRequired, Unreachable
 from ttyhelm.config import SettingsFile
+from ttyhelm.transports.addresses import redact
 from ttyhelm.transports.base import Launch, Transport
 from ttyhelm.transports.browser import cookies
 from ttyhelm.transports.browser.chromium import Chromium
@@ -19,7 +20,6 @@ from ttyhelm.transports.browser.recipes import find_recipe
 from ttyhelm.transports.browser.tab import PAGE_SCRIPT, Tab
 from ttyhelm.transports.browser.transport import BrowserTransport
 from ttyhelm.transports.browser.waiting import Watcher, patience
-from ttyhelm.transports.targets import redact
 
 Notify = Callable[[str], None]
 

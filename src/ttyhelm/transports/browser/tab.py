@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -12,9 +11,11 @@ from playwright.async_api import Frame, Page, Response
 from yarl import URL
 
 from ttyhelm.api.errors import LoginRequired, Unreachable
+from ttyhelm.transports.addresses import redact
 from ttyhelm.transports.browser.chromium import Chromium
 from ttyhelm.transports.browser.recipes import SCRIPTS
-from ttyhelm.transports.targets import redact
+from ttyhelm.transports.logins import login_required
+from ttyhelm.transports.targets import Web
 
 PAGE_SCRIPT = "(() => {{\n{}\n}})()".format(
     "\n".join((SCRIPTS / f"{name}.js").read_text() for name in ("sockets", "paint", "tap", "terminals"))
@@ -46,8 +47,7 @@ class Tab:
         return here.host == site.host and (here.port == site.port or is_upgrade)
 
     def login_required(self) -> LoginRequired:
-        site = redact(self.url)
-        return LoginRequired(f"{site} wants you to sign in", f"run `wt login {shlex.quote(site)}`")
+        return login_required(Web(self.url), f"{redact(self.url)} wants you to sign in")
 
     async def go_to(self, url: str, patience: float) -> None:
         self.url = url

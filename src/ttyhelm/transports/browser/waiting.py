@@ -13,9 +13,9 @@ from playwright.async_api import Frame, JSHandle, Page
 from yarl import URL
 
 from ttyhelm.api.errors import BadConfig, Error, Unreachable
+from ttyhelm.transports.addresses import redact, redact_text
 from ttyhelm.transports.browser.recipes import RECIPES, Recipe
 from ttyhelm.transports.browser.tab import OURS, Tab, ask
-from ttyhelm.transports.targets import redact
 
 _PERSON_S = 600.0
 _HEADLESS_S = 15.0
@@ -190,7 +190,9 @@ class Watcher:
 
     def _bad_recipe(self, failure: str) -> BadConfig:
         which = f"the recipe {self._recipe.script}" if self._recipe else "the page's recipe"
-        return BadConfig(f"{which} failed: {redact(failure.splitlines()[0])[:200]}", "correct the script")
+        return BadConfig(
+            f"{which} failed: {redact_text(failure.splitlines()[0])[:200]}", "correct the script"
+        )
 
     def _say(self, notice: str) -> None:
         if not self._headless and notice not in self._said:

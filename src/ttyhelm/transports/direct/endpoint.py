@@ -12,9 +12,10 @@ from yarl import URL
 
 from ttyhelm.api.errors import BadConfig, Error, Unreachable
 from ttyhelm.api.results import DirectInfo
+from ttyhelm.transports.addresses import redact
 from ttyhelm.transports.direct.route import Route
 from ttyhelm.transports.logins import Cookie, first_expiry, login_required
-from ttyhelm.transports.targets import Web, redact
+from ttyhelm.transports.targets import Web
 
 HEARTBEAT_S = 20
 _ANSWER_S = 15
@@ -140,7 +141,7 @@ class Endpoint:
         cookies = self.cookies(url)
         return DirectInfo(
             transport=transport,
-            endpoint=redact("ws" + str(url).removeprefix("http")),
+            endpoint=redact("ws" + str(url).removeprefix("http"), self.target.template),
             subprotocol=protocol,
             headers=sorted(self._headers_for(url, headers)),
             cookies=[cookie.name for cookie in cookies],
