@@ -210,6 +210,17 @@ class Client:
         if fresh := Link.connect(self.home.socket):
             self.home.check_private()
             return fresh
-        from ttyhelm.client.launching import start_daemon  # rarely needed, and slow to import
+        return _link_to_new_daemon(self.home)
 
-        return start_daemon(self.home)
+
+def _link_to_new_daemon(home: Home) -> Link:
+    from ttyhelm.client.launcher import start_daemon  # rarely needed, and slow to import
+
+    home.create()
+    try:
+        start_daemon(home, answers=lambda: Link.connect(home.socket))
+    except OSError as error:
+        raise out_of_reach(f"start the daemon in {home.state}", error) from None
+    if not (link := Link.connect(home.socket)):
+        raise DaemonLost("the daemon did not start", f"{home.daemon_log} says why")
+    return link

@@ -5,28 +5,20 @@ import os
 import select
 import subprocess
 import sys
+from collections.abc import Callable
 
-from ttyhelm.api.errors import DaemonLost
-from ttyhelm.client.link import Link, out_of_reach
 from ttyhelm.paths import Home
 
 _START_S = 60
 _MAX_LOG_BYTES = 1024 * 1024
 
 
-def start_daemon(home: Home) -> Link:
-    home.create()
-    try:
-        with (home.state / "start.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # of many clients that start at once, one does the work
-            if not (link := Link.connect(home.socket)):
-                _spawn(home)
-                link = Link.connect(home.socket)
-    except OSError as error:
-        raise out_of_reach(f"start the daemon in {home.state}", error) from None
-    if not link:
-        raise DaemonLost("the daemon did not start", f"{home.daemon_log} says why")
-    return link
+def start_daemon(home: Home, answers: Callable[[], object]) -> None:
+    """Returns once it has started or failed to. Of many clients that come at once, one does the work."""
+    with (home.state / "start.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not answers():
+            _spawn(home)
 
 
 def _spawn(home: Home) -> None:
