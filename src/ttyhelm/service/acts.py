@@ -23,7 +23,7 @@ from ttyhelm.service.call import Call
 from ttyhelm.shell.verbatim import expands_history
 from ttyhelm.terminal.keys import encode_keys
 from ttyhelm.transports.foreground import is_interactive_shell
-from ttyhelm.transports.opening import is_remote
+from ttyhelm.transports.opener import is_remote
 from ttyhelm.transports.targets import Docker, Local, Ssh, Target, Web
 
 _OUT_OF_SANDBOX = Verdict("ask", "a local terminal is outside the sandbox")

@@ -14,7 +14,7 @@ from ttyhelm.config import SettingsFile
 from ttyhelm.journal.journal import Header
 from ttyhelm.journal.storage import replace_private
 from ttyhelm.transports.addresses import HIDDEN
-from ttyhelm.transports.opening import Opener
+from ttyhelm.transports.opener import Opener
 from ttyhelm.transports.targets import Target, Web, parse_target, site_address
 
 _KEY_BYTES = 32

@@ -17,7 +17,7 @@ from ttyhelm.policy.caller import Caller
 from ttyhelm.service.known_targets import KnownTargets
 from ttyhelm.service.remotes import RemoteRecord
 from ttyhelm.transports.keeper_link import KeeperLink
-from ttyhelm.transports.opening import Opener
+from ttyhelm.transports.opener import Opener
 from ttyhelm.transports.process_tree import end_tree
 
 log = logging.getLogger(__name__)

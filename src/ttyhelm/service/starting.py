@@ -25,7 +25,7 @@ from ttyhelm.terminal.screen import Screen
 from ttyhelm.transports.addresses import redact_text
 from ttyhelm.transports.base import Launch
 from ttyhelm.transports.browser.recipes import find_recipe
-from ttyhelm.transports.opening import is_remote
+from ttyhelm.transports.opener import is_remote
 from ttyhelm.transports.targets import Local, Target, Web, parse_target
 
 DEFAULT_COLS, DEFAULT_ROWS = 100, 30
