@@ -44,6 +44,7 @@ def test_other_steps_that_a_sandbox_refuses(wt, monkeypatch, refused):
 
 
 @pytest.mark.parametrize("verb", ["stop", "restart"])
+@pytest.mark.needs("sandbox")
 def test_a_daemon_in_another_pid_namespace_is_stopped(wt, verb):
     jail = [program("bwrap"), "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent"]
     # Here the daemon's pid is that of a process which stays.
