@@ -22,6 +22,7 @@ HABITS = {
     "generic": [],
     "plain": ["plain"],
     "slow": ["slow"],
+    "deaf-at-first": ["slow", "reports"],
     "deaf": ["deaf", "reports"],
     "modern": ["reports"],
     "hooked": ["reports", "hooks", "alternate"],
@@ -178,6 +179,13 @@ def test_a_background_message_gets_its_job_though_its_client_died(wt, crew, hear
         "got 1: deploy\n",
         ["deploy"],
     )
+
+
+def test_a_wait_that_begins_while_a_message_is_typed_follows_its_turn(wt, crew):
+    pane = crew.seat("deaf-at-first").pane
+    wt.spawn("crew", "send", pane, "quit")
+    wait_until(lambda: "quit" in crew.peek(pane).screen, "the draft")
+    assert crew.peek(pane, wait=PATIENCE_S).failed
 
 
 def test_killing_a_job_cancels_the_turn_and_keeps_the_pane(wt, crew, heard):

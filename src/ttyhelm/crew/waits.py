@@ -1,5 +1,10 @@
 """Waits for a member to come to rest, or for its turn to end."""
 
+import asyncio
+import math
+import time
+from contextlib import suppress
+
 from ttyhelm.crew.seat import Seat
 from ttyhelm.crew.turns import Turn
 
@@ -22,6 +27,16 @@ async def settle(seat: Seat, deadline: float) -> None:
         )
 
     await seat.until(is_settled, deadline)
+
+
+async def until_typed(seat: Seat, deadline: float) -> None:
+    """Waits for a message that is being typed: its turn is not open until the member has taken it."""
+    with suppress(TimeoutError):
+        async with (
+            asyncio.timeout(None if deadline == math.inf else deadline - time.monotonic()),
+            seat.typing,
+        ):
+            pass
 
 
 async def follow(seat: Seat, turn: Turn, deadline: float) -> None:

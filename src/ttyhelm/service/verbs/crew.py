@@ -88,7 +88,9 @@ async def answer(call: Call, request: api.AnswerDialog) -> TurnResult:
 async def peek(call: Call, request: api.PeekPane) -> TurnResult:
     seat = _seat(call, request)
     if request.wait is not None:
-        await _wait(seat, seat.book.open, deadline_in(request.wait))
+        deadline = deadline_in(request.wait)
+        await waits.until_typed(seat, deadline)
+        await _wait(seat, seat.book.open, deadline)
     return seat.result(seat.book.last)
 
 
