@@ -10,9 +10,11 @@ from tests.e2e.test_crew import ROSTER
 pytestmark = pytest.mark.own_daemon
 
 
-def test_seating_a_blocked_pane_and_a_broadcast(wt, new_page, tmp_path):
+def test_seating_a_blocked_pane_and_a_broadcast_after_a_restart(wt, new_page, tmp_path):
     wt.configure(f'{ROSTER}[[crew.agents]]\nid = "modern"\naccent = "#ff0000"\n')
     page = new_page(wt.with_env(PATH=str(tmp_path / "bin")).json("ui", "--no-open", "--port", 0)["url"])
+    wt.ok("daemon", "restart")
+    page.reload()
     expect(page.get_by_role("button", name="codex is not on the host PATH")).to_be_disabled()
 
     for member in ("modern", "wary"):

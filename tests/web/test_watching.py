@@ -100,14 +100,6 @@ def test_the_page_reconnects_and_shows_what_it_missed(term, page):
     expect(page.get_by_text("Reconnecting")).to_have_count(0)
 
 
-@pytest.mark.own_daemon
-def test_an_open_tab_comes_back_when_a_new_daemon_serves_the_page(wt, term, pane, url):
-    wt.ok("daemon", "restart")
-    term.run("echo after-restart")
-    pane.page.context.new_page().goto(wt.json("ui", "--no-open", "--port", urlsplit(url).port)["url"])
-    pane.wait_line("after-restart")
-
-
 def test_a_stuck_viewer_does_not_hold_up_a_flood_and_ends_up_right(term, pane):
     pane.ask("void (terminal.write = (data, done) => (window.stuck ??= []).push([data, done]))")
     assert term.run("seq 1000000", max_output=100).exit_code == 0

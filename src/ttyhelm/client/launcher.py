@@ -13,10 +13,13 @@ _START_S = 60
 _MAX_LOG_BYTES = 1024 * 1024
 
 
-def start_daemon(home: Home, answers: Callable[[], object]) -> None:
-    """Returns once it has started or failed to. Of many clients that come at once, one does the work."""
+def start_daemon(home: Home, answers: Callable[[], object], *, wait: bool = True) -> None:
+    """Returns once it has started or failed to. Of many clients that come at once, one does the work.
+
+    Without `wait`, the others raise BlockingIOError.
+    """
     with (home.state / "start.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         if not answers():
             _spawn(home)
 

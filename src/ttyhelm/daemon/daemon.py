@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,7 +23,7 @@ from ttyhelm.service.jobs import Jobs
 from ttyhelm.service.registry import Registry
 from ttyhelm.service.starting import Starter
 from ttyhelm.version import VERSION
-from ttyhelm.web import verbs  # noqa: F401  (registers the handlers)
+from ttyhelm.web import verbs  # also registers the handlers
 
 _TICK_S = 5.0
 _PRUNE_EVERY_S = 3600.0
@@ -55,7 +56,11 @@ class Daemon:
         await self._registry.recover()
         panes = [session for session in self._registry.live.values() if session.header.member]
         self._services.crew.recover(panes)
+        await self._services.workspaces.recover()
+        await verbs.recover_pages(self._services)
         server = await self._listen()
+        launcher = [sys.executable, "-P", "-m", "ttyhelm.client.autostart"]
+        self._registry.keeper.set_launcher([*launcher, str(self._home.config), str(self._home.state)])
         on_ready()
         next_prune = 0.0
         while not await self._tick():

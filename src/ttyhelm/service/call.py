@@ -56,9 +56,12 @@ class Services:
     crew: Crew
     interactions: dict[str, Interaction] = field(default_factory=dict)  # by session
     board: Board = field(default_factory=Board)
-    workspaces: Workspaces = field(default_factory=Workspaces)
     chores: Chores = field(default_factory=Chores)  # typing that must not stop half way
     on_shutdown: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+
+    @cached_property
+    def workspaces(self) -> Workspaces:
+        return Workspaces(self.registry.keeper)
 
     @cached_property
     def approvals(self) -> Approvals:

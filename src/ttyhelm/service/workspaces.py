@@ -1,9 +1,12 @@
-"""The workspaces that the page may open a session in. Kept in memory only: environments hold secrets."""
+"""The workspaces that the page may open a session in. Never on disk: environments hold secrets."""
 
 from typing import NamedTuple
 
 from ttyhelm.api.errors import NotFound
 from ttyhelm.policy.caller import Caller
+from ttyhelm.transports.keeper_link import KeeperLink
+
+_STASH_PREFIX = "workspaces/"
 
 
 class Surroundings(NamedTuple):
@@ -12,14 +15,22 @@ class Surroundings(NamedTuple):
 
 
 class Workspaces:
-    def __init__(self) -> None:
+    """Each workspace's environment and policy, which pass to the next daemon through the keeper's stash."""
+
+    def __init__(self, keeper: KeeperLink) -> None:
+        self._keeper = keeper
         self.known: dict[str, Surroundings] = {}
+
+    async def recover(self) -> None:
+        for key, data, _ in await self._keeper.stashed(_STASH_PREFIX):
+            self.known[key.removeprefix(_STASH_PREFIX)] = Surroundings(data["env"], data["policy"])
 
     def remember(self, caller: Caller, env: dict[str, str], *, replace: bool) -> None:
         if caller.inherited:  # an environment can run code, which would then be outside that policy
             return
         if replace or caller.workspace not in self.known:
             self.known[caller.workspace] = Surroundings(env, caller.policy)
+            self._keeper.stash(_STASH_PREFIX + caller.workspace, {"env": env, "policy": caller.policy})
 
     def find(self, workspace: str) -> Surroundings:
         if workspace not in self.known:

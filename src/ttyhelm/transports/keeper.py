@@ -18,6 +18,10 @@ It also has a stash: data, with a descriptor or without, that one daemon leaves 
     {"do": "release", "id": "", "unstash": KEY}                            ->  no answer
     {"do": "list", "prefix"}  ->  {"stashed": KEY, "data", "descriptor": BOOL} for each, then {"done"}
     {"do": "clear"}           ->  {"done"}
+    {"do": "release", "id": "", "launcher": {"argv", "env"}}               ->  no answer
+
+If somebody connects to a stashed socket while there is no daemon, the keeper runs the launcher, which starts
+one. It runs it once: each daemon names it anew once it serves, so one that cannot start is not retried.
 
 Answers go by their order, and a keeper answers an order that it does not know with {"error"}. So a new order
 that has no answer must be a "release" of nothing, which every keeper passes over in silence.
@@ -28,7 +32,7 @@ import ctypes
 import fcntl
 import json
 import os
-import select
+import selectors
 import signal
 import socket
 import subprocess
@@ -43,6 +47,7 @@ PR_SET_CHILD_SUBREAPER = 36
 IUTF8 = 0x4000
 FIRST_DAEMON_S = 30
 NEXT_DAEMON_S = 600  # how long the stash alone is a reason to stay
+LAUNCH_AFTER_S = 2  # a restart brings its own daemon, which may be of another version
 
 
 @dataclass
@@ -57,6 +62,10 @@ class Stashed(NamedTuple):
     data: dict[str, Any]
     descriptor: int | None
 
+    def close(self) -> None:
+        if self.descriptor is not None:
+            os.close(self.descriptor)
+
 
 class Keeper:
     def __init__(self, listener: socket.socket) -> None:
@@ -66,6 +75,7 @@ class Keeper:
         self.descriptors: deque[int | None] = deque()  # of orders that are not yet read whole
         self.programs: dict[str, Program] = {}
         self.stash: dict[str, Stashed] = {}
+        self.launcher: dict[str, Any] | None = None
         self.daemon_left = 0.0
 
     def serve(self) -> None:
@@ -76,22 +86,40 @@ class Keeper:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self.listener.settimeout(FIRST_DAEMON_S)
         self.daemon, _ = self.listener.accept()
-        while (patience := self.patience()) != 0:
-            peer = self.daemon or self.listener
-            ready, _, _ = select.select([signals, peer], [], [], patience)
-            if signals in ready:
+        while self.daemon or self.programs or (self.stash and self.alone_for() < NEXT_DAEMON_S):
+            ready = self.wait(signals.fileno())
+            if signals.fileno() in ready:
                 signals.recv(4096)
                 self.reap()
             elif self.daemon:
                 self.read(self.daemon)
-            elif ready:
+            elif self.listener.fileno() in ready:
                 self.daemon, _ = self.listener.accept()
+            elif ready:
+                self.launch_daemon()
 
-    def patience(self) -> float | None:
-        """Seconds until we leave, or None for as long as we are needed."""
-        if self.daemon or self.programs:
-            return None
-        return max(0, self.daemon_left + NEXT_DAEMON_S - time.monotonic()) if self.stash else 0
+    def alone_for(self) -> float:
+        return time.monotonic() - self.daemon_left
+
+    def wait(self, signals: int) -> list[int]:
+        """The descriptors that can be read, or none if one of our times has run out."""
+        watched, timeout = [signals, (self.daemon or self.listener).fileno()], None
+        if not self.daemon:
+            alone_for = self.alone_for()
+            if self.launcher and alone_for >= LAUNCH_AFTER_S:
+                watched += [each.descriptor for each in self.stash.values() if each.descriptor is not None]
+            ahead = [limit - alone_for for limit in (LAUNCH_AFTER_S, NEXT_DAEMON_S) if limit > alone_for]
+            timeout = min(ahead, default=None if self.programs else 0)
+        with selectors.PollSelector() as selector:
+            for descriptor in watched:
+                selector.register(descriptor, selectors.EVENT_READ)
+            return [key.fd for key, _ in selector.select(timeout)]
+
+    def launch_daemon(self) -> None:
+        launcher, self.launcher = self.launcher, None
+        if launcher:
+            with contextlib.suppress(OSError):  # uninstalled or moved: the next `wt` starts a daemon
+                subprocess.Popen(launcher["argv"], env=launcher["env"], cwd="/")
 
     def read(self, daemon: socket.socket) -> None:
         data = receive(daemon, self.descriptors)
@@ -109,10 +137,15 @@ class Keeper:
     def obey(self, order: dict[str, Any]) -> None:
         match order:
             case {"stash": key, "data": data, "descriptor": has_descriptor}:
-                self.unstash(key)
                 descriptor = self.descriptors.popleft() if has_descriptor and self.descriptors else None
-                if has_descriptor == (descriptor is not None):  # both or neither
-                    self.stash[key] = Stashed(key, data, descriptor)
+                if has_descriptor and descriptor is None:  # both or neither
+                    self.unstash(key)
+                else:  # a key keeps its place in the order
+                    replaced, self.stash[key] = self.stash.get(key), Stashed(key, data, descriptor)
+                    if replaced:
+                        replaced.close()
+            case {"launcher": launcher}:
+                self.launcher = launcher
             case {"unstash": key}:
                 self.unstash(key)
             case {"do": "list", "prefix": prefix}:
@@ -129,8 +162,8 @@ class Keeper:
                 self.obey_for_program(order)
 
     def unstash(self, key: str) -> None:
-        if (dropped := self.stash.pop(key, None)) and dropped.descriptor is not None:
-            os.close(dropped.descriptor)
+        if dropped := self.stash.pop(key, None):
+            dropped.close()
 
     def obey_for_program(self, order: dict[str, Any]) -> None:
         key = order["id"]

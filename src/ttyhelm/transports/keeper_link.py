@@ -43,6 +43,7 @@ class KeeperLink:
         self._asked: deque[tuple[str | None, asyncio.Future[Any]]] = deque()  # None: about the stash
         self._listed: list[Stashed] = []  # the answer to a "list", so far
         self._may_stash = True
+        self._launcher: list[str] | None = None
         self._exits: dict[str, asyncio.Future[int | None]] = {}
 
     async def spawn(self, key: str, **program: Any) -> Kept:
@@ -89,6 +90,11 @@ class KeeperLink:
         """What is stashed under keys that start with `prefix`. It stays so; the descriptors are yours."""
         return await self._ask_stash(do="list", prefix=prefix)
 
+    def set_launcher(self, argv: list[str]) -> None:
+        """Names the command that starts the next daemon when somebody connects to a stashed socket."""
+        self._launcher = argv
+        self._send_launcher()
+
     async def clear_stash(self) -> None:
         """Drops all that is stashed, and stashes no more. On return the keeper has closed its descriptors."""
         self._may_stash = False
@@ -112,7 +118,12 @@ class KeeperLink:
             self._socket = link
             asyncio.get_running_loop().add_reader(link, self._read, link)
             link.setblocking(True)  # uvloop has just undone this, and an order must go whole
+            self._send_launcher()
         return True
+
+    def _send_launcher(self) -> None:
+        if self._launcher:
+            self._send(do="release", id="", launcher={"argv": self._launcher, "env": dict(os.environ)})
 
     def _start_keeper(self) -> None:
         self._path.unlink(missing_ok=True)
@@ -120,7 +131,14 @@ class KeeperLink:
             listener.bind(str(self._path))
             listener.listen()
             command = [sys.executable, "-I", "-S", keeper.__file__, str(listener.fileno())]
-            subprocess.run(command, pass_fds=[listener.fileno()], start_new_session=True, check=True)
+            # Not our stdout: until we serve, it is a pipe whose closing a client waits for.
+            subprocess.run(
+                command,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[listener.fileno()],
+                start_new_session=True,
+                check=True,
+            )
             self._connect()
 
     async def _ask(self, **order: Any) -> Kept:
@@ -216,7 +234,8 @@ class KeeperLink:
 
 
 def _close(items: list[Stashed]) -> None:
-    keeper.close_all(deque(item.descriptor for item in items))
+    for item in items:
+        item.close()
 
 
 def _fail(answer: asyncio.Future[Any], message: str, hint: str) -> None:

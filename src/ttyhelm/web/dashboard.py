@@ -1,4 +1,4 @@
-"""The HTTP server of `wt ui`. Past the fence, each request goes to the dispatcher as a human's."""
+"""The HTTP server of `wt ui`. Once authenticated, each request goes to the dispatcher as a human's."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from ttyhelm.api.record import Request, field_names
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.call import Call, Channel, NoChannel, Services
 from ttyhelm.service.dispatcher import dispatch
-from ttyhelm.web import documents, fence, serving
+from ttyhelm.web import auth, documents, serving
 from ttyhelm.web.socket_channel import SocketChannel, parse
 
 USUAL_PORT = 8760  # the browser keeps the theme and the leave to notify by port
@@ -44,40 +44,45 @@ log = logging.getLogger(__name__)
 
 
 class Dashboard:
-    def __init__(self, services: Services, workspace: str, listener: socket.socket) -> None:
+    """The page on one port. Its secret must not outlive its hold on that port."""
+
+    def __init__(self, services: Services, listener: socket.socket, workspace: str, secret: str) -> None:
         self._services = services
         self._caller = Caller(kind="human", id="page", workspace=workspace)
-        self._listener = listener
+        self.listener, self.workspace, self.secret = listener, workspace, secret
         self.port = listener.getsockname()[1]
-        # It dies with the daemon: whoever takes the port afterwards gets it from pages that are still open.
-        self._secret = secrets.token_urlsafe(24)
-        self._invitations, self._tickets = fence.Tickets(), fence.Tickets()
-        app = web.Application(client_max_size=fence.MAX_BODY_BYTES)
+        self._invitations, self._tickets = auth.Tickets(), auth.Tickets()
+        app = web.Application(client_max_size=auth.MAX_BODY_BYTES)
         app.router.add_route("*", "/{path:.*}", self._answer)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=_FAREWELL_S)
 
     async def start(self) -> None:
-        await self._runner.setup()
-        await web.SockSite(self._runner, self._listener).start()
+        _dashboards.append(self)  # before any await, so that two requests at once get one page
+        try:
+            await self._runner.setup()
+            await web.SockSite(self._runner, self.listener).start()
+        except BaseException:
+            _dashboards.remove(self)
+            raise
         self._services.on_shutdown.append(self._runner.cleanup)
 
     def invite(self) -> watching.PageInfo:
         """The secret is in the fragment, which a browser sends to no server or proxy."""
         base = f"http://{serving.LOOPBACK}:{self.port}/#key="
-        return watching.PageInfo(url=base + self._secret, url_for_once=base + self._invitations.issue())
+        return watching.PageInfo(url=base + self.secret, url_for_once=base + self._invitations.issue())
 
     async def _answer(self, request: web.Request) -> web.StreamResponse:
         settings = self._services.registry.settings
         with suppress(Error):  # the dispatcher reports it
             settings.current()
         try:
-            fence.check_source(request, settings.last_good.trusted_hosts)
+            auth.check_source(request, settings.last_good.trusted_hosts)
             if (request.method, request.path) == ("GET", "/stream"):
                 return await self._stream(request)
             response = await self._control(request) if request.method == "POST" else self._file(request)
         except Error as error:
             response = serving.error_reply(error)
-        response.headers.update(fence.HEADERS)
+        response.headers.update(auth.HEADERS)
         response.headers.setdefault("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
         return response
 
@@ -90,13 +95,13 @@ class Dashboard:
         return web.Response(text=html, content_type="text/html", headers={"Content-Security-Policy": policy})
 
     async def _control(self, request: web.Request) -> web.Response:
-        fence.check_json(request)
+        auth.check_json(request)
         name = request.path.removeprefix("/api/")
-        if not (name == "enter" and self._invitations.redeem(fence.bearer(request))):
-            fence.check_secret(request, self._secret)
+        if not (name == "enter" and self._invitations.redeem(auth.bearer(request))):
+            auth.check_secret(request, self.secret)
         fields = await serving.json_body(request)
         if name == "enter":
-            return serving.reply(result=self._secret)
+            return serving.reply(result=self.secret)
         if name == "ticket":
             return serving.reply(result=self._tickets.issue())
         return serving.reply(result=await self._dispatch(CALLS, name, fields, NoChannel()))
@@ -104,7 +109,7 @@ class Dashboard:
     async def _stream(self, request: web.Request) -> web.WebSocketResponse:
         """One request for each socket. The first message is the request, and the last its outcome."""
         stream = web.WebSocketResponse(
-            compress=False, heartbeat=_HEARTBEAT_S, max_msg_size=fence.MAX_MESSAGE_BYTES
+            compress=False, heartbeat=_HEARTBEAT_S, max_msg_size=auth.MAX_MESSAGE_BYTES
         )
         if not self._tickets.redeem(request.query.get("ticket", "")):
             raise Denied("the ticket is missing, used or too old", "get one from POST /api/ticket")
@@ -112,7 +117,7 @@ class Dashboard:
             raise BadRequest("this route is a WebSocket", "upgrade the connection")
         await stream.prepare(request)
         with suppress(TimeoutError):
-            asked = parse((await stream.receive(timeout=fence.TICKET_S)).data)
+            asked = parse((await stream.receive(timeout=auth.TICKET_S)).data)
             channel = SocketChannel(stream)
             work = [asyncio.create_task(self._serve(asked, channel, stream))]
             work.append(asyncio.create_task(channel.receive()))
@@ -157,17 +162,17 @@ class Dashboard:
 _dashboards: list[Dashboard] = []
 
 
-async def serve(call: Call, request: watching.ServePage) -> watching.PageInfo:
+async def serve(call: Call, request: watching.ServePage) -> Dashboard:
+    """The page on the port that is asked for, which is started if need be."""
     documents.built("page.js")  # better an error here than an empty page
     call.services.workspaces.remember(call.caller, request.env, replace=True)
     call.services.board.changed()
     dashboard = next((each for each in _dashboards if request.port in (None, 0, each.port)), None)
     if not dashboard:
-        _dashboards.append(
-            dashboard := Dashboard(call.services, call.caller.workspace, _listen(request.port))
-        )
+        secret = secrets.token_urlsafe(24)
+        dashboard = Dashboard(call.services, _listen(request.port), call.caller.workspace, secret)
         await dashboard.start()
-    return dashboard.invite()
+    return dashboard
 
 
 def _listen(port: int | None) -> socket.socket:

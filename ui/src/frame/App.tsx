@@ -14,8 +14,8 @@ export function App() {
   if (connection.value === "locked") {
     return (
       <Message title="This tab has no key">
-        Run <code>wt ui</code> and open the address that it prints. A key lasts as long as the daemon that
-        made it.
+        Run <code>wt ui</code> and open the address that it prints. A key lasts until the daemon is
+        stopped.
       </Message>
     );
   }

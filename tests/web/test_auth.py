@@ -1,4 +1,4 @@
-"""Each rule of the fence, from a client that is not our page."""
+"""Each rule of the page's authentication, from a client that is not our page."""
 
 import asyncio
 import http.client
@@ -12,7 +12,7 @@ import pytest
 
 import ttyhelm
 from tests.support.waiting import PATIENCE_S, wait_until
-from ttyhelm.web import fence
+from ttyhelm.web import auth
 
 
 class Visitor:
@@ -74,7 +74,7 @@ def test_control_routes_need_the_secret_json_and_our_own_site(visitor):
     assert visitor.refusal(Sec_Fetch_Site="same-site") == "denied"
     assert visitor.refusal(Sec_Fetch_Site="cross-site", Sec_Fetch_Dest="document") == "denied"
     assert visitor.refusal(Content_Type="text/plain") == "bad_request"
-    assert visitor.refusal("HandBack", {"note": "x" * fence.MAX_BODY_BYTES, "": 0}) == "too_large"
+    assert visitor.refusal("HandBack", {"note": "x" * auth.MAX_BODY_BYTES, "": 0}) == "too_large"
 
 
 def test_a_socket_needs_a_fresh_ticket_and_our_origin(visitor):
@@ -82,12 +82,12 @@ def test_a_socket_needs_a_fresh_ticket_and_our_origin(visitor):
     assert "sessions" in json.loads(visitor.stream(ticket))
     assert [visitor.stream(each) for each in (ticket, "", visitor.secret)] == [403] * 3
     assert visitor.stream(visitor.ticket(), origin="http://other.example") == 403
-    too_big = visitor.stream(visitor.ticket(), fields={"x": "x" * fence.MAX_MESSAGE_BYTES})
+    too_big = visitor.stream(visitor.ticket(), fields={"x": "x" * auth.MAX_MESSAGE_BYTES})
     assert too_big == aiohttp.WSCloseCode.MESSAGE_TOO_BIG
 
 
 def test_a_ticket_lasts_30_seconds(monkeypatch):
-    tickets = fence.Tickets()
+    tickets = auth.Tickets()
     monkeypatch.setattr(time, "monotonic", lambda: 100)
     early, late = tickets.issue(), tickets.issue()
     monkeypatch.setattr(time, "monotonic", lambda: 129)

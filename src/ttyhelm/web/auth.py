@@ -1,4 +1,4 @@
-"""Who gets past the page's front door. Anyone on this machine can reach the port, and so can any web page."""
+"""Authenticates the page's requests. Anyone on this machine can reach the port, and so can any web page."""
 
 import secrets
 import time
