@@ -1,6 +1,6 @@
 # Shared by all shells; a dialect's file follows. The caller has set __wt_token and __wt_shell.
 # Everything here must hold under `set -u` and any IFS.
-__wt_run= __wt_flags= __wt_status=0 __wx= __wt_next= __wt_mode=
+__wt_run= __wt_flags= __wt_status=0 __wx= __wt_next= __wt_mode= __wt_abandoned= __wt_owed= __wt_traps= __wt_stopped=
 
 # Gets past a function of the user's with the same name.
 __wt_builtin=command
@@ -18,6 +18,7 @@ __wt_leave() { __wt_mark "exit;$__wt_shell;$1"; [ -z "$__wt_run" ] || sleep 0.1;
 __wt() {
     __wt_status=$? __wx= __wt_mode=$__wt_next __wt_next=
     case $1 in "$__wt_shell".*) ;; *) return 1;; esac
+    case $__wt_abandoned$__wt_owed in ?*) __wt_recover;; esac
     __wt_run=$1 __wc=$2 __wx=$__wt_frame
     case $# in 2) ;; *) __wt_unescape "$@";; esac
     __wt_remember
@@ -87,8 +88,9 @@ __wt_discard_keys() { __wt_discard_input; }
 
 # Also the backstop for a line that the shell abandons, as when a child dies of SIGINT.
 __wt_prompt() {
-    __wt_status=$? __wt_run=
+    __wt_status=$? __wt_run= __wt_owed=$__wt_abandoned
     set +e
+    case $__wt_abandoned in ?*) __wt_recover;; esac
     [ "${PWD-}" = "$__wt_directory" ] || __wt_moved
     __wt_mark "prompt;$__wt_shell;$__wt_status"
     return "$__wt_status"
@@ -107,14 +109,45 @@ __wt_hook_ps1() {
 # Runs just before errexit would end the shell. Reports the status, and abandons the line instead.
 __wt_errexit() {
     case $2:$-:$__wt_run in 0:*e*:?*) ;; *) return 0;; esac
-    __wt_status=$1 __wt_flags=$-
-    set +aevx
-    __wt_end && :
+    __wt_abandon "$1"
+}
+
+# Whether the status $1 is a key's doing: a program can also exit with 128 plus the number of a signal.
+__wt_was_forced() { __wt_has_stopped || { [ "$1" = 131 ] && __wt_is_quit_confirmed; }; }
+
+# Whether the current job, as `jobs -l` gives it in $1, is one that has just left the foreground.
+__wt_is_new_stop() {
+    case $1 in *'Stopped (tty'*) return 1;; *Stopped*) set -- "${1%%Stopped*}" "$1";; *) return 1;; esac
+    set -- "${1#*+}" "$2"
+    case ${__wc-} in fg* | *[!a-z]fg*) ;; *)
+        case $__wt_stopped in *"<$1>"*) return 1;; esac
+        case $2 in *" ${!:-none} "*) return 1;; esac;;
+    esac
+    __wt_stopped="$__wt_stopped<$1>"
+}
+
+# No shell tells a death by SIGQUIT from `exit 131`, so Ctrl-\ or Ctrl-C must follow within a second.
+__wt_is_quit_confirmed() { ! (trap 'exit 1' INT QUIT; trap '' TSTP; ulimit -c 0; sleep 1; exit 0); }
+
+# Reports the status $1, and runs nothing more of the line.
+__wt_abandon() {
+    __wt_status=$1 __wt_abandoned=$1
+    case $__wt_run in ?*) __wt_flags=$-; set +aevx;; esac
+    __wt_save_traps
+    # The command's own redirection of stdin may still be in force.
+    case $__wt_run in ?*) if true <>/dev/tty; then __wt_end <>/dev/tty && :; else __wt_end && :; fi;; esac
     trap - INT
     kill -INT "$$"
     # bash acts on the signal only at a next command. Should it not, it must still run nothing more.
     :
     exit "$__wt_status"
+}
+
+# Undoes what our SIGINT did to $? and to the user's trap. A prompt hook cannot set $?, and so owes it to the next run.
+__wt_recover() {
+    case $__wt_status in 1 | 130) __wt_status=${__wt_abandoned:-$__wt_owed};; esac
+    eval "$__wt_traps"
+    __wt_abandoned= __wt_traps=
 }
 
 export PAGER=cat GIT_PAGER=cat

@@ -36,3 +36,6 @@ __wt_hook_functions() {
 
 # After a Ctrl-Z, zsh suspends any other program that the same line starts.
 __wt_discard_keys() { local key; while builtin read -s -t 0.2 -k 1 key; do :; done; }
+
+# zsh needs no help after Ctrl-Z or Ctrl-\: it suspends or drops the rest of a run by itself.
+__wt_save_traps() { :; }
