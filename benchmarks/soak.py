@@ -136,7 +136,7 @@ class Seat:
     def _leave_running(self, command: str, sign: str) -> int:
         result = self._term.run(command, timeout=0.1)
         expect(command, result.state, "running")
-        expect(command, self._term.wait_text(sign, timeout=PATIENCE_S).matched, True)
+        expect(command, sign in result.output or self._term.wait_text(sign, timeout=PATIENCE_S).matched, True)
         return result.run
 
     def _word(self) -> str:

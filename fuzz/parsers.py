@@ -13,11 +13,13 @@ from ttyhelm.files.frames import ReplyReader
 from ttyhelm.files.listing import parse_records
 from ttyhelm.journal.journal import Header, Journal
 from ttyhelm.journal.replay import cast_lines
+from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.recovery import restore
 from ttyhelm.policy.files import load_policy
 from ttyhelm.shell.markers import Marker, MarkerScanner
 from ttyhelm.shell.pipes import FrameReader
 from ttyhelm.terminal.keys import encode_keys
+from ttyhelm.transports.addresses import HIDDEN
 from ttyhelm.transports.targets import parse_target
 
 Check = Callable[[bytes], None]
@@ -70,13 +72,13 @@ def journal(data: bytes) -> None:
     with tempfile.TemporaryDirectory() as directory:
         for name, content in zip(_JOURNAL_FILES, data.split(b"|"), strict=False):
             Path(directory, name).write_bytes(content)
-        session = restore(opened := Journal(Path(directory), header, 2**20), 10)
+        session = restore(opened := Journal(Path(directory), header, 2**20), Ledger.replay(opened), 10)
         try:
             session.snapshot(scrollback=True)
-            for run in session.console.book.runs.values():
+            for run in session.runs.by_serial.values():
                 json.dumps(run.log_entry("a").as_dict(), allow_nan=False)
                 opened.output.read(run.start or 0, opened.output.size)
-            for line in cast_lines(opened):
+            for line in cast_lines([opened]):
                 json.dumps(json.loads(line), allow_nan=False)
         finally:
             session.console.close()
@@ -96,12 +98,12 @@ def keys(data: bytes) -> None:
     b"https://ada:word@far.invalid:443/a?token=b&next=%3Ftoken%3Dc#d",
 )
 def targets(data: bytes) -> None:
-    """What is stored of a target can be read again."""
+    """What is shown of a target can be read again, unless a part of it is hidden."""
     try:
         target = parse_target(os.fsdecode(data), _SITES)
     except Error:
         return
-    assert type(parse_target(str(target), _SITES)) is type(target)
+    assert HIDDEN in str(target) or type(parse_target(str(target), _SITES)) is type(target)
 
 
 @parser(b"<r0:>noise<o0:YQ==><e0:><a1:><o1:><x0:>", b"<b0:>", b"<x" + b"1" * 4000 + b":>")

@@ -18,6 +18,7 @@ from tests.support.programs import SHELLS, require, shells_among  # noqa: E402
 from tests.support.terminal import Terminal  # noqa: E402
 from tests.support.ttyd import serve_ttyd  # noqa: E402
 from tests.support.waiting import Gate  # noqa: E402
+from ttyhelm.client.link import Client  # noqa: E402
 
 # Property tests are seeded, and not timed: a busy machine is no fault.
 settings.register_profile(
@@ -73,9 +74,10 @@ def wt(request, tmp_path, shared_wt_home):
 
 
 def stop_sessions():
+    person = Client(has_terminal=True)  # who may stop a session whatever the state of its keyboard
     for status in ttyhelm.sessions():
         with contextlib.suppress(ttyhelm.Error):  # it may have ended by itself since
-            ttyhelm.session(status.name).stop()
+            ttyhelm.Session(person, status.name).stop()
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import replace
 
 import psutil
@@ -6,7 +7,8 @@ import pytest
 
 import ttyhelm
 from tests.support.cli import finish
-from tests.support.programs import SCRIPTS
+from tests.support.daemons import replacing_the_daemon
+from tests.support.programs import SCRIPTS, SHELLS
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
 from ttyhelm.api.requests import RunCommand
@@ -115,6 +117,8 @@ def test_an_approval_is_remembered_past_a_restart(wt, start, person, verb):
     wait_until((wt.cwd / "count").exists, "the command")
     wait_prompt(term)
     wt.ok("daemon", "restart")
+    assert "that one run" in wt(*verb, REMOVE).stderr
+    assert (wt.cwd / "count").read_text() == "removed\n"
     assert "may have run already" in wt.error(*verb, REMOVE)["message"]
 
 
@@ -297,3 +301,71 @@ def test_a_request_to_type_goes_with_its_program(wt, guarded):
     held(wt, "send", "words")
     guarded.interrupt()
     assert wt.json("approvals")["approvals"] == []
+
+
+@pytest.mark.parametrize(
+    ("before", "command", "change"),
+    [
+        ("cd current", "rm -rf data", "ln -sfn two ../current; cd ../current"),
+        ("D=one", "rm -rf $D/data", "D=two"),
+        ("export D=one", "sh -c 'rm -rf \"${D}\"/data'", "export D=two"),
+    ],
+)
+def test_an_approval_goes_stale_with_what_it_was_shown(wt, guarded, person, before, command, change):
+    kept = [wt.inside(f"{release}/data").cwd for release in ("one", "two")]
+    (wt.cwd / "current").symlink_to("one")
+    guarded.run(before)
+    approval = held(wt, "run", "--", command)
+    assert guarded.run(change).exit_code == 0
+    status, said = person("approve", approval)
+    assert status == 255 and "shell_changed" in said and all(path.exists() for path in kept)
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_an_approval_outlasts_commands_that_change_nothing_of_it(wt, start, doomed, person, shell):
+    (term := start(shell, policy="guarded")).run("D=doomed; (exit 3)")
+    approval = held(wt, "run", "--", "rm -rf $D")
+    assert wt.json("approvals")["approvals"][0]["cwd"] == str(wt.cwd)
+    assert term.run("echo $?; OTHER=1; cd /; cd - >/dev/null").output == "3\n"
+    waiter = wt.spawn("wait", approval)
+    assert person("approve", approval)[0] == finish(waiter).status == 0
+    assert not doomed.exists()
+
+
+def test_an_uploads_approval_covers_its_contents(wt, person):
+    (source := wt.cwd / "a").write_text("good")
+    ttyhelm.start(policy="read-only")
+    person("approve", held(wt, "upload", "a", "b"))
+    times = source.stat()
+    source.write_text("evil")
+    os.utime(source, ns=(times.st_atime_ns, times.st_mtime_ns))
+    held(wt, "upload", "a", "b")
+    source.write_text("good")
+    wt.ok("upload", "a", "b")
+    assert (wt.cwd / "b").read_text() == "good"
+
+
+def test_the_first_command_after_adopting_is_judged_as_on_that_host(wt, term, sshd, doomed):
+    term.run(f"PATH={sshd.path} ssh -t {sshd.url}", until_input=True)
+    wait_prompt(term)
+    held(wt, "run", "--adopt-shell", "--", f"rm -rf {doomed}")
+    assert "through a local session" in wt.json("approvals")["approvals"][0]["host"]
+    assert doomed.exists()
+
+
+@replacing_the_daemon
+def test_held_requests_outlive_the_daemon(wt, start, doomed, person, replace_daemon):
+    start(policy="guarded")
+    approval, denied = held(wt, "run", "--", REMOVE), held(wt, "run", "--", "rm -rf other")
+    person("deny", denied, "--note", "no")
+    listed = wt.json("approvals")
+    replace_daemon(wt)
+    assert wt.json("approvals") == listed
+    assert wt.error("run", "--", "rm -rf other")["code"] == "denied"
+    assert person("approve", approval)[0] == 0
+    assert wt.ok("run", "--", REMOVE) == (wt.cwd / "count").read_text() == "removed\n"
+
+
+def test_a_person_who_pipes_into_a_command_needs_no_approval(wt, ttyd, doomed, terminal):
+    shell = terminal("sh", "-c", f"echo | wsh {ttyd().url} -- 'rm -rf doomed'")
+    assert shell.wait_exit() == 0 and not doomed.exists()

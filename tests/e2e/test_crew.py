@@ -248,8 +248,8 @@ def test_a_human_keeps_the_keyboard_and_their_draft(wt, crew, heard, terminal):
     person.type("mine")
     wait_until(lambda: "> mine" in crew.peek(pane).screen, "the human's draft")
     assert refusal(crew.send, pane, "hello") == "held_by_human"
-    wt.ok("hand-back", "-s", pane)
-    assert refusal(crew.send, pane, "hello") in ("not_submitted", "blocked")
+    assert wt.as_person("hand-back", "-s", pane).status == 0
+    assert refusal(crew.send, pane, "hello") == "held_by_human"
     assert heard() == []
 
 

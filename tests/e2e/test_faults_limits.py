@@ -35,5 +35,5 @@ def test_text_past_4_mb_is_not_typed(term):
 
 @pytest.mark.parametrize("pattern", [r"^(a|aa)+$", "(" * 5000, "(((a{999}){999}){999})"])
 def test_pattern_that_takes_too_long(term, pattern):
-    term.run(f"echo {'a' * 90}b")
+    term.run_background(f"echo {'a' * 90}b")
     assert refusal(term.wait_text, pattern, timeout=5) == "bad_request"

@@ -14,7 +14,7 @@ from tests.support import trickle
 from tests.support.cli import PROMPT, finish
 from tests.support.programs import SHELLS, require
 from tests.support.relay import Relay
-from tests.support.screens import wait_screen
+from tests.support.screens import wait_line, wait_screen
 from tests.support.waiting import PATIENCE_S
 
 slow = pytest.mark.slow
@@ -52,7 +52,7 @@ def check_everyday_work(term):
         assert (result.exit_code, result.incomplete) == (status, False), command
         assert output in (None, result.output)
     assert term.run("sh -c 'echo asleep; exec sleep 600'", timeout=0.1).state == "running"
-    term.wait_text("^asleep$")
+    wait_line(term, "asleep")
     term.interrupt()
     assert term.wait_done().exit_code == 130
     assert term.run("echo next").output == "next\n"

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from tests.support.daemons import replacing_the_daemon
 from tests.support.debugging import Driver, build_crasher
 from tests.support.processes import wait_gone
 from tests.support.programs import CHECKOUT, SHELLS, require
@@ -257,4 +258,17 @@ def test_an_old_address_does_not_reach_the_sessions_next_program(term, interact)
     assert not python.command("exit()")["alive"]
     Client().call(StartInteraction(command="python3 -q"))
     with pytest.raises(AssertionError, match="drives another"):
+        python.get("health")
+
+
+@pytest.mark.own_daemon
+@replacing_the_daemon
+def test_an_address_outlives_the_daemon(wt, term, interact, replace_daemon):
+    python = interact("python3 -q")
+    python.command("x = 6 * 7; print('old')")
+    replace_daemon(wt)
+    assert python.post("drain")["plain_output"] == ""
+    assert python.command("x")["plain_output"] == ">>> x\r\n42\r\n>>> "
+    python.post("close")
+    with pytest.raises(OSError):
         python.get("health")

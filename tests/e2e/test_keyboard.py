@@ -1,7 +1,6 @@
 """Passing the keyboard with no page open."""
 
-from tests.support.cli import PROMPT, finish
-from tests.support.screens import wait_line
+from tests.support.cli import finish
 from ttyhelm.tools.asking import ask_human
 from ttyhelm.tools.context import Context, Scope
 
@@ -28,15 +27,3 @@ def test_an_unanswered_ask_is_never_a_success(wt, term):
 def test_a_message_is_neither_empty_nor_huge(wt, term):
     assert wt.error("ask-human", " ")["code"] == "bad_request"
     assert wt.error("ask-human", "x" * 2001)["code"] == "too_large"
-
-
-def test_an_attached_human_holds_the_keyboard_until_hand_back(wt, term, terminal):
-    person = terminal("wt", "attach")
-    person.wait_line(PROMPT)
-    person.type("echo half")
-    wait_line(term, f"{PROMPT} echo half")
-    for refused in ("send", "x"), ("interrupt",), ("resize", 50, 9):
-        assert wt.error(*refused)["code"] == "held_by_human"
-    wt.ok("hand-back")
-    term.send(" a line", enter=True)
-    person.wait_line("half a line")

@@ -61,6 +61,7 @@ EXAMPLES = {
     ),
     "url=$(wt interact": Example(CORE, prints=r'"matched": true.*\$1 = 42'),
     "job=$(wt run": Example(prints="made test"),
+    "tests=$(wt run": Example(prints="done, exit 0"),
     "wt policy check -- 'sudo timeout": Example(prints="ask: recursive or forced deletion", tolerated=1),
     "wt session start -s build": Example(CORE, "wt run -s lab2 -- echo there", "there\n$"),
     "wt run --until-input -- sudo apt-get": Example(prints="Password: .*6 letters"),

@@ -24,7 +24,7 @@ def test_dropped_name_reconnects_until_it_is_stopped(wt, ttyd, name, tmp_path):
     first = wt.json("session", "start", url, *session, "--policy", "open", "--cols", "90")
     assert wt.json("session", "start", *session)["journal"] == first["journal"]
     drop(wt, *session)
-    assert f"`wt session start -s {name}`" in wt.error("run", *session, "true")["hint"]
+    assert f"`wt session start -s {name}`" in wt.error("run", *session, "--", "true")["hint"]
 
     (tmp_path / "other").mkdir()
     again = wt.inside(tmp_path / "other")("session", "start", *session)

@@ -72,7 +72,7 @@ def swallow_output(journal, until):
 def test_flood_is_whole_or_flagged(wt, kept, kind, replace_daemon, tmp_path):
     term, stop, whole = kept(kind), tmp_path / "stop", "".join(f"{n}\n" for n in range(1, 20_001))
     first = term.run(f"n=0; until [ -e {stop} ]; do seq 20000; n=$((n+1)); done; (exit 5)", timeout=0.2)
-    term.wait_text("^20000$")
+    assert "20000\n" in first.output or term.wait_text("^20000$").matched
     replace_daemon(wt)
     stop.touch()
     rest = term.wait_done()
@@ -135,7 +135,7 @@ def test_restart_never_leaves_half_a_command(wt, term, size):
     try:
         assert term.wait_done(timeout=PATIENCE_S).output == f"{size}\n"
     except ttyhelm.Error as error:
-        assert error.message == "the command was interrupted before it started"
+        assert error.code == "status_unknown"
     assert term.run("echo next").output == "next\n"
 
 

@@ -7,13 +7,13 @@ from ttyhelm.api.errors import Unreachable
 from ttyhelm.files import far_side
 
 
-class LoanWithOnlyChatter:
+class StreamWithOnlyChatter:
     """Says that it is ready, and from then on only what a broadcast would."""
 
     def __init__(self):
         self.unread = [b"<0::%s>" % (b"0" * 32)]
 
-    async def start(self, command, deadline, checks_data): ...
+    async def start(self, command): ...
     def write(self, data): ...
 
     async def read(self, deadline):
@@ -24,4 +24,4 @@ class LoanWithOnlyChatter:
 def test_noise_is_not_progress(monkeypatch):
     monkeypatch.setattr(far_side, "STALL_S", 0.1)
     with pytest.raises(Unreachable, match="no progress"):
-        asyncio.run(far_side.FarSide(LoanWithOnlyChatter()).open(0))
+        asyncio.run(far_side.FarSide(StreamWithOnlyChatter()).open())

@@ -60,7 +60,7 @@ def test_the_screen_is_rebuilt_from_the_last_segment(filled, tmp_path):
 
 def test_a_recording_ends_on_the_same_screen(filled):
     journal, _, screen = filled
-    header, *frames = map(json.loads, cast_lines(journal))
+    header, *frames = map(json.loads, cast_lines([journal]))
     player = Screen(header["width"], header["height"])
     for _, kind, text in frames:
         if kind == "o":

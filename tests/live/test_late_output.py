@@ -8,9 +8,10 @@ import pytest
 
 from tests.support.in_process import session_in_process
 from tests.support.waiting import wait_until
-from ttyhelm.live.following import Follower
+from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.interaction import Interaction
-from ttyhelm.live.pulse import deadline_in
+from ttyhelm.live.run_output import RunOutput
+from ttyhelm.live.scheduler import Order, no_verdict
 
 
 async def quiet(session, seconds):
@@ -29,7 +30,7 @@ async def follow(session, run, deadline=math.inf):
     async def emit(_, data):
         pieces.append(data)
 
-    outcome = await Follower(session.console, run, emit, deadline).follow(0, until_input=True)
+    outcome = await RunOutput(session.console, run, emit, deadline).follow(0, until_input=True)
     return outcome.state, b"".join(pieces)
 
 
@@ -40,8 +41,8 @@ async def follow(session, run, deadline=math.inf):
 def test_a_run_is_judged_by_all_of_its_output(tmp_path, gate, command, expected):
     async def scenario():
         async with session_in_process(tmp_path, ["bash", "--norc"]) as (session, caller):
-            run = await session.start_run(f"{gate}; {command}", caller, math.inf)
-            await session.console.pulse.until(lambda: run.start is not None)
+            run = await session.start_run(Order(f"{gate}; {command}", caller, no_verdict, math.inf))
+            await session.console.changed.until(lambda: run.start is not None)
             await quiet(session, 0.2)
             open_unread(gate, session)
             return await follow(session, run)
@@ -52,8 +53,10 @@ def test_a_run_is_judged_by_all_of_its_output(tmp_path, gate, command, expected)
 def test_a_program_that_has_died_is_not_taken_to_ask(tmp_path):
     async def scenario():
         async with session_in_process(tmp_path, ["bash", "--norc"]) as (session, caller):
-            run = await session.start_run("sh -c 'printf \"Status: \"; exec sleep 300'", caller, math.inf)
-            await session.console.pulse.until(lambda: session.console.screen.before_cursor() == "Status: ")
+            run = await session.start_run(
+                Order("sh -c 'printf \"Status: \"; exec sleep 300'", caller, no_verdict, math.inf)
+            )
+            await session.console.changed.until(lambda: session.console.screen.before_cursor() == "Status: ")
             shell = psutil.Process(session.console.transport.pid)
             (program,) = shell.children()
             shell.suspend()
@@ -72,7 +75,7 @@ def test_a_shell_that_starts_to_read_while_we_look_is_not_busy(tmp_path):
     async def scenario():
         async with session_in_process(tmp_path, ["bash", "--norc"]) as (session, caller):
             console = session.console
-            await console.pulse.until(console.screen.before_cursor)
+            await console.changed.until(console.screen.before_cursor)
             shell, look = psutil.Process(console.transport.pid), console.transport.foreground
             shell.suspend()
             await quiet(session, 1.1)
@@ -84,7 +87,9 @@ def test_a_shell_that_starts_to_read_while_we_look_is_not_busy(tmp_path):
                 return seen
 
             console.transport.foreground = look_then_resume
-            return await follow(session, await session.start_run("echo up", caller, math.inf))
+            return await follow(
+                session, await session.start_run(Order("echo up", caller, no_verdict, math.inf))
+            )
 
     assert asyncio.run(scenario()) == ("done", b"up\r\n")
 
@@ -93,8 +98,8 @@ def test_a_prompt_is_not_learnt_from_half_a_line(tmp_path, gate):
     async def scenario():
         async with session_in_process(tmp_path, ["bash", "--norc"]) as (session, caller):
             command = f"printf loading; {gate}; printf '\\napp> '; head -n 1"
-            run = await session.start_run(command, caller, math.inf, mode="driven")
-            await session.console.pulse.until(lambda: session.console.screen.before_cursor() == "loading")
+            run = await session.start_run(Order(command, caller, no_verdict, math.inf, "interaction"))
+            await session.console.changed.until(lambda: session.console.screen.before_cursor() == "loading")
             await quiet(session, 0.3)
             open_unread(gate, session)
             (start,) = await Interaction(session, run, None).summary()

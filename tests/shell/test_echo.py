@@ -1,13 +1,15 @@
 import pytest
 
-from ttyhelm.shell.echo import Typing
+from ttyhelm.shell.echo import EchoFilter
+from ttyhelm.shell.input_line import InputLine
 
 
 def seen(output, *keys, before=""):
-    typing = Typing()
+    echo, line = EchoFilter(), InputLine()
     for each in keys:
-        typing.add(each.encode(), before)
-    return typing.remove_echo(output)
+        line, entered = line.after(each)
+        echo.expect([done.text for done in entered], line.text, before)
+    return echo.remove_echo(output)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ MARKERS = [
     Marker("hello", ["bash"]),
     Marker("hello", [""]),
     Marker("ready", ["s1f2e", "4242", "rené", "db-1.example.com"]),
+    Marker("start", ["s1f2e.7"]),
     Marker("start", ["s1f2e.7", "\r\n"]),
     Marker("start", ["s1f2e.7", "\n"]),
     Marker("end", ["s1f2e.7", "130"]),
@@ -23,7 +24,7 @@ LOOK_ALIKES = [
     OPENING + b"end;s1f2e.7;",
     OPENING + b"prompt;${__wt_shell-};$?\a",  # as `set` prints PS1
     OPENING + b"prompt;;0\a",  # a child shell that inherited PS1
-    OPENING + b"x" * 500,
+    OPENING + b"x" * 1500,
     b"\x1b]7770;ffffffff;end;s1f2e.7;0\a",
     b"\x1b]133;D;0\a",
 ]

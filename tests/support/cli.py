@@ -1,6 +1,7 @@
 """The installed `wt`, as one user in one directory runs it."""
 
 import json
+import os
 import subprocess
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -74,6 +75,21 @@ class Wt:
     def __call__(self, *args, stdin=b""):
         return finish(self.spawn(*args), stdin)
 
+    def as_person(self, *args):
+        """Runs `wt` with a terminal on its stdin."""
+        master, slave = os.openpty()
+        with os.fdopen(master), os.fdopen(slave) as terminal:
+            command = [self.executable, *map(str, args)]
+            done = subprocess.run(
+                command,
+                env=self.env,
+                cwd=self.cwd,
+                stdin=terminal,
+                capture_output=True,
+                timeout=3 * PATIENCE_S,
+            )
+        return Outcome(done.returncode, done.stdout, done.stderr.decode())
+
     def ok(self, *args, stdin=b""):
         """The stdout of a command that must succeed."""
         outcome = self(*args, stdin=stdin)
@@ -107,7 +123,7 @@ class Wt:
                 process.kill()
 
     def stop_daemon(self):
-        outcome = self("daemon", "stop")
+        outcome = self.as_person("daemon", "stop")  # an agent's is refused while a person holds a keyboard
         assert end_leftovers(self.wt_home) == [], f"processes outlived `wt daemon stop`: {outcome}"
 
 

@@ -30,8 +30,8 @@ def send(link, frame):
     pass_moment(UNDER_WAY_S)
 
 
-def receive(link):
-    real_receive(link)
+def receive(link, *deadline):
+    real_receive(link, *deadline)
     pass_moment()
 
 

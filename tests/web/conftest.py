@@ -3,7 +3,6 @@ import contextlib
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-import ttyhelm
 from tests.support.browser import LOOPBACK_ONLY
 from tests.support.cli import shared_daemon
 from tests.support.programs import program
@@ -27,10 +26,7 @@ def shared_wt_home(tmp_path_factory):
 
 @pytest.fixture
 def url(wt):
-    yield wt.json("ui", "--no-open", "--port", 0)["url"]
-    for status in ttyhelm.sessions():  # or it could not be stopped
-        with contextlib.suppress(ttyhelm.Error):
-            ttyhelm.session(status.name).hand_back()
+    return wt.json("ui", "--no-open", "--port", 0)["url"]
 
 
 @pytest.fixture

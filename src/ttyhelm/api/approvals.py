@@ -4,6 +4,7 @@ from typing import Literal
 
 from ttyhelm.api.record import Record, Request
 from ttyhelm.api.requests import SessionRequest
+from ttyhelm.api.results import OperationState
 
 
 class Judgement(Record):
@@ -15,11 +16,12 @@ class Judgement(Record):
 
 class ApprovalInfo(Record):
     id: str
-    state: Literal["held", "approved", "denied"]
+    state: OperationState
     text: str
     reason: str
     session: str | None
     host: str
+    cwd: str | None
     caller: str
     workspace: str
     held_at: float

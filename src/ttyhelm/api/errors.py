@@ -63,6 +63,12 @@ class Denied(Error):
     code = "denied"
 
 
+class DigestNeeded(Error):
+    """An upload's approval covers its contents, so the client sends it again with their digest."""
+
+    code = "digest_needed"
+
+
 class Exists(Error):
     code = "exists"
 
@@ -110,6 +116,12 @@ class ShellChanged(Error):
     """The shell that earlier commands ran in is no longer the one at the terminal."""
 
     code = "shell_changed"
+
+
+class StatusUnknown(Error):
+    """The command was typed and the prompt is back, but whether or how it ran was not seen."""
+
+    code = "status_unknown"
 
 
 class StorageFailed(Error):

@@ -60,6 +60,7 @@ class Upload(SessionRequest[Transfer]):
     modified_at: int
     force: bool = False
     preserve: bool = False
+    digest: str | None = None  # of all the sources; only an upload that needs approval pays for it
 
 
 class Download(SessionRequest[Transfer]):

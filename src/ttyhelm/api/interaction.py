@@ -1,6 +1,6 @@
 """Driving one program step by step. `wt interact` serves these over HTTP, and scripts use them directly."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from ttyhelm.api.record import Record
 from ttyhelm.api.requests import SessionRequest
@@ -33,6 +33,27 @@ class Step(Record):
     screen: str | None = None
     alive: bool
     exit_code: int | None
+
+
+class Progress(Record):
+    """Where a terminal stands after `Advance`."""
+
+    session: str
+    run: dict[str, Any] | None  # a RunOutcome, if a command goes on there or has just ended
+    matched: bool | None
+    line: str | None
+    session_ended: bool
+
+
+class Advance(SessionRequest[Progress]):
+    """A model's step: types, waits, and streams what is new as OUTPUT frames. It need not type anything."""
+
+    text: str = ""
+    enter: bool = False
+    keys: list[str] | None = None
+    wait_for: str | None = None
+    quiet: float = 0.0
+    timeout: float
 
 
 class StartInteraction(SessionRequest[InteractionInfo]):

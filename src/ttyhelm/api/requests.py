@@ -12,6 +12,7 @@ from ttyhelm.api.results import (
     LogEntry,
     LoggedOut,
     LoginInfo,
+    OperationInfo,
     Pruned,
     RunOutcome,
     Snapshot,
@@ -85,7 +86,8 @@ class RunCommand(SessionRequest[RunOutcome]):
 
 class WaitDone(SessionRequest[RunOutcome]):
     run: int | None = None
-    offset: int | None = None  # where a client that lost the daemon had got to
+    id: str | None = None  # these two are where a client that lost the daemon had got to
+    offset: int | None = None
     timeout: float | None = DEFAULT_TIMEOUT_S
     until_input: bool = False
 
@@ -102,7 +104,14 @@ class PipeCommand(SessionRequest[Exited]):
 
 
 class Interrupt(SessionRequest[Interrupted]):
-    pass
+    force: bool = False
+
+
+class WaitOperations(SessionRequest[OperationInfo]):
+    """For the first that ends or needs someone. A bare number is that of a run in the session."""
+
+    ids: list[str]
+    timeout: float | None = DEFAULT_TIMEOUT_S
 
 
 # The screen
@@ -117,7 +126,6 @@ class SendText(SessionRequest[None]):
     text: str
     enter: bool = False
     secret: bool = False
-    keys: list[str] | None = None  # pressed after it, so that policy judges both as one
 
 
 class SendKeys(SessionRequest[None]):

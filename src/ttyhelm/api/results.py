@@ -1,11 +1,17 @@
 """What requests return. The field names are also those of `--json`."""
 
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from ttyhelm.api.record import Record
 
 RunState = Literal["done", "running", "waiting_input"]
 CallerKind = Literal["agent", "human"]
+OperationState = Literal[
+    "held", "approved", "denied", "withdrawn", "stale",
+    "running", "cancelling", "done", "failed", "killed", "lost",
+]  # fmt: skip
+# `pipe` is a `wsh` command, `by_hand` one that a person typed at the prompt, and `internal` our own.
+RunKind = Literal["run", "job", "interaction", "pipe", "transfer", "by_hand", "internal"]
 
 
 class Status(Record):
@@ -30,15 +36,44 @@ class Status(Record):
     journal: str
 
 
-class RunOutcome(Record):
+class HumanCommand(Record):
+    """A command that a person typed at the prompt."""
+
+    run: int
+    command: str
+    state: OperationState
+    exit_code: int | None
+
+
+class AfterTakeover(Record):
+    """A result that tells an agent what people have run in the session since it was last told."""
+
+    human_commands: list[HumanCommand] = []
+
+    def __init__(self, *, human_commands: list[Any] | None = None, **fields: Any) -> None:
+        told = [HumanCommand(**each) if isinstance(each, dict) else each for each in human_commands or ()]
+        self.__dict__ = fields | {"human_commands": told}
+
+    @property
+    def takeover_remarks(self) -> list[str]:
+        return [
+            f"a person ran `{each.command[:200]}` "
+            f"(run {each.run}: {each.state if each.exit_code is None else f'exit {each.exit_code}'})"
+            for each in self.human_commands
+        ]
+
+
+class RunOutcome(AfterTakeover):
     """Where a run stood when the waiting stopped."""
 
+    id: str
     session: str
     run: int
     command: str
     state: RunState
     exit_code: int | None
     inferred: bool  # `waiting_input` was read off the screen, not reported by the kernel
+    asks_secret: bool  # what it waits for is a password or the like
     incomplete: bool  # output may have been lost
     redacted: bool  # a secret was masked in the output
     human_typed: bool
@@ -85,9 +120,10 @@ class Snapshot(Record):
 
 
 class WaitResult(Record):
-    state: Literal["done", "running"]
+    state: Literal["done", "running"]  # done but not matched: the command ended first
     matched: bool
     match: str | None = None
+    line: str | None = None  # that the match is in
     exit_code: int | None = None
     lines: list[str]  # the screen
 
@@ -97,16 +133,31 @@ class Interrupted(Record):
     exit_code: int | None
 
 
+class OperationInfo(Record):
+    """Where a run, a job or a held request stands."""
+
+    id: str
+    kind: str
+    session: str | None
+    command: str
+    state: OperationState | Literal["waiting_input", "blocked"]
+    exit_code: int | None = None
+    run: int | None = None
+    reason: str | None = None
+
+
 class LogEntry(Record):
+    id: str
     session: str
     run: int
+    kind: RunKind
     command: str
     started_at: float
     caller: CallerKind
     caller_id: str
     host: str
     user: str
-    state: Literal["done", "running", "lost"]
+    state: OperationState
     exit_code: int | None
     duration_s: float | None
     reason: str | None  # why a lost run has no status

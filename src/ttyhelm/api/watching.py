@@ -4,7 +4,7 @@ from typing import Literal
 
 from ttyhelm.api.record import Record, Request
 from ttyhelm.api.requests import SessionRequest
-from ttyhelm.api.results import Status
+from ttyhelm.api.results import AfterTakeover, Status
 
 ASK_TIMEOUT_S = 600.0
 HOW_TO_WATCH = "nobody is watching: a person opens the page with `wt ui`"
@@ -15,7 +15,7 @@ class PageInfo(Record):
     url_for_once: str  # for a browser that we open, whose history then holds nothing of use
 
 
-class Answer(Record):
+class Answer(AfterTakeover):
     state: Literal["done", "running"]  # done: the human has handed back
     note: str
     watched: bool  # a page was open when the waiting ended
@@ -28,6 +28,7 @@ class ServePage(Request[PageInfo]):
 
 class AskHuman(SessionRequest[Answer]):
     message: str
+    id: str | None = None  # the caller's choice. Sent again after a restart, the request finds its ask.
     timeout: float | None = ASK_TIMEOUT_S
     unwatched_timeout: float | None = None  # a shorter wait, for when no page is open by then
 

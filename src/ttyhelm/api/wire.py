@@ -12,9 +12,9 @@ from typing import Any
 from ttyhelm.api.record import as_json
 
 HEADER = struct.Struct(">cI")
-# A run's number, the journal offset just past the frame's bytes, and whether the terminal turned LF into
+# A run's id, the journal offset just past the frame's bytes, and whether the terminal turned LF into
 # CRLF. The client undoes that: in a flood the daemon is the busy one.
-POSITION = struct.Struct(">IQ?")
+POSITION = struct.Struct(">24sQ?")
 
 MESSAGE = b"M"  # a JSON object
 DATA = b"D"  # bytes to or from a terminal

@@ -13,8 +13,9 @@ from ttyhelm.client.session import Session
 
 
 def client(policy: str | None = None, *, quiet: bool = False) -> Client:
+    """A terminal on stdin or stderr makes the caller a person: they may pipe into a command, or out of it."""
     on_notice = (lambda _: None) if quiet else notify
-    return Client(caller="cli", has_terminal=os.isatty(0), policy=policy, on_notice=on_notice)
+    return Client(caller="cli", has_terminal=os.isatty(0) or os.isatty(2), policy=policy, on_notice=on_notice)
 
 
 def open_session(name: str | None) -> Session:

@@ -82,5 +82,6 @@ def deny(approval: str, note: str) -> None:
 
 def describe(held: ApprovalInfo) -> str:
     session = f" in {held.session}" if held.session else ""
-    heading = f"{held.id}  {held.caller} on {held.host}{session}: {held.reason}"
+    directory = f", in {held.cwd}" if held.cwd else ""
+    heading = f"{held.id}  {held.caller} on {held.host}{session}{directory}: {held.reason}"
     return "\n".join([one_line(heading), *(f"  | {one_line(line)}" for line in held.text.split("\n"))])

@@ -71,7 +71,11 @@ def remarks(result: RunResult) -> list[str]:
         f"still running: `wt wait --done {session}` gives the rest, `wt interrupt {session}` stops it": (
             result.state == "running"
         ),
-        f"the command {seems}: answer with `wt send {session} --enter TEXT`": result.state == "waiting_input",
+        f"the command {seems}: answer with `wt send {session} --enter TEXT`": (
+            result.state == "waiting_input" and not result.asks_secret
+        ),
+        f"the command asks for a secret: have a person type it, with `wt ask-human {session} MESSAGE`, "
+        f"or pipe it into `wt send {session} --secret --enter`": result.asks_secret,
         "the session has ended": result.session_ended,
     }
-    return [remark for remark, holds in possible.items() if holds] + caveats(result)
+    return result.takeover_remarks + [remark for remark, holds in possible.items() if holds] + caveats(result)

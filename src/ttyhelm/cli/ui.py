@@ -11,7 +11,7 @@ import click
 from ttyhelm.api.watching import ASK_TIMEOUT_S, ServePage
 from ttyhelm.cli.connecting import client, open_session
 from ttyhelm.cli.options import json_option, session_option
-from ttyhelm.cli.printing import STILL_RUNNING, notify, one_line, report
+from ttyhelm.cli.printing import STILL_RUNNING, notify, one_line, report, wants_json
 
 
 @click.command(short_help="Watch every session in a browser, and take the keyboard.")
@@ -54,6 +54,8 @@ def ask_human(name: str | None, timeout: float, message: str) -> int:
     """
     answer = open_session(name).ask_human(message, timeout=timeout)
     report(answer.as_dict(), one_line(answer.note) or None)
+    for remark in [] if wants_json() else answer.takeover_remarks:
+        notify(remark)
     if answer.state == "done":
         return 0
     notify(f"nobody handed back within {timeout:g} s, and the message was withdrawn")

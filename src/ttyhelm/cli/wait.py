@@ -2,18 +2,19 @@
 
 import click
 
+from ttyhelm.api.results import OperationInfo
 from ttyhelm.cli import results
 from ttyhelm.cli.connecting import open_session
 from ttyhelm.cli.options import json_option, session_option
-from ttyhelm.cli.printing import STILL_RUNNING, notify, report, wants_json
+from ttyhelm.cli.printing import STILL_RUNNING, notify, one_line, report, wants_json
 
 
-@click.command(short_help="Wait for a run to finish, for text, for quiet or for the end.")
+@click.command(short_help="Wait for a run, a job or an approval, for text, for quiet or for the end.")
 @session_option
 @click.option(
     "--done", is_flag=True, help="For the run that was left running: prints the rest, exits with its status."
 )
-@click.option("--text", metavar="REGEX", help="For a match in what has come since the last input.")
+@click.option("--text", metavar="REGEX", help="For a match in new output. Prints its line.")
 @click.option("--quiet", type=click.FloatRange(min=0), metavar="S", help="For S seconds with no output.")
 @click.option("--exit", "exited", is_flag=True, help="For the session's own program to end.")
 @results.timeout_option
@@ -23,7 +24,9 @@ from ttyhelm.cli.printing import STILL_RUNNING, notify, report, wants_json
 @results.capture_option
 @results.max_output_option
 @json_option
+@click.argument("ids", metavar="[ID]...", nargs=-1)
 def wait(
+    ids: tuple[str, ...],
     name: str | None,
     done: bool,
     text: str | None,
@@ -36,17 +39,23 @@ def wait(
     capture: str | None,
     max_output: int,
 ) -> int:
-    """Wait for one thing. The echo of what was typed never counts as text.
+    """Wait for one thing. An ID is a run's number or id, a job, or a held request. With several, the first
+    that ends or needs someone is reported, and its status is ours.
+
+    Text that you have been given, or that is the echo of what was typed, is no match. If the command ends
+    with no match, the exit status is 1.
 
     \b
     Example:
       wt wait --text 'Listening on \\d+' --timeout 30
     """
-    if [done, text is not None, quiet is not None, exited].count(True) != 1:
-        raise click.UsageError("give one of --done, --text, --quiet and --exit")
+    if [bool(ids), done, text is not None, quiet is not None, exited].count(True) != 1:
+        raise click.UsageError("give IDs, or one of --done, --text, --quiet and --exit")
     if not done and (run is not None or until_input or raw or capture):
         raise click.UsageError("--run, --until-input, --raw and --capture go with --done")
     session = open_session(name)
+    if ids:
+        return _conclude(session.wait_any(*ids, timeout=timeout))
     if done:
         delivery = results.delivery(raw, max_output)
         return results.conclude(
@@ -58,10 +67,29 @@ def wait(
         waited = session.wait_quiet(quiet, timeout=timeout)
     else:
         waited = session.wait_exit(timeout=timeout)
-    report(waited.as_dict(), waited.match)
-    if not waited.matched and not wants_json():
-        notify(f"it did not happen in {timeout:g} s; `wt snapshot` shows the screen")
-    return 0 if waited.matched else STILL_RUNNING
+    report(waited.as_dict(), waited.line)
+    if waited.matched:
+        return 0
+    if waited.state == "done":
+        status = "" if waited.exit_code is None else f", with status {waited.exit_code}"
+        remark = f"the command ended first{status}; `wt wait --done` gives the rest of its output"
+    else:
+        given = ", and output that you were already given is no match" * (text is not None)
+        remark = f"it did not happen in {timeout:g} s{given}; `wt snapshot` shows the screen"
+    if not wants_json():
+        notify(remark)
+    return 1 if waited.state == "done" else STILL_RUNNING
+
+
+def _conclude(info: OperationInfo) -> int:
+    status = "" if info.exit_code is None else f", exit {info.exit_code}"
+    report(
+        info.as_dict(),
+        one_line(f"{info.id}: {info.state}{status}" + (f": {info.reason}" if info.reason else "")),
+    )
+    if info.state == "done":
+        return info.exit_code or 0
+    return 1 if info.state in ("failed", "killed", "lost", "denied", "withdrawn", "stale") else STILL_RUNNING
 
 
 @click.command(short_help="Print all of an earlier run's output.")
@@ -81,16 +109,17 @@ def output(name: str | None, raw: bool, run: int | None) -> None:
 
 @click.command(short_help="Press Ctrl-C.")
 @session_option
+@click.option("--force", is_flag=True, help="End a program that ignores Ctrl-C, and the rest of its line.")
 @json_option
-def interrupt(name: str | None) -> int:
+def interrupt(name: str | None, force: bool) -> int:
     """Press Ctrl-C, and wait up to 2 s for the run to end. Exits 124 if it goes on.
 
     \b
     Example:
       wt interrupt -s build
     """
-    outcome = open_session(name).interrupt()
+    outcome = open_session(name).interrupt(force=force)
     report(outcome.as_dict())
     if outcome.state == "running" and not wants_json():
-        notify("it goes on; `wt snapshot` shows the screen, and `wt session stop` ends everything")
+        notify("it goes on; `wt snapshot` shows the screen, and `wt interrupt --force` ends it")
     return STILL_RUNNING if outcome.state == "running" else 0

@@ -2,20 +2,9 @@
 
 from ttyhelm.api import jobs
 from ttyhelm.api.jobs import JobInfo, JobOutput
-from ttyhelm.client.link import Client, Listener
+from ttyhelm.client.link import Client
 from ttyhelm.client.output import Output
 from ttyhelm.client.session import OnOutput
-
-
-class _Into(Listener):
-    def __init__(self, output: Output) -> None:
-        self._output = output
-
-    def output(self, run: int, offset: int, output: bytes) -> None:
-        self._output.add(output)
-
-    def data(self, data: bytes) -> None:
-        self._output.add(data)
 
 
 def list_jobs(client: Client) -> list[JobInfo]:
@@ -37,7 +26,7 @@ def job_output(
 ) -> JobOutput:
     """All of its output so far. `wait` is how many seconds to wait for its end, 0 being for ever."""
     output = Output(raw=False, limit=max_output, on_output=on_output)
-    info = client.call(jobs.ReadJob(job=job, wait=wait), _Into(output))
+    info = client.call(jobs.ReadJob(job=job, wait=wait), output.listener())
     output.flush()
     text, omitted = output.text(f"wt job output {job}")
     return JobOutput(**info.as_dict(), output=text, truncated=bool(omitted), omitted_bytes=omitted)

@@ -17,6 +17,7 @@ from ttyhelm.paths import Home, current_directory, workspace_of
 from ttyhelm.version import VERSION
 
 _FIRST_BYTES = 32 * 1024  # most answers are short, and room for more is mapped and unmapped for each read
+_LAST_LOOK_S = 0.01
 _FURTHER_BYTES = 512 * 1024
 
 OnNotice = Callable[[str], None]
@@ -97,7 +98,7 @@ class Listener:
     """Takes the bytes that the daemon sends before the result. This one lets them pass."""
 
     def data(self, data: bytes) -> None: ...
-    def output(self, run: int, offset: int, output: bytes) -> None: ...
+    def output(self, run: str, offset: int, output: bytes) -> None: ...
 
 
 class Exchange:
@@ -116,7 +117,9 @@ class Exchange:
             if kind == wire.OUTPUT:
                 run, offset, crlf = wire.POSITION.unpack_from(payload)
                 output = payload[wire.POSITION.size :]
-                self.listener.output(run, offset, _undo_crlf(output) if crlf else output)
+                self.listener.output(
+                    run.rstrip(b"\0").decode(), offset, _undo_crlf(output) if crlf else output
+                )
             elif kind == wire.DATA:
                 self.listener.data(payload)
             elif "notice" in (said := wire.parse(payload)):
@@ -181,6 +184,14 @@ class Client:
     def call(self, request: Request[Result], listener: Listener | None = None) -> Result:
         with self.exchange(request, listener) as exchange:
             return request.parse_result(exchange.finish())
+
+    def call_through_restart(self, request: Request[Result]) -> Result:
+        """For a wait that is safe to send again: it goes on with the next daemon."""
+        while True:
+            began, timeout = time.monotonic(), getattr(request, "timeout", None)
+            with self.exchange(request) as exchange, suppress(DaemonLost):
+                return request.parse_result(exchange.finish())
+            vars(request)["timeout"] = timeout and max(_LAST_LOOK_S, timeout - (time.monotonic() - began))
 
     @contextmanager
     def exchange(self, request: Request[Any], listener: Listener | None = None) -> Iterator[Exchange]:

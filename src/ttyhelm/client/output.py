@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ttyhelm.api.results import RunOutcome, RunResult
+from ttyhelm.client.link import Listener
 from ttyhelm.plain import PlainText, plain, whole_prefix
 
 
@@ -23,6 +24,10 @@ class Output:
         elif data:
             self._text = self._text or PlainText()
             self._keep(self._text.feed(data).encode())
+
+    def listener(self) -> Listener:
+        """Takes the output from the daemon's frames."""
+        return _Into(self)
 
     def flush(self) -> None:
         if self._text:
@@ -66,3 +71,14 @@ class Output:
         # Cut at the end of a line where one is near, and never inside a character.
         head = head[: head.rfind(b"\n", len(head) // 2) + 1 or whole_prefix(head)]
         return head, tail[tail.find(b"\n", 0, len(tail) // 2) + 1 :].lstrip(bytes(range(0x80, 0xC0)))
+
+
+class _Into(Listener):
+    def __init__(self, output: Output) -> None:
+        self._output = output
+
+    def output(self, run: str, offset: int, output: bytes) -> None:
+        self._output.add(output)
+
+    def data(self, data: bytes) -> None:
+        self._output.add(data)

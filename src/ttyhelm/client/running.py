@@ -15,12 +15,16 @@ _LAST_LOOK_S = 0.01
 
 
 class RunFollower(Listener):
+    """Resumes by the run's id, since its name and number may have gone to another run meanwhile."""
+
     def __init__(self, client: Client, sinks: list[Callable[[bytes], None]]) -> None:
         self._client = client
         self._sinks = sinks
-        self.position: tuple[int, int] | None = None  # the run and the offset reached; None until it is typed
+        self.position: tuple[str, int] | None = (
+            None  # the run's id and the offset reached; None until it is typed
+        )
 
-    def output(self, run: int, offset: int, output: bytes) -> None:
+    def output(self, run: str, offset: int, output: bytes) -> None:
         self.position = run, offset
         for sink in self._sinks:
             sink(output)
@@ -36,7 +40,7 @@ class RunFollower(Listener):
                 spent, started = time.monotonic() - started, time.monotonic()
                 request = WaitDone(
                     session=request.session,
-                    run=self.position[0],
+                    id=self.position[0],
                     offset=self.position[1],
                     timeout=request.timeout and max(_LAST_LOOK_S, request.timeout - spent),
                     until_input=request.until_input,

@@ -11,7 +11,16 @@ from ttyhelm.api.errors import Error, NoSession, SessionEnded, TooLarge
 from ttyhelm.api.files import FileEntry, ListFiles, Transfer
 from ttyhelm.api.record import Result
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
-from ttyhelm.api.results import Interrupted, LogEntry, RunOutcome, RunResult, Snapshot, Status, WaitResult
+from ttyhelm.api.results import (
+    Interrupted,
+    LogEntry,
+    OperationInfo,
+    RunOutcome,
+    RunResult,
+    Snapshot,
+    Status,
+    WaitResult,
+)
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.client.link import Client, Listener
 from ttyhelm.client.output import Output
@@ -107,9 +116,14 @@ class Session:
         request = requests.ReadOutput(session=self.name, run=run)
         return self._collect(request, Output(raw=raw, limit=max_output, on_output=on_output), None)
 
-    def interrupt(self) -> Interrupted:
-        """Presses Ctrl-C, and waits up to 2 s for the run to end."""
-        return self._client.call(requests.Interrupt(session=self.name))
+    def interrupt(self, *, force: bool = False) -> Interrupted:
+        """Presses Ctrl-C, and waits up to 2 s for the run to end. `force` ends a program that ignores it."""
+        return self._client.call(requests.Interrupt(session=self.name, force=force))
+
+    def wait_any(self, *ids: str | int, timeout: float | None = DEFAULT_TIMEOUT_S) -> OperationInfo:
+        """Waits for the first of some runs, jobs or held requests to end, or to need someone."""
+        request = requests.WaitOperations(session=self.name, ids=list(map(str, ids)), timeout=timeout)
+        return self._client.call_through_restart(request)
 
     def send(self, text: str, *, enter: bool = False, secret: bool = False) -> None:
         """Types text. A secret is kept out of the journal, and masked if the terminal echoes it."""
@@ -126,7 +140,10 @@ class Session:
         return self._client.call(requests.TakeSnapshot(session=self.name, scrollback=scrollback))
 
     def wait_text(self, pattern: str, *, timeout: float | None = DEFAULT_TIMEOUT_S) -> WaitResult:
-        """Waits for a regular expression in what has come since the last input. Its echo is no match."""
+        """Waits for a regular expression in new output, for as long as the command goes on.
+
+        The echo of what was typed is no match, and nor is text that this caller has been given.
+        """
         return self._client.call(requests.WaitText(session=self.name, pattern=pattern, timeout=timeout))
 
     def wait_quiet(self, seconds: float, *, timeout: float | None = DEFAULT_TIMEOUT_S) -> WaitResult:
@@ -186,12 +203,17 @@ class Session:
         """
         from ttyhelm.api.watching import AskHuman
 
-        return self._client.call(
-            AskHuman(session=self.name, message=message, timeout=timeout, unwatched_timeout=unwatched_timeout)
+        request = AskHuman(
+            session=self.name,
+            id=os.urandom(4).hex(),
+            message=message,
+            timeout=timeout,
+            unwatched_timeout=unwatched_timeout,
         )
+        return self._client.call_through_restart(request)
 
     def hand_back(self, note: str = "") -> None:
-        """Ends a human's hold on the keyboard. Whoever waits in `ask_human` gets the note."""
+        """Answers an `ask_human` with the note. It is refused while a person holds the keyboard."""
         from ttyhelm.api.watching import HandBack
 
         self._client.call(HandBack(session=self.name, note=note))

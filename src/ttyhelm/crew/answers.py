@@ -6,7 +6,7 @@ from ttyhelm.api.errors import BadRequest, NotSubmitted
 from ttyhelm.crew.dialogs import Dialog
 from ttyhelm.crew.seat import Seat
 from ttyhelm.crew.waits import DIALOG_S, SETTLED_S, is_drawn
-from ttyhelm.live.pulse import deadline_in
+from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.policy.caller import Caller
 
 _REACTION_S = 5.0

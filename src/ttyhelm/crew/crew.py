@@ -16,8 +16,8 @@ from ttyhelm.api.errors import NotFound
 from ttyhelm.config import Settings, SettingsFile
 from ttyhelm.crew.roster import Member, roster
 from ttyhelm.crew.seat import Seat
-from ttyhelm.live.chores import Chores
 from ttyhelm.live.session import Session
+from ttyhelm.live.shielded_tasks import ShieldedTasks
 
 _KEPT_EXITED = 50
 _SEARCH_S = 2.0
@@ -43,7 +43,7 @@ class Crew:
         self._settings = settings
         self._listed: dict[str, Seat] = {}
         self._exited: list[Seat] = []  # dismissed ones too: their jobs are still read
-        self._watchers = Chores()
+        self._watchers = ShieldedTasks()
         self._searches: dict[str, _Search] = {}
         self.seating = asyncio.Lock()
         self.on_change: Callable[[], None] = lambda: None
@@ -92,7 +92,7 @@ class Crew:
         self._listed[name] = SEATS[session.header.id] = seat = Seat(session, member, self._directory / name)
         session.agent_driven = True  # whoever seated it, what a member runs is not a human
         seat.on_change = self.on_change
-        self._watchers.see_through(self._watch(seat, held))
+        self._watchers.run(self._watch(seat, held))
         return seat
 
     def forget(self, seat: Seat) -> None:

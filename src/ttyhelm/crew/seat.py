@@ -108,7 +108,7 @@ class Seat:
                 return
             is_asleep = self.console.quiet_for > 2 * self.member.quiet and not self.console.ending
             if is_asleep and not self.book.open:
-                await self.console.pulse.wait()
+                await self.console.changed.wait()
             await self._next_look(math.inf)
 
     def pane(self, *, afresh: bool = True) -> Pane:
@@ -149,7 +149,7 @@ class Seat:
 
     async def _next_look(self, deadline: float) -> None:
         if self.console.quiet_for > 2 * self.member.quiet and not self.console.ending:
-            await self.console.pulse.wait(min(deadline, time.monotonic() + _SLOW_TICK_S))
+            await self.console.changed.wait(min(deadline, time.monotonic() + _SLOW_TICK_S))
         await asyncio.sleep(_TICK_S)
 
     async def _finish_if_over(self, turn: Turn) -> None:
@@ -186,7 +186,7 @@ class Seat:
             turn.reply_source, turn.incomplete = "screen", not whole or self.verdict.state == "exited"
         turn.finished, turn.before = True, []
         self.book.save(turn)
-        self.console.pulse.fire()
+        self.console.changed.notify()
         self.on_change()
 
     def _on_screen(self, turn: Turn) -> tuple[str, bool]:
@@ -222,7 +222,7 @@ class Seat:
     def _read(self, data: bytes) -> None:
         # Before the screen's answers: the last of those tells the member that no more will come.
         if self.reports.feed(data, self.console.offset):
-            self.console.transport.write(QUERY_ANSWER)
+            self.console.write(QUERY_ANSWER, is_answer=True)
         self._pass_on(data)
 
     def _recall_reports(self) -> None:

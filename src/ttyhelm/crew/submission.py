@@ -12,7 +12,7 @@ from ttyhelm.crew.messages import defuse, paste
 from ttyhelm.crew.seat import Seat
 from ttyhelm.crew.snapshot import find_composer, shows_draft, squeeze
 from ttyhelm.crew.turns import Turn
-from ttyhelm.live.pulse import deadline_in
+from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.policy.caller import Caller
 
 _CALM_S = 0.3  # Claude Code says `idle` a moment before it opens a dialog
@@ -50,7 +50,7 @@ async def submit(seat: Seat, caller: Caller, message: str, *, as_command: bool) 
             raise
         turn.submitted = True
         seat.book.save(turn)
-        seat.console.pulse.fire()
+        seat.console.changed.notify()
         return turn
 
 

@@ -10,7 +10,7 @@ from typing import Any, cast
 from ttyhelm.api import wire
 from ttyhelm.api.errors import BadRequest, Error, StorageFailed, TooLarge
 from ttyhelm.daemon.peers import Peer
-from ttyhelm.live.run import Run
+from ttyhelm.live.operations import Run
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,9 @@ class Connection(asyncio.Protocol):
         await self._send(wire.frame(wire.DATA, data))
 
     async def send_output(self, run: Run, offset: int, output: bytes) -> None:
-        await self._send(wire.frame(wire.OUTPUT, wire.POSITION.pack(run.number, offset, run.crlf), output))
+        await self._send(
+            wire.frame(wire.OUTPUT, wire.POSITION.pack(run.id.encode(), offset, run.crlf), output)
+        )
 
     def listen(self, listener: Callable[[Sent], None]) -> None:
         self._listener = listener

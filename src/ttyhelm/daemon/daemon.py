@@ -10,13 +10,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from ttyhelm.api.errors import Error, VersionMismatch
+from ttyhelm.api.errors import Error, HeldByHuman, VersionMismatch
 from ttyhelm.api.requests import GetDaemon, StopDaemon
 from ttyhelm.api.results import DaemonInfo
 from ttyhelm.config import SettingsFile
 from ttyhelm.crew.crew import Crew
 from ttyhelm.daemon.connection import Connection
+from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.keyboard import IDLE_S
 from ttyhelm.paths import Home
+from ttyhelm.policy.caller import Caller
 from ttyhelm.service.call import Call, Services
 from ttyhelm.service.dispatcher import dispatch, parse
 from ttyhelm.service.jobs import Jobs
@@ -28,22 +31,24 @@ from ttyhelm.web import verbs  # also registers the handlers
 _TICK_S = 5.0
 _PRUNE_EVERY_S = 3600.0
 _FAREWELL_S = 2.0
-_CHORES_S = 10.0
+_UNFINISHED_WORK_S = 10.0
 
 log = logging.getLogger(__name__)
 
 
 class Daemon:
+    """The process that holds the sessions."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self._settings = SettingsFile(home.config / "config.toml")
         self._registry = Registry(home, self._settings)
         jobs, crew = Jobs(home.state / "jobs.json"), Crew(home.state / "crew", self._settings)
         self._services = Services(self._registry, Starter(self._registry), jobs, crew)
-        crew.on_change = self._services.board.changed
-        self._registry.on_change = self._services.board.changed
+        crew.on_change = self._services.page.changed
+        self._registry.on_change = self._services.page.changed
         self._connections: set[Connection] = set()
-        self._stopping = asyncio.Event()
+        self._stopping = self._services.stopping
         self._keep_sessions = True
         self._last_needed = time.monotonic()
 
@@ -56,8 +61,9 @@ class Daemon:
         await self._registry.recover()
         panes = [session for session in self._registry.live.values() if session.header.member]
         self._services.crew.recover(panes)
+        self._services.approvals.recover()
         await self._services.workspaces.recover()
-        await verbs.recover_pages(self._services)
+        await verbs.recover_servers(self._services)
         server = await self._listen()
         launcher = [sys.executable, "-P", "-m", "ttyhelm.client.autostart"]
         self._registry.keeper.set_launcher([*launcher, str(self._home.config), str(self._home.state)])
@@ -94,7 +100,7 @@ class Daemon:
             if _TICK_S <= session.console.quiet_for < 2.5 * _TICK_S:
                 session.console.screen.compact()
         is_answering = any(connection.task for connection in self._connections)
-        if self._registry.live or is_answering or self._services.board.watched:
+        if self._registry.live or is_answering or self._services.page.watched:
             self._last_needed = time.monotonic()
         if self._stopping.is_set():
             return True
@@ -109,17 +115,31 @@ class Daemon:
                 connection.close()
             if leaving:  # a transfer, for one, gives the terminal back as it goes
                 await asyncio.wait(leaving, timeout=_FAREWELL_S)
-            await self._services.chores.finish(_CHORES_S)
+            await self._services.shielded.finish(_UNFINISHED_WORK_S)
         await asyncio.gather(*(close() for close in self._services.on_shutdown))
         await self._registry.shut_down(keep_sessions=self._keep_sessions)
         if answering := [connection.task for connection in self._connections if connection.task]:
             await asyncio.wait(answering, timeout=_FAREWELL_S)
 
+    async def _respect_holds(self, caller: Caller, keep_sessions: bool) -> None:
+        """Refuses an agent that would end a session whose keyboard a person holds."""
+        for session in list(self._registry.live.values()) if caller.kind == "agent" else ():
+            console, keyboard = session.console, session.keyboard
+            if not (keep_sessions and console.transport.traits.reattachable):
+                await console.changed.until(lambda: keyboard.hold != "typing", deadline_in(IDLE_S + 1))  # noqa: B023
+                if keyboard.hold and not console.ending:
+                    message = f"a human holds the keyboard of {session.header.name!r}, which would be ended"
+                    raise HeldByHuman(message, "wait until they hand it back, or ask them to stop the daemon")
+
     async def _answer(self, connection: Connection, envelope: dict[str, Any]) -> Any:
         self._last_needed = time.monotonic()
         verb, fields = envelope.get("verb", ""), envelope.get("fields")
         if verb == StopDaemon.__name__:
-            self._keep_sessions = parse(fields, StopDaemon).keep_sessions
+            keep_sessions = parse(fields, StopDaemon).keep_sessions
+            await self._respect_holds(
+                connection.peer.caller(envelope.get("claim"), self._registry), keep_sessions
+            )
+            self._keep_sessions = keep_sessions
             self._stopping.set()
         if verb in (GetDaemon.__name__, StopDaemon.__name__):
             sessions = len(self._registry.live)

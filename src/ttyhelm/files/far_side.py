@@ -1,4 +1,4 @@
-"""Requests and replies over a borrowed terminal, which may lose or damage either."""
+"""Requests and replies over a raw stream, which may lose or damage either."""
 
 import asyncio
 import itertools
@@ -12,8 +12,9 @@ from ttyhelm.api.files import Algorithm, failure
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
 from ttyhelm.files import frames
 from ttyhelm.files.frames import Reply
-from ttyhelm.live.loan import Loan, borrow
-from ttyhelm.live.pulse import deadline_in
+from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.raw_stream import RawStream, open_raw
+from ttyhelm.live.scheduler import Permit
 from ttyhelm.live.session import CTRL_C, Session
 from ttyhelm.plain import plain
 from ttyhelm.policy.caller import Caller
@@ -50,8 +51,8 @@ class FarSide:
     algorithm: Algorithm  # for whole files
     umask: int
 
-    def __init__(self, loan: Loan) -> None:
-        self._loan = loan
+    def __init__(self, stream: RawStream) -> None:
+        self._stream = stream
         self._reader = frames.ReplyReader()
         self._replies: deque[Reply] = deque()
         self._ids = itertools.count(1)
@@ -113,8 +114,8 @@ class FarSide:
             raise failure(f"cannot {doing} on the far side: {line[:500] or f'status {status}'}")
         return output
 
-    async def open(self, deadline: float) -> None:
-        await self._loan.start(frames.command_line(), deadline, checks_data=True)
+    async def open(self) -> None:
+        await self._stream.start(frames.command_line())
         ready = await self._next_reply(STALL_S)
         self._frame_algorithm = "md5" if len(ready.sum) == 32 else "sha256"
         self._is_idle = True
@@ -134,16 +135,16 @@ class FarSide:
         """Gives the terminal back to its shell, with nothing of ours left in it."""
         with suppress(Error, TimeoutError):
             if not self._frame_algorithm:
-                self._loan.interrupt()
+                self._stream.interrupt()
             elif not self._reader.gone:
                 # Ctrl-C ends a long verb, and is mere data while a block is being read.
-                self._loan.write(CTRL_C * (not self._is_idle) + frames.quit_line(failed=failed))
+                self._stream.write(CTRL_C * (not self._is_idle) + frames.quit_line(failed=failed))
             is_working = self._frame_algorithm and not self._is_idle
             patience = STALL_S + sum(self._unanswered.values()) / _SLOWEST_LINK
             try:
                 await self._see_out(patience if is_working else _QUIT_S)
             except TimeoutError:  # a shell misses a Ctrl-C that comes just as it reads, or forks
-                self._loan.interrupt()
+                self._stream.interrupt()
                 await self._see_out(STALL_S)
 
     def _flush(self) -> None:
@@ -154,7 +155,7 @@ class FarSide:
 
     def _write(self, number: int, data: bytes) -> int:
         self._unanswered[number], self._is_idle = len(data), False
-        self._loan.write(data)
+        self._stream.write(data)
         return number
 
     async def _see_out(self, patience: float) -> None:
@@ -162,11 +163,11 @@ class FarSide:
             self._replies.clear()
 
     async def _read(self, deadline: float) -> bytes:
-        data, was_gone = await self._loan.read(deadline), self._reader.gone
+        data, was_gone = await self._stream.read(deadline), self._reader.gone
         self._replies += self._reader.feed(data)
         if self._reader.gone and not was_gone:
-            self._loan.discard_backlog()
-            self._loan.write(frames.END_OF_DRAIN)
+            self._stream.discard_backlog()
+            self._stream.write(frames.END_OF_DRAIN)
         return data
 
     async def _next_reply(self, patience: float) -> Reply:
@@ -193,7 +194,7 @@ class FarSide:
         """Draws a reply, which shows whether the one that we wait for was lost."""
         if self._frame_algorithm:
             code = f'printf "<{next(self._ids)}::$e>"'
-            self._loan.write(frames.request(self._frame_algorithm, code))
+            self._stream.write(frames.request(self._frame_algorithm, code))
 
     def _ended(self) -> Error:
         if self._frame_algorithm:
@@ -209,14 +210,14 @@ def not_understood() -> Error:
 
 
 @asynccontextmanager
-async def reach(session: Session, caller: Caller, label: str) -> AsyncIterator[FarSide]:
-    deadline = deadline_in(DEFAULT_TIMEOUT_S)
-    async with borrow(session, caller, label, deadline) as loan:
-        far, failed = FarSide(loan), True
+async def reach(session: Session, caller: Caller, permit: Permit, label: str) -> AsyncIterator[FarSide]:
+    """Starts our server of requests in the session's shell, and gives the terminal back after the block."""
+    async with open_raw(session, caller, permit, "transfer", label, deadline_in(DEFAULT_TIMEOUT_S)) as stream:
+        far, failed = FarSide(stream), True
         try:
-            await far.open(deadline)
+            await far.open()
             yield far
             failed = False
         finally:
-            if loan.run:
+            if stream.run:
                 await far.close(failed=failed)

@@ -1,5 +1,6 @@
 """All journals, of live sessions and of ended ones."""
 
+import glob
 import shutil
 import time
 from collections.abc import Collection
@@ -15,14 +16,18 @@ _MOMENT_S = 0.001
 
 
 class Archive:
+    """The directory of journals. Sessions that have had one name number their runs on from each other."""
+
     def __init__(self, directory: Path, settings: SettingsFile) -> None:
         self._directory = directory
         self._settings = settings
 
     def create(self, header: Header) -> Journal:
         self._directory.mkdir(mode=0o700, exist_ok=True)
+        header.runs_before = 0
         for namesake in self.headers(header.name)[-1:]:  # it stays the older one if the clock was set back
             header.started_at = max(header.started_at, namesake.started_at + _MOMENT_S)
+            header.runs_before = self._runs_through(namesake)
         self.directory_of(header).mkdir(mode=0o700)
         journal = self.open(header)
         try:
@@ -40,6 +45,20 @@ class Archive:
         found = map(Journal.read_header, self._directory.glob(f"{name or '*'}.*"))
         named = [header for header in found if header and name in (None, header.name)]
         return sorted(named, key=lambda header: header.started_at)
+
+    def header(self, session_id: str) -> Header | None:
+        found = map(Journal.read_header, self._directory.glob(f"*.{glob.escape(session_id)}"))
+        return next(filter(None, found), None)
+
+    def number_runs(self, headers: list[Header]) -> None:
+        """Migrates the headers of 0.1.0, whose runs were numbered from 1 in each session."""
+        latest: dict[str, Header] = {}
+        for header in headers:
+            if header.runs_before is None:
+                header.runs_before = self._runs_through(latest[header.name]) if header.name in latest else 0
+                with suppress(OSError):
+                    header.save(self.directory_of(header))
+            latest[header.name] = header
 
     def ids(self) -> set[str]:
         """Also of journals that cannot be read."""
@@ -83,6 +102,9 @@ class Archive:
     @property
     def _limits(self) -> JournalSettings:
         return self._settings.last_good.journal
+
+    def _runs_through(self, header: Header) -> int:
+        return (header.runs_before or 0) + self.open(header).count_runs()
 
     def _size(self, header: Header) -> int:
         return sum(path.stat().st_size for path in self.directory_of(header).iterdir())

@@ -3,15 +3,19 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
-from ttyhelm.api.results import CallerKind
+from ttyhelm.api.results import CallerKind, RunKind
 from ttyhelm.terminal.screen import MAX_SIDE
 
 Offset = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_SIDE)]
+LineEnd = Literal["enter", "interrupt", "none"]
+
+EVERYONE = "*"  # as a reader
+OURSELVES = "ttyhelm"  # as a caller
 
 
 class Event(msgspec.Struct, tag_field="event", tag=str.lower, kw_only=True, omit_defaults=True):
@@ -24,10 +28,15 @@ class Input(Event):
 
     caller: str
     text: str
+    at_shell: bool = False
+    approval: str | None = None
 
 
 class Secret(Event):
+    """That an agent typed a secret, never what."""
+
     caller: str
+    line_end: LineEnd = "enter"
 
 
 class Masked(Event):
@@ -35,7 +44,40 @@ class Masked(Event):
 
 
 class HumanTyped(Event):
-    """That a human typed, never what."""
+    """That a person typed, and what that did to the input line. Never the keys."""
+
+    line_end: LineEnd = "enter"
+    half_line: bool = False
+    at_shell: bool = False
+
+
+class LineCleared(Event):
+    """The screen shows that the keys which were never entered are no longer on the input line."""
+
+
+class Pinned(Event):
+    """A person took the keyboard until they hand it back. `by` is their page or attached terminal."""
+
+    by: str
+
+
+class HandedBack(Event):
+    """A person gave up the pin that is `by`, or every pin."""
+
+    note: str
+    by: str | None = None
+
+
+class Asked(Event):
+    """An agent asked a person to do something at the keyboard."""
+
+    ask: str
+    message: str
+    expires_at: float | None
+
+
+class AskWithdrawn(Event):
+    ask: str
 
 
 class Resized(Event):
@@ -55,7 +97,15 @@ class Withheld(Event):
     label: str
     direction: str
     size: int
-    sha256: str
+    sha256: str = ""  # only of a file: that of piped data would confirm a guess at a password
+
+
+class Greeting(Event):
+    """We typed a line of our own that asks the shell about itself."""
+
+
+class Unanswered(Event):
+    """No shell answered that line."""
 
 
 class Greeted(Event):
@@ -66,22 +116,46 @@ class Greeted(Event):
     host: str
     group: int | None = None  # the local job that it is, or is behind
     is_program: bool = False  # it is the session's own process, so its exit status is the session's
+    behind_relay: bool = False  # it is reached through ssh or the like, whatever its host is called
+
+
+class ContextRead(Event):
+    """The shell gave its real directory, and a stamp that changes with the state that `key` names."""
+
+    key: str
+    stamp: str
+    directory: str
+
+
+class ShellLost(Event):
+    """The shell that commands ran in has left the terminal."""
+
+    exit_code: int | None = None
+
+
+class LineTaken(Event):
+    """The shell took a line, and is about to run it."""
 
 
 class Prompted(Event):
-    """A shell came back to its prompt after something other than a run."""
+    """A shell came to its prompt."""
 
     shell: str
 
 
 class RunTyped(Event):
+    """A command line was entered. `run` counts from 1 in each journal."""
+
     run: int
     shell: str
     command: str
     caller: CallerKind
     caller_id: str
-    lent: bool = False  # its input and output belong to the holder of a loan
-    aside: bool = False  # it is ours, and `command` only says what it is for
+    lent: bool = False
+    aside: bool = False
+    kind: RunKind | None = None  # 0.1.0 wrote only `lent` and `aside`
+    reader: str = EVERYONE  # whose result it is
+    approval: str | None = None
 
 
 class RunBegan(Event):
@@ -95,11 +169,25 @@ class RunEnded(Event):
     session_ended: bool = False
     error: dict[str, str] | None = None  # why there is no status
     duration_s: float | None = None  # by a clock that nobody sets
-    killed: bool = False  # we were ending it
+    killed: bool = False  # as 0.1.0 wrote it
 
     def __post_init__(self) -> None:
         if self.error and not self.error.keys() >= {"code", "message", "hint"}:
             raise ValueError("not an error")
+
+
+class Cancelling(Event):
+    """A kill of the run has begun, or with `given_up` has left it as it was."""
+
+    run: int
+    given_up: bool = False
+
+
+class Killed(Event):
+    """The kill is over."""
+
+    run: int
+    clean: bool  # nothing of the command is left
 
 
 class Returned(Event):
@@ -115,10 +203,25 @@ class Delivered(Event):
     run: int
     upto: Offset
     final: bool
+    reader: str = EVERYONE
+
+
+class Matched(Event):
+    """A caller's wait for text was satisfied by the output up to `upto`."""
+
+    reader: str
+    upto: Offset
+
+
+class Told(Event):
+    """A caller was told of the commands that people typed, up to that run."""
+
+    reader: str
+    run: int
 
 
 class Judged(Event):
-    """Policy refused or held a request, or a held one was approved, denied or withdrawn."""
+    """Policy refused or held a request, or a held one was approved, denied, withdrawn or stale."""
 
     outcome: str
     text: str
@@ -135,14 +238,19 @@ class Suspended(Event):
 
 
 class Resumed(Event):
-    pass
+    """The next daemon took the terminal over."""
+
+
+class Closed(Event):
+    """The session ended."""
 
 
 AnyEvent = (
-    Input | Secret | Masked | HumanTyped | Resized | Gap | Withheld | Greeted | Prompted
-    | RunTyped | RunBegan | RunEnded | Returned | Delivered | Judged | Suspended | Resumed
+    Input | Secret | Masked | HumanTyped | LineCleared | Pinned | HandedBack | Asked | AskWithdrawn
+    | Resized | Gap | Withheld | Greeting | Unanswered | Greeted | ContextRead | ShellLost | LineTaken
+    | Prompted | RunTyped | RunBegan | RunEnded | Cancelling | Killed | Returned | Delivered | Matched
+    | Told | Judged | Suspended | Resumed | Closed
 )  # fmt: skip
-
 _decoder = msgspec.json.Decoder(AnyEvent)
 
 

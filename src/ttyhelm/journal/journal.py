@@ -1,8 +1,11 @@
 """One session's directory: what the session is, its events and its output."""
 
 import logging
+import mmap
+import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 from typing import Any, Literal
@@ -49,6 +52,7 @@ class Header(msgspec.Struct, kw_only=True):
     remote: bool = False
     transient: bool = False  # it ends with the client that started it
     member: str | None = None  # the crew member whose pane it is
+    runs_before: int | None = None  # in earlier sessions of this name; 0.1.0 did not count them
     ending: Ending | None = None
 
     def save(self, directory: Path) -> None:
@@ -95,6 +99,19 @@ class Journal:
 
     def events(self) -> Iterator[Event]:
         return read_events(self.directory / "events.jsonl")
+
+    def count_runs(self) -> int:
+        """The number of the last run, found without reading all the events."""
+        with (
+            suppress(OSError, ValueError),  # there are none
+            (self.directory / "events.jsonl").open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as stored,
+        ):
+            end = len(stored)
+            while (end := stored.rfind(b'{"event":"runtyped"', 0, end)) >= 0:
+                if found := re.search(rb'"run":(\d+),', stored[end : end + 200]):
+                    return int(found[1])
+        return 0
 
     def close(self) -> None:
         self.output.close()

@@ -3,14 +3,16 @@
 import codecs
 import json
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ttyhelm.journal.events import Event, Gap, Resized, RunTyped, Withheld
 from ttyhelm.journal.journal import Journal
 from ttyhelm.journal.output import Checkpoint
+from ttyhelm.modes import RESET_MODES
 from ttyhelm.terminal.queries import QueryFilter
 from ttyhelm.terminal.screen import Screen
 
+_PAUSE_S = 2  # days may lie between two sessions of one name
 _BYTES_PER_ROW = 200  # a checkpoint has no scrollback, so enough output must be played again to fill it
 
 
@@ -28,10 +30,9 @@ def rebuild_screen(journal: Journal, scrollback_rows: int) -> Screen:
     return screen
 
 
-def cast_lines(journal: Journal) -> Iterator[str]:
-    """An asciicast v2 file, with a marker at each command."""
-    header, segments = journal.header, list(journal.output.segments)
-    opening = _opening(journal, segments)
+def cast_lines(journals: Sequence[Journal]) -> Iterator[str]:
+    """An asciicast v2 file of sessions, one after another, with a marker at each command."""
+    header, opening = journals[0].header, _opening(journals[0], journals[0].output.segments)
     yield json.dumps(
         {
             "version": 2,
@@ -41,26 +42,39 @@ def cast_lines(journal: Journal) -> Iterator[str]:
             "title": f"{header.name} ({header.target})",
             "env": {"TERM": "xterm-256color"},
         }
+        | ({"idle_time_limit": _PAUSE_S} if journals[1:] else {})
     )
+    elapsed = 0.0
+    for journal in journals:
+        for at, code, text in _cast_events(journal, is_first=journal is journals[0]):
+            elapsed = round(max(elapsed, at - header.started_at), 4)  # the clock may have been set back
+            yield json.dumps([elapsed, code, text])
+
+
+def _cast_events(journal: Journal, *, is_first: bool) -> Iterator[tuple[float, str, str]]:
+    segments, began = list(journal.output.segments), journal.header.started_at
+    opening = _opening(journal, segments)
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     queries = QueryFilter()  # the player's terminal would type its answers at the viewer's prompt
+    if not is_first:
+        yield began, "m", f"the session was started again ({journal.header.target})"
+        yield began, "o", RESET_MODES.decode() + "\r\n"
+        yield began, "r", f"{opening.cols}x{opening.rows}"
     if segments and segments[0]:
-        yield json.dumps([0, "m", f"the first {segments[0]} bytes of output were dropped"])
-        yield json.dumps([0, "o", decoder.decode(opening.repaint)])
-    elapsed = 0.0
+        yield began, "m", f"the first {segments[0]} bytes of output were dropped"
+        yield began, "o", decoder.decode(opening.repaint)
     for at, item in _timeline(journal, segments):
-        elapsed = round(max(elapsed, at - header.started_at), 4)  # the clock may have been set back
         match item:
             case bytes():
-                yield json.dumps([elapsed, "o", decoder.decode(queries.feed(item))])
+                yield at, "o", decoder.decode(queries.feed(item))
             case Resized():
-                yield json.dumps([elapsed, "r", f"{item.cols}x{item.rows}"])
+                yield at, "r", f"{item.cols}x{item.rows}"
             case RunTyped():
-                yield json.dumps([elapsed, "m", item.command[:200]])
+                yield at, "m", item.command[:200]
             case Gap():
-                yield json.dumps([elapsed, "m", f"output may be missing: {item.reason}"])
+                yield at, "m", f"output may be missing: {item.reason}"
             case Withheld():
-                yield json.dumps([elapsed, "m", f"{item.label}: {item.size} bytes withheld"])
+                yield at, "m", f"{item.label}: {item.size} bytes withheld"
 
 
 def _opening(journal: Journal, segments: list[int]) -> Checkpoint:

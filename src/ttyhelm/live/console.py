@@ -1,4 +1,4 @@
-"""The way of a byte out of a terminal: transport, journal, screen, listeners."""
+"""Where a session meets its terminal: the one place that writes to it, and the way of each byte out of it."""
 
 import asyncio
 import logging
@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 
 from ttyhelm.api.errors import BadRequest, SessionEnded
-from ttyhelm.journal.events import Gap, Masked, Resized
+from ttyhelm.journal.events import Closed, Event, Gap, Masked, Resized
 from ttyhelm.journal.journal import Ending, Journal
 from ttyhelm.journal.output import Checkpoint
-from ttyhelm.live.pulse import Pulse
-from ttyhelm.live.run import RunBook
+from ttyhelm.live.change_signal import ChangeSignal
+from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.secrets import SecretMask
-from ttyhelm.shell.appearance import is_login_question, is_question
+from ttyhelm.shell.prompts import QUESTIONS, prompt_kind
 from ttyhelm.terminal.screen import Screen
 from ttyhelm.transports.base import Transport
 
@@ -30,18 +30,27 @@ def check_size(cols: int, rows: int) -> None:
 
 
 class Console:
-    def __init__(self, journal: Journal, screen: Screen | Callable[[], Screen], transport: Transport) -> None:
+    """A terminal with its screen and its journal. Output goes to `on_output`, which hands it on to `show`."""
+
+    def __init__(
+        self, journal: Journal, ledger: Ledger, screen: Screen | Callable[[], Screen], transport: Transport
+    ) -> None:
         self.journal = journal
+        self.ledger = ledger
+        self.state = ledger.shell
+        self.runs = ledger.runs
         self._screen = screen
         self.transport = transport
-        self.pulse = Pulse()
-        self.book = RunBook(journal)
-        self.mask = SecretMask(lambda: self.book.note(Masked()))
+        self.changed = ChangeSignal()
+        self.mask = SecretMask(lambda: self.record(Masked()))
         self.last_output = self.last_input = time.monotonic()
+        self.last_run_end = self.last_prompt = 0.0
+        self.prompt_drawn = True  # the marker comes first, the prompt's text and line editor a moment later
         self.answered = False  # a query was answered, and the answer may still lie unread
-        self.on_output: Callable[[bytes], None] = self.show  # the shell's reader steps in here
+        self.on_output: Callable[[bytes], None] = self.show
         self.on_replaced: Callable[[], None] = lambda: None
         self.on_human_typed: Callable[[bytes], None] = lambda _: None
+        self.on_secrets: Callable[[list[bytes]], None] = lambda _: None
         self.on_end: list[Callable[[Ending], object]] = []
         self._mask_timer: asyncio.TimerHandle | None = None
 
@@ -67,10 +76,11 @@ class Console:
     @property
     def login_pending(self) -> bool:
         """A remote asks for a password, a code or a host key before any shell of its has been used."""
-        if self.ending or not self.journal.header.remote or self.book.identity or self.book.last_number:
+        if self.ending or not self.journal.header.remote or self.state.context or self.runs.last_serial:
             return False
-        line = self.screen.before_cursor()
-        asks = is_login_question(line) or (is_question(line) and self.transport.login_pending)
+        kind = prompt_kind(line := self.screen.before_cursor())
+        asks = kind in ("password", "login") or "(yes/no" in line
+        asks = asks or (kind in QUESTIONS and self.transport.login_pending)
         return asks and not self.screen.alt_screen
 
     def has_responded(self) -> bool:
@@ -92,25 +102,26 @@ class Console:
         except Exception as error:  # it must cost this session, not hang its callers or touch others
             log.exception("%s: output could not be handled", self.journal.header.name)
             self.closed(f"its output could not be handled: {error}")
-        self.pulse.fire()
+        self.changed.notify()
 
     def closed(self, reason: str, exit_code: int | None = None, *, orderly: bool = False) -> None:
         if not self.ending:
             self.journal.header.ending = ending = Ending(time.time(), reason, exit_code, orderly)
+            self.record(Closed())
             for listener in self.on_end:
                 listener(ending)
-            self.pulse.fire()
+            self.changed.notify()
 
     def missed(self, reason: str) -> None:
         if not self.ending:
-            self.book.note(Gap(reason))
-            self.pulse.fire()
+            self.record(Gap(reason))
+            self.changed.notify()
 
     def replaced(self, reason: str) -> None:
         if not self.ending:
             self.missed(reason)
             self.on_replaced()
-            self.pulse.fire()
+            self.changed.notify()
 
     def human_typed(self, keys: bytes) -> None:
         if not self.ending:
@@ -119,11 +130,12 @@ class Console:
 
     def resized(self, cols: int, rows: int) -> None:
         if not self.ending and (cols, rows) != self.screen.size:
-            self.journal.note(Resized(cols, rows))
+            self.record(Resized(cols, rows))
             self.screen.resize(cols, rows)
-            self.pulse.fire()
+            self.changed.notify()
 
     def show(self, data: bytes, *, answer: bool = True) -> None:
+        """Puts output in the journal and on the screen."""
         if self.mask.secrets:
             data = self._masked(data)
         if not data:
@@ -132,12 +144,20 @@ class Console:
         answers = self.screen.feed(data)
         ours_to_answer = answer and not self.transport.traits.answers_queries
         if answers and ours_to_answer and self.transport.backlog < _MAX_UNREAD_ANSWERS:
-            self.answered = True
-            self.transport.write(answers)
+            self.write(answers, is_answer=True)
 
-    def write(self, data: bytes) -> None:
-        self.last_input = time.monotonic()
+    def write(self, data: bytes, *, is_answer: bool = False) -> None:
+        """Sends bytes to the terminal: input, or the answer to a program's query."""
+        if is_answer:
+            self.answered = True
+        else:
+            self.last_input = time.monotonic()
         self.transport.write(data)
+
+    def record(self, event: Event, *, required: bool = False) -> None:
+        """Journals an event, and applies it. A `required` one raises OSError if the disk refuses it."""
+        (self.journal.record if required else self.journal.note)(event)
+        self.ledger.apply(event)
 
     def resize(self, cols: int, rows: int) -> None:
         check_size(cols, rows)
@@ -152,11 +172,18 @@ class Console:
             secrets, self.mask.secrets = self.mask.secrets, []
             self.show(held)
             self.mask.secrets = secrets
-            self.pulse.fire()
+            self.changed.notify()
+
+    def hide(self, secrets: list[bytes]) -> None:
+        """Masks these in the output, until the next command."""
+        self.mask.secrets += secrets
+        self.on_secrets(self.mask.secrets)
 
     def forget_secrets(self) -> None:
-        self.release_masked()
-        self.mask.secrets.clear()
+        if self.mask.secrets:
+            self.release_masked()
+            self.mask.secrets.clear()
+            self.on_secrets([])
 
     def close(self) -> None:
         self.journal.close()

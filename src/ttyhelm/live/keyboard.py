@@ -1,27 +1,39 @@
-"""Who may type. A human takes the keyboard by typing, and agents wait until it comes back."""
+"""Who may type. A person takes the keyboard by typing, and only a person ends that hold.
+
+One rule covers a half-typed line: the keys that a person typed since their last Enter stand until they enter
+or clear them, or until the screen shows that a program has used them up. While they stand, agents type
+nothing, hand-back or no hand-back.
+"""
 
 import asyncio
 import re
+import time
 from typing import Literal
 
 from ttyhelm.api.errors import HeldByHuman
 from ttyhelm.api.results import CallerKind
-from ttyhelm.live.asking import Asks
+from ttyhelm.journal import events
 from ttyhelm.live.console import Console
-from ttyhelm.shell.appearance import is_shell_prompt
-from ttyhelm.shell.prompt import Prompt, draft_after
+from ttyhelm.live.foreground import View
+from ttyhelm.live.state import line_end_of
+from ttyhelm.plain import PlainText
+from ttyhelm.shell.echo import command_in
+from ttyhelm.shell.input_line import InputLine
+from ttyhelm.shell.prompts import is_prompt, prompt_kind
 
 IDLE_S = 5.0
 
-Hold = Literal["pinned", "typing", "draft"]
+Hold = Literal["pinned", "draft", "typing"]
+
 _REASONS: dict[Hold, tuple[str, str]] = {
     "pinned": ("a human has taken this session's keyboard", "wait until they hand it back"),
+    "draft": ("a human has half typed a line in this session", "wait until they enter or clear it"),
     "typing": ("a human is typing in this session", "try again shortly"),
-    "draft": ("a human has half typed a line in this session", "wait until they finish it or hand back"),
 }
 _REPORTS = re.compile(rb"(?:\x1b\[(?:[IO]|<?\d+;\d+;\d+[Mm]|M...))+", re.DOTALL)
-_KEY = re.compile(r"\x1b(?:\[[ -?]*[@-~]|O.)|.", re.DOTALL)
-_PASTE_BRACKETS = ("\x1b[200~", "\x1b[201~")
+_DRAWN_S = 0.2  # of quiet, before the screen is believed to show the input line
+_NOTED_S = 1.0  # finer timing in the journal would say too much about a password
+_ECHO_BYTES = 64 * 1024
 _TAIL_CHARACTERS = 4
 
 
@@ -31,81 +43,153 @@ def is_report(keys: bytes) -> bool:
 
 
 class Keyboard:
-    def __init__(self, console: Console, prompt: Prompt) -> None:
+    """A person's hold on a terminal. Their keys are kept in memory only, and the journal gets the effect."""
+
+    def __init__(self, console: Console) -> None:
         self._console = console
-        self._prompt = prompt
-        self.asks = Asks(console)
-        self._pinned = False
+        self._ledger = console.ledger
+        self._state = console.state
+        self._typists: set[str] = set()  # the pages and attached terminals that have just typed
         self._idle_timer: asyncio.TimerHandle | None = None
-        self._draft = 0
-        self._tail = ""  # the draft's last characters, to find it on the screen
+        self._review_timer: asyncio.TimerHandle | None = None
+        self._noted_at = 0.0
+        self._draft = InputLine(exact=False)  # what the person's half line is, if they have one
+        self._entered: list[str | None] = []  # at this prompt
+        self._prompt = ""  # what stood left of the cursor when they began
+        self._prompt_offset = -1
+        self._in_full_screen = False
 
     @property
     def hold(self) -> Hold | None:
-        """Why a human has the keyboard, if one does."""
-        if self._pinned or self.asks.taken_up:
+        """Why a person has the keyboard, if one does."""
+        if self._ledger.pins:
             return "pinned"
-        if self._idle_timer:
+        if self._typists:
             return "typing"
-        return "draft" if self._draft and self._draft_stands() else None
+        return "draft" if self.has_half_line else None
 
     @property
     def holder(self) -> CallerKind:
         return "human" if self.hold else "agent"
 
-    def take(self, keys: bytes) -> None:
-        is_news = not self._idle_timer or bool(self.asks.open)
-        self._stop_timer()
-        self._idle_timer = asyncio.get_running_loop().call_later(IDLE_S, self._went_idle)
-        if not is_report(keys):
-            self._draft = draft_after(self._draft, keys)
-            self._tail = _tail_after(self._tail, keys)
-        if is_news:  # waking every viewer for each key would delay its echo
-            self.asks.take_up()
-            self._console.pulse.fire()
-
-    def pin(self) -> None:
-        self._pinned = True
-        self._console.pulse.fire()
-
-    def hand_back(self, note: str = "") -> None:
-        self._stop_timer()
-        self._pinned, self._draft, self._tail = False, 0, ""
-        self.asks.answer(note)
-        self._console.pulse.fire()
+    @property
+    def has_half_line(self) -> bool:
+        """Whether a person's keys stand on the input line, or the shell waits for the rest of a command."""
+        state = self._state
+        if state.line.owner == "human":
+            return True
+        return state.untaken and prompt_kind(View(self._console).line) == "repl"
 
     def admit(self, kind: CallerKind) -> None:
-        if kind == "human":
-            return
-        if hold := self.hold:
+        """Refuses an agent while a person holds the keyboard."""
+        if kind == "agent" and (hold := self.hold):
             cause, step = _REASONS[hold]
             raise HeldByHuman(cause, f"reading still works; {step}")
-        self._draft, self._tail = 0, ""  # whatever stands on the line from here on is the agent's
 
-    def _draft_stands(self) -> bool:
-        """Keys with no Enter after them are not always a line: a pager's `q` and vim's `j` are done with."""
-        screen, prompt = self._console.screen, self._prompt
-        line = screen.before_cursor()
-        if self._tail and line.endswith(self._tail):
-            return True
-        if screen.alt_screen or not prompt.draft:
+    def take(self, by: str, *, answers_asks: bool) -> None:
+        """Gives the keyboard to someone who is typing, until they pause."""
+        is_news = not self._typists
+        self._typists.add(by)
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        self._idle_timer = asyncio.get_running_loop().call_later(IDLE_S, self._went_idle)
+        if answers_asks and self._ledger.open_asks() and by not in self._ledger.pins:
+            self.pin(by)  # they may pause for as long as they like
+        elif is_news:  # waking every viewer for each key would delay its echo
+            self._console.changed.notify()
+
+    def pin(self, by: str) -> None:
+        self._console.record(events.Pinned(by))
+        self._console.changed.notify()
+
+    def hand_back(self, note: str = "") -> None:
+        """Ends every hold but a half line's, and answers the open asks."""
+        self._typists.clear()
+        self._console.record(events.HandedBack(note))
+        self._console.changed.notify()
+
+    def withdraw(self, ask_id: str) -> None:
+        """Takes an ask away. A person who has taken it up keeps the keyboard."""
+        if ask_id in self._ledger.asks and not self._console.ending:
+            self._console.record(events.AskWithdrawn(ask_id))
+            self._console.changed.notify()
+
+    def leave(self, by: str) -> None:
+        """Ends the hold of one attached terminal, and nobody else's."""
+        self._typists.discard(by)
+        if by in self._ledger.pins:
+            self._console.record(events.HandedBack("", by))
+        self._console.changed.notify()
+
+    def saw_keys(self, keys: str, view: View, *, at_shell: bool) -> None:
+        """Follows a person's keys on the input line. `view` is from before they were typed."""
+        state, had_line = self._state, self._state.line.owner == "human"
+        if not had_line:
+            self._draft = state.line._replace(owner="human", at_shell=at_shell)
+            self._begin_line(view)
+        self._draft, entered = self._draft.after(keys)
+        self._entered += [line.text if line.exact else None for line in entered if line.at_shell]
+        if keys == "\x1b":  # as vim leaves its insert mode
+            self._draft = self._draft._replace(text="")
+        self._in_full_screen = view.alt_screen
+        noted = events.HumanTyped(line_end_of(keys), not self._draft.is_empty, self._draft.at_shell)
+        run, now = self._console.runs.current, time.monotonic()
+        is_news = noted.line_end != "none" or noted.half_line != had_line or (run and not run.human_typed)
+        if is_news or not state.typed_since_run or now - self._noted_at > _NOTED_S:
+            self._noted_at = now
+            self._console.record(noted)
+        self.saw_output()
+
+    def saw_output(self) -> None:
+        """Looks again, in a moment, at whether a half line still stands."""
+        if self._state.line.owner == "human" and not self._review_timer:
+            self._review_timer = asyncio.get_running_loop().call_later(_DRAWN_S, self._review)
+
+    def take_command(self) -> str:
+        """The command that a person has just entered at the prompt, as far as the terminal echoed it."""
+        console, since = self._console, self._state.prompt_offset
+        _, echo = console.journal.output.read(max(since, console.offset - _ECHO_BYTES), console.offset)
+        text = PlainText(cols=console.screen.size[0])
+        is_at_this_prompt = self._prompt_offset == since
+        entered, self._entered = self._entered * is_at_this_prompt, []
+        return events.storable(command_in(text.feed(echo) + text.pending, self._prompt, entered))
+
+    def _begin_line(self, view: View) -> None:
+        if self._prompt_offset != self._state.prompt_offset:
+            self._prompt_offset, self._entered = self._state.prompt_offset, []
+        if not self._entered:
+            is_bare = self._draft.is_empty and (self._draft.at_shell or is_prompt(view.line))
+            self._prompt = view.line if is_bare and view.prompt_drawn else ""
+
+    def _review(self) -> None:
+        console, self._review_timer = self._console, None
+        if console.ending or self._state.line.owner != "human":
+            return
+        view = View(console)
+        if view.quiet_for < _DRAWN_S and not view.alt_screen:
+            self.saw_output()
+        elif (view.alt_screen or console.has_responded()) and self._is_used_up(view):
+            console.record(events.LineCleared())
+            console.changed.notify()
+
+    def _is_used_up(self, view: View) -> bool:
+        """Whether the screen shows the keys to be gone, as a pager's `q` and vim's `j` are."""
+        words, line = self._draft.text.split(), view.line
+        is_shown = any(len(word) > 1 and word in view.row for word in words)
+        if self._in_full_screen and view.alt_screen:
+            tail = words[-1][-_TAIL_CHARACTERS:] if words else ""
+            return not (is_shown or (tail and (line.endswith(tail) or (tail[1:] and tail in view.row))))
+        if view.row[len(line) :][:2].strip():  # the cursor stands within some text
             return False
-        return prompt.shell is not None or not is_shell_prompt(line)
+        if self._prompt and line == self._prompt:
+            return True
+        if self._state.line.at_shell or is_shown:
+            return False
+        # Only a line editor draws again what was typed ahead. dash holds it unseen.
+        would_show = self._in_full_screen or view.paste_mode or self._state.announces_lines
+        return prompt_kind(line) == "pager" or (is_prompt(line) and would_show)
 
     def _went_idle(self) -> None:
         self._idle_timer = None
-        self._console.pulse.fire()
-
-    def _stop_timer(self) -> None:
-        if self._idle_timer:
-            self._idle_timer.cancel()
-            self._idle_timer = None
-
-
-def _tail_after(tail: str, keys: bytes) -> str:
-    for key in _KEY.findall(keys[-64:].decode(errors="replace")):
-        if key == "\x7f":
-            tail = tail[:-1]
-        elif key not in _PASTE_BRACKETS:
-            tail = tail + key if key.isprintable() else ""
-    return tail[-_TAIL_CHARACTERS:]
+        self._typists.clear()
+        self._console.changed.notify()

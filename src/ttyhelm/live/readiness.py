@@ -1,212 +1,101 @@
-"""Whether it is safe to type a command. Anything but a shell at its prompt would take it as its own input."""
+"""The one rule for whether a command may be typed now. No I/O, and no clock.
 
-import time
+Anything but a shell at its prompt would take the command as its own input.
+"""
 
-from ttyhelm.api.errors import Busy, LoginRequired, ShellChanged
-from ttyhelm.live.console import Console
-from ttyhelm.live.shell_reader import ADOPT_HINT, ShellReader
-from ttyhelm.shell.appearance import is_prompt, is_question, is_shell_prompt
+from enum import Enum, auto
 
+from ttyhelm.api.errors import Busy
+from ttyhelm.live.foreground import View
+from ttyhelm.live.state import Phase, ShellState
+from ttyhelm.shell.prompts import QUESTIONS, prompt_kind
+
+TYPEAHEAD_S = 0.05  # a second line that was typed ahead shows itself within this
+PROMPT_TEXT_S = 1.0
 _AFTER_INPUT_S = 1.5  # what was just typed, such as `cd` or a pager's `q`, gets this long to finish
-_TYPEAHEAD_S = 0.05  # a second line that was typed ahead shows itself within this
 _SLOW_PROMPT_S = 5.0
-_PROMPT_TEXT_S = 1.0
-_START_UP_S = 30.0
 _ODD_PROMPT_S = 1.0
-_LOOK_AGAIN_S = 0.02
+_STEADY_PROMPT_S = 0.02
+_SHOWN_CHARACTERS = 80
 
 
-class Readiness:
-    def __init__(self, console: Console, reader: ShellReader) -> None:
-        self._console = console
-        self._reader = reader
-        self._prompt = reader.prompt
-        self._prompt_has_text = self._prompt_has_marker = True
+class Move(Enum):
+    """What the scheduler does next."""
 
-    async def known_shell(self) -> None:
-        """Returns once the shell that we greeted is at its prompt, with nothing typed."""
-        console, prompt = self._console, self._prompt
-        while True:
-            console.check_live()
-            self._check_same_shell()
-            if self._is_free():
-                if prompt.disturbed and console.quiet_for < _TYPEAHEAD_S and self._input_is_recent():
-                    await console.pulse.wait(time.monotonic() + _TYPEAHEAD_S)
-                elif self._may_be_running_typeahead():
-                    self._ask_for_prompt()
-                elif prompt.drawn or not self._prompt_has_text:
-                    self._prompt_has_text = prompt.drawn
-                    return
-                else:
-                    self._prompt_has_text = await self.prompt_text()
-            elif not (console.book.current or prompt.disturbed or prompt.shell):
-                # A run has ended and nothing was typed since, so the prompt is next, marker or no marker.
-                patience = _SLOW_PROMPT_S if self._prompt_has_marker else _TYPEAHEAD_S
-                self._prompt_has_marker = await self._until_prompt(time.monotonic() + patience)
-                if not self._prompt_has_marker:
-                    return
-            elif self._input_is_recent():
-                await console.pulse.wait(time.monotonic() + _TYPEAHEAD_S)
-            elif prompt.shell and not self._holds_foreground() and self._another_shell_is_up():
-                self._reader.shell_gone = True
-            elif self._is_editing_without_marker():
-                return
-            else:
-                raise self.busy()
+    TYPE = auto()
+    WAIT = auto()
+    PRESS_ENTER = auto()  # an empty line is the least that draws a new prompt marker
+    BUSY = auto()
+    SHELL_CHANGED = auto()
+    LOGIN_REQUIRED = auto()
 
-    async def new_shell(self, deadline: float, *, vouched: bool) -> None:
-        """Returns once a shell seems to be at its prompt. `vouched`: the caller says that it is one."""
-        console = self._console
-        give_up = min(deadline, time.monotonic() + _START_UP_S)
-        while True:
-            # In this order, a shell that starts to read between the two looks is found ready.
-            settled = console.quiet_for > _ODD_PROMPT_S and self._wants_other_input()
-            if self._seems_ready(vouched):
-                return
-            stale = self._prompt.disturbed and not self._input_is_recent() and not vouched
-            if console.login_pending and console.quiet_for > _TYPEAHEAD_S and not self._input_is_recent():
-                name, asked = console.journal.header.name, console.screen.before_cursor().strip()
-                raise LoginRequired(
-                    f"the login asks {asked!r}", f"a human answers it in `wt attach -s {name}`"
-                )
-            if settled or stale or time.monotonic() > give_up:
-                raise self.busy()
-            await console.pulse.wait(time.monotonic() + _LOOK_AGAIN_S)
-            console.check_live()
 
-    async def unmarked_shell(self, deadline: float, *, vouched: bool) -> None:
-        """As `new_shell`, for each command of a shell that has no helpers."""
-        console = self._console
-        if self._input_is_recent():
-            await console.pulse.until(lambda: not console.book.current, console.last_input + _AFTER_INPUT_S)
-        if console.book.current and not vouched:
-            raise self.busy()
-        if self._reader.shell_gone and console.book.last_number and not vouched:
-            raise ShellChanged("the terminal was replaced, so the command did not run", ADOPT_HINT)
-        await self.new_shell(max(deadline, time.monotonic() + _SLOW_PROMPT_S), vouched=vouched)
-        if console.screen.alt_screen:  # with no greeting, we would find out only after the command had run
-            raise in_multiplexer()
-        self._reader.adopt()
+def known_shell(state: ShellState, view: View, *, prompt_has_text: bool) -> Move:
+    """For a shell that has our helpers, and so marks its prompts."""
+    if state.phase is Phase.DISCONNECTED and not state.run:
+        return Move.SHELL_CHANGED
+    if state.phase is Phase.AT_PROMPT and not _has_draft(state) and _holds_foreground(state, view):
+        return _at_free_prompt(state, view, prompt_has_text)
+    if state.phase is Phase.PROMPT_DUE and not state.typed_since_run:  # it is next, marker or no marker
+        patience = _SLOW_PROMPT_S if state.marks_prompts else TYPEAHEAD_S
+        return Move.WAIT if view.since_run < patience else Move.TYPE
+    if _input_is_recent(state, view):
+        return Move.WAIT
+    if state.phase is Phase.AT_PROMPT and not _holds_foreground(state, view):
+        return Move.SHELL_CHANGED if view.job and view.job.is_shell else Move.BUSY
+    return Move.TYPE if _is_editing_without_marker(state, view) else Move.BUSY
 
-    async def prompt_text(self) -> bool:
-        """A line typed before the line editor is up would be echoed twice, and hide the prompt."""
-        console, prompt = self._console, self._prompt
-        await console.pulse.until(lambda: prompt.drawn or console.ending, time.monotonic() + _PROMPT_TEXT_S)
-        return prompt.drawn
 
-    def holder(self) -> str | None:
-        """What holds the terminal, if that is not a shell at its prompt."""
-        console = self._console
-        if run := console.book.current:
-            return run.command
-        if self._prompt.shell and self._holds_foreground():
-            return None
-        foreground = console.transport.foreground()
-        if foreground and not foreground.is_relay and not foreground.is_shell:
-            return foreground.command
-        is_back = not console.book.identity and is_shell_prompt(console.screen.before_cursor())
-        return None if is_back else self._prompt.last_line
+def new_shell(state: ShellState, view: View, *, vouched: bool) -> Move:
+    """For what may be a shell, with no marker to go by. `vouched`: the caller says that it is one."""
+    if _seems_ready(state, view, vouched):
+        return Move.TYPE
+    is_recent = _input_is_recent(state, view)
+    if view.login_pending and view.quiet_for > TYPEAHEAD_S and not is_recent:
+        return Move.LOGIN_REQUIRED
+    has_settled = view.quiet_for > _ODD_PROMPT_S and _wants_other_input(state, view)
+    return (
+        Move.BUSY if has_settled or (state.typed_since_run and not is_recent and not vouched) else Move.WAIT
+    )
 
-    def busy(self) -> Busy:
-        name = self._console.journal.header.name
-        elsewhere = f"open a second shell with `wt session start -s NAME --like {name}`"
-        if self._prompt.shell and self._prompt.draft:
-            return Busy("a half-typed line is at the prompt", f"clear it with `wt interrupt`, or {elsewhere}")
-        screen = self._console.screen
-        if screen.alt_screen and is_shell_prompt(screen.before_cursor()):
-            return in_multiplexer()
-        if holder := self.holder():
-            cause = f"`{_brief(holder)}` holds the terminal"
-        else:
-            cause = f"the terminal is not at a shell's prompt, but at {screen.before_cursor()!r}"
-        wait = "`wt wait --done`, " if self._console.book.current else ""
-        return Busy(
-            cause, f"use {wait}`wt send` or `wt interrupt`, --adopt-shell if it is a shell, or {elsewhere}"
-        )
 
-    def _check_same_shell(self) -> None:
-        identity = self._console.book.identity
-        if identity and self._reader.shell_gone and not self._console.book.current:
-            message = f"the shell on {identity.user}@{identity.host} is gone, so the command did not run"
-            raise ShellChanged(message, ADOPT_HINT)
+def verbatim_shell(state: ShellState, view: View, *, vouched: bool) -> Move:
+    """For each command of a shell that gets no helpers."""
+    if state.run and _input_is_recent(state, view):
+        return Move.WAIT
+    if state.run and not vouched:
+        return Move.BUSY
+    if state.phase is Phase.DISCONNECTED and state.commands and not vouched:
+        return Move.SHELL_CHANGED
+    move = new_shell(state, view, vouched=vouched)
+    # With no greeting, we would learn of tmux only after the command had run.
+    return Move.BUSY if move is Move.TYPE and view.alt_screen else move
 
-    def _is_free(self) -> bool:
-        prompt = self._prompt
-        at_prompt = prompt.shell is not None and not prompt.draft and not self._console.book.current
-        return at_prompt and self._holds_foreground()
 
-    def _holds_foreground(self) -> bool:
-        # Right after a run the foreground may be a program that the prompt itself calls.
-        identity = self._console.book.identity
-        if not self._prompt.disturbed or not identity:
-            return True
-        return self._console.transport.foreground_group() == identity.group
+def holder(state: ShellState, view: View) -> str | None:
+    """What holds the terminal while no run is open, if that is not a shell at its prompt."""
+    if state.phase is Phase.AT_PROMPT and _holds_foreground(state, view):
+        return None
+    if view.program and not view.program.is_shell:
+        return view.program.command
+    return None if not state.context and prompt_kind(view.line) == "shell" else state.last_line
 
-    def _may_be_running_typeahead(self) -> bool:
-        """dash prints its prompt and runs a line that was typed ahead, with no sign that it does."""
-        if not self._prompt.typed_ahead or self._prompt.announces_lines:
-            return False
-        foreground = self._console.transport.foreground()
-        return not foreground or foreground.is_relay
 
-    def _ask_for_prompt(self) -> None:
-        """An empty line is the least that tells, and is typed only where nothing has asked a question."""
-        if not is_shell_prompt(self._console.screen.before_cursor()):
-            raise self.busy()
-        self._prompt.saw_input(b"\r")
-        self._console.write(b"\r")
-
-    def _is_editing_without_marker(self) -> bool:
-        """Something typed by hand, such as `source ~/.bashrc`, may have taken our prompt hook away."""
-        console = self._console
-        if console.book.current or self._prompt.draft or not self._holds_foreground():
-            return False
-        foreground = console.transport.foreground()
-        is_editing = foreground is not None and foreground.is_shell and foreground.line_editing
-        return is_editing and is_shell_prompt(console.screen.before_cursor())
-
-    def _another_shell_is_up(self) -> bool:
-        foreground = self._console.transport.foreground()
-        return bool(foreground and foreground.is_shell)
-
-    def _input_is_recent(self) -> bool:
-        """What was typed during a run reaches the shell, if at all, only as that ends."""
-        since = max(self._console.last_input, self._reader.run_ended_at)
-        return self._prompt.disturbed and time.monotonic() - since < _AFTER_INPUT_S
-
-    async def _until_prompt(self, deadline: float) -> bool:
-        console, prompt = self._console, self._prompt
-        return await console.pulse.until(
-            lambda: prompt.shell or prompt.disturbed or console.ending or self._reader.shell_gone, deadline
-        )
-
-    def _seems_ready(self, vouched: bool) -> bool:
-        console = self._console
-        line = console.screen.before_cursor()
-        if is_question(line) and not is_shell_prompt(line):
-            return False
-        foreground = console.transport.foreground()
-        if foreground and not foreground.is_relay:
-            if foreground.reading is False or not (foreground.is_shell or vouched):
-                return False
-            if foreground.is_shell and foreground.line_editing and line and not self._prompt.draft:
-                return True
-        if console.screen.alt_screen and not vouched:
-            return False
-        if is_shell_prompt(line):
-            if console.screen.bracketed_paste and not self._prompt.disturbed:  # its line editor is up
-                return True
-            return console.quiet_for > (_TYPEAHEAD_S if self._prompt.disturbed else _LOOK_AGAIN_S)
-        untouched = not self._prompt.disturbed and not is_prompt(line) and bool(line or foreground)
-        in_sight = bool(line or not foreground or not foreground.is_relay)
-        return (vouched or untouched) and in_sight and console.quiet_for > _ODD_PROMPT_S
-
-    def _wants_other_input(self) -> bool:
-        screen = self._console.screen
-        foreground = self._console.transport.foreground()
-        if foreground and not foreground.is_relay:
-            return self._console.book.current is not None or bool(self._console.transport.awaits_input())
-        return screen.alt_screen or is_prompt(screen.before_cursor()) or is_question(screen.before_cursor())
+def busy(state: ShellState, view: View, running: str | None, session: str) -> Busy:
+    """Why nothing can be typed. `running` is what holds the terminal, where that is known."""
+    elsewhere = f"open a second shell with `wt session start -s NAME --like {session}`"
+    if state.phase is Phase.AT_PROMPT and _has_draft(state):
+        return Busy("a half-typed line is at the prompt", f"clear it with `wt interrupt`, or {elsewhere}")
+    if view.alt_screen and prompt_kind(view.line) == "shell":
+        return in_multiplexer()
+    cause = f"the terminal is not at a shell's prompt, but at {view.line!r}"
+    if running:
+        line = " ".join(running.split())
+        cause = f"`{line[:_SHOWN_CHARACTERS]}{'…' * (len(line) > _SHOWN_CHARACTERS)}` holds the terminal"
+    wait = "`wt wait --done`, " if state.run else ""
+    return Busy(
+        cause, f"use {wait}`wt send` or `wt interrupt`, --adopt-shell if it is a shell, or {elsewhere}"
+    )
 
 
 def in_multiplexer() -> Busy:
@@ -216,6 +105,61 @@ def in_multiplexer() -> Busy:
     )
 
 
-def _brief(command: str) -> str:
-    line = " ".join(command.split())
-    return line if len(line) <= 80 else line[:79] + "…"
+def _at_free_prompt(state: ShellState, view: View, prompt_has_text: bool) -> Move:
+    if view.quiet_for < TYPEAHEAD_S and _input_is_recent(state, view):
+        return Move.WAIT
+    # dash prints its prompt and runs a line that was typed ahead, with no sign that it does.
+    if state.typed_ahead and not state.announces_lines and not view.program:
+        return Move.PRESS_ENTER if prompt_kind(view.line) == "shell" else Move.BUSY
+    # A line typed before the line editor is up would be echoed twice, and hide the prompt.
+    is_drawing = prompt_has_text and not view.prompt_drawn and view.since_prompt < PROMPT_TEXT_S
+    return Move.WAIT if is_drawing else Move.TYPE
+
+
+def _has_draft(state: ShellState) -> bool:
+    """Keys that an agent meant for a program do not count: what is left of them is erased."""
+    return not state.line.is_empty and (state.line.at_shell or state.line.owner == "human")
+
+
+def _holds_foreground(state: ShellState, view: View) -> bool:
+    """Right after a run the foreground may be a program that the prompt itself calls."""
+    return not state.typed_since_run or not state.context or view.group == state.context.group
+
+
+def _input_is_recent(state: ShellState, view: View) -> bool:
+    """What was typed during a run reaches the shell, if at all, only as that ends."""
+    return state.typed_since_run and min(view.since_input, view.since_run) < _AFTER_INPUT_S
+
+
+def _is_editing_without_marker(state: ShellState, view: View) -> bool:
+    """Something typed by hand, such as `source ~/.bashrc`, may have taken our prompt hook away."""
+    if (state.run and not state.run.by_hand) or _has_draft(state) or not _holds_foreground(state, view):
+        return False
+    return _is_line_editor(view) and prompt_kind(view.line) == "shell"
+
+
+def _is_line_editor(view: View) -> bool:
+    return view.program is not None and view.program.is_shell and view.program.line_editing
+
+
+def _seems_ready(state: ShellState, view: View, vouched: bool) -> bool:
+    kind, program = prompt_kind(view.line), view.program
+    if kind in QUESTIONS or (program and (program.reading is False or not (program.is_shell or vouched))):
+        return False
+    if _is_line_editor(view) and view.line and state.line.is_empty:
+        return True
+    if view.alt_screen and not vouched:
+        return False
+    if kind == "shell":
+        if view.paste_mode and not state.typed_since_run:  # its line editor is up
+            return True
+        return view.quiet_for > (TYPEAHEAD_S if state.typed_since_run else _STEADY_PROMPT_S)
+    untouched = not state.typed_since_run and kind != "repl" and bool(view.line or view.job)
+    in_sight = bool(view.line or program or not view.job)
+    return (vouched or untouched) and in_sight and view.quiet_for > _ODD_PROMPT_S
+
+
+def _wants_other_input(state: ShellState, view: View) -> bool:
+    if view.program:
+        return state.run is not None or bool(view.reading)
+    return view.alt_screen or prompt_kind(view.line) is not None

@@ -6,13 +6,18 @@ import time
 from contextlib import suppress
 from functools import partial
 
+from ttyhelm.api.errors import Error
 from ttyhelm.journal import events
 from ttyhelm.journal.journal import Journal
 from ttyhelm.journal.replay import rebuild_screen
-from ttyhelm.live.pulse import deadline_in
-from ttyhelm.live.run import Run
-from ttyhelm.live.session import CTRL_C, Session
-from ttyhelm.shell.appearance import is_shell_prompt
+from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.kill import resume_kill
+from ttyhelm.live.ledger import Ledger
+from ttyhelm.live.operations import Run
+from ttyhelm.live.session import Session
+from ttyhelm.live.state import Phase
+from ttyhelm.shell.input_line import CTRL_C
+from ttyhelm.shell.prompts import prompt_kind
 from ttyhelm.transports.base import NoTransport
 
 _TYPING_S = 3.0
@@ -22,102 +27,103 @@ _ABORTS = 3
 
 
 async def suspend(session: Session) -> None:
-    """What is on its way to the terminal gets there first: the next daemon would not know of it."""
-    console, run = session.console, session.console.book.current
+    """Lets go of the terminal, once what is on its way there has arrived: the next daemon would not know."""
+    console = session.console
 
     def is_typed() -> bool:
-        return not run or run.start is not None or run.finished
+        return session.state.phase is not Phase.TYPED
 
     with suppress(TimeoutError):
         async with asyncio.timeout(_TYPING_S):
             await console.transport.drain()
-            await console.pulse.until(is_typed)
+            await console.changed.until(is_typed)
     if not is_typed() and console.transport.backlog:  # half a command must not wait for more
         console.transport.discard_backlog()
         for _ in range(_ABORTS):  # a shell misses a Ctrl-C that comes between two lines
-            session.runner.reader.prompt.saw_input(CTRL_C)
-            console.write(CTRL_C)
-            if await console.pulse.until(is_typed, deadline_in(_TYPING_S / _ABORTS)):
+            session.scheduler.press(CTRL_C)
+            if await console.changed.until(is_typed, deadline_in(_TYPING_S / _ABORTS)):
                 break
     if console.ending:
         return
     console.transport.suspend()
-    session.runner.reader.lift_veil()
-    console.forget_secrets()
-    session.journal.note(events.Suspended(session.runner.reader.scanner.held))
+    session.reader.release_echo()
+    # The start of a secret is not written down, so the rest of it goes unmasked.
+    console.release_masked()
+    console.record(events.Suspended(session.reader.scanner.held))
 
 
-def restore(journal: Journal, scrollback_rows: int) -> Session:
-    """The session as its journal leaves it, and with no terminal yet."""
+def restore(journal: Journal, ledger: Ledger, scrollback_rows: int) -> Session:
+    """The session as its journal leaves it, with no terminal yet. `ledger` is that journal's replay."""
+    last = ledger.last_event
+    journal.output.size = max(journal.output.size, ledger.furthest_offset)  # what the disk lost stays a hole
     redraw = partial(rebuild_screen, journal, scrollback_rows)
-    session = Session(journal, redraw if journal.header.ending else redraw(), NoTransport())
-    reader = session.runner.reader
-    last = None
-    for last in journal.events():
-        session.agent_driven |= isinstance(last, events.Input) or getattr(last, "caller", None) == "agent"
-        journal.output.size = max(journal.output.size, last.offset)  # what the disk lost stays a hole
-        match last:
-            case events.Greeted() | events.Prompted():
-                identity = session.console.book.identity
-                reader.shell_gone = identity is not None and identity.shell != last.shell
-                reader.prompt.appeared(last.shell)
-            case events.RunTyped() | events.Input() | events.Secret() | events.HumanTyped():
-                reader.prompt.left()
-                session.input_offset = last.offset
-            case events.RunEnded() if session.console.book.identity and not last.error:
-                reader.prompt.appeared(session.console.book.identity.shell)
-    reader.prompt.disturbed = reader.prompt.drawn = True
+    session = Session(journal, ledger, redraw if journal.header.ending else redraw(), NoTransport())
     if journal.header.ending:
         return session
+    session.console.answered = True  # for all that we know
     if isinstance(last, events.Suspended):
-        reader.scanner.held = last.held
-        journal.note(events.Resumed())
+        session.reader.scanner.held = last.held
+        session.console.record(events.Resumed())
     else:
-        session.console.book.note(events.Gap("the daemon died"))
+        session.console.record(events.Gap("the daemon died"))
+    if session.state.phase is Phase.GREETING:
+        session.console.record(events.Unanswered())
+    if session.raw_run:  # its payload still must not reach the screen or the journal
+        session.reader.raw_sink = lambda _: None
     return session
 
 
 async def settle(session: Session) -> None:
-    """Sees to a run that would otherwise hold the terminal for ever."""
-    run = session.console.book.current
-    if run and run.lent:
-        await _end_loan(session, run)
-    elif run and run.incomplete:
-        await _look_for_lost_end(session, run)
+    """Sees to what the last daemon left half done, and that would otherwise hold the terminal for ever."""
+    for ask_id, ask in session.ledger.asks.items():  # its caller may not come back to withdraw it
+        if ask.expires_at:
+            asyncio.get_running_loop().call_later(
+                ask.expires_at - time.time(), session.keyboard.withdraw, ask_id
+            )
+    if raw_run := session.raw_run:
+        await _end_raw_run(session, raw_run)
+    elif session.state.phase is Phase.OTHER_PROGRAM or ((run := session.state.run) and run.gap):
+        await _look_for_lost_prompt(session)
+    for cancelled in [each for each in session.runs.recent() if each.state == "cancelling"]:
+        with suppress(Error):  # its state says how far it got
+            await resume_kill(session, cancelled)
 
 
-async def _end_loan(session: Session, run: Run) -> None:
-    """Its holder went with the last daemon. The payload still must not reach the screen or the journal."""
-    console, reader = session.console, session.runner.reader
-    async with session.runner.turn(math.inf):
-        reader.borrower = lambda _: None
+async def _end_raw_run(session: Session, run: Run) -> None:
+    """Its other end went with the last daemon."""
+    console = session.console
+    async with session.scheduler.turn(math.inf):
         for _ in range(_ABORTS):  # in the middle of a block, Ctrl-C is mere data
             if not run.finished:
-                console.write(CTRL_C)
-                await console.pulse.until(lambda: run.finished, deadline_in(_ABORT_S))
-        reader.borrower = None
-        await console.pulse.until(lambda: reader.prompt.shell or console.ending, deadline_in(_TYPING_S))
+                session.scheduler.press(CTRL_C)
+                await console.changed.until(lambda: run.finished, deadline_in(_ABORT_S))
+        session.reader.raw_sink = None
+        await console.changed.until(lambda: session.is_at_prompt() or console.ending, deadline_in(_TYPING_S))
 
 
-async def _look_for_lost_end(session: Session, run: Run) -> None:
+async def _look_for_lost_prompt(session: Session) -> None:
     """The last daemon may have read the end marker and died. A new prompt's marker has the status too."""
-    console, transport = session.console, session.console.transport
+    console, state, since = session.console, session.state, time.monotonic()
+    as_left = state.phase, state.run
+
+    def has_moved_on() -> bool:
+        return (state.phase, state.run) != as_left
 
     async def seems_over() -> bool:
-        await console.pulse.until(lambda: run.finished, deadline_in(_SETTLED_S))
-        if run.finished or console.screen.alt_screen or console.last_input > since:
+        await console.changed.until(has_moved_on, deadline_in(_SETTLED_S))
+        if has_moved_on() or console.last_input > since or not state.line.is_empty or session.keyboard.hold:
             return False
-        foreground = transport.foreground()
-        return not foreground or foreground.is_relay or (foreground.is_shell and bool(foreground.reading))
+        view = session.view()
+        return not view.alt_screen and (
+            not view.program or (view.program.is_shell and bool(view.program.reading))
+        )
 
-    since = time.monotonic()
-    if await seems_over() and not is_shell_prompt(console.screen.before_cursor()):
+    if state.run and await seems_over() and prompt_kind(session.view().line) != "shell":
         # The prompt may be lost too. A line editor draws it again when the width changes.
         cols, rows = console.screen.size
-        transport.resize(cols + 1, rows)
+        console.transport.resize(cols + 1, rows)
         await seems_over()
         if not console.ending:
-            transport.resize(*console.screen.size)
-    if await seems_over() and is_shell_prompt(console.screen.before_cursor()):
-        session.runner.reader.prompt.saw_input(b"\r")
-        console.write(b"\r")
+            console.transport.resize(*console.screen.size)
+    if await seems_over() and prompt_kind(session.view().line) == "shell":
+        session.scheduler.press("\r")

@@ -6,6 +6,8 @@ MASK = b"********"
 
 
 class SecretMask:
+    """Replaces each secret in a stream, wherever the stream is cut."""
+
     def __init__(self, on_masked: Callable[[], None]) -> None:
         self._on_masked = on_masked
         self.secrets: list[bytes] = []

@@ -1,25 +1,27 @@
-"""A session, and the way of a byte into it: caller, keyboard, journal, transport."""
+"""A session, and the way of a key into it: keyboard, policy, journal, terminal."""
 
 import asyncio
 import socket
 import time
 from collections.abc import Callable, Sequence
 
-from ttyhelm.api.errors import BadRequest, Busy, ShellChanged, TooLarge
-from ttyhelm.api.results import Interrupted, Snapshot, Status
+from ttyhelm.api.errors import BadRequest, Busy, TooLarge
+from ttyhelm.api.results import HumanCommand, Interrupted, Snapshot, Status
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.journal import events
 from ttyhelm.journal.journal import Journal
 from ttyhelm.live.console import Console
+from ttyhelm.live.foreground import View, asks_for_password, takes_secret
 from ttyhelm.live.keyboard import Keyboard, is_report
-from ttyhelm.live.run import Run
-from ttyhelm.live.runner import Order, Runner
-from ttyhelm.live.verbatim_runner import VerbatimRunner
+from ttyhelm.live.ledger import Ledger
+from ttyhelm.live.operations import Run
+from ttyhelm.live.scheduler import Order, Permit, Scheduler, no_verdict
+from ttyhelm.live.shell_reader import ShellReader
+from ttyhelm.live.state import RAW_KINDS, Phase, line_end_of
 from ttyhelm.policy.caller import Caller
-from ttyhelm.shell.appearance import is_prompt, is_shell_prompt
-from ttyhelm.shell.echo import Typing
-from ttyhelm.shell.entry import Entry
-from ttyhelm.shell.framing import Mode
+from ttyhelm.shell.echo import EchoFilter
+from ttyhelm.shell.input_line import InputLine
+from ttyhelm.shell.prompts import is_prompt, prompt_kind
 from ttyhelm.terminal.keys import encode_keys, encode_text
 from ttyhelm.terminal.screen import Screen
 from ttyhelm.transports.base import Transport
@@ -28,26 +30,29 @@ CTRL_C = b"\x03"
 INTERRUPT_S = 2.0
 _FORKING_S = 0.3
 _SECRET_WAIT_S = 2.0
-_HUMAN_NOTE_S = 1.0  # finer timing would say too much about a password
+_SHORTEST_MASKED = 3  # of what was not declared a secret: masking each `y` would garble the output
 
 
 class Session:
-    def __init__(self, journal: Journal, screen: Screen | Callable[[], Screen], transport: Transport) -> None:
+    """One terminal, live or ended. Commands go in through its `scheduler`, and keys through `press`."""
+
+    def __init__(
+        self, journal: Journal, ledger: Ledger, screen: Screen | Callable[[], Screen], transport: Transport
+    ) -> None:
         self.journal = journal
         self.header = journal.header
-        self.console = Console(journal, screen, transport)
-        self.runner = (VerbatimRunner if self.header.framing == "verbatim" else Runner)(self.console)
-        self.keyboard = Keyboard(self.console, self.runner.reader.prompt)
-        self.typing = Typing()
-        self.input_offset = 0  # output from here on may answer the last input
-        self.agent_driven = self.header.started_by == "agent"
-        self.shell_lines = 0  # how many have been entered by hand
-        self._entry = Entry()
-        self.lent_for: str | None = None  # while the stream is lent, other input would corrupt the payload
-        self._prompt = self.runner.reader.prompt
-        self._human_noted = 0.0
+        self.ledger = ledger
+        self.state = ledger.shell
+        self.runs = ledger.runs
+        self.console = Console(journal, ledger, screen, transport)
+        self.keyboard = Keyboard(self.console)
+        self.reader = ShellReader(self.console, self.keyboard)
+        self.scheduler = Scheduler(self.console, self.keyboard, self.reader)
+        self.echo = EchoFilter()
+        self.agent_driven = ledger.agent_driven
+        self.screen_matches: dict[str, set[tuple[str, str]]] = {}  # by reader: see `wait_text`
         self._users = 0
-        self.console.on_human_typed = self._saw_human_keys
+        self.console.on_human_typed = lambda keys: self._saw_human_keys(keys, "far keyboard")
 
     def __enter__(self) -> "Session":
         """Its screen and output stay readable within the block, even if it ends meanwhile."""
@@ -65,114 +70,147 @@ class Session:
             self.console.close()
 
     @property
+    def is_remote(self) -> bool:
+        """Whether commands run on another host: its target's, or that of a shell that was adopted."""
+        context = self.state.context
+        return self.header.remote or bool(
+            context and (context.behind_relay or context.host != socket.gethostname())
+        )
+
+    @property
     def policy(self) -> str:
         """The one that governs agents here."""
-        identity = self.console.book.identity
-        is_remote = self.header.remote or (identity is not None and identity.host != socket.gethostname())
-        return self.header.policy or ("guarded" if is_remote else "open")
+        return self.header.policy or ("guarded" if self.is_remote else "open")
 
     @property
-    def place(self) -> tuple[int, ...]:
-        """Changes when the same command could come to mean something else."""
-        book = self.console.book
-        # With no helpers in the shell, any line may have changed its directory.
-        return (book.moves,) if self.header.framing == "exact" else (book.last_number, self.shell_lines)
+    def raw_run(self) -> Run | None:
+        """The transfer or `wsh` command that has the terminal. Other input would corrupt its payload."""
+        run = self.runs.current
+        return run if run and run.kind in RAW_KINDS else None
 
-    @property
-    def entry(self) -> Entry:
-        """What stands on the input line, and whether that is a shell's."""
-        entry = self._entry
-        if entry.at_shell and entry.text != "":
-            return entry
-        is_bare = not self.console.screen.alt_screen and self._shows_shell_prompt()
-        # Keys that were meant for a program may have been left over for the shell.
-        return Entry("" if is_bare or entry.text == "" else None, is_bare or self._prompt.shell is not None)
+    def view(self) -> View:
+        return View(self.console)
 
-    async def start_run(
-        self,
-        command: str,
-        caller: Caller,
-        deadline: float,
-        *,
-        adopt: bool = False,
-        label: str | None = None,
-        mode: Mode | None = None,
-    ) -> Run:
-        """Call it in a `runner.turn`. The screen and the log show `label` in place of the command."""
+    def input_line(self, view: View) -> InputLine:
+        """What stands on the input line, and whether Enter would hand it to a shell."""
+        line, state = self.state.line, self.state
+        if line.at_shell:
+            return line
+        if not view.alt_screen and prompt_kind(view.line) == "shell" and line.owner == "agent":
+            return InputLine(at_shell=True)  # what an agent typed was used up by a program
+        is_next = state.phase is Phase.PROMPT_DUE and not state.typed_ahead and line.is_empty
+        return line._replace(at_shell=is_next or state.untaken or state.phase is Phase.AT_PROMPT)
 
-        def admit(*, anywhere: bool = adopt) -> None:  # to adopt a shell is to move
-            self._admit(caller)
-            if not anywhere and caller.approved_for not in (None, self.place):
-                raise moved_since_approval()
+    def is_at_prompt(self) -> bool:
+        if self.state.context and self.state.phase is not Phase.DISCONNECTED:
+            return self.state.phase is Phase.AT_PROMPT
+        return self.console.has_responded() and prompt_kind(self.view().line) == "shell"
 
-        admit(anywhere=False)
-        order = Order(command, label, caller, deadline, adopt, "lent" if self.lent_for else mode, admit)
-        run = await self.runner.start(order)
-        self.typing, self._entry = Typing(), Entry()
+    async def start_run(self, order: Order) -> Run:
+        """Types a command. Call it in a `scheduler.turn`."""
+        self.agent_driven |= order.caller.kind == "agent"
+        run = await self.scheduler.start(order)
+        self.echo, self.screen_matches = EchoFilter(), {}
         return run
 
-    def send_text(self, caller: Caller, text: str, *, enter: bool, keys: Sequence[str] = ()) -> None:
+    def encode(self, text: str, *, enter: bool = False, keys: Sequence[str] = ()) -> bytes:
+        """The bytes for some text, Enter and named keys, in the modes that the program has asked for."""
         screen = self.console.screen
         typed = encode_text(text, bracketed_paste=screen.bracketed_paste) + b"\r" * enter
-        self.press(caller, typed + encode_keys(keys, application_cursor=screen.application_cursor))
+        return typed + encode_keys(keys, application_cursor=screen.application_cursor)
 
-    def send_keys(self, caller: Caller, names: list[str]) -> None:
-        self.press(caller, encode_keys(names, application_cursor=self.console.screen.application_cursor))
+    def send_keys(self, caller: Caller, names: Sequence[str]) -> None:
+        self.press(caller, self.encode("", keys=names))
+
+    def press(self, caller: Caller, keys: bytes, permit: Permit = no_verdict) -> None:
+        """Types keys. They pass the queue, but neither a person's hold nor the permit."""
+        console, view = self.console, self.view()
+        self._admit_keys(caller)
+        if console.transport.backlog + len(keys) > MAX_COMMAND_BYTES:
+            raise TooLarge("over 4 MB of input would be waiting for the terminal", "put the data in a file")
+        approval = permit()
+        text, line = keys.decode(errors="backslashreplace"), self.input_line(view)
+        draft, entered = line.after(text)
+        typed = [each.text for each in (*entered, draft)]
+        is_secret = any(typed) and not line.at_shell and asks_for_password(view)
+        self._expect_echo(typed if not is_secret else [""], view, keys)
+        if is_secret and prompt_kind(view.line) == "password":
+            console.hide([each.encode() for each in typed[:1] if len(each) >= _SHORTEST_MASKED])
+        if caller.kind == "human":
+            self.keyboard.saw_keys(text, view, at_shell=line.at_shell)
+        elif is_secret:
+            console.record(events.Secret(caller.id, line_end_of(text)))
+        else:
+            if line.is_empty and not self.state.line.is_empty:
+                console.record(events.LineCleared())
+            console.record(events.Input(caller.id, text, line.at_shell, approval))
+        console.write(keys)
 
     async def send_secret(self, caller: Caller, secret: str, *, enter: bool) -> None:
-        """What no program reads goes to the shell, which would run it and keep it in its history."""
-        keys = encode_text(secret, bracketed_paste=False)
+        """Types a secret once something asks for it. It is masked in the output, and is in no file."""
+        console, keys = self.console, encode_text(secret, bracketed_paste=False)
         if b"\r" in keys.removesuffix(b"\r"):
             raise BadRequest("a secret is one line", "send each line once it is asked for")
-        give_up = time.monotonic() + _SECRET_WAIT_S
-        while not self._may_be_asking():
-            if time.monotonic() > give_up:
-                raise BadRequest(
-                    "nothing is asking for a secret", "look with `wt snapshot`, and send it then"
-                )
-            await self.console.pulse.wait(time.monotonic() + _SECRET_WAIT_S / 20)
-            self.console.check_live()
+        give_up, run = time.monotonic() + _SECRET_WAIT_S, self.runs.current
+        shells_turn = (Phase.AT_PROMPT, Phase.PROMPT_DUE, Phase.TYPED, Phase.GREETING)
+        while self.state.phase in shells_turn or not takes_secret(self.view()):
+            if time.monotonic() > give_up or (run and run.finished):
+                hint = "look with `wt snapshot`, and send it at its prompt; or use `wt ask-human`"
+                raise BadRequest("nothing is asking for a secret, so it was not typed", hint)
+            await console.changed.wait(time.monotonic() + _SECRET_WAIT_S / 20)
+            console.check_live()
         self._admit_keys(caller)
-        self.journal.note(events.Secret(caller.id))
-        self.console.mask.secrets += [line for line in keys.split(b"\r") if line]
-        self._write(keys + b"\r" * enter, private=True)
+        console.hide([line for line in keys.split(b"\r") if line])
+        keys += b"\r" * enter
+        console.record(events.Secret(caller.id, "enter" if keys.endswith(b"\r") else "none"))
+        console.write(keys)
 
-    def human_typed(self, keys: bytes) -> None:
-        """Keys from someone who is looking at the terminal. They are never recorded."""
+    def human_typed(self, keys: bytes, by: str) -> None:
+        """Types the keys of someone who is looking at the terminal. They are never recorded."""
         transport = self.console.transport
         if is_report(keys) and self.agent_driven and not self.keyboard.hold:
             return  # a click or a change of focus is no wish to take over
-        if self.lent_for:
+        if self.raw_run:
             if CTRL_C not in keys:
                 return
-            keys = CTRL_C  # anything else would corrupt the payload
+            keys = CTRL_C
         if keys == CTRL_C:
             transport.discard_backlog()
         if transport.backlog <= MAX_COMMAND_BYTES:
             self.console.write(keys)
-            self._saw_human_keys(keys)
+            self._saw_human_keys(keys, by)
 
     async def interrupt(self, caller: Caller) -> Interrupted:
-        console = self.console
-        run = console.book.current
+        """Presses Ctrl-C, and waits a moment for its effect."""
+        run = self.runs.current
         self.press_ctrl_c(caller)
-        await console.pulse.until(
-            lambda: console.ending or (run.finished if run else self._is_at_prompt()),
+        await self.console.changed.until(
+            lambda: self.console.ending or (run.finished if run else self.is_at_prompt()),
             time.monotonic() + INTERRUPT_S,
         )
-        if not run:
-            return Interrupted(state="done" if self._is_at_prompt() else "running", exit_code=None)
-        if run.finished:
-            console.book.disown(run)
-        return Interrupted(state="done" if run.finished else "running", exit_code=run.exit_code)
+        return self.report_interrupt(run, caller)
+
+    def report_interrupt(self, run: Run | None, caller: Caller) -> Interrupted:
+        """Tells the caller whether the run, or else whatever held the terminal, is over."""
+        is_over = run.finished if run else self.is_at_prompt()
+        if run and is_over:
+            self.console.record(events.Delivered(run.serial, 0, final=True, reader=caller.reader))
+        return Interrupted(state="done" if is_over else "running", exit_code=run.exit_code if run else None)
 
     def press_ctrl_c(self, caller: Caller) -> None:
         self._admit_keys(caller)
         self.console.transport.discard_backlog()
         self.press(caller, CTRL_C)
-        if (run := self.console.book.current) and run.duration_s < _FORKING_S:
+        if (run := self.runs.current) and run.duration_s < _FORKING_S:
             # A shell swallows a Ctrl-C that comes just as it starts to read, or to fork.
             asyncio.get_running_loop().call_later(_FORKING_S, self._repeat_ctrl_c, run)
+
+    def tell_human_commands(self, caller: Caller) -> list[HumanCommand]:
+        """What people have run here since this agent was last told. One that has ended is told once."""
+        commands = self.runs.human_commands(caller.reader) if caller.kind == "agent" else []
+        if ended := [each.run for each in commands if each.state != "running"]:
+            self.console.record(events.Told(caller.reader, max(ended) - (self.header.runs_before or 0)))
+        return commands
 
     def snapshot(self, *, scrollback: bool = False) -> Snapshot:
         screen = self.console.screen
@@ -190,98 +228,47 @@ class Session:
     def status(self) -> Status:
         console = self.console
         status = stored_status(self.journal)
-        status.cols, status.rows = console.screen.size
-        if identity := console.book.identity:
-            status.host, status.user = identity.host, identity.user
+        status.cols, status.rows = self.ledger.size
+        if context := self.state.context:
+            status.host, status.user = context.host, context.user
         if not console.ending:
             status.state = "login_pending" if console.login_pending else "live"
             status.keyboard = self.keyboard.holder
             status.policy = self.policy
-            status.running = self.runner.readiness.holder()
+            status.running = self.scheduler.holder()
             status.pid = console.transport.pid
         return status
 
-    def press(self, caller: Caller, keys: bytes) -> None:
-        self._admit_keys(caller)
-        if self.console.transport.backlog + len(keys) > MAX_COMMAND_BYTES:
-            raise TooLarge("over 4 MB of input would be waiting for the terminal", "put the data in a file")
-        if caller.kind == "human":
-            self._note_human()
-        else:
-            self.journal.note(events.Input(caller.id, keys.decode(errors="backslashreplace")))
-        at_prompt = self._prompt.shell or (not self.console.book.identity and self._shows_shell_prompt())
-        screen = self.console.screen
-        self.typing.add(b"" if self.console.transport.hides_input() else keys, screen.before_cursor())
-        self.typing.in_line_editor = keys.endswith(b"\r") and self._line_editor_reads()
-        self._write(keys)
-        if at_prompt and b"\r" in keys and caller.kind == "agent":
-            self._prompt.last_line = self.typing.last_entered
-
-    def _repeat_ctrl_c(self, run: Run) -> None:
-        if not run.finished and (run.start is None or not is_prompt(self.console.screen.before_cursor())):
-            self._write(CTRL_C)
-
-    def _write(self, keys: bytes, *, private: bool = False) -> None:
-        self._follow_entry(keys, private)
-        self._saw_keys(keys)
-        self.console.write(keys)
-
-    def _saw_human_keys(self, keys: bytes) -> None:
-        self.keyboard.take(keys)
-        self._note_human()
-        self._follow_entry(keys, private=True)
-        self._saw_keys(keys)
-
-    def _follow_entry(self, keys: bytes, private: bool) -> None:
-        self._entry, lines = self.entry.after(keys)
-        self.shell_lines += len(lines) * self._entry.at_shell
-        if private and self._entry.text:  # it must not turn up in an approval
-            self._entry = self._entry._replace(text=None)
-
-    def _saw_keys(self, keys: bytes) -> None:
-        self._prompt.saw_input(keys)
-        self.input_offset = self.console.offset
-
-    def _admit(self, caller: Caller) -> None:
+    def _admit_keys(self, caller: Caller) -> None:
         self.console.check_live()
         self.keyboard.admit(caller.kind)
         self.agent_driven |= caller.kind == "agent"
+        if run := self.raw_run:
+            raise Busy(f"the terminal is lent to {run.command}", "wait for that to end, or stop it")
 
-    def _admit_keys(self, caller: Caller) -> None:
-        self._admit(caller)
-        if self.lent_for:
-            raise Busy(f"the terminal is lent to {self.lent_for}", "wait for that to end, or stop it")
+    def _expect_echo(self, typed: list[str], view: View, keys: bytes) -> None:
+        state = self.state
+        # Just after a run the shell's line editor is not up yet, but it will get what is typed.
+        is_due = self.reader.takes_pastes and not state.run and not state.typed_since_run
+        self.echo.expect(typed[:-1], typed[-1], view.line)
+        self.echo.in_line_editor = keys.endswith(b"\r") and (
+            is_due or (view.paste_mode and not view.alt_screen)
+        )
+        self.screen_matches = {}
 
-    def _note_human(self) -> None:
-        run = self.console.book.current
-        is_news = not self._prompt.disturbed or self._prompt.shell or (run and not run.human_typed)
-        if (is_news and not self._prompt.draft) or time.monotonic() - self._human_noted > _HUMAN_NOTE_S:
-            self._human_noted = time.monotonic()
-            self.console.book.note(events.HumanTyped())
+    def _repeat_ctrl_c(self, run: Run) -> None:
+        if run.finished or self.keyboard.has_half_line:
+            return
+        if run.start is None or not is_prompt(self.view().line):
+            self.scheduler.press(CTRL_C.decode())
 
-    def _may_be_asking(self) -> bool:
-        if self._prompt.shell or self._shows_shell_prompt():
-            return False
-        foreground = self.console.transport.foreground()
-        return not foreground or foreground.is_relay or foreground.reading is not False
-
-    def _line_editor_reads(self) -> bool:
-        """Just after a run the shell's own is not up yet, but will get what is typed."""
-        screen, prompt = self.console.screen, self._prompt
-        is_due = prompt.takes_pastes and not self.console.book.current and not prompt.disturbed
-        return is_due or (screen.bracketed_paste and not screen.alt_screen)
-
-    def _is_at_prompt(self) -> bool:
-        if self.console.book.identity:
-            return self._prompt.shell is not None
-        return self.console.has_responded() and self._shows_shell_prompt()
-
-    def _shows_shell_prompt(self) -> bool:
-        return is_shell_prompt(self.console.screen.before_cursor())
-
-
-def moved_since_approval() -> ShellChanged:
-    return ShellChanged("the terminal has changed since the request was held, so nothing ran", "ask again")
+    def _saw_human_keys(self, keys: bytes, by: str) -> None:
+        self.keyboard.take(by, answers_asks=not is_report(keys))
+        if not is_report(keys):
+            view = self.view()
+            self.keyboard.saw_keys(
+                keys.decode(errors="replace"), view, at_shell=self.input_line(view).at_shell
+            )
 
 
 def stored_status(journal: Journal) -> Status:

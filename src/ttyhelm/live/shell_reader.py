@@ -1,66 +1,60 @@
-"""Follows the shell through its markers: where runs start and end, and when it is at its prompt."""
+"""Reads a terminal's output: markers go to the shell's state, and the rest to the screen."""
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 
-from ttyhelm.api.errors import Busy, DaemonLost, Error, SessionEnded, ShellChanged
+from ttyhelm.api.errors import ShellChanged
 from ttyhelm.journal import events
+from ttyhelm.journal.events import EVERYONE, Event
 from ttyhelm.journal.journal import Ending
 from ttyhelm.live.console import Console
+from ttyhelm.live.keyboard import Keyboard
+from ttyhelm.live.state import Phase
 from ttyhelm.modes import PASTE_OFF
-from ttyhelm.shell import framing
+from ttyhelm.plain import plain
+from ttyhelm.shell import framing, verbatim
+from ttyhelm.shell.echo_suppressor import EchoSuppressor
 from ttyhelm.shell.markers import Marker, MarkerScanner
-from ttyhelm.shell.prompt import Prompt
-from ttyhelm.shell.veil import Veil
-from ttyhelm.shell.verbatim import Echo
 
-ADOPT_HINT = "to run in the shell that is there now, pass --adopt-shell"
 _CLOSE_AFTER_EXIT_S = 3.0
 
 
 class ShellReader:
-    def __init__(self, console: Console) -> None:
+    """Records what markers mean, and keeps our own lines off the screen."""
+
+    def __init__(self, console: Console, keyboard: Keyboard) -> None:
         self._console = console
-        self._book = console.book
+        self._keyboard = keyboard
+        self._state = console.state
         self.scanner = MarkerScanner(console.journal.header.token)
-        self.prompt = Prompt()
-        self.veil: Veil | None = None
-        self.answer: Marker | None = None  # to the last line of a greeting
-        self.shell_gone = False  # the book's shell is known to have left the terminal
-        self.borrower: Callable[[bytes], None] | None = None  # takes the current run's output
-        self.run_ended_at = 0.0
-        self._typed_run: str | None = None
-        self._echo: Echo | None = None  # under verbatim framing, its end is where the output starts
-        self._exit_status: int | None = None
+        self.answer: Marker | None = None  # to our last question
+        self.raw_sink: Callable[[bytes], None] | None = None  # takes the open run's output from the screen
+        self.takes_pastes = False  # the shell's line editor has bracketed paste on, once it is up
+        self._suppressor: EchoSuppressor | None = None
+        self._verbatim_echo: verbatim.Echo | None = None  # its end is where the output starts
         console.on_output = self._read
         console.on_replaced = self._terminal_replaced
         console.on_end.append(self._session_ended)
 
-    def type_veiled(self, line: bytes, run_id: str | None = None, *, echo: Echo | None = None) -> None:
-        """Types one of our own lines, after clearing whatever may lie unread before it."""
-        console, prompt = self._console, self.prompt
-        if prompt.disturbed or console.answered or console.transport.traits.answers_queries:
-            line = framing.KILL_LINE + line
-        prompt.disturbed = prompt.typed_ahead = console.answered = False
-        prompt.left()
-        console.forget_secrets()
-        self.veil, self.answer = Veil(), None
-        self._typed_run, self._echo = run_id, echo
-        console.write(line)
+    def suppress_echo(self, verbatim_echo: verbatim.Echo | None = None) -> None:
+        """Keeps the output off the screen until a marker answers the line that is about to be typed."""
+        self._suppressor, self._verbatim_echo, self.answer = EchoSuppressor(), verbatim_echo, None
 
-    def lift_veil(self, showing: Callable[[Veil], bytes] = Veil.as_it_came) -> None:
-        if veil := self.veil:
-            self.veil = None
+    def release_echo(self, showing: Callable[[EchoSuppressor], bytes] = EchoSuppressor.as_it_came) -> None:
+        """Shows what was kept back, or something in its place."""
+        if suppressor := self._suppressor:
+            self._suppressor = None
             # An answer to a query in there would now arrive as the command's input.
-            self._console.show(showing(veil), answer=False)
+            self._console.show(showing(suppressor), answer=False)
 
-    def adopt(self) -> None:
-        """Takes the shell that is there now for the one that commands run in."""
-        if run := self._book.current:
-            self._finish(None, ShellChanged("the command became the shell that later commands run in"))
-            self._book.disown(run)
-        self.shell_gone = self.prompt.announces_lines = False
+    def abandon_run(self) -> None:
+        """Ends the open run, whose end will never be marked, and which nobody need collect."""
+        if run := self._state.run:
+            reason = "the command became the shell that later commands run in"
+            self._record(self._state.end_run(ShellChanged(reason)))
+            self._console.record(events.Delivered(run.serial, 0, final=True, reader=EVERYONE))
 
     def _read(self, data: bytes) -> None:
         for piece in self.scanner.feed(data):
@@ -68,151 +62,118 @@ class ShellReader:
                 self._follow(piece)
             else:
                 self._pass_on(piece)
+        self._keyboard.saw_output()
 
     def _pass_on(self, output: bytes) -> None:
-        if self.veil:
-            recent = self.veil.tail[-64:] + output
-            rest = self._echo.feed(output) if self._echo else None
-            self.veil.absorb(output.removesuffix(rest or b""))
-            if rest is not None:
-                self._begin(crlf=True)
-                self._pass_on(rest)
-            elif self._typed_run and framing.is_refusal(recent, self._typed_run):
-                self.lift_veil(Veil.as_nothing)
-                self._lose_shell("the command did not run")
-        elif self.borrower and self._book.current:
-            self.borrower(output)
+        console, state = self._console, self._state
+        if self._suppressor:
+            self._suppress(self._suppressor, output)
+        elif self.raw_sink and state.run:
+            self.raw_sink(output)
+        elif state.untaken and not state.announces_lines and b"\n" in output:
+            echo, newline, rest = output.partition(b"\n")  # dash and ash give no other sign
+            console.show(echo + newline)
+            self._open_persons_run()
+            console.show(rest)
         else:
-            self._console.show(output)
-            if self.prompt.shell or self.answer:
-                self.prompt.saw_output(output)
+            console.show(output)
+            if not console.prompt_drawn and not state.run:
+                console.prompt_drawn = _shows_text(output[-256:])
+
+    def _suppress(self, suppressor: EchoSuppressor, output: bytes) -> None:
+        run, recent = self._state.run, suppressor.tail[-64:] + output
+        rest = self._verbatim_echo.feed(output) if self._verbatim_echo else None
+        suppressor.absorb(output.removesuffix(rest or b""))
+        if rest is not None and run:
+            self._record([events.RunBegan(run.serial, crlf=True)])
+            self._pass_on(rest)
+        elif run and not run.begun and framing.is_refusal(recent, run.marker_id):
+            self.release_echo(EchoSuppressor.as_nothing)
+            self._record(self._state.lose_shell("the command did not run"))
 
     def _follow(self, marker: Marker) -> None:
-        run = self._book.current
-        match marker.kind, marker.fields:
-            case "start", [run_id, newline] if run and run.id == run_id:
-                self._begin(crlf="\r" in newline)
-            case "end", [run_id, status]:
-                self._shell_spoke(run_id.partition(".")[0])
-                if run and run.id == run_id:
-                    self._end(int(status))
-            case "abandoned", [_, status]:
-                self.lift_veil(Veil.as_nothing)
-                unknown = ShellChanged(
-                    "the prompt came back, but not the command's status", "check what it did"
-                )
-                self._finish(int(status) or None, None if int(status) else unknown)
-            case "prompt", [shell, status]:
-                self._at_prompt(shell, int(status))
-            case "exit", [shell, status] if self._is_ours(shell):
-                self._shell_exited(int(status))
-            case "moved", _:
-                self._book.moves += 1
-            case "line", _:
-                self.prompt.took_line()
-            case "detour", _ if not self.borrower:
-                self._console.missed("the shell's output goes through a pipe")
-            case "hello", _:
-                self._answered(marker)
-            case "ready", [shell, pid, user, host]:
-                self._answered(marker)
-                self._greeted(shell, int(pid), user, host)
+        console, suppressor = self._console, self._suppressor
+        match marker.kind:
+            case "start" if len(marker.fields) == 1:
+                marker.fields.append("\r\n" if not suppressor or suppressor.saw_crlf else "\n")
+            case "prompt":
+                console.last_prompt, console.prompt_drawn = time.monotonic(), False
+            case "end" if suppressor and self._verbatim_echo and self._state.run:
+                if not self._verbatim_echo.whole:
+                    console.missed("the output could not be told from the echo")
+                self._record([events.RunBegan(self._state.run.serial, crlf=True)])
+            case "abandoned":
+                self.release_echo(EchoSuppressor.as_nothing)
+            case "detour" if not self.raw_sink:
+                console.missed("the shell's output goes through a pipe")
+            case "hello" | "ready" | "context":
+                self.release_echo(EchoSuppressor.as_nothing)
+                self.answer, console.prompt_drawn = marker, False
+                console.last_run_end = time.monotonic()
+                if marker.kind == "ready":
+                    self._greeted(*marker.fields)
+        self._record(self._state.react(marker))
+        if marker.kind == "line" and self._state.entered_by == "human":
+            self._open_persons_run()
 
-    def _begin(self, *, crlf: bool) -> None:
-        if run := self._book.current:
-            self.prompt.takes_pastes = self.veil is not None and PASTE_OFF in self.veil.tail
-            self.lift_veil(lambda veil: veil.as_command(run.command))
-            self.prompt.left()
-            self._book.note(events.RunBegan(run.number, crlf))
+    def _record(self, happened: Iterable[Event]) -> None:
+        """Records events, each after the output that belongs before it."""
+        console = self._console
+        for event in happened:
+            run = console.runs.current
+            if isinstance(event, events.RunBegan) and run:
+                self.takes_pastes = self._suppressor is not None and PASTE_OFF in self._suppressor.tail
+                self.release_echo(lambda echo: echo.as_command(run.command))  # noqa: B023
+            elif isinstance(event, events.RunEnded) and run:
+                self.release_echo()
+                console.release_masked()
+                event.duration_s, console.last_run_end = run.duration_s, time.monotonic()
+            elif isinstance(event, events.ShellLost) and event.exit_code is not None and run:
+                asyncio.get_running_loop().call_later(_CLOSE_AFTER_EXIT_S, self._stop_waiting, run.serial)
+            console.record(event)
 
-    def _end(self, status: int) -> None:
-        if self.veil and self._echo:
-            if not self._echo.whole:
-                self._console.missed("the output could not be told from the echo")
-            self._begin(crlf=True)
-        self._finish(status)
+    def _stop_waiting(self, serial: int) -> None:
+        """Whether the session goes with the shell shows in a moment: it closes, or an outer shell speaks."""
+        state = self._state
+        if state.run and state.run.serial == serial and state.exit_code is not None:
+            self._record(state.end_run(state.exit_code))
+            self._console.changed.notify()
 
-    def _answered(self, marker: Marker) -> None:
-        self.lift_veil(Veil.as_nothing)
-        self.prompt.left()
-        self.answer = marker
-
-    def _greeted(self, shell: str, pid: int, user: str, host: str) -> None:
-        self.adopt()
+    def _greeted(self, shell: str, pid: str, user: str, host: str) -> None:
+        self.abandon_run()
         transport = self._console.transport
-        group = transport.foreground_group()
-        self._book.note(events.Greeted(shell, user, host, group, is_program=pid == group == transport.pid))
+        is_program = int(pid) == transport.pid == transport.foreground_group()
+        job = None if is_program else transport.foreground()
+        # The foreground may be a program that the next prompt calls.
+        group = transport.pid if int(pid) == transport.pid else transport.foreground_group()
+        self._console.record(
+            events.Greeted(shell, user, host, group, is_program, bool(job and job.is_remote))
+        )
 
-    def _at_prompt(self, shell: str, status: int) -> None:
-        self._shell_spoke(shell)
-        if run := self._book.current:
-            if run.start is not None:
-                self._finish(status)  # the shell abandoned the line
-            elif run.incomplete and self.prompt.disturbed:
-                self._finish(None, DaemonLost("it is unknown whether the command ran", "check what it did"))
-            elif self.prompt.disturbed:
-                self._finish(None, Busy("the command was interrupted before it started", "run it again"))
-            else:
-                return  # a line editor is redrawing the prompt that we type at
-        if self.prompt.disturbed and self.prompt.shell is None:
-            self._console.journal.note(events.Prompted(shell))
-        self.prompt.appeared(shell)
-
-    def _shell_spoke(self, shell: str) -> None:
-        if self._book.identity and not self._is_ours(shell):
-            run = self._book.current
-            if run and run.start is None:
-                return  # our line is on its way to that other shell, which will refuse it
-            self._lose_shell("the command's status is unknown")
-
-    def _is_ours(self, shell: str) -> bool:
-        return self._book.identity is not None and self._book.identity.shell == shell
-
-    def _lose_shell(self, consequence: str) -> None:
-        self.shell_gone = True
-        if self._exit_status is not None:
-            self._finish(self._exit_status)
-        elif run := self._book.current:
-            where = f"{run.identity.user}@{run.identity.host}"
-            self._finish(None, ShellChanged(f"the shell on {where} is gone, and {consequence}", ADOPT_HINT))
+    def _open_persons_run(self) -> None:
+        console, context = self._console, self._state.context
+        if (
+            context
+            and self._state.phase is Phase.OTHER_PROGRAM
+            and (command := self._keyboard.take_command())
+        ):
+            serial = console.runs.last_serial + 1
+            console.record(
+                events.RunTyped(serial, context.shell, command, "human", "keyboard", kind="by_hand")
+            )
+            console.record(events.RunBegan(serial, crlf=True))
 
     def _terminal_replaced(self) -> None:
-        self.lift_veil()
-        self._lose_shell("the command's status is unknown")
-        self.prompt.left()
-
-    def _shell_exited(self, status: int) -> None:
-        """Whether the session goes with the shell shows in a moment: it closes, or an outer shell speaks."""
-        self.shell_gone = True
-        if (run := self._book.current) and run.start is not None:
-            self._exit_status = status
-
-            def stop_waiting() -> None:
-                if self._book.current is run:
-                    self._finish(status)
-
-            asyncio.get_running_loop().call_later(_CLOSE_AFTER_EXIT_S, stop_waiting)
+        self.release_echo()
+        self._record(self._state.lose_shell())
 
     def _session_ended(self, ending: Ending) -> None:
-        self.lift_veil()
+        self.release_echo()
         self._console.show(self.scanner.held, answer=False)
         self._console.forget_secrets()
-        run = self._book.current
-        status = self._exit_status
-        if status is None and run and run.start is not None and run.identity.is_program:
-            status = ending.exit_code  # the command replaced our EXIT trap, or the shell itself
-        if status is None:
-            message = f"the session ended before the command did: {ending.reason}"
-            self._finish(None, SessionEnded(message, "its status is unknown; check before you run it again"))
-        else:
-            self._finish(status)
+        self._record(self._state.close(ending.reason, ending.exit_code))
 
-    def _finish(self, status: int | None, error: Error | None = None) -> None:
-        if run := self._book.current:
-            self.lift_veil()
-            self._console.release_masked()
-            self._exit_status, self.run_ended_at = None, time.monotonic()
-            ended = self._console.ending is not None
-            why = error.as_dict() if error else None
-            self._book.note(events.RunEnded(run.number, status, ended, why, run.duration_s, run.being_ended))
-            self._console.pulse.fire()
+
+@lru_cache  # a prompt is mostly the same as the last
+def _shows_text(output: bytes) -> bool:
+    return bool(plain(output).strip())

@@ -1,7 +1,7 @@
 """A run's output as plain text, read piece by piece."""
 
 from ttyhelm.live.console import Console
-from ttyhelm.live.run import Run
+from ttyhelm.live.operations import Run
 from ttyhelm.plain import PlainText
 
 MAX_CHARACTERS = 1024 * 1024
@@ -11,12 +11,12 @@ READ_BYTES = 256 * 1024  # rendering more at once would hold up other sessions
 class Transcript:
     """`lines` has the finished lines that nobody has taken yet, and `pending` the cursor's line."""
 
-    def __init__(self, console: Console, run: Run) -> None:
+    def __init__(self, console: Console, run: Run, offset: int = 0, before_cursor: str = "") -> None:
         self._console = console
         self._run = run
-        self._offset = 0
+        self._offset = self.line_start = offset  # the latter is where `pending` starts
         self._plain = PlainText(cols=console.screen.size[0])
-        self.lines = ""
+        self.lines = self._plain.feed(before_cursor.encode())
         self.truncated = False
 
     @property
@@ -32,6 +32,7 @@ class Transcript:
         if offset < end:
             found, data = self._console.journal.output.read(offset, min(end, offset + READ_BYTES))
             self._offset = found + len(data)
+            self.line_start = found + data.rindex(b"\n") + 1 if b"\n" in data else self.line_start
             self.lines += self._plain.feed(data)
             self.truncated |= found > offset or len(self.lines) > MAX_CHARACTERS
             self.lines = self.lines[-MAX_CHARACTERS:]

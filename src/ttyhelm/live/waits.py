@@ -2,12 +2,19 @@
 
 import asyncio
 import time
+from bisect import bisect_left
+from collections.abc import Collection, Iterator
+from copy import deepcopy
+from typing import NamedTuple
 
 import regex
 
 from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.results import WaitResult
+from ttyhelm.journal import events
+from ttyhelm.live.operations import Run
 from ttyhelm.live.session import Session
+from ttyhelm.live.state import Phase
 from ttyhelm.live.transcript import READ_BYTES
 from ttyhelm.modes import PASTE_OFF
 from ttyhelm.plain import PlainText
@@ -17,6 +24,7 @@ _SEARCH_S = 0.25
 _MAX_PATTERN_CHARACTERS = 20_000
 _PATTERN_TOKEN = regex.compile(r"(?s)\\.|\[(?:\\.|[^]\\]){1,999}\]|\s?\{(\d{1,12})(?:,\d*)?\}|.")
 _LINE_EDITOR_S = 0.5
+_LAST_WORDS_S = 0.3  # for the prompt that follows a command, which may be what is awaited
 
 
 def compile_pattern(pattern: str) -> regex.Pattern[str]:
@@ -47,77 +55,164 @@ def _written_out(pattern: str) -> int:
 
 
 def search(pattern: regex.Pattern[str], text: str) -> regex.Match[str] | None:
+    return next(_matches(pattern, text), None)
+
+
+def _matches(pattern: regex.Pattern[str], text: str) -> Iterator[regex.Match[str]]:
     try:
-        return pattern.search(text, timeout=_SEARCH_S)
+        yield from pattern.finditer(text, timeout=_SEARCH_S)
     except TimeoutError:
         hint = "avoid nested repeats such as (a+)+, and a leading .*"
         raise BadRequest(f"{pattern.pattern!r} takes too long to match", hint) from None
 
 
-class TextWatch:
-    """The text that has come since the last input, less the echo of that input."""
+class Found(NamedTuple):
+    """A match, the line or lines that it is in, and the offset up to which output was needed for it."""
 
-    def __init__(self, session: Session) -> None:
+    match: str
+    line: str
+    offset: int
+
+
+class TextWatch:
+    """Searches the text that has come since the last input, less its echo and what ends before `given`."""
+
+    def __init__(self, session: Session, pattern: regex.Pattern[str], given: int) -> None:
         self._session = session
-        self._run = session.console.book.runs.get(session.console.book.last_number)
-        self._offset = session.input_offset
-        # Starting with what stood left of the cursor keeps columns right, and shows an echo's prompt.
-        self._stale = session.typing.before_cursor
-        self._plain = PlainText(cols=session.console.screen.size[0])
-        self._lines = self._plain.feed(self._stale.encode())
+        self._pattern = pattern
+        self._given = given
+        self._run = session.runs.by_serial.get(session.runs.last_serial)
+        self._offset = max(session.state.input_offset, given - READ_BYTES)
+        self._restart(session.echo.before_cursor)
+        self.more = False
 
     async def skip_line_editing(self, deadline: float) -> None:
         """A line editor may draw a line many times over. It turns pasting off once it has taken the line."""
         console = self._session.console
         give_up = min(deadline, console.last_input + _LINE_EDITOR_S)
-        while self._session.typing.in_line_editor:
-            found, data = console.journal.output.read(
-                self._offset, min(console.offset, self._offset + READ_BYTES)
-            )
+        while self._session.echo.in_line_editor:
+            found, data = self._read(console.offset)
             if PASTE_OFF in data:
                 self._offset = found + data.index(PASTE_OFF)
-                self._plain, self._lines, self._stale = PlainText(cols=console.screen.size[0]), "", ""
+                self._restart("")
             if PASTE_OFF in data or time.monotonic() >= give_up:
                 return
-            await console.pulse.wait(give_up)
+            await console.changed.wait(give_up)
 
-    def advance(self) -> bool:
-        """Takes in some more output, and says whether there is yet more."""
+    def advance(self) -> Found | None:
+        """Takes in some more output, and searches it. `more` then says whether there is yet more."""
+        console, run = self._session.console, self._run
+        if run:  # the screen shows the command itself just before its output
+            if run.start is None and not run.finished:
+                return None
+            self._offset = max(self._offset, run.start or 0)
+        if self._offset < self._given:
+            self._plain.feed(self._read(self._given)[1])
+            self._offset, self._lines = self._given, ""
+            self._old = self._session.echo.remove_echo(self._plain.pending)
+        start, data = self._read(console.offset)
+        plain, lines = deepcopy(self._plain), self._lines[-_WINDOW_CHARACTERS:]
+        self._offset, self._lines = start + len(data), lines + self._plain.feed(data)
+        self.more = self._offset < console.offset
+        if not self._search(self._lines + self._plain.pending):
+            return None
+
+        def search_up_to(end: int) -> regex.Match[str] | None:
+            again = deepcopy(plain)
+            return self._search(lines + again.feed(data[:end]) + again.pending)
+
+        # What follows the first matching line is left for the next wait.
+        ends = [*(newline.end() for newline in regex.finditer(b"\n", data)), len(data)]
+        end = ends[bisect_left(ends, True, hi=len(ends) - 1, key=lambda end: bool(search_up_to(end)))]
+        match = search_up_to(end)
+        return _found(match, start + end) if match else None
+
+    def on_screen(self, seen: Collection[tuple[str, str]]) -> Found | None:
+        """A match on a full-screen program's screen, which draws only what changes, and in any order."""
         console = self._session.console
-        if self._run:  # the screen shows the command itself just before its output
-            if self._run.start is None:
-                return False
-            self._offset = max(self._offset, self._run.start)
-        if self._offset < console.offset:
-            found, data = console.journal.output.read(
-                self._offset, min(console.offset, self._offset + READ_BYTES)
-            )
-            self._offset = found + len(data)
-            self._lines = self._lines[-_WINDOW_CHARACTERS:] + self._plain.feed(data)
-        return self._offset < console.offset
+        if not console.screen.alt_screen:
+            return None
+        shown = self._session.echo.remove_echo("\n".join(console.screen.lines()), entered_only=True)
+        found = (_found(match, console.offset) for match in _matches(self._pattern, shown))
+        return next((each for each in found if (each.match, each.line) not in seen), None)
 
-    def texts(self) -> list[str]:
-        typing, screen = self._session.typing, self._session.console.screen
-        fresh = typing.remove_echo(self._lines + self._plain.pending).removeprefix(self._stale)
-        if not screen.alt_screen:
-            return [fresh]
-        # A full-screen program draws only what changes, and in any order.
-        return [fresh, typing.remove_echo("\n".join(screen.lines()), entered_only=True)]
+    def _restart(self, before_cursor: str) -> None:
+        # Starting with what stood left of the cursor keeps columns right, and shows an echo's prompt.
+        self._plain = PlainText(cols=self._session.console.screen.size[0])
+        self._lines, self._typed_after, self._old = (
+            self._plain.feed(before_cursor.encode()),
+            before_cursor,
+            "",
+        )
+
+    def _read(self, stop: int) -> tuple[int, bytes]:
+        if self._offset >= stop:
+            return self._offset, b""
+        return self._session.console.journal.output.read(self._offset, min(stop, self._offset + READ_BYTES))
+
+    def _search(self, text: str) -> regex.Match[str] | None:
+        text = self._session.echo.remove_echo(text).removeprefix(self._typed_after)
+        old = self._old.removeprefix(self._typed_after)
+        old_end = len(old) if old and text.startswith(old) else -1
+        return next((match for match in _matches(self._pattern, text) if match.end() > old_end), None)
 
 
-async def wait_text(session: Session, pattern: str, deadline: float) -> WaitResult:
-    console, compiled, watch = session.console, compile_pattern(pattern), TextWatch(session)
+def _found(match: regex.Match[str], offset: int) -> Found:
+    text, last = match.string, max(match.start(), match.end() - 1)
+    line = text[text.rfind("\n", 0, match.start()) + 1 : last] + text[last:].partition("\n")[0]
+    return Found(match[0], line, offset)
+
+
+async def find_text(
+    session: Session,
+    pattern: regex.Pattern[str],
+    deadline: float,
+    run: Run | None,
+    given: int,
+    seen: Collection[tuple[str, str]] = (),
+) -> Found | None:
+    """Waits for a match, until the deadline or the end of `run`."""
+    console, watch = session.console, TextWatch(session, pattern, given)
     await watch.skip_line_editing(deadline)
-    while True:
-        more = watch.advance()
-        for text in watch.texts():
-            if found := search(compiled, text):
-                return _result(session, matched=True, match=found[0])
-        if not more:
+    while not (found := watch.on_screen(seen) or watch.advance()):
+        give_up = deadline
+        if run and run.finished and not watch.more and session.state.phase is not Phase.OTHER_PROGRAM:
+            give_up = min(deadline, console.last_run_end + _LAST_WORDS_S)
+        elif not watch.more:
             console.check_live()
-        if time.monotonic() >= deadline:
-            return _result(session, matched=False)
-        await (asyncio.sleep(0) if more else console.pulse.wait(deadline))
+        if time.monotonic() >= give_up:
+            return None
+        await (asyncio.sleep(0) if watch.more else console.changed.wait(give_up))
+    return found
+
+
+def watched_run(session: Session) -> Run | None:
+    """The command that a wait is about: one that goes on, or that has ended with nobody told."""
+    run, state = session.runs.last, session.state
+    if not run or run.serial != session.runs.last_serial:
+        return None
+    return (
+        run
+        if not run.finished or not (run.told or state.lines_since_run or not state.line.is_empty)
+        else None
+    )
+
+
+async def wait_text(
+    session: Session, pattern: regex.Pattern[str], reader: str, deadline: float
+) -> WaitResult:
+    """Waits for text that this reader has not been given, for as long as the command goes on."""
+    run, last = watched_run(session), session.runs.by_serial.get(session.runs.last_serial)
+    given = max(session.ledger.matched.get(reader, 0), last.position(reader) if last else 0)
+    seen = session.screen_matches.setdefault(reader, set())
+    if found := await find_text(session, pattern, deadline, run, given, seen):
+        seen.add((found.match, found.line))
+        session.console.record(events.Matched(reader, found.offset))
+    result = _result(session, matched=found is not None)
+    result.match, result.line = found[:2] if found else (None, None)
+    if run and run.finished and not found:
+        result.state, result.exit_code = "done", run.exit_code
+    return result
 
 
 async def wait_quiet(session: Session, seconds: float, deadline: float) -> WaitResult:
@@ -125,23 +220,22 @@ async def wait_quiet(session: Session, seconds: float, deadline: float) -> WaitR
     while (quiet_at := max(asked, console.last_output, console.last_input) + seconds) > time.monotonic():
         if time.monotonic() >= deadline:
             return _result(session, matched=False)
-        await console.pulse.until(lambda: console.ending, min(quiet_at, deadline))
+        await console.changed.until(lambda: console.ending, min(quiet_at, deadline))
         console.check_live()
     return _result(session, matched=True)
 
 
 async def wait_exit(session: Session, deadline: float) -> WaitResult:
     console = session.console
-    await console.pulse.until(lambda: console.ending, deadline)
+    await console.changed.until(lambda: console.ending, deadline)
     return _result(session, matched=console.ending is not None)
 
 
-def _result(session: Session, *, matched: bool, match: str | None = None) -> WaitResult:
+def _result(session: Session, *, matched: bool) -> WaitResult:
     ending = session.console.ending
     return WaitResult(
         state="done" if matched else "running",
         matched=matched,
-        match=match,
         exit_code=ending.exit_code if ending else None,
         lines=session.console.screen.lines(),
     )

@@ -7,6 +7,8 @@ from ttyhelm.api.results import CallerKind
 
 @dataclass(frozen=True)
 class Caller:
+    """Who is asking, from where, and under which limits."""
+
     kind: CallerKind
     id: str
     workspace: str
@@ -15,7 +17,6 @@ class Caller:
     confined_to: tuple[str, ...] | None = None  # a model's tools reach only their workspace, and these
     sandboxed: bool = False  # the built-in agent, for which anything local is a way out
     waits_for_approval: bool = True
-    approved_for: tuple[int, ...] | None = None  # the session's `place`, if its request needed a human
 
     @property
     def is_tool(self) -> bool:
@@ -29,6 +30,11 @@ class Caller:
     def owner(self) -> str:
         """Whose its jobs and approvals are. Command lines and scripts come and go, so they count as one."""
         return self.id if self.is_tool else ""
+
+    @property
+    def reader(self) -> str:
+        """Whose read position it moves. A person's look at a run takes nothing from an agent."""
+        return self.owner or self.kind
 
     def reaches(self, name: str, workspace: str) -> bool:
         return self.confined_to is None or workspace == self.workspace or name in self.confined_to

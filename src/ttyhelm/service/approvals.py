@@ -1,45 +1,52 @@
-"""Requests that are held for a human, and what the human said. They live only as long as the daemon."""
+"""Requests that are held for a person, and what they said. Each is a file, and so outlives the daemon."""
 
 import asyncio
-import secrets
+import json
+import logging
 import time
-from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from ttyhelm.api.approvals import ApprovalInfo
 from ttyhelm.api.errors import NotFound, TooLarge
-from ttyhelm.api.record import Request
+from ttyhelm.api.results import OperationState
 from ttyhelm.journal.events import Judged, storable
+from ttyhelm.journal.storage import replace_private
+from ttyhelm.live.change_signal import ChangeSignal
+from ttyhelm.live.operations import Operation
+from ttyhelm.live.session import Session
 from ttyhelm.policy.caller import Caller
-
-if TYPE_CHECKING:
-    from ttyhelm.service.acts import Act
 
 _MAX_HELD = 200
 
+log = logging.getLogger(__name__)
 
-@dataclass(eq=False)
-class Approval:
-    request: Request[Any]
-    act: "Act"
+
+class Approval(Operation, kw_only=True, eq=False):
+    """A held request. It is good for one use, by its caller, in the context that the person was shown."""
+
+    format: int = 1
+    subject: str  # a digest of what is asked
+    context: str  # and one of where: the shell, its directory and its variables
+    text: str
+    reason: str
+    host: str
+    cwd: str | None
     caller: Caller
+    session: str | None
+    session_id: str | None  # it is moot once that has ended; None for a request that needs none
+    run: int | None  # for typing into a program: it is moot once this run has ended
+    lasting: bool  # it holds for as long as its context does, and not just once
+    request: tuple[str, dict[str, Any]] | None  # the verb and fields of one that can start with no client
+    held_at: float
     expires_at: float
-    start: Callable[["Approval"], Coroutine[Any, Any, None]]  # once approved, if nobody waits for it
-    id: str = field(default_factory=lambda: secrets.token_hex(4))
-    held_at: float = field(default_factory=time.time)
-    state: Literal["held", "approved", "denied"] = "held"
     note: str = ""
-    decided_by: Caller | None = None
-    decided: asyncio.Event = field(default_factory=asyncio.Event)
-    waiters: int = 0
-    result: asyncio.Future[Any] | None = None  # of having been started, for its caller to collect
-    last_input: float | None = None  # the session's, once that start is complete
-
-    def is_for(self, caller: Caller, act: "Act") -> bool:
-        ours = self.act
-        is_same = (act.text, act.bound_to, act.place) == (ours.text, ours.bound_to, ours.place)
-        return is_same and self.belongs_to(caller) and not self.result
+    decided_by: str = ""
+    collected: bool = False  # its caller has been given the result or the refusal
 
     def belongs_to(self, caller: Caller) -> bool:
         return (caller.workspace, caller.owner) == (self.caller.workspace, self.caller.owner)
@@ -47,58 +54,61 @@ class Approval:
     def info(self) -> ApprovalInfo:
         return ApprovalInfo(
             id=self.id,
-            state=self.state,
-            text=storable(self.act.text),
-            reason=self.act.verdict.reason,
-            session=self.act.session.header.name if self.act.session else None,
-            host=self.act.host,
+            state="approved" if self.state == "running" else self.state,
+            text=self.text,
+            reason=self.reason,
+            session=self.session,
+            host=self.host,
+            cwd=self.cwd,
             caller=self.caller.id,
             workspace=self.caller.workspace,
             held_at=self.held_at,
             expires_at=self.expires_at,
             note=self.note,
-            started=self.result is not None,
+            started=self.state == "running",
         )
 
 
 class Approvals:
-    def __init__(self, on_change: Callable[[], None]) -> None:
+    """All held requests, until they expire. Each change is also an event in its session's journal."""
+
+    def __init__(self, directory: Path, live: dict[str, Session], on_change: Callable[[], None]) -> None:
+        self._directory = directory
+        self._live = live
         self._on_change = on_change
+        self.changed = ChangeSignal()
+        self.waiters: Counter[str] = Counter()  # callers who wait for a decision, by id
+        self.starting: dict[str, asyncio.Future[Any]] = {}  # for callers who did not wait
         self._all: list[Approval] = []
 
+    def recover(self) -> None:
+        """Takes back those that an earlier daemon left. Call it once the sessions are back."""
+        for path in self._directory.glob("*.json"):
+            try:
+                self._add(msgspec.convert(json.loads(path.read_bytes()), Approval))
+            except (OSError, ValueError) as error:  # its caller asks again
+                log.warning("%s could not be read: %s", path, error)
+        self._all.sort(key=lambda approval: approval.held_at)
+
     def current(self) -> list[Approval]:
-        self._all = [each for each in self._all if _still_counts(each)]
+        for moot in [each for each in self._all if not self._still_counts(each)]:
+            self._all.remove(moot)
+            self._path(moot).unlink(missing_ok=True)
         return self._all
 
     def held(self) -> list[Approval]:
         return [each for each in self.current() if each.state == "held"]
 
-    def find(self, caller: Caller, act: "Act") -> Approval | None:
-        return next((each for each in self.current() if each.is_for(caller, act)), None)
+    def open_for(self, caller: Caller) -> list[Approval]:
+        """Those of a caller that still have an answer for it."""
+        return [each for each in self.current() if not each.collected and each.belongs_to(caller)]
 
-    def find_started(self, caller: Caller, request: Request[Any], session: str) -> Approval | None:
-        """By the request, not the act: what it started has changed how it would be judged."""
+    def find(self, caller: Caller, subject: str) -> Approval | None:
+        """The one that a request is waiting on, or may use."""
+        unused = (each for each in self.open_for(caller) if each.state in ("held", "approved", "denied"))
+        return next((each for each in unused if each.subject == subject), None)
 
-        def is_it(each: Approval) -> bool:
-            is_there = each.act.session is not None and each.act.session.header.name == session
-            return is_there and each.belongs_to(caller) and _gist(each.request) == _gist(request)
-
-        return next((each for each in self.current() if each.result and is_it(each)), None)
-
-    def stands(self, caller: Caller, act: "Act") -> bool:
-        found = self.find(caller, act)
-        return found is not None and found.state == "approved"
-
-    def hold(self, approval: Approval) -> Approval:
-        if len(self.held()) >= _MAX_HELD:
-            raise TooLarge(f"{_MAX_HELD} requests already wait for approval", "`wt approvals` lists them")
-        self._all.append(approval)
-        asyncio.get_running_loop().call_later(approval.expires_at - time.time(), self._on_change)
-        record(approval.act, approval.caller, "held", approval.id)
-        self._on_change()
-        return approval
-
-    def take_held(self, approval_id: str) -> Approval:
+    def find_held(self, approval_id: str) -> Approval:
         for approval in self.held():
             if approval.id == approval_id:
                 return approval
@@ -107,32 +117,62 @@ class Approvals:
         )
         raise NotFound(message, "`wt approvals` lists what does")
 
-    def decide(
-        self, approval: Approval, state: Literal["approved", "denied"], by: Caller, note: str = ""
-    ) -> None:
-        approval.state, approval.note, approval.decided_by = state, note, by
-        record(approval.act, by, state, approval.id, note)
-        approval.decided.set()
+    def session_of(self, approval: Approval) -> Session | None:
+        session = self._live.get(approval.session or "")
+        return session if session and approval.session_id in (None, session.header.id) else None
+
+    def hold(self, approval: Approval) -> None:
+        if len(self.held()) >= _MAX_HELD:
+            raise TooLarge(f"{_MAX_HELD} requests already wait for approval", "`wt approvals` lists them")
+        self._add(approval)
+        self._changed(approval, approval.caller.id)
+
+    def advance(self, approval: Approval, state: OperationState, by: Caller, note: str = "") -> None:
+        """Moves it on in its life cycle. For `running`, that must be on disk before anything is typed."""
+        if not approval.advance(state):
+            return
+        approval.note = note or approval.note
+        approval.decided_by = by.id if state in ("approved", "denied") else approval.decided_by
+        self._changed(approval, by.id)
+
+    def mark_collected(self, approval: Approval) -> None:
+        approval.collected = True
+        self._save(approval)
+
+    def _add(self, approval: Approval) -> None:
+        self._all.append(approval)
+        asyncio.get_running_loop().call_later(approval.expires_at - time.time(), self._notify)
+
+    def _changed(self, approval: Approval, by: str) -> None:
+        self._save(approval)
+        if approval.state != "running" and (session := self.session_of(approval)):
+            note = storable(approval.note)
+            session.console.record(
+                Judged(approval.state, approval.text, approval.reason, by, approval.id, note)
+            )
+        self._notify()
+
+    def _notify(self) -> None:
+        self.changed.notify()
         self._on_change()
 
-    def remove(self, approval: Approval) -> None:
-        self._all = [each for each in self._all if each is not approval]
-        self._on_change()
+    def _save(self, approval: Approval) -> None:
+        try:
+            self._directory.mkdir(mode=0o700, exist_ok=True)
+            replace_private(self._path(approval), json.dumps(msgspec.to_builtins(approval)).encode())
+        except OSError as error:  # an older state must not come back, and be used a second time
+            log.warning("approval %s will not outlive this daemon: %s", approval.id, error)
+            self._path(approval).unlink(missing_ok=True)
 
+    def _path(self, approval: Approval) -> Path:
+        return self._directory / f"{approval.id}.json"
 
-def record(act: "Act", caller: Caller, outcome: str, approval: str | None = None, note: str = "") -> None:
-    if act.session and not act.session.console.ending:
-        text, reason = storable(act.text), storable(act.verdict.reason)
-        act.session.journal.note(Judged(outcome, text, reason, caller.id, approval, storable(note)))
-
-
-def _gist(request: Request[Any]) -> tuple[type, dict[str, Any]]:
-    return type(request), request.as_dict() | dict.fromkeys(("session", "timeout", "until_input"))
-
-
-def _still_counts(approval: Approval) -> bool:
-    session, run = approval.act.session, approval.act.run
-    is_gone = session and session.console.ending and not approval.act.outlives_session
-    if is_gone or (run and run.finished and not approval.waiters):
-        return False
-    return time.time() < approval.expires_at or (approval.act.lasting and approval.state == "approved")
+    def _still_counts(self, approval: Approval) -> bool:
+        session = self.session_of(approval)
+        if approval.session_id and not session:
+            return False
+        open_run = session.state.run if session else None
+        if approval.run not in (None, open_run and open_run.serial) and not self.waiters[approval.id]:
+            return False
+        stands = approval.lasting and approval.state == "approved" and not approval.collected
+        return stands or time.time() < approval.expires_at

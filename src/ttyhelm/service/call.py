@@ -1,23 +1,26 @@
 """One request in progress, as its handler sees it."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, TypeVar, get_type_hints
+from typing import Any, NoReturn, Protocol, TypeVar, get_type_hints
 
 from ttyhelm.api.record import Request
 from ttyhelm.api.requests import SessionRequest
 from ttyhelm.crew.crew import Crew
-from ttyhelm.live.chores import Chores
 from ttyhelm.live.interaction import Interaction
-from ttyhelm.live.run import Run
+from ttyhelm.live.operations import Run
+from ttyhelm.live.scheduler import Permit
 from ttyhelm.live.session import Session
+from ttyhelm.live.shielded_tasks import ShieldedTasks
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.approvals import Approvals
-from ttyhelm.service.board import Board
 from ttyhelm.service.jobs import Jobs
 from ttyhelm.service.names import session_name
+from ttyhelm.service.page_state import PageState
 from ttyhelm.service.registry import Registry
+from ttyhelm.service.run_finder import RunFinder
 from ttyhelm.service.starting import Starter
 from ttyhelm.service.workspaces import Workspaces
 
@@ -50,13 +53,16 @@ class NoChannel:
 
 @dataclass(frozen=True)
 class Services:
+    """All that the daemon keeps."""
+
     registry: Registry
     starter: Starter
     jobs: Jobs
     crew: Crew
     interactions: dict[str, Interaction] = field(default_factory=dict)  # by session
-    board: Board = field(default_factory=Board)
-    chores: Chores = field(default_factory=Chores)  # typing that must not stop half way
+    page: PageState = field(default_factory=PageState)
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)  # callers now go through no will of theirs
+    shielded: ShieldedTasks = field(default_factory=ShieldedTasks)  # typing that must not stop half way
     on_shutdown: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
 
     @cached_property
@@ -65,14 +71,21 @@ class Services:
 
     @cached_property
     def approvals(self) -> Approvals:
-        return Approvals(self.board.changed)
+        return Approvals(self.registry.home.state / "approvals", self.registry.live, self.page.changed)
+
+
+def _unjudged() -> NoReturn:
+    raise RuntimeError("a request that types must come through the gate")
 
 
 @dataclass(frozen=True)
 class Call:
+    """A caller, the way back to it, and the permit that its handler must hand to whatever types."""
+
     caller: Caller
     channel: Channel
     services: Services
+    permit: Permit = _unjudged
 
     @property
     def registry(self) -> Registry:
@@ -81,12 +94,22 @@ class Call:
     def name(self, request: SessionRequest[Any]) -> str:
         return session_name(request.session, self.caller.workspace)
 
-    def session(self, request: SessionRequest[Any], *, ended_too: bool = False) -> Session:
-        return self.registry.find(self.name(request), self.caller, ended_too=ended_too)
+    def session(self, request: SessionRequest[Any]) -> Session:
+        """The live session that a request names."""
+        return self.registry.find(self.name(request), self.caller)
+
+    async def any_session(self, request: SessionRequest[Any], *, with_screen: bool = False) -> Session:
+        """The live one, or else the last that had the name."""
+        return await self.registry.find_last(self.name(request), self.caller, with_screen=with_screen)
+
+    @cached_property
+    def runs(self) -> RunFinder:
+        return RunFinder(self.registry, self.caller)
 
 
-Handler = TypeVar("Handler", bound=Callable[[Call, Any], Awaitable[Any]])
-HANDLERS: dict[str, tuple[type[Request[Any]], Callable[[Call, Any], Awaitable[Any]]]] = {}
+Handle = Callable[[Call, Any], Coroutine[Any, Any, Any]]
+Handler = TypeVar("Handler", bound=Handle)
+HANDLERS: dict[str, tuple[type[Request[Any]], Handle]] = {}
 
 
 def handler(function: Handler) -> Handler:

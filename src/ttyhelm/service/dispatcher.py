@@ -11,7 +11,7 @@ from ttyhelm.api.record import Record
 from ttyhelm.api.requests import StopSession
 from ttyhelm.service import verbs  # noqa: F401  (registers the handlers)
 from ttyhelm.service.call import HANDLERS, Call
-from ttyhelm.service.guard import guarded
+from ttyhelm.service.gate import guarded
 
 Shape = TypeVar("Shape", bound=Record)
 

@@ -1,8 +1,9 @@
-"""The list of jobs. It holds only where each one is; its state comes from its session's journal."""
+"""The list of jobs: runs and crew turns that nobody waits for. Their states come from their sessions."""
 
 import secrets
 import time
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -17,16 +18,19 @@ _SUMMARY_CHARACTERS = 200
 
 
 class Job(msgspec.Struct, kw_only=True):
+    """Where a job is, and whose."""
+
     id: str
     kind: str
     workspace: str
     owner: str
     session: str
     session_id: str
-    number: int  # of the run or turn in its session
+    number: int  # of the run or turn in that very session
     command: str
     started_at: float
     announced: bool = False
+    result: dict[str, Any] | None = None  # its JobInfo once it has ended, which spares reading the journal
 
 
 class Stored(msgspec.Struct):
@@ -35,6 +39,8 @@ class Stored(msgspec.Struct):
 
 
 class Jobs:
+    """The latest jobs of all callers, kept in one file."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
@@ -68,6 +74,12 @@ class Jobs:
             if job.id == job_id:
                 return job
         raise NotFound(f"you have no job {job_id!r} in this workspace", "`wt job list` shows them")
+
+    def of_run(self, session_id: str, serial: int) -> Job:
+        for job in self._stored.jobs:
+            if (job.kind, job.session_id, job.number) == ("command", session_id, serial):
+                return job
+        raise NotFound("the job was started, but is not on the list", "`wt log` has its run")
 
     def save(self) -> None:
         replace_private(self._path, msgspec.json.encode(self._stored))

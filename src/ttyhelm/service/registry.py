@@ -4,14 +4,15 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from ttyhelm.api.errors import Error, NoSession, NotFound, SessionEnded
+from ttyhelm.api.errors import Error, NoSession, SessionEnded
 from ttyhelm.api.results import Pruned, Status
 from ttyhelm.config import SettingsFile
 from ttyhelm.journal.archive import Archive
 from ttyhelm.journal.journal import Header, Journal
 from ttyhelm.live import recovery
-from ttyhelm.live.chores import Chores
+from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.session import Session, stored_status
+from ttyhelm.live.shielded_tasks import ShieldedTasks
 from ttyhelm.paths import Home
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.known_targets import KnownTargets
@@ -20,10 +21,14 @@ from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.opener import Opener
 from ttyhelm.transports.process_tree import end_tree
 
+_SECRETS = "secrets/"
+
 log = logging.getLogger(__name__)
 
 
 class Registry:
+    """Knows each session by its name, and each ended one by its journal."""
+
     def __init__(self, home: Home, settings: SettingsFile) -> None:
         self.home = home
         self.settings = settings
@@ -34,39 +39,46 @@ class Registry:
         self.targets = KnownTargets(home.state / "targets.key", settings, self.opener)
         self.live: dict[str, Session] = {}
         self.on_change: Callable[[], None] = lambda: None  # a session came or went
-        self._stops = Chores()
+        self._stops = ShieldedTasks()
         self._settling: set[asyncio.Task[None]] = set()
 
     def add(self, session: Session) -> None:
         self.live[session.header.name] = session
         session.console.on_end.append(lambda _: self._ended(session))
+        session.console.on_secrets = lambda secrets: self._keep_secrets(session, secrets)
         session.console.transport.start(session.console)
         self.on_change()
 
-    def find(self, name: str, caller: Caller, *, ended_too: bool = False) -> Session:
-        if live := self.live.get(name):
-            if not caller.reaches(name, live.header.workspace):
-                raise self.missing(name, caller)
-            return live
-        if not ended_too:
+    def find(self, name: str, caller: Caller) -> Session:
+        """The live session of that name."""
+        if not (live := self.live.get(name)):
             raise self.ended(name, caller)
-        return self._restored(self.journals(name, caller)[-1])
+        if not caller.reaches(name, live.header.workspace):
+            raise self.missing(name, caller)
+        return live
 
-    def find_exactly(self, name: str, session_id: str) -> Session:
+    async def find_last(self, name: str, caller: Caller, *, with_screen: bool = False) -> Session:
+        """The live session of that name, or else the last that had it."""
+        if name in self.live:
+            return self.find(name, caller)
+        session = await self._read_back((await self.journals(name, caller))[-1])
+        if with_screen:
+            await asyncio.to_thread(lambda: session.console.screen)
+        return session
+
+    async def find_exactly(self, session_id: str) -> Session | None:
         """That very session, though it may have ended and its name have gone to another."""
-        if (live := self.live.get(name)) and live.header.id == session_id:
+        if live := next((each for each in self.live.values() if each.header.id == session_id), None):
             return live
-        for header in self.archive.headers(name):
-            if header.id == session_id:
-                return self._restored(self.archive.open(header))
-        raise NotFound(f"the journal of its session {name!r} has been pruned", "raise the journal's limits")
+        header = self.archive.header(session_id)
+        return await self._read_back(self.archive.open(header)) if header else None
 
-    def journals(self, name: str, caller: Caller) -> list[Journal]:
+    async def journals(self, name: str, caller: Caller) -> list[Journal]:
         """Of every session that has had this name, oldest first."""
-        headers = [each for each in self.archive.headers(name) if caller.reaches(name, each.workspace)]
+        headers = await asyncio.to_thread(self._headers, name, caller)
         if not headers:
             raise self.missing(name, caller)
-        return [self.archive.open(header) for header in headers]
+        return await asyncio.to_thread(lambda: list(map(self.archive.open, headers)))
 
     def statuses(self, caller: Caller, *, ended: bool) -> list[Status]:
         """Ended remote sessions are always listed: until stopped, they keep runs from going local."""
@@ -81,8 +93,10 @@ class Registry:
     def missing(self, name: str, caller: Caller) -> NoSession:
         return NoSession(f"there is no session {name!r}", self.choices(caller))
 
-    def ended(self, name: str, caller: Caller) -> SessionEnded:
-        ending = self.journals(name, caller)[-1].header.ending
+    def ended(self, name: str, caller: Caller) -> SessionEnded | NoSession:
+        if not (headers := self._headers(name, caller)):
+            return self.missing(name, caller)
+        ending = headers[-1].ending
         reason = ending.reason if ending else "it could not be recovered"
         hint = self.choices(caller)
         if name in self.remotes.all_names():
@@ -106,20 +120,24 @@ class Registry:
             end_tree(None, session.header.id, grace) if console.ending else console.transport.stop(grace)
         )
         console.closed(reason)
-        await self._stops.see_through(stopping)
+        await self._stops.run(stopping)
 
     def stop_soon(self, session: Session, reason: str) -> None:
         if not session.console.ending:
-            self._stops.see_through(self.stop(session, reason))
+            self._stops.run(self.stop(session, reason))
 
     async def recover(self) -> None:
         """Takes back the sessions that an earlier daemon left. Those that are gone are marked as ended."""
         headers = self.archive.headers()
+        self.archive.number_runs(headers)
+        secrets = {each.key: each.data["secrets"] for each in await self.keeper.stashed(_SECRETS)}
         for header in headers:
             try:
                 self.targets.take_over(header, self.archive.directory_of(header))
                 if not header.ending:
-                    await self._recover(header)
+                    await self._recover(
+                        header, list(map(bytes.fromhex, secrets.get(_SECRETS + header.id, ())))
+                    )
                 elif not header.record:  # the last daemon may have died before it could
                     self.archive.open(header).output.delete()
             except Exception as error:  # one damaged journal must not cost the other sessions
@@ -146,8 +164,10 @@ class Registry:
             await self.keeper.clear_stash()
         self.keeper.close()
 
-    async def _recover(self, header: Header) -> None:
-        session = recovery.restore(self.archive.open(header), self.settings.last_good.scrollback)
+    async def _recover(self, header: Header, secrets: list[bytes]) -> None:
+        journal = self.archive.open(header)
+        session = recovery.restore(journal, Ledger.replay(journal), self.settings.last_good.scrollback)
+        session.console.mask.secrets = secrets
         try:
             transport = await self.opener.reattach(header.transport, header.id, header.handle, header.site)
         except Error as error:
@@ -161,10 +181,24 @@ class Registry:
             self._settling.add(settling := asyncio.create_task(recovery.settle(session)))
             settling.add_done_callback(self._settling.discard)
 
-    def _restored(self, journal: Journal) -> Session:
-        session = recovery.restore(journal, self.settings.last_good.scrollback)
+    async def _read_back(self, journal: Journal) -> Session:
+        """An ended session, as its journal has it."""
+        if (live := self.live.get(journal.header.name)) and live.header.id == journal.header.id:
+            return live  # it was started while we were looking
+        ledger = await asyncio.to_thread(Ledger.replay, journal)
+        session = recovery.restore(journal, ledger, self.settings.last_good.scrollback)
         session.console.closed("its end could not be recorded")  # if the disk was full then
         return session
+
+    def _headers(self, name: str, caller: Caller) -> list[Header]:
+        return [each for each in self.archive.headers(name) if caller.reaches(name, each.workspace)]
+
+    def _keep_secrets(self, session: Session, secrets: list[bytes]) -> None:
+        """The keeper has them in memory, so that the next daemon goes on masking them."""
+        if secrets:
+            self.keeper.stash(_SECRETS + session.header.id, {"secrets": [each.hex() for each in secrets]})
+        else:
+            self.keeper.unstash(_SECRETS + session.header.id)
 
     def _ended(self, session: Session) -> None:
         del self.live[session.header.name]

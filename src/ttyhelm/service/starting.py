@@ -16,6 +16,7 @@ from ttyhelm.api.requests import StartSession
 from ttyhelm.journal.events import Greeted, storable
 from ttyhelm.journal.journal import Header
 from ttyhelm.live.console import check_size
+from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.session import Session
 from ttyhelm.policy.caller import Caller
 from ttyhelm.policy.files import load_policy
@@ -144,7 +145,11 @@ class Starter:
         if not shells or shells[-1].is_program:
             return None
         home = shells[0].host if header.remote or shells[0].is_program else socket.gethostname()
-        return shells[-1].host if shells[-1].host != home else None
+        return (
+            shells[-1].host
+            if shells[-1].host != home or (shells[-1].behind_relay and not header.remote)
+            else None
+        )
 
     def _check_same(self, session: Session, request: StartSession, wanted: Wanted, caller: Caller) -> None:
         live = session.header
@@ -243,7 +248,9 @@ class Starter:
         except OSError as error:
             await transport.stop(settings.grace)
             raise StorageFailed(f"cannot create the journal: {error.strerror}", "free some space") from None
-        session = Session(journal, Screen(cols, rows, scrollback_rows=settings.scrollback), transport)
+        session = Session(
+            journal, Ledger(header), Screen(cols, rows, scrollback_rows=settings.scrollback), transport
+        )
         registry.add(session)
         return session
 
@@ -275,12 +282,9 @@ def _as_before(request: StartSession, earlier: Header) -> StartSession:
 
 def other_host(session: Session) -> str | None:
     """The host of a session that was started on this machine, if its shell is now elsewhere."""
-    shell, transport = session.console.book.identity, session.console.transport
-    if not shell or shell.is_program or session.header.remote:
-        return None
-    holder = transport.foreground() if transport.foreground_group() == shell.group else None
-    is_relayed = holder and is_remote(Local(), holder.command.split())  # two hosts may have one name
-    return shell.host if is_relayed or shell.host != socket.gethostname() else None
+    context = session.state.context
+    is_elsewhere = context and not context.is_program and session.is_remote and not session.header.remote
+    return context.host if context and is_elsewhere else None
 
 
 def _check_can_be_copied(model: Session, program: list[str] | None) -> None:

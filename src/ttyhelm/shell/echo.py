@@ -2,13 +2,14 @@
 
 import re
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from ttyhelm.shell.appearance import is_prompt
+from ttyhelm.shell.prompts import is_prompt
 
 _MAX_COMPARED = 4096
 _REMEMBERED_LINES = 200
-_NOT_TEXT = re.compile(r"\x1b(\[[\d;]*.|O.|.)?|[\x00-\x08\x0a-\x0c\x0e-\x1f\x7f]")
+_PROMPT = re.compile(r"^.*?[$#%>❯»λ›] ")
 
 
 class TypedLine(NamedTuple):
@@ -16,34 +17,46 @@ class TypedLine(NamedTuple):
     after: str  # what stood left of the cursor when the typing began
 
 
-class Typing:
-    """The lines that were typed lately."""
+class EchoFilter:
+    """Remembers the lines that were typed lately, to take their echo out of the output."""
 
     def __init__(self) -> None:
-        self.entered: deque[TypedLine] = deque(maxlen=_REMEMBERED_LINES)
-        self.draft = TypedLine("", "")
+        self._entered: deque[TypedLine] = deque(maxlen=_REMEMBERED_LINES)
+        self._draft = TypedLine("", "")
         self.before_cursor = ""  # at the last input
         self.in_line_editor = False  # the last input handed a line to a program that takes pastes
 
-    @property
-    def last_entered(self) -> str | None:
-        return self.entered[-1].text if self.entered else None
-
-    def add(self, keys: bytes, before_cursor: str) -> None:
+    def expect(self, entered: Sequence[str], draft: str, before_cursor: str) -> None:
+        """Takes the lines that some keys entered, and what they left on the input line."""
         self.before_cursor = before_cursor
-        *finished, rest = _NOT_TEXT.sub("", keys.decode(errors="replace").replace("\n", "\r")).split("\r")
-        text, after = self.draft if self.draft.text else TypedLine("", before_cursor)
+        after = self._draft.after if self._draft.text else before_cursor
+        *finished, rest = "\n".join([*entered, draft]).split("\n")
         for line in finished:
-            self.entered.append(TypedLine(text + line, after))
-            text = after = ""
-        self.draft = TypedLine((text + rest)[: _MAX_COMPARED * 2], after)
+            self._entered.append(TypedLine(line, after))
+            after = ""
+        self._draft = TypedLine(rest, after)
 
     def remove_echo(self, output: str, *, entered_only: bool = False) -> str:
         """Removes from plain text each echo of those lines, and an echo that is still arriving."""
-        for line in self.entered if entered_only else (*self.entered, self.draft):
+        for line in self._entered if entered_only else (*self._entered, self._draft):
             if line.text.strip():
                 output = _without(output, line)
         return output
+
+
+def command_in(echo: str, prompt: str, typed: Sequence[str | None]) -> str:
+    """The command that a shell echoed after its prompt.
+
+    `typed` has the text of each line that was entered, or None where it is not known. It is used only as
+    far as the echo shows it, so that a password which some program read is never taken for the command.
+    """
+    if prompt.strip() and prompt in echo:
+        shown = echo.rpartition(prompt)[2]
+    else:
+        shown = _PROMPT.sub("", echo.rstrip().rpartition("\n")[2])
+    squeezed = "".join(shown.split())
+    known = [line for line in typed if line and "".join(line.split()) in squeezed]
+    return ("\n".join(known) if known and None not in typed else shown.replace("\n> ", "\n")).strip()
 
 
 def _without(output: str, typed: TypedLine) -> str:

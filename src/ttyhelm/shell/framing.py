@@ -1,6 +1,8 @@
 """The lines that we type into a shell. Each starts with a space, which keeps it out of the history."""
 
+import hashlib
 import re
+from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
 from typing import Literal
@@ -63,6 +65,21 @@ def wrap(run: str, command: str, mode: Mode | None = None) -> bytes:
         words = f"'' {_escaped_words(command)}"
     setting = f" __wt_next={mode};" if mode else ""
     return f'{setting} __wt {run} {words}||echo "$?"{run};eval "$__wx"\r'.encode()
+
+
+def context_key(variables: Collection[str]) -> str:
+    """Names the part of a shell's state that `ask_context` looks at."""
+    return "k" + hashlib.sha256(" ".join(sorted(variables)).encode()).hexdigest()[:8]
+
+
+def ask_context(variables: Collection[str], stamp: str) -> bytes:
+    """Asks for the real directory, and for a stamp that changes with it, the environment or the variables.
+
+    The shell does the comparing, so that no value, which may be a secret, passes through the terminal.
+    """
+    settings = f"__wt_key={context_key(variables)} __wt_stamp={stamp} __wt_names='{' '.join(variables)}'"
+    words = _escaped_words(f"{settings}\n{script('context')}")
+    return f' __wt_status=$?;eval "$(command printf %b {words})"\r'.encode()
 
 
 def is_refusal(output: bytes, run: str) -> bool:

@@ -1,24 +1,26 @@
 """Finds the helpers' markers in a terminal's output.
 
 A marker is `ESC ] 7770 ; TOKEN ; KIND ; FIELDS BEL`, which terminals ignore. The token is random for each
-session, so output that only looks like a marker stays output.
+session, so output that only looks like a marker stays output. It has no newline: a shell would write it in
+two parts, and a background job could print between them.
 """
 
 import re
 from typing import NamedTuple
 
-_MAX_BODY = 400
+_MAX_BODY = 1200
 
 _KINDS = (
     r"hello;\w*",  # dialect
     r"ready;\w+;\d+;[^;\a\x1b]*;[^;\a\x1b]*",  # shell, its pid, user, host
-    r"start;\w+\.\d+;\r?\n",  # run, a newline as the terminal renders it
+    r"start;\w+\.\d+(?:;\r?\n)?",  # run; a shell that 0.1.0 greeted adds a newline
     r"end;\w+\.\d+;\d+",  # run, status
     r"prompt;\w+;\d+",  # shell, last status
     r"exit;\w+;\d+",  # shell, status
     r"detour",  # the shell's output goes through a pipe, and may come after the end marker
     r"abandoned;v;\d+",  # under verbatim framing, the status that the shell was left with
-    r"moved",  # the shell is in another directory
+    r"context;\w+;\w+;[^\a\x1b]*",  # which state, a stamp that changes with it, the real directory
+    r"moved",  # from a shell that 0.1.0 greeted, and of no use
     r"line",  # the shell has taken a line and is about to run it
 )
 _BODY = re.compile(f"({'|'.join(_KINDS)})\a".encode())

@@ -1,27 +1,75 @@
-"""The prompts of debuggers and REPLs, and the things that they stop at instead."""
+"""The one table of prompts: what the text left of the cursor says that a program is asking for."""
 
 import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
-# Each program's own prompt, then those for a statement's further lines.
-_KNOWN = {
-    "gdb": (r"\((?:cuda-|roc)?gdb\) $", r"^ *>$"),
-    "lldb": (r"\(lldb\) $", r"^> $"),
-    "pdb": (r"(?:\(Pdb\+*\)|ipdb>) $", r"^(?:\.\.\.|\(com\)) +$"),
-    "python": (r">>> $", r"^\.\.\. +$"),
-    "sqlite3": (r"sqlite> $", r"^ *(?:\.\.\.|\(x\d+\.*|['\"]\s+\.\.\.)> $"),
-    "psql": (r"^[\w.-]+=[*!?]?[#>] $", r"^[\w.-]+[-('\"$*][*!?]?[#>] $"),
-    "node": (r"^> $", r"^(?:\.\.\.+|\|) $"),
-}
+PromptKind = Literal["confirmation", "repl", "shell", "pager", "password", "login", "question"]
 
-PAGER = re.compile(r"--Type <\w+> for more|--- ?Type <return>|--\s?More\s?--|^\(END\)\s*$|^:$", re.IGNORECASE)
-CONFIRMATION = re.compile(r"[\[(]\s*\[?y(?:es)?\]?\s*(?:/|or)\s*\[?no?\b.*[\])]\W*$", re.IGNORECASE)
+
+class Prompt(NamedTuple):
+    """A row of the table. `continuation` is a known program's prompt for a statement's further lines."""
+
+    kind: PromptKind
+    pattern: str
+    continuation: str = ""
+
+
+_NO_PROGRESS = r"^(?!\W*\w+ing\b|.*\d\s?%\s*$).*"  # "Compiling main.c: " and "45% " ask nothing
+
+# The first row that matches decides.
+PROMPTS = (
+    Prompt("confirmation", r"(?i:[\[(]\s*\[?y(?:es)?\]?\s*(?:/|or|,)\s*\[?no?\b.*[\])]\W*$)"),
+    Prompt("repl", r"\((?:cuda-|roc)?gdb\) $", r"^ *>$"),
+    Prompt("repl", r"\(lldb\) $", r"^> $"),
+    Prompt("repl", r"(?:\(Pdb\+*\)|ipdb>) $", r"^(?:\.\.\.|\(com\)) +$"),
+    Prompt("repl", r">>> $", r"^\.\.\. +$"),  # Python
+    Prompt("repl", r"sqlite> $", r"^ *(?:\.\.\.|\(x\d+\.*|['\"]\s+\.\.\.)> $"),
+    Prompt("repl", r"^[\w.-]+=[*!?]?[#>] $", r"^[\w.-]+[-('\"$*][*!?]?[#>] $"),  # psql
+    Prompt("repl", r"^> $", r"^(?:\.\.\.+|\|) $"),  # node
+    Prompt("repl", r"^(?:>>>|In \[\d+\]:|\(dlv\)|irb\(.*[>*]|(?:mysql|s?ftp|telnet|debug|MariaDB .*)>)\s?$"),
+    Prompt("repl", r"^[\w.-]+:\d+> ?$"),  # redis-cli
+    Prompt("repl", r"^(?:[bd]?quote|heredoc|pipe|cmdand|cmdor|for|while|if|then|else|case|function)> $"),
+    Prompt("shell", rf"(?i:{_NO_PROGRESS}[$#%>❯»λ›]\s?$)|^➜ .* $"),
+    Prompt("pager", r"(?i:--- ?Type <return>|--Type <\w+> for more|--\s?More\s?--)|^\(END\)\s*$|^:$"),
+    Prompt(
+        "password",
+        r"(?i:(?:pass(?:word|phrase|code)|\bpin\b|\botp\b|token|secret|密码|口令"
+        r"|(?:verification|security|access|auth\w*|one.time|[2m]fa|sms) code).*[:：]\s*$)",
+    ),
+    Prompt("login", r"(?i:(?:\bcode\b.*|login|user ?name|option \(\d-\d\)|fingerprint): ?$)"),
+    Prompt("question", rf"(?i:(?:press|hit) .*(?:key|enter|return)|{_NO_PROGRESS}\w[^\w\s]*[:：] ?$)"),
+    Prompt("question", r"[?？]\s*$"),
+)
+QUESTIONS: frozenset[PromptKind | None] = frozenset(
+    ("confirmation", "pager", "password", "login", "question")
+)
+
+_COMPILED = [(row.kind, re.compile("|".join(filter(None, row[1:])))) for row in PROMPTS]
+_LONGEST = 1000  # no terminal is wider, and the patterns are slow on a longer text
+
+
+def prompt_kind(line: str) -> PromptKind | None:
+    """What a line asks for, if the cursor stands at its end."""
+    return _kind(line[-_LONGEST:])
+
+
+def is_prompt(line: str) -> bool:
+    """Whether it is a shell's, a debugger's or a REPL's."""
+    return prompt_kind(line) in ("shell", "repl")
 
 
 def known_prompt(line: str) -> str | None:
-    """A pattern for the prompts of the program that shows this one."""
-    return next((f"{main}|{more}" for main, more in _KNOWN.values() if re.search(main, line)), None)
+    """A pattern for all the prompts of the program that shows this one."""
+    rows = (row for row in PROMPTS if row.continuation and re.search(row.pattern, line))
+    return next((f"{row.pattern}|{row.continuation}" for row in rows), None)
 
 
 def learn_prompt(line: str) -> str:
-    """Numbers in a prompt tend to count up."""
+    """A pattern for the prompt of an unknown program. Numbers in a prompt tend to count up."""
     return "^" + re.sub(r"\d+", r"\\d+", re.escape(line)) + "$"
+
+
+@lru_cache
+def _kind(line: str) -> PromptKind | None:
+    return next((kind for kind, pattern in _COMPILED if pattern.search(line)), None)

@@ -28,7 +28,8 @@ def ask_human(
     answer = context.session(session).ask_human(message, timeout=timeout, unwatched_timeout=_UNWATCHED_S)
     context.notices.clear()  # `next` says it, if it is still true
     if answer.state == "done":
-        return HumanAnswer(True, answer.note)
+        return HumanAnswer(True, answer.note, next="; ".join(answer.takeover_remarks) or None)
+    context.notices += answer.takeover_remarks
     if answer.watched:
         return HumanAnswer(False, next="they have not handed back yet: call ask_human again to go on waiting")
     return HumanAnswer(False, next=f"{HOW_TO_WATCH}; tell the user so, then call ask_human again")

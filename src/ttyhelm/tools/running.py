@@ -1,26 +1,23 @@
 """Running a command, answering it, and waiting for it."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ttyhelm.api.errors import BadRequest, SessionEnded
-from ttyhelm.api.requests import SendText, TakeSnapshot
-from ttyhelm.api.results import RunResult, RunState, WaitResult, caveats
-from ttyhelm.client.session import Session
+from ttyhelm.api.errors import BadRequest, NotFound
+from ttyhelm.api.interaction import Advance
+from ttyhelm.api.requests import TakeSnapshot
+from ttyhelm.api.results import RunOutcome, RunResult, RunState, caveats
+from ttyhelm.client.output import Output
 from ttyhelm.tools.context import Context
 from ttyhelm.tools.screen import screen_text
-from ttyhelm.tools.tool import MAX_TEXT, WAIT_S, Effect, Result, SessionName, Timeout, tool
+from ttyhelm.tools.tool import MAX_TEXT, WAIT_S, Effect, Result, SessionName, Timeout, brief, tool
 
-_SETTLED_S = 0.3
-_GLANCE_S = 1.0  # long enough to tell a prompt on a remote host from a pause
-_AT_ONCE_S = 0.001
+_LINE_CHARACTERS = 2000
 
 AdoptShell = Annotated[bool, Meta(description="What runs now (ssh, sudo -i) is a shell: run there.")]
 UntilInput = Annotated[bool, Meta(description="Return early if the command waits for the keyboard.")]
-Pattern = Annotated[str | None, Meta(description="A regular expression, in what came since the last input.")]
+Pattern = Annotated[str | None, Meta(description="A regular expression, in output that you have not had.")]
 
 
 class Ran(Result):
@@ -36,6 +33,7 @@ class Ran(Result):
     user: str | None = None
     screen: str | None = None
     matched: bool | None = None
+    line: str | None = None
     job: str | None = None
 
 
@@ -85,17 +83,8 @@ def terminal_send(
     screen of a full-screen program. For shell commands use terminal_run."""
     if not (text or enter or keys):
         raise BadRequest("there is nothing to send", "give `text`, `enter` or `keys`")
-    terminal = context.session(session)
-    # All is checked first: an error must not hide that some of it was typed.
-    if wait_for is not None:
-        terminal.wait_text(wait_for, timeout=_AT_ONCE_S)
-    run = _run_in_progress(terminal)
-    context.client.call(SendText(session=session, text=text, enter=enter, keys=keys))
-    if wait_for is not None:
-        return _after(context, terminal, run, lambda: terminal.wait_text(wait_for, timeout=timeout))
-    if run is None:
-        return _after(context, terminal, run, lambda: terminal.wait_quiet(_SETTLED_S, timeout=timeout))
-    return _rest(context, terminal, run, timeout)
+    request = Advance(session=session, text=text, enter=enter, keys=keys, wait_for=wait_for, timeout=timeout)
+    return _advance(context, request)
 
 
 @tool(Effect.READS)
@@ -111,44 +100,35 @@ def terminal_wait(
     `text` or `quiet`, wait for that instead; `matched` says whether it came."""
     if text is not None and quiet:
         raise BadRequest("`text` and `quiet` were both given", "give one of them")
+    if text is not None or quiet:
+        return _advance(context, Advance(session=session, wait_for=text, quiet=quiet, timeout=timeout))
     terminal = context.session(session)
-    if text is None and not quiet:
-        return _rest(context, terminal, None, timeout, until_input=until_input)
-    run = _run_in_progress(terminal)
-    if text is None:
-        return _after(context, terminal, run, lambda: terminal.wait_quiet(quiet, timeout=timeout))
-    return _after(context, terminal, run, lambda: terminal.wait_text(text, timeout=timeout))
-
-
-def _run_in_progress(terminal: Session) -> int | None:
-    if terminal.status().running is None:  # spares the reading of the log
-        return None
-    return next((entry.run for entry in terminal.log()[-1:] if entry.state == "running"), None)
-
-
-def _after(context: Context, terminal: Session, run: int | None, wait: Callable[[], WaitResult]) -> Ran:
-    """Where things stand once a wait is over."""
-    matched = False
-    with suppress(SessionEnded):  # the result says so, with its last words
-        matched = wait().matched
-    if run is None:
+    try:
+        result = terminal.wait_done(
+            timeout=timeout, until_input=until_input, max_output=MAX_TEXT, on_output=context.show_output
+        )
+    except NotFound:
         status = terminal.status()
-        screen = screen_text(context.client.call(TakeSnapshot(session=status.name, ended_too=True)).lines)
-        ran = Ran(status.name, "no_command", None, "", False, False, status.state == "ended", screen=screen)
-        ran.next = "no terminal_run goes on here; terminal_wait with no condition gives the last one's status"
+        return _no_command(context, status.name, status.state == "ended")
+    return _ran(context, result)
+
+
+def _advance(context: Context, request: Advance) -> Ran:
+    output = Output(raw=False, limit=MAX_TEXT, on_output=context.show_output)
+    progress = context.client.call(request, output.listener())
+    output.flush()
+    if progress.run:
+        ran = _ran(context, output.result(RunOutcome(**progress.run)))
     else:
-        ran = _rest(context, terminal, run, _GLANCE_S)
-    ran.matched = matched
+        ran = _no_command(context, progress.session, progress.session_ended)
+    ran.matched, ran.line = progress.matched, progress.line and brief(progress.line, _LINE_CHARACTERS)
     return ran
 
 
-def _rest(
-    context: Context, terminal: Session, run: int | None, timeout: float, *, until_input: bool = True
-) -> Ran:
-    result = terminal.wait_done(
-        run, timeout=timeout, until_input=until_input, max_output=MAX_TEXT, on_output=context.show_output
-    )
-    return _ran(context, result)
+def _no_command(context: Context, session: str, has_ended: bool) -> Ran:
+    screen = screen_text(context.client.call(TakeSnapshot(session=session, ended_too=True)).lines)
+    hint = "no terminal_run goes on here, and what is typed with terminal_send has no exit code"
+    return Ran(session, "no_command", None, "", False, False, has_ended, screen=screen, next=hint)
 
 
 def _ran(context: Context, result: RunResult) -> Ran:
@@ -179,11 +159,14 @@ def _remarks(result: RunResult) -> list[str]:
         "it goes on: terminal_wait gives the rest, terminal_send with keys=['C-c'] stops it": (
             result.state == "running"
         ),
-        f"it {waits} for input: answer with terminal_send": result.state == "waiting_input",
+        f"it {waits} for input: answer with terminal_send": (
+            result.state == "waiting_input" and not result.asks_secret
+        ),
+        "it asks for a secret: have the user type it, with ask_human": result.asks_secret,
         "the middle of the output was left out: narrow it with grep, head or tail": result.truncated,
         "the session has ended": result.session_ended,
     }
-    return [remark for remark, holds in possible.items() if holds] + caveats(result)
+    return result.takeover_remarks + [remark for remark, holds in possible.items() if holds] + caveats(result)
 
 
 TOOLS = [terminal_run, terminal_send, terminal_wait]

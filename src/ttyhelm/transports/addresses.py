@@ -87,6 +87,8 @@ def _slot_only(text: str, template: str | None) -> str | None:
     around = template.split(HOST_SLOT) if template else []
     if not around or not (found := re.fullmatch(f"({SLOT_VALUE})".join(map(re.escape, around)), text)):
         return None
+    if re.search(r"(?i)%26\w{3,}%3D", found[1]):  # a parameter was given along with the host
+        return HIDDEN
     return f"{HIDDEN}-" * bool(around[0]) + found[1] + f"-{HIDDEN}" * (around[1:] != [""])
 
 

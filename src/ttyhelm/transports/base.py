@@ -39,6 +39,7 @@ class Foreground:
     command: str
     is_shell: bool  # an interactive one
     is_relay: bool  # ssh and the like: what matters goes on beyond it, out of the kernel's sight
+    is_remote: bool  # a relay that leads to another host or a container
     line_editing: bool  # the terminal hands over each key, as editors and REPLs have it
     reading: bool | None  # it waits for the terminal; None where the kernel cannot tell
 
@@ -128,12 +129,13 @@ class Transport(ABC):
     def foreground(self) -> Foreground | None:
         return None
 
-    def awaits_input(self) -> bool | None:
+    def awaits_input(self, foreground: Foreground | None) -> bool | None:
         """Whether a program has said all it had to, and reads the terminal. None if that cannot be known."""
         return None
 
-    def kill_foreground(self) -> None:  # noqa: B027  (most transports cannot)
-        """Kills the job that holds a local terminal, unless that is the session's own program."""
+    def stop_foreground(self, shell: int | None) -> bool:
+        """Suspends the local job that holds the terminal, unless that is `shell`. False if it cannot."""
+        return False
 
     def hides_input(self) -> bool:
         """Whether it is known that what is typed now will not be echoed."""

@@ -50,14 +50,14 @@ def inspect_foreground(master: int, tty: str) -> Foreground | None:
         command=shlex.join(commands[0]),
         is_shell=is_shell,
         is_relay=is_relay,
+        is_remote=any(program_name(command) in REMOTE_RELAYS for command in commands),
         line_editing=line_editing,
         reading=reading,
     )
 
 
-def awaits_input(master: int, tty: str) -> bool | None:
-    foreground = inspect_foreground(master, tty)
-    # Asked second: the reader may be the shell, back after a run whose end we have yet to read.
+def awaits_input(master: int, foreground: Foreground | None) -> bool | None:
+    # Asked last: the reader may be the shell, back after a run whose end we have yet to read.
     if _has_unread_output(master):
         return False
     if foreground:

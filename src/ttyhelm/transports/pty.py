@@ -101,16 +101,18 @@ class PtyTransport(Transport):
     def foreground(self) -> Foreground | None:
         return inspect_foreground(self._kept.master, self._kept.tty) if self._open else None
 
-    def awaits_input(self) -> bool | None:
-        return awaits_input(self._kept.master, self._kept.tty) if self._open else None
+    def awaits_input(self, foreground: Foreground | None) -> bool | None:
+        return awaits_input(self._kept.master, foreground) if self._open else None
 
-    def kill_foreground(self) -> None:
-        if (group := self.foreground_group()) and group != self.pid:
-            with suppress(OSError):
-                os.killpg(group, signal.SIGKILL)
+    def stop_foreground(self, shell: int | None) -> bool:
+        if (group := self.foreground_group()) and group not in (self.pid, shell):
+            with suppress(OSError):  # under sudo it is beyond our reach
+                os.killpg(group, signal.SIGSTOP)
+                return True
+        return False
 
     def hides_input(self) -> bool:
-        local_modes: int = termios.tcgetattr(self._kept.master)[3]
+        local_modes: int = termios.tcgetattr(self._kept.master)[3] if self._open else 0
         return local_modes & (termios.ICANON | termios.ECHO) == termios.ICANON
 
     def foreground_group(self) -> int | None:

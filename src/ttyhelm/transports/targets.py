@@ -22,7 +22,7 @@ _FORMS = {
     "k8s": "k8s://NAMESPACE/POD[/CONTAINER]",
 }
 _ANY_FORM = "give `local`, a site, or an http(s)://, ssh://, docker:// or k8s:// address"
-_MISTYPED_ADDRESS = re.compile(r":.*@|\?|#.*=|&\w{3,}=")  # as a host, its credentials would be shown
+_MISTYPED_ADDRESS = re.compile(r":.*@|\?|#.*=")  # as a host, its credentials would be shown
 _ANY_HOST = "0any0host0"  # stands in for the slot while a site's address is taken apart
 
 

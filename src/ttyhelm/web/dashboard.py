@@ -166,7 +166,7 @@ async def serve(call: Call, request: watching.ServePage) -> Dashboard:
     """The page on the port that is asked for, which is started if need be."""
     documents.built("page.js")  # better an error here than an empty page
     call.services.workspaces.remember(call.caller, request.env, replace=True)
-    call.services.board.changed()
+    call.services.page.changed()
     dashboard = next((each for each in _dashboards if request.port in (None, 0, each.port)), None)
     if not dashboard:
         secret = secrets.token_urlsafe(24)

@@ -14,6 +14,7 @@ from ttyhelm.api.requests import ExportCast, GetStatus, ListRuns
 from ttyhelm.api.watching import ExportHtml
 from ttyhelm.service.call import Call, Channel, NoChannel
 from ttyhelm.service.dispatcher import dispatch
+from ttyhelm.service.verbs.evidence import recorded_journals
 from ttyhelm.terminal.ghostty.widths import width_runs
 
 _BUILT = Path(__file__).with_name("built")
@@ -51,7 +52,8 @@ async def export(call: Call, request: ExportHtml) -> None:
     fields, nonce = request.as_dict(), secrets.token_urlsafe(16)
     status = await dispatch(call, GetStatus.__name__, fields)
     runs = await dispatch(call, ListRuns.__name__, fields)
-    # The file is for other people: it leaves out this machine's paths, and earlier sessions of that name.
+    status.started_at = (await recorded_journals(call, request))[0].header.started_at
+    # The file is for other people, so it leaves out this machine's paths.
     shown = {key: getattr(status, key) for key in ("name", "target", "started_at", "reason", "user", "host")}
     about = {"status": shown, "runs": [run for run in runs if run.started_at >= status.started_at]}
     policy = f"{_LOCKED}; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'"

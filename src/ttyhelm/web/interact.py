@@ -6,16 +6,20 @@ import socket
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 from aiohttp import web
 
 from ttyhelm.api import interaction as api
 from ttyhelm.api.errors import BadRequest, Denied, Error, NotFound, SessionEnded
 from ttyhelm.api.requests import SessionRequest, TakeSnapshot
 from ttyhelm.live.interaction import Interaction
-from ttyhelm.service.call import Call, NoChannel
+from ttyhelm.live.waits import compile_pattern
+from ttyhelm.policy.caller import Caller
+from ttyhelm.service.call import Call, NoChannel, Services
 from ttyhelm.service.dispatcher import dispatch
 from ttyhelm.service.verbs.interaction import start
 from ttyhelm.web import serving
+from ttyhelm.web.stash import INTERACTIONS
 
 ROUTES: dict[tuple[str, str], type[SessionRequest[Any]]] = {
     ("GET", "health"): api.GetHealth,
@@ -30,10 +34,10 @@ _FAREWELL_S = 1.0
 
 
 class InteractServer:
-    """Acts for the caller that started it, and never as a human."""
+    """Serves one interaction. It acts for the caller that started it, and never as a person."""
 
     def __init__(self, call: Call, interaction: Interaction, listener: socket.socket, secret: str) -> None:
-        self._call = replace(call, channel=NoChannel(), caller=replace(call.caller, kind="agent"))
+        self._call = Call(replace(call.caller, kind="agent"), NoChannel(), call.services)
         self.interaction = interaction
         self._prefix = f"/{secret}" if secret else ""
         self._listener = listener
@@ -53,9 +57,19 @@ class InteractServer:
 
     def stop_soon(self) -> "asyncio.Task[None]":
         if not self._stopping:
-            self._stopping = asyncio.create_task(self._runner.cleanup())
-            self._stopping.add_done_callback(lambda _: _servers.discard(self))
+            self._stopping = asyncio.create_task(self._stop())
         return self._stopping
+
+    async def _free_port(self) -> None:
+        """The keeper has the socket too. Its answer to any question says that it has let go."""
+        keeper, key = self._call.registry.keeper, INTERACTIONS + self.interaction.run.id
+        keeper.unstash(key)
+        await keeper.stashed(key)
+
+    async def _stop(self) -> None:
+        await self._free_port()
+        await self._runner.cleanup()
+        _servers.discard(self)
 
     async def _answer(self, request: web.BaseRequest) -> web.Response:
         try:
@@ -73,6 +87,7 @@ class InteractServer:
             return serving.error_reply(error)
         if kind is api.StepClose:
             await self._site.stop()  # the port is free by the time that the caller hears
+            await self._free_port()
             self.stop_soon()
         return serving.reply(result={"steps": result} if kind is api.ListSteps else result)
 
@@ -101,11 +116,23 @@ async def serve(call: Call, request: api.ServeInteraction) -> api.InteractionInf
             await old.stop_soon()
     listener = serving.listen(request.port)  # first, so that nothing is started that could not be reached
     try:
-        await start(call, request)  # not dispatched: it has been judged, and perhaps approved, already
+        await start(call, request)
     except BaseException:
         listener.close()
         raise
     secret = secrets.token_urlsafe(18) if request.token else ""
     server = InteractServer(call, call.services.interactions[name], listener, secret)
     await server.start()
+    kept = {"secret": secret, "prompt": request.prompt, "caller": msgspec.to_builtins(call.caller)}
+    call.registry.keeper.stash(INTERACTIONS + server.interaction.run.id, kept, listener.fileno())
     return api.InteractionInfo(session=name, url=server.url)
+
+
+async def serve_again(services: Services, run_id: str, kept: dict[str, Any], listener: socket.socket) -> None:
+    """Goes on with an interaction that the last daemon left. Raises if its session has gone."""
+    call = Call(msgspec.convert(kept["caller"], Caller), NoChannel(), services)
+    session, run = await call.runs.by_id(run_id)
+    session.console.check_live()
+    prompt = None if kept["prompt"] is None else compile_pattern(kept["prompt"])
+    interaction = services.interactions[session.header.name] = Interaction(session, run, prompt)
+    await InteractServer(call, interaction, listener, kept["secret"]).start()

@@ -3,11 +3,11 @@
 import logging
 import socket
 
+from ttyhelm.api.errors import Error
 from ttyhelm.api.interaction import InteractionInfo, ServeInteraction
 from ttyhelm.api.watching import ExportHtml, PageInfo, ServePage
 from ttyhelm.service.call import Call, Services, handler
-
-_STASH_PREFIX = "pages/"
+from ttyhelm.web.stash import INTERACTIONS, PAGES
 
 log = logging.getLogger(__name__)
 
@@ -24,23 +24,25 @@ async def serve_page(call: Call, request: ServePage) -> PageInfo:
     from ttyhelm.web.dashboard import serve
 
     page = await serve(call, request)
-    # The secret goes only with its socket: whoever else got the port would be sent it by the open tabs.
     data = {"workspace": page.workspace, "secret": page.secret}
-    call.registry.keeper.stash(f"{_STASH_PREFIX}{page.port}", data, page.listener.fileno())
+    call.registry.keeper.stash(f"{PAGES}{page.port}", data, page.listener.fileno())
     return page.invite()
 
 
-async def recover_pages(services: Services) -> None:
-    """Serves the pages that the last daemon left with the keeper."""
+async def recover_servers(services: Services) -> None:
+    """Serves the pages and interactions that the last daemon left with the keeper."""
     keeper = services.registry.keeper
-    for key, data, descriptor in await keeper.stashed(_STASH_PREFIX):
+    for key, data, descriptor in [*await keeper.stashed(PAGES), *await keeper.stashed(INTERACTIONS)]:
         listener = socket.socket(fileno=descriptor)
         try:
-            from ttyhelm.web.dashboard import Dashboard
+            from ttyhelm.web import dashboard, interact
 
-            await Dashboard(services, listener, data["workspace"], data["secret"]).start()
-        except Exception:  # it must not cost the sessions their daemon, or leave a port that never answers
-            log.exception("%s could not be served again", key)
+            if key.startswith(PAGES):
+                await dashboard.Dashboard(services, listener, data["workspace"], data["secret"]).start()
+            else:
+                await interact.serve_again(services, key.removeprefix(INTERACTIONS), data, listener)
+        except Exception as error:  # it must not cost the sessions their daemon, or leave a dead port
+            log.warning("%s could not be served again: %s", key, error, exc_info=not isinstance(error, Error))
             keeper.unstash(key)
             listener.close()
 

@@ -1,5 +1,6 @@
 """Local files as one stream of blocks, which is the same each time while they are unchanged."""
 
+import hashlib
 import os
 import stat
 import tarfile
@@ -100,6 +101,17 @@ class Stream:
             return sizes[0]
         headers = tarfile.BLOCKSIZE * (len(self._sources) + 3)
         return headers + sum(size + len(_padding(size)) for size in [len(self._list()), *sizes])
+
+    def digest(self) -> str:
+        """Of every name, mode and content. A source that changes after this fails the transfer."""
+        whole = hashlib.sha256()
+        for source in self._sources:
+            whole.update(os.fsencode(f"{source.name}\0{source.status.st_mode}\0"))
+            if not source.is_directory:
+                whole.update(b"%d\0" % source.status.st_size)
+                for data in source.read():
+                    whole.update(data)
+        return whole.hexdigest()
 
     def blocks(self, algorithm: Algorithm, umask: int) -> Iterator[bytes]:
         """Starts over. `sent` and `contents` cover what has been taken so far."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import islice
 
-from ttyhelm.api.errors import Error
+from ttyhelm.api.errors import DigestNeeded, Error
 from ttyhelm.api.files import BLOCK_BYTES, BLOCKS_IN_FLIGHT, Transfer, Upload
 from ttyhelm.client.files.dialogue import Dialogue, converse
 from ttyhelm.client.files.local import Options, listed
@@ -29,6 +29,14 @@ def upload(
         force=options.force,
         preserve=options.preserve,
     )
+    try:
+        return _send(client, request, stream, options)
+    except DigestNeeded:
+        request.digest = stream.digest()
+        return _send(client, request, stream, options)
+
+
+def _send(client: Client, request: Upload, stream: Stream, options: Options) -> Transfer:
     with converse(client, request) as daemon:
         try:
             _feed(daemon, stream, request.size, options)

@@ -2,7 +2,6 @@
 
 from ttyhelm.service.verbs import (
     approvals,
-    board,
     crew,
     crew_page,
     doctor,
@@ -11,15 +10,17 @@ from ttyhelm.service.verbs import (
     interaction,
     jobs,
     logins,
+    operations,
+    page_state,
     runs,
     screen,
     sessions,
+    steps,
     watching,
 )
 
 __all__ = [
     "approvals",
-    "board",
     "crew",
     "crew_page",
     "doctor",
@@ -28,8 +29,11 @@ __all__ = [
     "interaction",
     "jobs",
     "logins",
+    "operations",
+    "page_state",
     "runs",
     "screen",
     "sessions",
+    "steps",
     "watching",
 ]

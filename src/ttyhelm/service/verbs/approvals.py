@@ -1,10 +1,9 @@
-"""Explaining verdicts, and deciding on held requests."""
+"""Explaining verdicts, and listing and denying held requests. The gate approves them, as that starts them."""
 
 from typing import Any
 
 from ttyhelm.api.approvals import (
     ApprovalInfo,
-    Approve,
     AskApproval,
     CheckPolicy,
     Deny,
@@ -12,8 +11,8 @@ from ttyhelm.api.approvals import (
     ListApprovals,
 )
 from ttyhelm.policy.files import load_policy
-from ttyhelm.service.board import part
 from ttyhelm.service.call import Call, handler
+from ttyhelm.service.page_state import part
 
 
 @handler
@@ -36,18 +35,9 @@ async def list_all(call: Call, request: ListApprovals) -> list[ApprovalInfo]:
 
 
 @handler
-async def approve(call: Call, request: Approve) -> ApprovalInfo:
-    approval = call.services.approvals.take_held(request.id)
-    call.services.approvals.decide(approval, "approved", call.caller)
-    if not approval.waiters:
-        await call.services.chores.see_through(approval.start(approval))
-    return approval.info()
-
-
-@handler
 async def deny(call: Call, request: Deny) -> ApprovalInfo:
-    approval = call.services.approvals.take_held(request.id)
-    call.services.approvals.decide(approval, "denied", call.caller, request.note)
+    approval = call.services.approvals.find_held(request.id)
+    call.services.approvals.advance(approval, "denied", call.caller, request.note)
     return approval.info()
 
 

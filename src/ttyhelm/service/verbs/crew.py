@@ -13,8 +13,7 @@ from ttyhelm.crew.crew import SEATS
 from ttyhelm.crew.replies import HOOKS_VARIABLE
 from ttyhelm.crew.seat import Seat
 from ttyhelm.crew.turns import Turn
-from ttyhelm.live.pulse import deadline_in
-from ttyhelm.live.session import Session
+from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.jobs import Job
 from ttyhelm.service.verbs.jobs import KINDS, job_info
@@ -80,7 +79,7 @@ async def send(call: Call, request: api.SendMessage) -> TurnResult:
 async def answer(call: Call, request: api.AnswerDialog) -> TurnResult:
     seat = _seat(call, request)
     turn, offset = seat.book.open, seat.console.offset
-    await call.services.chores.see_through(answers.choose(seat, call.caller, request.option))
+    await call.services.shielded.run(answers.choose(seat, call.caller, request.option))
     return await _after_keys(seat, turn, offset, deadline_in(request.timeout))
 
 
@@ -145,7 +144,7 @@ async def _send(call: Call, seat: Seat, request: api.SendMessage) -> TurnResult:
         and not seat.console.screen.bracketed_paste
     ):
         call.channel.notify(f"{seat.name} takes no pastes, so the message's lines are joined with spaces")
-    turn, job = await call.services.chores.see_through(_submit(call, seat, request))
+    turn, job = await call.services.shielded.run(_submit(call, seat, request))
     if not job:
         await waits.follow(seat, turn, deadline)
     result = seat.result(turn)
@@ -178,7 +177,7 @@ async def _after_keys(seat: Seat, turn: Turn | None, offset: int, deadline: floa
 class TurnJob:
     """The kind of job that is a member's turn, sent in the background."""
 
-    def describe(self, job: Job, session: Session) -> JobInfo:
+    async def describe(self, call: Call, job: Job) -> JobInfo:
         if not (found := self._find(job)):
             return job_info(job, "lost", reason="its pane has ended, and replies are not kept")
         seat, turn = found
@@ -191,18 +190,18 @@ class TurnJob:
         reason = f"a dialog is open in {seat.name}" if result.state == "blocked" else None
         return job_info(job, "running", reason=reason, details=details)
 
-    async def read(self, call: Call, job: Job, session: Session, deadline: float) -> JobInfo:
+    async def read(self, call: Call, job: Job, deadline: float) -> JobInfo:
         if not (found := self._find(job)):
-            return self.describe(job, session)
+            return await self.describe(call, job)
         seat, turn = found
         if not turn.cancelled:
             await waits.follow(seat, turn, deadline)
-        info = self.describe(job, session)
+        info = await self.describe(call, job)
         if turn.reply:
             await call.channel.send_data(f"{turn.reply}\n".encode(errors="replace"))
         return info
 
-    async def kill(self, call: Call, job: Job, session: Session) -> None:
+    async def kill(self, call: Call, job: Job) -> None:
         if found := self._find(job):
             seat, turn = found
             await submission.cancel(seat, call.caller, turn)

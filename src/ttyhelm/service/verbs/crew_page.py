@@ -5,8 +5,8 @@ from typing import Any
 
 from ttyhelm.api import crew as api
 from ttyhelm.api.errors import Denied
-from ttyhelm.service.board import part
 from ttyhelm.service.call import Call, handler
+from ttyhelm.service.page_state import part
 from ttyhelm.service.verbs import crew
 
 _AT_ONCE_S = 0.001  # the page shows the rest as it happens

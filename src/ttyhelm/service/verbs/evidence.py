@@ -2,12 +2,14 @@
 
 import asyncio
 from itertools import islice
+from typing import Any
 
 from ttyhelm.api.errors import NotFound
-from ttyhelm.api.requests import ExportCast, ListRuns, Prune
+from ttyhelm.api.requests import ExportCast, ListRuns, Prune, SessionRequest
 from ttyhelm.api.results import LogEntry, Pruned
+from ttyhelm.journal.journal import Journal
 from ttyhelm.journal.replay import cast_lines
-from ttyhelm.live.run import RunBook
+from ttyhelm.live.ledger import Ledger
 from ttyhelm.service.call import Call, handler
 
 _LINES_AT_ONCE = 16
@@ -16,18 +18,29 @@ _LINES_AT_ONCE = 16
 @handler
 async def list_runs(call: Call, request: ListRuns) -> list[LogEntry]:
     name = call.name(request)
-    books = [RunBook(journal, keep_all=True) for journal in call.registry.journals(name, call.caller)]
-    return [run.log_entry(name) for book in books for run in book.runs.values()]
+    journals = await call.registry.journals(name, call.caller)
+
+    def read() -> list[LogEntry]:
+        runs = (
+            run for each in journals for run in Ledger.replay(each, keep_all=True).runs.by_serial.values()
+        )
+        return [run.log_entry(name) for run in runs if run.kind != "internal"]
+
+    return await asyncio.to_thread(read)
+
+
+async def recorded_journals(call: Call, request: SessionRequest[Any]) -> list[Journal]:
+    """Of the sessions that have had a name, those whose output is still there."""
+    journals = await call.registry.journals(call.name(request), call.caller)
+    if not (recorded := [each for each in journals if each.header.record or not each.header.ending]):
+        message = "the session's output was deleted, as it ran with --no-record"
+        raise NotFound(message, "`wt log` has its commands")
+    return recorded
 
 
 @handler
 async def export_cast(call: Call, request: ExportCast) -> None:
-    journal = call.registry.journals(call.name(request), call.caller)[-1]
-    if journal.header.ending and not journal.header.record:
-        raise NotFound(
-            "the session's output was deleted, as it ran with --no-record", "`wt log` has its commands"
-        )
-    lines = cast_lines(journal)
+    lines = cast_lines(await recorded_journals(call, request))
     while batch := await asyncio.to_thread(
         lambda: "".join(line + "\n" for line in islice(lines, _LINES_AT_ONCE))
     ):

@@ -20,7 +20,7 @@ from ttyhelm.service.call import Call, handler
 async def list_files(call: Call, request: ListFiles) -> list[FileEntry]:
     listing.check_path(request.path)
     with call.session(request) as session:
-        async with reach(session, call.caller, f"ls-files {request.path}") as far:
+        async with reach(session, call.caller, call.permit, f"ls-files {request.path}") as far:
             return await listing.list_files(far, request.path)
 
 
@@ -52,12 +52,12 @@ async def _transfer(
         listing.check_path(path)
     client = LocalEnd(call.channel.send_data)
     call.channel.listen(client.take)
-    async with reach(session, call.caller, " ".join([verb, *paths])) as far:
+    async with reach(session, call.caller, call.permit, " ".join([verb, *paths])) as far:
         if far.algorithm == "md5":
             call.channel.notify("the far side has no tool for SHA-256, so MD5 verifies this transfer")
         yield far, client, await Carrier.choose(far, session.console.transport.file_api())
 
 
 def _recorded(session: Session, done: Transfer, label: str, direction: str) -> Transfer:
-    session.journal.note(Withheld(storable(label), direction, done.bytes, done.sha256))
+    session.console.record(Withheld(storable(label), direction, done.bytes, done.sha256))
     return done

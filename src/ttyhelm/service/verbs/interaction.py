@@ -8,15 +8,15 @@ from ttyhelm.api.requests import SessionRequest
 from ttyhelm.live.interaction import Interaction
 from ttyhelm.live.waits import compile_pattern
 from ttyhelm.service.call import Call, handler
-from ttyhelm.service.verbs.runs import start_unattended
+from ttyhelm.service.verbs.runs import starting
 
 
 @handler
 async def start(call: Call, request: api.StartInteraction) -> api.InteractionInfo:
     prompt = None if request.prompt is None else compile_pattern(request.prompt)
     with call.session(request) as session:
-        run = await start_unattended(call, session, request.command, mode="driven")
-        call.services.interactions[session.header.name] = Interaction(session, run, prompt)
+        async with starting(call, session, request.command, "interaction") as run:
+            call.services.interactions[session.header.name] = Interaction(session, run, prompt)
         return api.InteractionInfo(session=session.header.name)
 
 
@@ -33,7 +33,9 @@ async def steps(call: Call, request: api.ListSteps) -> list[api.Step]:
 @handler
 async def command(call: Call, request: api.StepCommand) -> api.Step:
     with call.session(request):
-        return await _find(call, request).command(call.caller, request.send, request.prompt, request.timeout)
+        return await _find(call, request).command(
+            call.caller, call.permit, request.send, request.prompt, request.timeout
+        )
 
 
 @handler
@@ -41,7 +43,7 @@ async def send(call: Call, request: api.StepSend) -> api.Step:
     with call.session(request):
         interaction = _find(call, request)
         return await interaction.send(
-            call.caller, request.send, request.keys, request.wait_for, request.timeout
+            call.caller, call.permit, request.send, request.keys, request.wait_for, request.timeout
         )
 
 
@@ -53,7 +55,7 @@ async def drain(call: Call, request: api.StepDrain) -> api.Step:
 
 @handler
 async def close(call: Call, request: api.StepClose) -> api.Step:
-    return await call.services.chores.see_through(_close(call, request))
+    return await call.services.shielded.run(_close(call, request))
 
 
 async def _close(call: Call, request: api.StepClose) -> api.Step:

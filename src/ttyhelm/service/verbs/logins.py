@@ -31,7 +31,7 @@ async def direct_info(call: Call, request: GetDirectInfo) -> DirectInfo:
     web, text = call.registry.opener.web, request.target
     if text is None:
         try:
-            with call.session(request, ended_too=True) as session:
+            with await call.any_session(request) as session:
                 if live := web.describe_live(session.console.transport):
                     return live
                 if isinstance(target := call.registry.targets.of(session.header), Web):

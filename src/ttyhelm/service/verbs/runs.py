@@ -1,26 +1,25 @@
 """Running commands, and collecting what they left."""
 
-import socket
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
-from ttyhelm.api.errors import Busy, Error
+from ttyhelm.api.errors import Busy, Error, NotFound
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S, Interrupt, PipeCommand, ReadOutput, RunCommand, WaitDone
-from ttyhelm.api.results import Exited, Interrupted, RunOutcome
-from ttyhelm.live.following import Follower
-from ttyhelm.live.loan import borrow
-from ttyhelm.live.piping import Pipeline
-from ttyhelm.live.pulse import deadline_in
-from ttyhelm.live.run import Run
-from ttyhelm.live.runner import check_command
+from ttyhelm.api.results import Exited, Interrupted, RunKind, RunOutcome
+from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.exec_channel import ExecChannel
+from ttyhelm.live.kill import kill
+from ttyhelm.live.operations import Run
+from ttyhelm.live.raw_stream import open_raw
+from ttyhelm.live.run_output import RunOutput
+from ttyhelm.live.scheduler import Order, check_command
 from ttyhelm.live.session import INTERRUPT_S, Session
 from ttyhelm.service.call import Call, handler
+from ttyhelm.service.cancellation import CancelOnInterrupt
 from ttyhelm.service.starting import other_host
-from ttyhelm.service.withdrawing import Withdrawable
-from ttyhelm.shell.framing import Mode
 
 _UNATTENDED_QUEUE_S = 30.0
 
@@ -29,100 +28,134 @@ _UNATTENDED_QUEUE_S = 30.0
 async def run_command(call: Call, request: RunCommand) -> RunOutcome:
     check_command(request.command)
     deadline = deadline_in(request.timeout)
-    until_typed = Withdrawable(call.channel, Busy, "interrupted before the command was typed")
+    until_typed = CancelOnInterrupt(call.channel, Busy, "interrupted before the command was typed")
     with call.session(request) as session, until_typed:
-        async with session.runner.turn(deadline):
-            run = await session.start_run(request.command, call.caller, deadline, adopt=request.adopt_shell)
-            if request.adopt_shell:
-                _note_if_remote(call, session, run)
-            return await _follow(call, session, run, 0, deadline, until_input=request.until_input)
+        async with session.scheduler.turn(deadline):
+            run = await _type(call, session, request.command, "run", deadline, request.adopt_shell)
+            return await follow(call, session, run, 0, deadline, until_input=request.until_input)
 
 
 @handler
 async def wait_done(call: Call, request: WaitDone) -> RunOutcome:
-    with call.session(request, ended_too=True) as session:
-        book = session.console.book
-        run = book.awaited() if request.run is None else book.find(request.run)
-        if request.run is None and run.finished and run is not book.find(None):
-            call.channel.notify(
-                f"this is run {run.number}, which nobody had collected; later ones are in `wt log`"
-            )
-        offset = run.delivered if request.offset is None else request.offset
-        return await _follow(
+    if request.id is not None:
+        session, run = await call.runs.by_id(request.id)
+    elif request.run is not None:
+        session, run = await call.runs.by_number(call.name(request), request.run)
+    else:
+        session = await call.any_session(request)
+        run = _awaited(call, session)
+    with session:
+        offset = run.position(call.caller.reader) if request.offset is None else request.offset
+        return await follow(
             call, session, run, offset, deadline_in(request.timeout), until_input=request.until_input
         )
 
 
 @handler
 async def read_output(call: Call, request: ReadOutput) -> RunOutcome:
-    with call.session(request, ended_too=True) as session:
-        run = session.console.book.find(request.run)
-        emit = partial(call.channel.send_output, run)
-        return await Follower(session.console, run, emit, deadline=0).follow(0)
+    if request.run is not None:
+        session, run = await call.runs.by_number(call.name(request), request.run)
+    else:
+        session = await call.any_session(request)
+        run = _last(session)
+    with session:
+        return await RunOutput(
+            session.console, run, partial(call.channel.send_output, run), deadline=0
+        ).follow(0)
 
 
 @handler
 async def pipe_command(call: Call, request: PipeCommand) -> Exited:
     check_command(request.command)
-    deadline = deadline_in(DEFAULT_TIMEOUT_S)
+    label, deadline = f"wsh -- {request.command}", deadline_in(DEFAULT_TIMEOUT_S)
     with call.session(request) as session:
-        async with borrow(session, call.caller, f"wsh -- {request.command}", deadline) as loan:
-            pipeline = Pipeline(loan, lambda kind, data: call.channel.send_data(kind.encode() + data))
-            call.channel.listen(lambda sent: pipeline.give(sent) if isinstance(sent, bytes) else None)
-            return Exited(exit_code=await pipeline.run(request.command, deadline))
+        async with open_raw(session, call.caller, call.permit, "pipe", label, deadline) as stream:
+            channel = ExecChannel(stream, lambda kind, data: call.channel.send_data(kind.encode() + data))
+            call.channel.listen(lambda sent: channel.give(sent) if isinstance(sent, bytes) else None)
+            return Exited(exit_code=await channel.run(request.command))
 
 
 @handler
 async def interrupt(call: Call, request: Interrupt) -> Interrupted:
     with call.session(request) as session:
-        return await session.interrupt(call.caller)
+        if not request.force or session.is_at_prompt():
+            return await session.interrupt(call.caller)
+        run = session.runs.current
+        await call.services.shielded.run(kill(session, run, call.caller))
+        return session.report_interrupt(run, call.caller)
 
 
 @asynccontextmanager
 async def starting(
-    call: Call, session: Session, command: str, *, adopt: bool = False, mode: Mode | None = None
+    call: Call, session: Session, command: str, kind: RunKind, *, adopt: bool = False
 ) -> AsyncIterator[Run]:
-    """The block runs as soon as the command is typed, and is left once it has begun."""
+    """Starts a command unattended. The block runs once it is typed, and is left once it has begun."""
     check_command(command)
     deadline = deadline_in(_UNATTENDED_QUEUE_S)
-    async with session.runner.turn(deadline):
-        run = await session.start_run(command, call.caller, deadline, adopt=adopt, mode=mode)
+    async with session.scheduler.turn(deadline):
+        run = await _type(call, session, command, kind, deadline, adopt)
         yield run
-        await session.console.pulse.until(lambda: run.start is not None or run.finished, deadline)
+        await session.console.changed.until(lambda: run.start is not None or run.finished, deadline)
     if run.error and run.start is None:
         raise run.error
-    if adopt:
-        _note_if_remote(call, session, run)
 
 
-async def start_unattended(
-    call: Call, session: Session, command: str, *, adopt: bool = False, mode: Mode | None = None
-) -> Run:
-    async with starting(call, session, command, adopt=adopt, mode=mode) as run:
-        return run
+async def start_unattended(call: Call, request: RunCommand) -> None:
+    with call.session(request) as session:
+        async with starting(call, session, request.command, "run", adopt=request.adopt_shell):
+            pass
 
 
-def _note_if_remote(call: Call, session: Session, run: Run) -> None:
-    if run.identity.host != socket.gethostname() or other_host(session):
-        call.registry.remotes.add(session.header.workspace, session.header.name)
-
-
-async def _follow(
+async def follow(
     call: Call, session: Session, run: Run, offset: int, deadline: float, *, until_input: bool
 ) -> RunOutcome:
-    follower = Follower(session.console, run, partial(call.channel.send_output, run), deadline)
+    """Streams a run's output to the caller, and moves that caller's read position."""
+    output = RunOutput(session.console, run, partial(call.channel.send_output, run), deadline)
 
     def on_interrupt(_: bytes | dict[str, Any]) -> None:
-        follower.deadline = min(follower.deadline, time.monotonic() + INTERRUPT_S)
+        output.deadline = min(output.deadline, time.monotonic() + INTERRUPT_S)
         if not run.finished:
             with suppress(Error):
                 session.press_ctrl_c(call.caller)
-        session.console.pulse.fire()
+        session.console.changed.notify()
 
     call.channel.listen(on_interrupt)
     await call.channel.send_output(run, offset, b"")  # lets the caller resume if the daemon dies
-    outcome = await follower.follow(offset, until_input=until_input)
-    follower.mark_delivered(outcome)
+    outcome = await output.follow(offset, until_input=until_input)
+    output.mark_delivered(outcome, call.caller.reader)
     if run.error and outcome.state == "done":
         raise type(run.error)(run.error.message, run.error.hint)
+    outcome.human_commands = session.tell_human_commands(call.caller)
     return outcome
+
+
+async def _type(
+    call: Call, session: Session, command: str, kind: RunKind, deadline: float, adopt: bool
+) -> Run:
+    try:
+        return await session.start_run(Order(command, call.caller, call.permit, deadline, kind, adopt=adopt))
+    finally:  # the shell is adopted even if the command is then held
+        if adopt and other_host(session):
+            call.registry.remotes.add(session.header.workspace, session.header.name)
+
+
+def _awaited(call: Call, session: Session) -> Run:
+    """The run that a wait with no number means. One that is not the caller's last is named to it."""
+    own_last, typed_since = session.runs.last_of(call.caller.reader), session.state.lines_since_run
+    run = session.runs.awaited(call.caller.reader)
+    if not run and typed_since:
+        message = "no run is left to wait for, and what was typed with `wt send` has no status"
+        raise NotFound(message, "look with `wt snapshot`; use `wt run` for a command whose status matters")
+    run = run or own_last or _last(session)
+    if run is not own_last or typed_since:
+        whose = (
+            "an earlier one of yours" if run.belongs_to(call.caller.reader) else f"that of {run.caller_id}"
+        )
+        call.channel.notify(f"this is run {run.number}, `{run.command[:80]}`, which is {whose}; see `wt log`")
+    return run
+
+
+def _last(session: Session) -> Run:
+    if not session.runs.last:
+        raise NotFound(f"session {session.header.name!r} has run no command yet", "`wt log` lists its runs")
+    return session.runs.last

@@ -1,6 +1,7 @@
 """Looking at the screen, typing, and waiting for what comes of it."""
 
 import asyncio
+import secrets
 from contextlib import suppress
 from typing import Any
 
@@ -8,18 +9,22 @@ from ttyhelm.api import requests
 from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.results import Detached, Snapshot, WaitResult
 from ttyhelm.live import waits
-from ttyhelm.live.pulse import deadline_in
+from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.session import Session
-from ttyhelm.live.viewing import Repaint, watch
+from ttyhelm.live.viewer import Repaint, watch
 from ttyhelm.modes import CLEAR, RESET_MODES
 from ttyhelm.service.call import Call, handler
-from ttyhelm.shell.appearance import is_shell_prompt
+from ttyhelm.shell.prompts import prompt_kind
 from ttyhelm.terminal.keys import encode_keys
 
 
 @handler
 async def snapshot(call: Call, request: requests.TakeSnapshot) -> Snapshot:
-    with call.session(request, ended_too=request.ended_too) as session:
+    with (
+        await call.any_session(request, with_screen=True)
+        if request.ended_too
+        else call.session(request) as session
+    ):
         return session.snapshot(scrollback=request.scrollback)
 
 
@@ -29,13 +34,13 @@ async def send_text(call: Call, request: requests.SendText) -> None:
         if request.secret:
             await session.send_secret(call.caller, request.text, enter=request.enter)
         else:
-            session.send_text(call.caller, request.text, enter=request.enter, keys=request.keys or [])
+            session.press(call.caller, session.encode(request.text, enter=request.enter), call.permit)
 
 
 @handler
 async def send_keys(call: Call, request: requests.SendKeys) -> None:
     with call.session(request) as session:
-        session.send_keys(call.caller, request.keys)
+        session.press(call.caller, session.encode("", keys=request.keys), call.permit)
 
 
 @handler
@@ -52,8 +57,9 @@ async def resize(call: Call, request: requests.Resize) -> None:
 
 @handler
 async def wait_text(call: Call, request: requests.WaitText) -> WaitResult:
-    with call.session(request, ended_too=True) as session:
-        return await waits.wait_text(session, request.pattern, deadline_in(request.timeout))
+    with await call.any_session(request, with_screen=True) as session:
+        pattern = waits.compile_pattern(request.pattern)
+        return await waits.wait_text(session, pattern, call.caller.reader, deadline_in(request.timeout))
 
 
 @handler
@@ -64,7 +70,7 @@ async def wait_quiet(call: Call, request: requests.WaitQuiet) -> WaitResult:
 
 @handler
 async def wait_exit(call: Call, request: requests.WaitExit) -> WaitResult:
-    with call.session(request, ended_too=True) as session:
+    with await call.any_session(request, with_screen=True) as session:
         return await waits.wait_exit(session, deadline_in(request.timeout))
 
 
@@ -72,7 +78,7 @@ async def wait_exit(call: Call, request: requests.WaitExit) -> WaitResult:
 async def attach(call: Call, request: requests.Attach) -> Detached:
     with call.session(request) as session:
         mirror = asyncio.create_task(_mirror(call, session, request.until_login))
-        has_typed = False
+        viewer = f"attach-{secrets.token_hex(4)}"
 
         def fit(cols: int, rows: int) -> None:
             if not request.read_only:
@@ -80,15 +86,13 @@ async def attach(call: Call, request: requests.Attach) -> Detached:
                     session.console.resize(cols, rows)
 
         def on_input(sent: bytes | dict[str, Any]) -> None:
-            nonlocal has_typed
             match sent:
                 case {"detach": True}:
                     mirror.cancel()
                 case {"resize": [int(cols), int(rows)]} if not session.console.ending:
                     fit(cols, rows)
                 case bytes() if not request.read_only and not session.console.ending:
-                    has_typed = True
-                    session.human_typed(sent)
+                    session.human_typed(sent, viewer)
 
         fit(request.cols, request.rows)
         call.channel.listen(on_input)
@@ -96,8 +100,8 @@ async def attach(call: Call, request: requests.Attach) -> Detached:
             await asyncio.wait([mirror])
         finally:
             mirror.cancel()
-            if has_typed:
-                session.keyboard.hand_back()
+            if not call.services.stopping.is_set() and not session.console.ending:
+                session.keyboard.leave(viewer)
         if ending := session.console.ending:
             return Detached(
                 session_ended=True, orderly=ending.orderly, exit_code=ending.exit_code, reason=ending.reason
@@ -110,5 +114,5 @@ async def _mirror(call: Call, session: Session, until_login: bool) -> None:
         await call.channel.send_data(
             RESET_MODES + CLEAR + update.data if isinstance(update, Repaint) else update
         )
-        if until_login and is_shell_prompt(session.console.screen.before_cursor()):
+        if until_login and prompt_kind(session.view().line) == "shell":
             return

@@ -2,7 +2,7 @@
 
 from ttyhelm.api.requests import GetStatus, ListSessions, StartSession, StopSession
 from ttyhelm.api.results import Status
-from ttyhelm.live.arrival import see_arrive
+from ttyhelm.live.connect import wait_connected
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.starting import STOPPED, describe
 
@@ -16,7 +16,7 @@ async def start(call: Call, request: StartSession) -> Status:
         call.channel.when_closed(lambda: call.registry.stop_soon(session, "its client went away"))
     with session:
         if is_new and session.header.remote and session.console.transport.pid:
-            await see_arrive(session, call.channel.notify)
+            await wait_connected(session, call.channel.notify)
         status = session.status()
         if how == "reconnected":
             call.channel.notify(f"reconnected {status.name} to {describe(session.header)}, in a new shell")
@@ -31,13 +31,13 @@ async def list_all(call: Call, request: ListSessions) -> list[Status]:
 
 @handler
 async def status(call: Call, request: GetStatus) -> Status:
-    with call.session(request, ended_too=True) as session:
+    with await call.any_session(request) as session:
         return session.status()
 
 
 @handler
 async def stop(call: Call, request: StopSession) -> Status:
-    with call.session(request, ended_too=True) as session:
+    with await call.any_session(request) as session:
         # A script must be able to clean up after a person who has merely typed.
         if not session.console.ending and (call.caller.is_restricted or session.keyboard.hold == "pinned"):
             session.keyboard.admit(call.caller.kind)

@@ -1,6 +1,8 @@
 """Watching a session, and passing its keyboard between an agent and a human."""
 
+import secrets
 import struct
+import time
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -9,13 +11,14 @@ from ttyhelm.api import watching as api
 from ttyhelm.api.errors import BadRequest, Denied, Exists, TooLarge
 from ttyhelm.api.requests import StartSession
 from ttyhelm.api.results import Status
-from ttyhelm.journal.events import storable
-from ttyhelm.live.pulse import deadline_in
-from ttyhelm.live.viewing import Repaint, watch
+from ttyhelm.journal.events import Asked, storable
+from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.viewer import Repaint, watch
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.verbs import sessions
 
 _MAX_MESSAGE_CHARACTERS = 2000
+_PAGE = "page"
 _SIZE = struct.Struct(">HH")
 
 
@@ -28,7 +31,7 @@ async def watch_session(call: Call, request: api.Watch) -> None:
 
         def on_input(sent: bytes | dict[str, Any]) -> None:
             if isinstance(sent, bytes) and not session.console.ending:
-                session.human_typed(sent)
+                session.human_typed(sent, _PAGE)
 
         call.channel.listen(on_input)
         async for update in watch(
@@ -44,12 +47,13 @@ async def watch_session(call: Call, request: api.Watch) -> None:
 async def take_keyboard(call: Call, request: api.TakeKeyboard) -> None:
     _check_human(call)
     with call.session(request) as session:
-        session.keyboard.pin()
+        session.keyboard.pin(_PAGE)
 
 
 @handler
 async def hand_back(call: Call, request: api.HandBack) -> None:
     with call.session(request) as session:
+        session.keyboard.admit(call.caller.kind)  # only a person ends a person's hold
         session.keyboard.hand_back(_checked(request.note, "note"))
 
 
@@ -57,23 +61,37 @@ async def hand_back(call: Call, request: api.HandBack) -> None:
 async def ask_human(call: Call, request: api.AskHuman) -> api.Answer:
     if not request.message.strip():
         raise BadRequest("the message is empty", "say what the human should do")
-    message, board = _checked(request.message, "message"), call.services.board
-    deadline = deadline_in(request.timeout)
-    with call.session(request) as session, session.keyboard.asks.put(message, call.caller.id) as ask:
+    message, page = _checked(request.message, "message"), call.services.page
+    deadline, ask_id = deadline_in(request.timeout), storable(request.id or secrets.token_hex(4))
+    with call.session(request) as session:
         console, name = session.console, session.header.name
+        if ask_id not in session.ledger.asks:
+            console.record(Asked(ask_id, message, time.time() + request.timeout if request.timeout else None))
+            console.changed.notify()
+            if not page.watched:
+                call.channel.notify(
+                    f"{api.HOW_TO_WATCH}, or uses `wt attach -s {name}` and detaches when done"
+                )
+        ask = session.ledger.asks[ask_id]
 
         def is_over() -> bool:
             return ask.note is not None or console.ending is not None
 
-        if not board.watched:
-            call.channel.notify(f"{api.HOW_TO_WATCH}, or uses `wt attach -s {name}` and detaches when done")
-        await console.pulse.until(is_over, min(deadline, deadline_in(request.unwatched_timeout)))
-        if board.watched or ask.taken_up:
-            await console.pulse.until(is_over, deadline)
+        try:
+            await console.changed.until(is_over, min(deadline, deadline_in(request.unwatched_timeout)))
+            if page.watched or session.ledger.pins:
+                await console.changed.until(is_over, deadline)
+        finally:
+            if not call.services.stopping.is_set():
+                session.keyboard.withdraw(ask_id)
         if ask.note is None:
             console.check_live()
-            return api.Answer(state="running", note="", watched=board.watched)
-        return api.Answer(state="done", note=ask.note, watched=board.watched)
+        return api.Answer(
+            state="running" if ask.note is None else "done",
+            note=ask.note or "",
+            watched=page.watched,
+            human_commands=session.tell_human_commands(call.caller),
+        )
 
 
 @handler

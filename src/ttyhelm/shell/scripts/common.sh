@@ -4,11 +4,12 @@ __wt_run= __wt_flags= __wt_status=0 __wx= __wt_next= __wt_mode= __wt_abandoned= 
 
 # Gets past a function of the user's with the same name.
 __wt_builtin=command
-__wt_marker="\\033]7770;$__wt_token;%s\\007"
+__wt_marker="%b\\033]7770;$__wt_token;%s\\007"
 
+# __wt_mark MARKER [TEXT BEFORE IT]
 # Written to fd 0, so that `exec >file` cannot hide it. A trap may find that redirected too.
-__wt_mark() { if [ -t 0 ]; then "$__wt_builtin" printf "$__wt_marker" "$1" >&0; else __wt_mark_tty "$1"; fi; }
-__wt_mark_tty() { "$__wt_builtin" printf "$__wt_marker" "$1" >/dev/tty; }
+__wt_mark() { if [ -t 0 ]; then "$__wt_builtin" printf "$__wt_marker" "${2-}" "$1" >&0; else __wt_mark_tty "$@"; fi; }
+__wt_mark_tty() { "$__wt_builtin" printf "$__wt_marker" "${2-}" "$1" >/dev/tty; }
 
 # ttyd drops the last output of a process that has ended.
 __wt_leave() { __wt_mark "exit;$__wt_shell;$1"; [ -z "$__wt_run" ] || sleep 0.1; }
@@ -40,8 +41,6 @@ $__wc
 __wt_before='{ __wt_flags=$__wt_flags$-; set +aevx; } 2>/dev/null; __wt_restore_flags'
 __wt_after='{ __wt_status=$? __wt_flags=$-; set +aevx; } 2>/dev/null; __wt_end && :'
 
-__wt_directory=$PWD
-__wt_moved() { __wt_directory=${PWD-}; __wt_mark moved; }
 
 __wt_last() { return "$__wt_status"; }
 
@@ -57,14 +56,12 @@ $__wc"
 __wt_start() {
     __wx= __wt_flags=
     # The newline shows whether the terminal turns LF into CRLF.
-    __wt_mark "start;$__wt_run;
-"
+    __wt_mark "start;$__wt_run" '\n'
     return "$__wt_status"
 }
 
 __wt_end() {
     [ -t 1 ] && [ -t 2 ] || __wt_note_detour
-    [ "${PWD-}" = "$__wt_directory" ] || __wt_moved
     case $__wt_run in ?*) __wt_mark "end;$__wt_run;$__wt_status";; esac
     __wt_run= __wc=
     # dash leaves the terminal as a suspended or killed program had it.
@@ -91,7 +88,6 @@ __wt_prompt() {
     __wt_status=$? __wt_run= __wt_owed=$__wt_abandoned
     set +e
     case $__wt_abandoned in ?*) __wt_recover;; esac
-    [ "${PWD-}" = "$__wt_directory" ] || __wt_moved
     __wt_mark "prompt;$__wt_shell;$__wt_status"
     return "$__wt_status"
 }

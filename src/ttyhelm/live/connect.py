@@ -5,14 +5,15 @@ from collections.abc import Callable
 
 from ttyhelm.api.errors import Unreachable
 from ttyhelm.live.session import Session
-from ttyhelm.shell.appearance import is_prompt
+from ttyhelm.shell.prompts import is_prompt
 
 _CONNECT_S = 20.0
 _SETTLED_S = 1.0
 _LOOK_AGAIN_S = 0.1
 
 
-async def see_arrive(session: Session, notify: Callable[[str], None]) -> None:
+async def wait_connected(session: Session, notify: Callable[[str], None]) -> None:
+    """Returns at a prompt or at a question of the login, and raises if the connection fails."""
     console, header = session.console, session.header
     give_up = time.monotonic() + _CONNECT_S
     while time.monotonic() < give_up:
@@ -30,4 +31,4 @@ async def see_arrive(session: Session, notify: Callable[[str], None]) -> None:
         is_connected = bool(said) or not console.transport.login_pending
         if is_prompt(console.screen.before_cursor()) or (is_connected and console.quiet_for > _SETTLED_S):
             return
-        await console.pulse.wait(time.monotonic() + _LOOK_AGAIN_S)
+        await console.changed.wait(time.monotonic() + _LOOK_AGAIN_S)

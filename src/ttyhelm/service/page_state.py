@@ -1,6 +1,6 @@
 """What the page shows besides terminals: named parts, each a set of items by key.
 
-To add a part, decorate a function with `@part`, and call `Board.changed` when its items may differ.
+To add a part, decorate a function with `@part`, and call `PageState.changed` when its items may differ.
 Parts are also read again shortly after any session's output.
 """
 
@@ -22,7 +22,9 @@ def part(function: Part) -> Part:
     return function
 
 
-class Board:
+class PageState:
+    """Wakes the open pages when what they show may have changed."""
+
     def __init__(self) -> None:
         self._followers: set[asyncio.Event] = set()
 

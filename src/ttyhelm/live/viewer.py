@@ -48,4 +48,4 @@ async def watch(console: Console, *, history: bool = False) -> AsyncIterator[Rep
             elif owes_history and time.monotonic() >= console.last_output + _FLOOD_OVER_S:
                 break
             else:
-                await console.pulse.wait(console.last_output + _FLOOD_OVER_S if owes_history else math.inf)
+                await console.changed.wait(console.last_output + _FLOOD_OVER_S if owes_history else math.inf)

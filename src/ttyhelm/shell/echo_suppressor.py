@@ -8,7 +8,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MAX_SHOWN_CHARACTERS = 4000
 
 
-class Veil:
+class EchoSuppressor:
+    """Holds what the terminal prints between one of our own lines and the marker that answers it."""
+
     def __init__(self) -> None:
         self._head = b""
         self.tail = b""
@@ -19,6 +21,11 @@ class Veil:
         if len(recent) > _KEPT_BYTES and not self._head:
             self._head = recent[:_KEPT_BYTES]
         self.tail = recent[-_KEPT_BYTES:]
+
+    @property
+    def saw_crlf(self) -> bool:
+        """Whether the terminal turned the last LF into CRLF. One is printed just before a start marker."""
+        return self.tail.rpartition(b"\n")[0][-1:] in (b"", b"\r")
 
     def as_it_came(self) -> bytes:
         return self._head + self.tail

@@ -11,11 +11,13 @@ def deadline_in(seconds: float | None) -> float:
     return time.monotonic() + seconds if seconds else math.inf
 
 
-class Pulse:
+class ChangeSignal:
+    """Says that something has changed, to each task that waits for it to."""
+
     def __init__(self) -> None:
         self._waiters: dict[asyncio.Future[None], Callable[[], object] | None] = {}
 
-    def fire(self) -> None:
+    def notify(self) -> None:
         for waiter, matters in self._waiters.items():
             if not matters or matters():
                 _wake(waiter)

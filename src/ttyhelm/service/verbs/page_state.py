@@ -8,8 +8,8 @@ from typing import Any
 from ttyhelm.api.record import as_json
 from ttyhelm.api.watching import FollowBoard
 from ttyhelm.live.session import Session
-from ttyhelm.service.board import PARTS, part
 from ttyhelm.service.call import Call, handler
+from ttyhelm.service.page_state import PARTS, part
 
 _SETTLE_S = 0.1
 _TEXT_CHARACTERS = 300
@@ -24,7 +24,7 @@ def workspaces(call: Call) -> dict[str, Any]:
 async def follow_board(call: Call, request: FollowBoard) -> None:
     cards: dict[Session, _Card] = {}
     sent: dict[str, Mapping[str, Any]] = {}
-    with call.services.board.follow() as stale:
+    with call.services.page.follow() as stale:
         try:
             while True:
                 stale.clear()
@@ -67,12 +67,12 @@ class _Card:
                 return
             self.fields = self._describe()
             on_change()
-            await console.pulse.wait()
+            await console.changed.wait()
 
     def _describe(self) -> dict[str, Any]:
         session, console = self._session, self._session.console
         status = session.status()
-        runs = [run.log_entry(status.name) for run in console.book.runs.values()]
+        runs = [run.log_entry(status.name) for run in session.runs.recent() if run.kind != "internal"]
         for run in runs:
             run.command = run.command[:_TEXT_CHARACTERS]
         status.running = status.running and status.running[:_TEXT_CHARACTERS]
@@ -80,8 +80,9 @@ class _Card:
             "id": session.header.id,
             "title": console.screen.title[:_TEXT_CHARACTERS],
             "hold": session.keyboard.hold,
+            "half_line": session.keyboard.has_half_line,
             "agent_driven": session.agent_driven,
-            "lent": session.lent_for is not None,
-            "asks": [{"message": ask.message, "at": ask.at} for ask in session.keyboard.asks.open],
+            "lent": session.raw_run is not None,
+            "asks": [{"message": ask.message, "at": ask.at} for ask in session.ledger.open_asks()],
             "runs": runs,
         }

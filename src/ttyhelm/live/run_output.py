@@ -8,20 +8,20 @@ from functools import partial
 from ttyhelm.api.results import RunOutcome, RunState
 from ttyhelm.journal import events
 from ttyhelm.live.console import Console
-from ttyhelm.live.run import Run
+from ttyhelm.live.foreground import SETTLED_S, SURE_S, Judgement, View, asks_for_password, judge
+from ttyhelm.live.operations import Run
 from ttyhelm.plain import whole_prefix
-from ttyhelm.shell.appearance import is_prompt, is_question
 
 _FRAME_BYTES = 1024 * 1024
 _FLOOD_BYTES = 2048
 _GATHER_S = 0.01
-_SETTLE_S = 0.1
-_INFER_AFTER_S = 0.6
 
 Emit = Callable[[int, bytes], Awaitable[None]]  # takes the offset reached, and the output up to it
 
 
-class Follower:
+class RunOutput:
+    """One caller's reading of one run."""
+
     def __init__(self, console: Console, run: Run, emit: Emit, deadline: float) -> None:
         self._console = console
         self._run = run
@@ -49,15 +49,17 @@ class Follower:
                 continue
             wake = self.deadline
             if until_input and run.start is not None:
-                if (inferred := self._awaits_input()) is not None:
-                    return self._outcome("waiting_input", inferred=inferred)
+                if (judgement := self._judge()).waits:
+                    return self._outcome("waiting_input", inferred=judgement.inferred)
                 # Starting to read makes no sound, so look again: less often as the quiet goes on.
-                wake = min(wake, time.monotonic() + min(0.5, max(_SETTLE_S, console.quiet_for / 4)))
-            await console.pulse.wait(wake, None if until_input else partial(self._has_news, wake))
+                wake = min(wake, time.monotonic() + min(0.5, max(SETTLED_S, console.quiet_for / 4)))
+            await console.changed.wait(wake, None if until_input else partial(self._has_news, wake))
 
-    def mark_delivered(self, outcome: RunOutcome) -> None:
-        """Only now: for a caller that dies on the way, repeating output is better than skipping it."""
-        self._console.book.note(events.Delivered(self._run.number, self._offset, outcome.state == "done"))
+    def mark_delivered(self, outcome: RunOutcome, reader: str) -> None:
+        """Moves the reader's position. For one that dies before this, repeating is better than skipping."""
+        self._console.record(
+            events.Delivered(self._run.serial, self._offset, outcome.state == "done", reader)
+        )
 
     def _has_news(self, wake: float) -> bool:
         run = self._run
@@ -84,34 +86,29 @@ class Follower:
             await self._emit(self._offset, data)
         return self._offset - offset
 
-    def _awaits_input(self) -> bool | None:
-        """None if the run does not wait for the terminal. Else whether that is only inferred."""
-        console, screen = self._console, self._console.screen
-        if console.quiet_for < _SETTLE_S or console.transport.backlog:
-            return None
-        if (known := console.transport.awaits_input()) is not None:
-            return False if known else None
-        if console.quiet_for < _INFER_AFTER_S:
-            return None
-        line = screen.before_cursor()
-        starts_by_reading = self._run.command.split()[:1] == ["read"] and console.offset == self._run.start
-        asks = screen.alt_screen or screen.bracketed_paste or is_question(line) or is_prompt(line)
-        return True if asks or (starts_by_reading and not console.transport.foreground()) else None
+    def _judge(self) -> Judgement:
+        view, run = View(self._console), self._run
+        only_reads = run.command.split()[:1] == ["read"] and self._console.offset == run.start
+        if only_reads and view.quiet_for >= SURE_S and not view.job:  # it shows nothing to judge by
+            return Judgement("reading", inferred=True)
+        return judge(view)
 
     def _outcome(self, state: RunState, *, inferred: bool = False) -> RunOutcome:
         run = self._run
         return RunOutcome(
             session=self._console.journal.header.name,
+            id=run.id,
             run=run.number,
             command=run.command,
             state=state,
             exit_code=run.exit_code,
             inferred=inferred,
+            asks_secret=state == "waiting_input" and asks_for_password(View(self._console)),
             incomplete=run.incomplete or self._incomplete,
             redacted=run.redacted,
             human_typed=run.human_typed,
             session_ended=run.session_ended,
             duration_s=run.duration_s,
-            host=run.identity.host,
-            user=run.identity.user,
+            host=run.context.host,
+            user=run.context.user,
         )

@@ -1,25 +1,28 @@
-"""Runs a command as ssh would, with no terminal and its streams apart, on a borrowed terminal."""
+"""Runs a command as ssh would, with no terminal and its streams apart, over a raw stream."""
 
 import time
 from collections.abc import Awaitable, Callable
 
 from ttyhelm.api.errors import Unreachable
-from ttyhelm.live.loan import Loan
-from ttyhelm.live.pulse import deadline_in
+from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.raw_stream import RawStream
 from ttyhelm.plain import plain
 from ttyhelm.shell import pipes
-from ttyhelm.shell.appearance import is_question
+from ttyhelm.shell.prompts import QUESTIONS, prompt_kind
 
 _FAILED = 255  # as the client exits
 _UNANSWERED_S = 3.0
 _OVERTAKEN_S = 1.5  # a question goes straight to the terminal, ahead of output that was written before it
 
 
-class Pipeline:
-    """`emit` takes "o" or "e" and some output, or "+" and nothing when there is room for one more input."""
+class ExecChannel:
+    """One command's stdin, stdout, stderr and status.
 
-    def __init__(self, loan: Loan, emit: Callable[[str, bytes], Awaitable[None]]) -> None:
-        self._loan = loan
+    `emit` takes "o" or "e" and some output, or "+" and nothing when there is room for one more input.
+    """
+
+    def __init__(self, stream: RawStream, emit: Callable[[str, bytes], Awaitable[None]]) -> None:
+        self._stream = stream
         self._emit = emit
         self._takes_input = False
         self._reader = pipes.FrameReader()
@@ -29,10 +32,10 @@ class Pipeline:
         """Some input, or with nothing its end."""
         if self._takes_input:
             self._takes_input = bool(data)
-            self._loan.write(pipes.batch(data) if data else pipes.END_OF_INPUT)
+            self._stream.write(pipes.batch(data) if data else pipes.END_OF_INPUT)
 
-    async def run(self, command: str, deadline: float) -> int:
-        await self._loan.start(pipes.command_line(command), deadline)
+    async def run(self, command: str) -> int:
+        await self._stream.start(pipes.command_line(command))
         status, open_streams, began = None, {"o", "e"}, False
         while data := await self._read():
             for kind, number, payload in self._frames_in(data):
@@ -42,7 +45,7 @@ class Pipeline:
                     await self._emit("+", b"")
                 elif kind == "x":
                     status = number
-                    self._loan.record_status(status)
+                    self._stream.record_status(status)
                 elif payload:
                     await self._emit(kind, payload)
                 else:
@@ -53,7 +56,7 @@ class Pipeline:
             hint = "the far side needs sh, stty, dd, cat and base64"
             raise Unreachable(f"the command did not start: {plain(self._reader.noise).strip()}", hint)
         if status is None or open_streams:
-            self._loan.record_status(_FAILED)
+            self._stream.record_status(_FAILED)
             raise pipes.damaged()
         return status
 
@@ -69,7 +72,9 @@ class Pipeline:
     async def _read(self) -> bytes:
         line = plain(self._reader.noise).rpartition("\n")[2] if self._noisy_at else ""
         try:
-            return await self._loan.read(deadline_in(_UNANSWERED_S if is_question(line) else None))
+            return await self._stream.read(
+                deadline_in(_UNANSWERED_S if prompt_kind(line) in QUESTIONS else None)
+            )
         except TimeoutError:
             hint = "it has none to answer on: use `wsh` with no command, or `wt run --until-input`"
             raise Unreachable(f"the command asked {line!r} at the terminal", hint) from None

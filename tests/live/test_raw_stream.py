@@ -1,5 +1,4 @@
 import asyncio
-import hashlib
 import math
 
 import pytest
@@ -7,20 +6,21 @@ import pytest
 from tests.support.in_process import session_in_process
 from ttyhelm.api.errors import Busy
 from ttyhelm.journal.events import Withheld
-from ttyhelm.live.loan import borrow
+from ttyhelm.live.raw_stream import open_raw
+from ttyhelm.live.scheduler import no_verdict
 
 
 @pytest.mark.needs("dash")
-def test_a_lent_stream_bypasses_screen_and_journal(tmp_path):
+def test_a_raw_stream_bypasses_screen_and_journal(tmp_path):
     async def lend():
         async with session_in_process(tmp_path, ["dash"]) as (session, caller):
-            async with borrow(session, caller, "a test", math.inf) as loan:
-                await loan.start("head -n 1 | tr a-z A-Z", math.inf)
+            async with open_raw(session, caller, no_verdict, "pipe", "a test", math.inf) as stream:
+                await stream.start("head -n 1 | tr a-z A-Z")
                 with pytest.raises(Busy):
-                    session.send_text(caller, "intruder", enter=True)
-                loan.write(b"payload\n")
+                    session.press(caller, b"intruder\r")
+                stream.write(b"payload\n")
                 received = b""
-                while data := await loan.read(math.inf):
+                while data := await stream.read(math.inf):
                     received += data
             return received, session.snapshot().lines, session.journal
 
@@ -29,5 +29,5 @@ def test_a_lent_stream_bypasses_screen_and_journal(tmp_path):
     assert "payload" not in "".join(lines).lower()
     assert not any(b"payload" in path.read_bytes().lower() for path in journal.directory.iterdir())
     assert [(each.size, each.sha256) for each in journal.events() if isinstance(each, Withheld)] == [
-        (len(data), hashlib.sha256(data).hexdigest()) for data in (b"payload\n", received)
+        (len(data), "") for data in (b"payload\n", received)
     ]

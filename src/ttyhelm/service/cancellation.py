@@ -7,7 +7,7 @@ from ttyhelm.api.errors import Error
 from ttyhelm.service.call import Channel
 
 
-class Withdrawable:
+class CancelOnInterrupt:
     """Whatever the caller sends ends the block with an error, until something else listens to the channel."""
 
     def __init__(self, channel: Channel, error: type[Error], message: str) -> None:

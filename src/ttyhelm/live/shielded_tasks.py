@@ -12,19 +12,21 @@ Outcome = TypeVar("Outcome")
 log = logging.getLogger(__name__)
 
 
-class Chores:
+class ShieldedTasks:
+    """A set of tasks that their callers cannot cancel, and that a shutdown waits for."""
+
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    def see_through(self, work: Coroutine[Any, Any, Outcome]) -> asyncio.Future[Outcome]:
-        """Cancelling what this returns does not cancel the work."""
+    def run(self, work: Coroutine[Any, Any, Outcome]) -> asyncio.Future[Outcome]:
+        """Starts the work. Cancelling what this returns does not cancel it."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._ended)
         return asyncio.shield(task)
 
     async def finish(self, timeout: float | None = None) -> None:
-        """Those that take longer are cancelled."""
+        """Waits for all of them, and cancels those that take longer."""
         if self._tasks:
             _, late = await asyncio.wait(self._tasks, timeout=timeout)
             for task in late:
@@ -34,4 +36,4 @@ class Chores:
         self._tasks.discard(task)
         error = None if task.cancelled() else task.exception()
         if error and not isinstance(error, Error):  # those are for the caller, who may be gone
-            log.error("a chore failed", exc_info=error)
+            log.error("a task failed", exc_info=error)

@@ -1,15 +1,17 @@
-"""Lends a session's stream to one holder, past the screen, the viewers and the journal."""
+"""Gives a session's terminal to one holder as a raw stream, past the screen, the viewers and the journal."""
 
-import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Literal
 
 from ttyhelm.api.errors import Unreachable
 from ttyhelm.journal.events import Returned, Withheld, storable
-from ttyhelm.live.pulse import deadline_in
-from ttyhelm.live.run import Run
-from ttyhelm.live.session import CTRL_C, Session
+from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.operations import Run
+from ttyhelm.live.scheduler import Order, Permit
+from ttyhelm.live.session import Session
 from ttyhelm.policy.caller import Caller
+from ttyhelm.shell.input_line import CTRL_C
 
 _PAUSE, _RESUME = b"\x13", b"\x11"  # we never stop reading, but the far terminal can stop writing
 _PAUSE_AT_BYTES = 8 * 1024 * 1024
@@ -17,44 +19,28 @@ _ABORT_TRIES, _ABORT_TRY_S = 5, 1.0
 _MAX_UNREAD_BYTES = 32 * 1024 * 1024
 
 
-class Tally:
-    def __init__(self) -> None:
-        self.size = 0
-        self.digest = hashlib.sha256()
+class RawStream:
+    """Runs a command whose input and output belong to the holder alone."""
 
-    def add(self, data: bytes) -> None:
-        self.size += len(data)
-        self.digest.update(data)
-
-
-class Loan:
-    """Runs commands whose input and output belong to the holder alone."""
-
-    def __init__(self, session: Session, caller: Caller, label: str) -> None:
+    def __init__(self, session: Session, order: Order) -> None:
         self._session = session
         self._console = session.console
-        self._caller = caller
-        self._label = label
+        self._order = order
         self._unread = bytearray()
-        self._overrun = self._paused = self._checks_data = False
-        self.run: Run | None = None
-        self.tallies = {"in": Tally(), "out": Tally()}
-
-    async def start(self, command: str, deadline: float, *, checks_data: bool = False) -> Run:
-        """Returns once the command has begun, so that nothing written after can be taken for a command.
-
-        With `checks_data`, the holder notices a loss by itself, and a gap in the stream is no error.
-        """
-        self._checks_data = checks_data
-        self._unread.clear()
         self._overrun = self._paused = False
-        run = self.run = await self._session.start_run(command, self._caller, deadline, label=self._label)
-        self._session.runner.reader.borrower = self._take
-        if not await self._console.pulse.until(lambda: run.start is not None or run.finished, deadline):
+        self.run: Run | None = None
+        self.sizes = {"in": 0, "out": 0}
+
+    async def start(self, command: str) -> None:
+        """Returns once the command has begun, so that nothing written after can be taken for a command."""
+        run = self.run = await self._session.start_run(self._order._replace(command=command))
+        self._session.reader.raw_sink = self._take
+        if not await self._console.changed.until(
+            lambda: run.start is not None or run.finished, self._order.deadline
+        ):
             raise Unreachable("the shell did not start the command in time", "look with `wt snapshot`")
         if run.error:
             raise run.error
-        return run
 
     async def read(self, deadline: float) -> bytes:
         """What has come since the last read, as the terminal sent it; nothing once the command has ended."""
@@ -62,9 +48,9 @@ class Loan:
         assert run
 
         def has_gap() -> bool:
-            return run.incomplete and not self._checks_data
+            return run.incomplete and run.kind == "pipe"  # a transfer notices a loss by itself
 
-        if not await self._console.pulse.until(lambda: self._unread or run.finished or has_gap(), deadline):
+        if not await self._console.changed.until(lambda: self._unread or run.finished or has_gap(), deadline):
             raise TimeoutError
         if has_gap():
             raise Unreachable("the connection dropped, and data may have been lost", "try again")
@@ -81,14 +67,13 @@ class Loan:
     def write(self, data: bytes) -> None:
         """Queues it all at once: the holder bounds what it has in flight."""
         if self.run and not self.run.finished:
-            self.tallies["in"].add(data)
-            self._session.runner.reader.prompt.disturbed = True  # some of it may be left unread
+            self.sizes["in"] += len(data)
             self._console.write(data)
 
     def record_status(self, status: int) -> None:
         """That of what the command carried, which is what the log should show."""
         assert self.run
-        self._console.book.note(Returned(self.run.number, status))
+        self._console.record(Returned(self.run.serial, status))
 
     def discard_backlog(self) -> None:
         self._console.transport.discard_backlog()
@@ -96,20 +81,19 @@ class Loan:
     def interrupt(self) -> None:
         """Ctrl-C is the last thing sent, and makes the terminal drop the input that it still holds."""
         if self.run and not self.run.finished:
-            self._session.runner.reader.prompt.disturbed = True
             self.discard_backlog()
-            self._console.write(_RESUME * self._paused + CTRL_C)
+            self._session.scheduler.press(_RESUME.decode() * self._paused + CTRL_C)
 
     async def abort(self) -> None:
         if (run := self.run) and not run.finished:
             self._overrun = True
             for _ in range(_ABORT_TRIES):  # a shell misses a Ctrl-C that comes just as it reads, or forks
                 self.interrupt()
-                if await self._console.pulse.until(lambda: run.finished, deadline_in(_ABORT_TRY_S)):
+                if await self._console.changed.until(lambda: run.finished, deadline_in(_ABORT_TRY_S)):
                     return
 
     def _take(self, data: bytes) -> None:
-        self.tallies["out"].add(data)
+        self.sizes["out"] += len(data)
         self._overrun |= len(self._unread) > _MAX_UNREAD_BYTES
         if not self._overrun:
             self._unread += data
@@ -119,20 +103,24 @@ class Loan:
 
 
 @asynccontextmanager
-async def borrow(session: Session, caller: Caller, label: str, deadline: float) -> AsyncIterator[Loan]:
-    """The journal records only the size and hash of what passed each way."""
-    async with session.runner.turn(deadline):
-        loan = Loan(session, caller, label)
-        session.lent_for = label
+async def open_raw(
+    session: Session,
+    caller: Caller,
+    permit: Permit,
+    kind: Literal["pipe", "transfer"],
+    label: str,
+    deadline: float,
+) -> AsyncIterator[RawStream]:
+    """Takes a turn at the terminal. The journal records only how much passed each way."""
+    async with session.scheduler.turn(deadline):
+        stream = RawStream(session, Order("", caller, permit, deadline, kind, label))
         try:
-            yield loan
+            yield stream
         finally:
             try:
-                await loan.abort()
+                await stream.abort()
             finally:
-                session.lent_for = session.runner.reader.borrower = None
-                for direction, tally in loan.tallies.items():
-                    if tally.size:
-                        session.journal.note(
-                            Withheld(storable(label), direction, tally.size, tally.digest.hexdigest())
-                        )
+                session.reader.raw_sink = None
+                for direction, size in stream.sizes.items():
+                    if size:
+                        session.console.record(Withheld(storable(label), direction, size))

@@ -1,0 +1,81 @@
+"""Everything that a session's events add up to. No I/O, but for reading a journal back."""
+
+import hashlib
+from dataclasses import dataclass
+
+from ttyhelm.journal import events
+from ttyhelm.journal.events import OURSELVES, Event
+from ttyhelm.journal.journal import Header, Journal
+from ttyhelm.live.operations import RunBook
+from ttyhelm.live.state import ShellState
+
+
+@dataclass
+class Ask:
+    """A request that a person do something at the keyboard."""
+
+    message: str
+    at: float
+    expires_at: float | None
+    note: str | None = None  # None until they hand back
+
+
+class Ledger:
+    """A session's state. It changes only by events, so a replay of the journal gives the live one."""
+
+    def __init__(self, header: Header, *, keep_all: bool = False) -> None:
+        self.shell = ShellState()
+        self.runs = RunBook(header, keep_all=keep_all)
+        self.pins: set[str] = set()  # who has taken the keyboard until they hand it back
+        self.asks: dict[str, Ask] = {}
+        self.matched: dict[str, int] = {}  # by reader: the output that has satisfied its waits for text
+        self.agent_driven = header.started_by == "agent"
+        self.size = header.cols, header.rows
+        self.last_event: Event | None = None
+        self.furthest_offset = 0
+        self._approvals: dict[bytes, str] = {}  # the latest for each text
+
+    @classmethod
+    def replay(cls, journal: Journal, *, keep_all: bool = False) -> "Ledger":
+        """Reads the whole journal, which is too slow for the event loop."""
+        ledger = cls(journal.header, keep_all=keep_all)
+        for event in journal.events():
+            ledger.apply(event)
+        return ledger
+
+    def apply(self, event: Event) -> None:
+        self.runs.apply(event, self.shell.context)
+        self.shell.apply(event)
+        self.last_event, self.furthest_offset = event, max(self.furthest_offset, event.offset)
+        match event:
+            case events.RunTyped():
+                self.agent_driven |= event.caller == "agent"
+            case events.Input() | events.Secret():
+                self.agent_driven |= event.caller != OURSELVES
+            case events.Pinned():
+                self.pins.add(event.by)
+            case events.HandedBack():
+                self.pins = self.pins - {event.by} if event.by else set()
+                for ask in [] if self.pins else self.open_asks():
+                    ask.note = event.note
+            case events.Asked():
+                self.asks[event.ask] = Ask(event.message, event.at, event.expires_at)
+            case events.AskWithdrawn():
+                self.asks.pop(event.ask, None)
+            case events.Matched():
+                self.matched[event.reader] = event.upto
+            case events.Resized():
+                self.size = event.cols, event.rows
+            case events.Judged(outcome="approved", approval=str(approval)):
+                self._approvals[_digest(event.text)] = approval
+
+    def open_asks(self) -> list[Ask]:
+        return [ask for ask in self.asks.values() if ask.note is None]
+
+    def earlier_approval(self, text: str) -> str | None:
+        """The id under which this text was last approved here."""
+        return self._approvals.get(_digest(text))
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()

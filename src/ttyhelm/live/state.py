@@ -1,0 +1,305 @@
+"""What the terminal's shell is doing. No I/O, and no clock.
+
+Theory of operation
+-------------------
+The state changes only by journal events, through `ShellState.apply`. A live session records an event and
+applies it; a new daemon reads the same events and applies them, and so knows what the last one knew.
+Markers from the shell's helpers are not events. `ShellState.react` says which events a marker means in the
+present state, and the caller records those.
+
+A command goes round the loop AT_PROMPT, TYPED, RUNNING, PROMPT_DUE. A line that is entered by hand leads to
+OTHER_PROGRAM until the next prompt; a person's is then opened as a run, so that it gets a status. Each shell
+that we greet gets an id, and all its markers carry it. A marker with another id, or a refused line, means
+that our shell is no longer the one at the terminal: DISCONNECTED. Only adopting the new one, or a prompt
+from our own after all, leads out of that.
+
+A trigger that the table does not list for a phase leaves it as it is. Whether a command may be typed is
+decided from this state and a look at the terminal, in `readiness.py`.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ttyhelm.api.errors import DaemonLost, Error, SessionEnded, ShellChanged, StatusUnknown
+from ttyhelm.api.results import CallerKind
+from ttyhelm.journal import events
+from ttyhelm.journal.events import OURSELVES, Event, LineEnd
+from ttyhelm.shell.input_line import CTRL_C, InputLine
+from ttyhelm.shell.markers import Marker
+
+ADOPT_HINT = "to run in the shell that is there now, pass --adopt-shell"
+RAW_KINDS = ("pipe", "transfer")  # their input and output pass by the screen and the journal
+_CHECK_HINT = "check what it did before you run it again"
+
+
+class Phase(Enum):
+    UNKNOWN = auto()  # no shell has our helpers yet
+    GREETING = auto()  # we have asked the shell about itself
+    AT_PROMPT = auto()
+    TYPED = auto()  # a command is on its way to the shell
+    RUNNING = auto()
+    PROMPT_DUE = auto()  # the shell has finished something of ours, and its prompt comes next
+    OTHER_PROGRAM = auto()  # a line was entered by hand
+    DISCONNECTED = auto()  # our shell has left the terminal
+    GONE = auto()  # the session has ended
+
+
+class Trigger(Enum):
+    ASK = auto()
+    ANSWER = auto()
+    TYPE = auto()
+    BEGIN = auto()
+    END = auto()
+    PROMPT = auto()
+    ENTER = auto()
+    LOSE = auto()
+    CLOSE = auto()
+
+
+_LIVE = frozenset(Phase) - {Phase.GONE}
+_IN_RUN = frozenset({Phase.TYPED, Phase.RUNNING})
+
+# For each trigger: the phases in which it counts, and the phase that it leads to.
+TRANSITIONS: dict[Trigger, tuple[frozenset[Phase], Phase]] = {
+    Trigger.ASK: (_LIVE, Phase.GREETING),
+    Trigger.ANSWER: (_LIVE, Phase.PROMPT_DUE),
+    Trigger.TYPE: (_LIVE, Phase.TYPED),
+    Trigger.BEGIN: (frozenset({Phase.TYPED}), Phase.RUNNING),
+    Trigger.END: (_IN_RUN | {Phase.GREETING}, Phase.PROMPT_DUE),
+    Trigger.PROMPT: (_LIVE - _IN_RUN, Phase.AT_PROMPT),
+    Trigger.ENTER: (frozenset({Phase.AT_PROMPT, Phase.PROMPT_DUE}), Phase.OTHER_PROGRAM),
+    Trigger.LOSE: (_LIVE, Phase.DISCONNECTED),
+    Trigger.CLOSE: (_LIVE, Phase.GONE),
+}
+
+
+class ShellContext(NamedTuple):
+    """The shell that commands run in. Policy reads it, and an approval is bound to it."""
+
+    shell: str  # the id that we gave it
+    user: str = ""
+    host: str = ""
+    group: int | None = None  # the local job that it is, or is behind
+    is_program: bool = False  # it is the session's own process
+    behind_relay: bool = False
+    directory: str = ""  # with links resolved, when it was last asked
+
+
+class OpenRun(NamedTuple):
+    """The command that was entered and has not ended."""
+
+    serial: int
+    marker_id: str
+    by_hand: bool
+    is_raw: bool
+    begun: bool = False
+    gap: bool = False  # markers may have been lost
+
+
+@dataclass
+class ShellState:
+    """See the theory of operation above."""
+
+    phase: Phase = Phase.UNKNOWN
+    context: ShellContext | None = None
+    run: OpenRun | None = None
+    line: InputLine = field(default_factory=InputLine)
+    typed_since_run: bool = False  # keys have come since our own last line, and some may lie unread
+    typed_ahead: bool = False  # a line was entered while something ran, and the shell may get it
+    entered_by: CallerKind = "agent"  # who last pressed Enter
+    untaken: bool = False  # a person entered a line at the prompt, and the shell has yet to run it
+    last_line: str | None = None  # what an agent last entered at the prompt
+    lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status
+    commands: int = 0  # runs, and lines entered at the prompt: any of them may have changed the shell
+    stamps: dict[str, str] = field(default_factory=dict)  # see ContextRead; good until the next command
+    last_approval: str | None = None  # that of the last input, if it needed one
+    announces_lines: bool = False  # the shell has a marker for taking a line; dash and ash have none
+    marks_prompts: bool = True  # its last prompt had a marker
+    exit_code: int | None = None  # that the shell left with, in the middle of the open run
+    input_offset: int = 0  # output from here on may answer the last input
+    prompt_offset: int = 0
+    before_greeting: Phase = Phase.UNKNOWN
+
+    def apply(self, event: Event) -> None:
+        """Moves on by one event."""
+        match event:
+            case events.RunTyped():
+                self._open_run(event)
+            case events.RunBegan() if self.run:
+                self.run = self.run._replace(begun=True)
+                self.typed_since_run |= self.run.is_raw  # some of its payload may be left unread
+                self._fire(Trigger.BEGIN)
+            case events.RunEnded():
+                self.run = self.exit_code = None
+                self._fire(Trigger.END)
+            case events.Prompted() if self._is_ours(event.shell):
+                self._prompted(event.offset)
+            case events.Prompted() if self.context:
+                self._fire(Trigger.LOSE)
+            case events.LineTaken():
+                self.announces_lines, self.untaken = True, False
+                if self.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE):
+                    self._count_command(by_agent=self.entered_by == "agent")
+                self._fire(Trigger.ENTER)
+            case events.Input():
+                self._agent_typed(event)
+            case events.Secret():
+                self._typed(event, event.line_end, InputLine(exact=event.line_end != "none"))
+            case events.HumanTyped():
+                line = InputLine(exact=not event.half_line, owner="human", at_shell=event.at_shell)
+                self._typed(event, event.line_end, line)
+                if event.line_end == "enter" and event.at_shell:
+                    self.untaken = self.phase is Phase.OTHER_PROGRAM
+                    self._count_command(by_agent=False)
+            case events.LineCleared():
+                self.line = InputLine()
+            case events.Greeting():
+                self.before_greeting = self.before_greeting if self.phase is Phase.GREETING else self.phase
+                self._own_line_typed(Trigger.ASK)
+            case events.Unanswered() if self.phase is Phase.GREETING:
+                self.phase, self.typed_since_run = self.before_greeting, True
+                self._fire(Trigger.ENTER)
+            case events.Greeted():
+                self.context = ShellContext(
+                    event.shell, event.user, event.host, event.group, event.is_program, event.behind_relay
+                )
+                self.announces_lines, self.stamps = False, {}
+                self._fire(Trigger.ANSWER)
+            case events.ContextRead() if self.context:
+                self.context = self.context._replace(directory=event.directory)
+                self.stamps[event.key] = event.stamp
+                self._fire(Trigger.ANSWER)
+            case events.ShellLost():
+                self.exit_code = event.exit_code if self.run and self.run.begun else None
+                self._fire(Trigger.LOSE)
+            case events.Gap():
+                self.run, self.typed_since_run = self.run and self.run._replace(gap=True), True
+            case events.Closed():
+                self._fire(Trigger.CLOSE)
+
+    def react(self, marker: Marker) -> list[Event]:
+        """The events that a marker means now. It changes nothing."""
+        run = self.run
+        match marker.kind, marker.fields:
+            case "start", [marker_id, newline] if run and run.marker_id == marker_id:
+                return [events.RunBegan(run.serial, crlf="\r" in newline)]
+            case "end", [marker_id, status] if run and run.marker_id == marker_id:
+                return self.end_run(int(status))
+            case "end", [marker_id, _] if not self._is_ours(marker_id.partition(".")[0]):
+                return self._other_shell_spoke()
+            case "prompt", [shell, status] if self._is_ours(shell):
+                return self._at_prompt(shell, int(status))
+            case "prompt", _:
+                return self._other_shell_spoke()
+            case "abandoned", [_, status]:  # verbatim framing: 0 cannot be that of an abandoned line
+                unknown = StatusUnknown("the prompt came back, but not the command's status", _CHECK_HINT)
+                return self.end_run(int(status) or unknown)
+            case "exit", [shell, status] if self._is_ours(shell):
+                return [events.ShellLost(int(status))]
+            case "line", _ if not self.announces_lines or self.phase not in (Phase.TYPED, Phase.GREETING):
+                return [events.LineTaken()]
+            case "context", [key, stamp, *directory] if self.phase is Phase.GREETING:
+                return [events.ContextRead(key, stamp, ";".join(directory))]
+        return []
+
+    def end_run(self, outcome: int | Error) -> list[Event]:
+        """The events that end the open run, if there is one, with a status or with why it has none."""
+        if not self.run:
+            return []
+        closed = self.phase is Phase.GONE
+        if isinstance(outcome, Error):
+            return [events.RunEnded(self.run.serial, None, closed, outcome.as_dict())]
+        return [events.RunEnded(self.run.serial, outcome, closed)]
+
+    def lose_shell(self, consequence: str = "the command's status is unknown") -> list[Event]:
+        """The events for when another shell, or another terminal, has taken the place of ours."""
+        where = f" on {self.context.user}@{self.context.host}" if self.context else ""
+        error = ShellChanged(f"the shell{where} is gone, and {consequence}", ADOPT_HINT)
+        return [*self.end_run(error if self.exit_code is None else self.exit_code), events.ShellLost()]
+
+    def close(self, reason: str, program_status: int | None) -> list[Event]:
+        """The events for the end of the session, once `Closed` has been applied."""
+        status = self.exit_code
+        if status is None and self.run and self.run.begun and self.context and self.context.is_program:
+            status = program_status  # the command replaced our EXIT trap, or the shell itself
+        lost = SessionEnded(
+            f"the session ended before the command did: {reason}",
+            "its status is unknown; check before you run it again",
+        )
+        return self.end_run(lost if status is None else status)
+
+    def _fire(self, trigger: Trigger) -> None:
+        sources, target = TRANSITIONS[trigger]
+        if self.phase in sources:
+            self.phase = target
+
+    def _is_ours(self, shell: str) -> bool:
+        return self.context is not None and self.context.shell == shell
+
+    def _at_prompt(self, shell: str, status: int) -> list[Event]:
+        run, prompted = self.run, [events.Prompted(shell)]
+        if not run:  # a line editor may redraw its prompt, marker and all
+            return [] if self.phase in (Phase.AT_PROMPT, Phase.GREETING) else [*prompted]
+        if run.begun:  # the shell abandoned the line, or it was a person's and has no end marker
+            return [*self.end_run(status), *prompted]
+        if not self.typed_since_run:
+            return []
+        kind, cause = (DaemonLost, "markers were lost") if run.gap else (StatusUnknown, "it was interrupted")
+        unknown = kind(f"it is unknown whether the command ran: {cause} before its start", _CHECK_HINT)
+        return [*self.end_run(unknown), *prompted]
+
+    def _other_shell_spoke(self) -> list[Event]:
+        is_on_its_way = self.run and not self.run.begun  # to that other shell, which will refuse the line
+        is_known = self.phase in (Phase.DISCONNECTED, Phase.GREETING) and not self.run
+        return [] if not self.context or is_on_its_way or is_known else self.lose_shell()
+
+    def _prompted(self, offset: int) -> None:
+        if not self.line.is_empty and not self.line.at_shell:  # the program may have read any part of it
+            self.line = self.line._replace(text="", exact=False)
+        self.last_line, self.marks_prompts, self.untaken, self.prompt_offset = None, True, False, offset
+        self._fire(Trigger.PROMPT)
+
+    def _open_run(self, event: events.RunTyped) -> None:
+        is_raw = event.lent or event.kind in RAW_KINDS
+        self.run = OpenRun(event.run, f"{event.shell}.{event.run}", event.kind == "by_hand", is_raw)
+        self.last_approval, self.input_offset, self.untaken = event.approval, event.offset, False
+        self._count_command(by_agent=False)
+        if self.run.by_hand:
+            return self._fire(Trigger.TYPE)
+        self.marks_prompts &= self.phase is not Phase.PROMPT_DUE
+        self.lines_since_run = 0
+        return self._own_line_typed(Trigger.TYPE)
+
+    def _own_line_typed(self, trigger: Trigger) -> None:
+        self.line, self.entered_by = InputLine(), "agent"
+        self.typed_since_run = self.typed_ahead = False
+        self._fire(trigger)
+
+    def _agent_typed(self, event: events.Input) -> None:
+        line, entered = self.line._replace(owner="agent", at_shell=event.at_shell).after(event.text)
+        approval = self.last_approval if event.caller == OURSELVES else event.approval
+        self._typed(event, line_end_of(event.text), line)
+        self.last_approval = approval
+        if event.at_shell and not all(each.is_empty for each in entered):
+            self.last_line = entered[-1].text
+            self._count_command(by_agent=True)
+
+    def _typed(self, event: Event, line_end: LineEnd, line: InputLine) -> None:
+        self.line = InputLine() if line.is_empty else line
+        self.typed_since_run, self.last_approval, self.input_offset = True, None, event.offset
+        if line_end != "none":
+            self.entered_by, self.untaken = line.owner, False
+            self.typed_ahead = line_end == "enter" and self.phase is not Phase.AT_PROMPT
+            self._fire(Trigger.ENTER)
+
+    def _count_command(self, *, by_agent: bool) -> None:
+        self.commands += 1
+        self.lines_since_run += by_agent
+        self.stamps = {}
+
+
+def line_end_of(keys: str) -> LineEnd:
+    """How the last line that these keys end was ended."""
+    entered = InputLine().after(keys.rpartition(CTRL_C)[2])[1]
+    return "enter" if entered else "interrupt" if CTRL_C in keys else "none"

@@ -1,0 +1,294 @@
+"""The one place where policy is asked: a request is let through, refused, or held until a person has spoken.
+
+A request that types gets a permit, which the session calls just before it writes. If the permit holds the
+request, the handler is left, with its place in the queue, and is called again once the person has approved.
+"""
+
+import asyncio
+import secrets
+import time
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from ttyhelm.api import interaction, requests, watching
+from ttyhelm.api.approvals import ApprovalInfo, Approve, Deny
+from ttyhelm.api.errors import Busy, Denied, Error, NeedsApproval, ShellChanged
+from ttyhelm.api.files import Download, Upload
+from ttyhelm.api.jobs import StartJob
+from ttyhelm.api.record import Request
+from ttyhelm.journal.events import Judged, storable
+from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.operations import Run
+from ttyhelm.live.session import Session
+from ttyhelm.service.approvals import Approval
+from ttyhelm.service.call import HANDLERS, Call, Handle, NoChannel, handler
+from ttyhelm.service.cancellation import CancelOnInterrupt
+from ttyhelm.service.subjects import PolicySubject, subject_of
+from ttyhelm.service.verbs import jobs, runs, steps
+
+_TYPING = (
+    requests.RunCommand, requests.PipeCommand, StartJob, interaction.StartInteraction, Upload, Download,
+    requests.SendText, requests.SendKeys, interaction.Advance, interaction.StepCommand, interaction.StepSend,
+)  # fmt: skip
+_NEED_NO_CLIENT = (requests.RunCommand, StartJob, requests.SendText, requests.SendKeys, interaction.Advance)
+_FOR_HUMANS = (Approve, Deny, requests.Attach, watching.TakeKeyboard)
+_NOT_FOR_THE_RESTRICTED = (watching.HandBack, watching.ServePage)
+_WAITING_FIELDS = ("session", "timeout", "until_input")  # a request that differs only in these is the same
+_STILL_WATCHED_S = 1.0
+_PROMPT_RETURNS_S = 0.5
+
+
+class _Held(Exception):
+    def __init__(self, approval: Approval) -> None:
+        self.approval = approval
+
+
+class _NotAtShellYet(Exception):
+    """What was just entered, such as `cd`, is no program to ask about."""
+
+
+class _Permit:
+    """Policy's word on one request, about its terminal as it is at the moment of the call."""
+
+    def __init__(self, call: Call, request: Request[Any], granted: Approval | None = None) -> None:
+        self._call = call
+        self._request = request
+        self._approvals = call.services.approvals
+        self.granted = granted  # the approval that it comes back with
+        self.used: Approval | None = None
+        self.has_waited = False
+
+    def __call__(self) -> str | None:
+        caller, granted = self._call.caller, self.granted
+        subject = subject_of(self._request, self._call)
+        if subject and subject.verdict.decision == "deny":
+            self._record(subject, "refused", caller.id)
+            why = f"policy forbids {_named(subject.verdict.part, subject.text)}: {subject.verdict.reason}"
+            raise Denied(why, "do it another way, or ask the user")
+        asks = subject if subject and subject.verdict.decision == "ask" else None
+        found = self._approvals.find(caller, asks.key) if asks else None
+        if found and asks and found.state != "denied" and found.context != asks.context():
+            self._approvals.advance(found, "stale", caller)
+            found = None
+        if granted and not granted.lasting and granted is not found:
+            if granted.state == "running":
+                raise Busy("the same request from another client has used the approval", "see `wt log`")
+            self._approvals.advance(granted, "stale", caller)
+            raise ShellChanged(
+                "the terminal has changed since the request was held, so nothing ran", "ask again"
+            )
+        if not asks:
+            return None
+        if found and found.state == "approved":
+            return self._use(found, asks)
+        if asks.lasting and not found and not self.has_waited:
+            raise _NotAtShellYet
+        raise _Held(found or self._hold(asks))
+
+    def _use(self, approval: Approval, subject: PolicySubject) -> str:
+        if approval.session_id is None:  # the session that it was held in, if any, has gone
+            self._record(subject, "approved", approval.decided_by, approval.id)
+        self._approvals.advance(approval, "running", self._call.caller)
+        self.used = approval
+        return approval.id
+
+    def _hold(self, subject: PolicySubject) -> Approval:
+        session, request, now = subject.session, self._request, time.time()
+        text, reason, context = storable(subject.text), storable(subject.verdict.reason), subject.context()
+        # It goes in the reason, so that both the caller and whoever approves learn of an earlier run.
+        if session and not subject.lasting and (earlier := session.ledger.earlier_approval(text)):
+            reason += f", and it may have run already, under approval {earlier} (see `wt log`)"
+        can_start = isinstance(request, _NEED_NO_CLIENT) and not subject.lasting
+        approval = Approval(
+            id=secrets.token_hex(4),
+            state="held",
+            subject=subject.key,
+            context=context,
+            text=text,
+            reason=reason,
+            host=subject.host,
+            cwd=subject.directory,
+            caller=self._call.caller,
+            session=session.header.name if session else None,
+            session_id=session.header.id if session and not subject.outlives_session else None,
+            run=session.state.run.serial if session and session.state.run and subject.lasting else None,
+            lasting=subject.lasting,
+            request=(type(request).__name__, request.as_dict()) if can_start else None,
+            held_at=now,
+            expires_at=now + self._call.registry.settings.last_good.approval_expiry,
+        )
+        self._approvals.hold(approval)
+        return approval
+
+    def _record(self, subject: PolicySubject, outcome: str, by: str, approval: str | None = None) -> None:
+        if subject.session:
+            text, reason = storable(subject.text), storable(subject.verdict.reason)
+            subject.session.console.record(Judged(outcome, text, reason, by, approval, ""))
+
+
+async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
+    """Calls a request's handler, as far as policy lets it."""
+    _check_standing(call, request)
+    approvals, permit = call.services.approvals, _Permit(call, request)
+    if isinstance(request, _NEED_NO_CLIENT) and (started := await _started_for(call, request)):
+        return await _collect(call, request, *started)
+    while True:
+        try:
+            if not isinstance(request, _TYPING):
+                permit()
+            result = await handle(Call(call.caller, call.channel, call.services, permit), request)
+        except _NotAtShellYet:
+            permit.has_waited = True
+            await _await_shell(call, request)
+        except _Held as held:
+            await _await_decision(call, request, held.approval)
+            permit.granted = held.approval
+        else:
+            if permit.used:
+                approvals.mark_collected(permit.used)
+            return result
+
+
+@handler
+async def approve(call: Call, request: Approve) -> ApprovalInfo:
+    approvals = call.services.approvals
+    approval = approvals.find_held(request.id)
+    approvals.advance(approval, "approved", call.caller)
+    if approval.request and not approvals.waiters[approval.id]:
+        await _start(call, approval, *approval.request)
+    return approval.info()
+
+
+async def _start(call: Call, approval: Approval, verb: str, fields: dict[str, Any]) -> None:
+    """Starts a request whose caller did not wait. If that fails, the approval stands unless it is stale."""
+    kind, handle = HANDLERS[verb]
+    request = kind(**fields | {"session": approval.session})
+    unattended = Call(approval.caller, NoChannel(), call.services)
+    unattended = replace(unattended, permit=_Permit(unattended, request, approval))
+    if isinstance(request, requests.RunCommand):
+        handle = runs.start_unattended
+    elif isinstance(request, interaction.Advance):
+        handle = steps.type_unattended
+    starting = call.services.approvals.starting
+    starting[approval.id] = call.services.shielded.run(handle(unattended, request))
+    starting[approval.id].add_done_callback(lambda _: starting.pop(approval.id))
+    await asyncio.shield(starting[approval.id])
+
+
+def _check_standing(call: Call, request: Request[Any]) -> None:
+    caller = call.caller
+    only_watches = isinstance(request, requests.Attach) and request.read_only
+    if isinstance(request, _FOR_HUMANS) and caller.kind != "human" and not only_watches:
+        raise Denied("only a person may do that", "they use a terminal of their own, or the page of `wt ui`")
+    if not caller.is_restricted:
+        return
+    if isinstance(request, _NOT_FOR_THE_RESTRICTED):
+        raise Denied("that is not allowed from inside an agent's session", "use a terminal of your own")
+    if caller.policy and isinstance(request, requests.StartSession):
+        raise Denied("a policy cannot be chosen from inside an agent's session", "leave out --policy")
+    if caller.is_tool and isinstance(request, _TYPING) and _types(request):
+        session = call.registry.live.get(call.name(request))
+        if (
+            session
+            and session.header.member
+            and caller.reaches(session.header.name, session.header.workspace)
+        ):
+            raise Denied(f"{session.header.name} is a crew member's pane", "use crew_send or crew_answer")
+
+
+def _types(request: Request[Any]) -> bool:
+    return not isinstance(request, interaction.Advance) or bool(request.text or request.enter or request.keys)
+
+
+async def _await_shell(call: Call, request: Any) -> None:
+    with call.session(request) as session:
+        give_up = time.monotonic() + _PROMPT_RETURNS_S
+        await session.console.changed.until(lambda: session.input_line(session.view()).at_shell, give_up)
+
+
+async def _await_decision(call: Call, request: Request[Any], approval: Approval) -> None:
+    """Returns if the request is approved. It waits only while somebody has the page open."""
+    approvals, page = call.services.approvals, call.services.page
+    patience = getattr(request, "timeout", requests.DEFAULT_TIMEOUT_S)
+    give_up = min(approval.expires_at, time.time() + patience) if patience else approval.expires_at
+    if approval.state == "held" and call.caller.waits_for_approval and page.watched:
+        call.channel.notify(f"waiting for approval {approval.id}: {approval.reason}")
+        approvals.waiters[approval.id] += 1
+        try:
+            with CancelOnInterrupt(call.channel, Denied, "the request was withdrawn"):
+                while approval.state == "held" and page.watched and time.time() < give_up:
+                    await approvals.changed.wait(
+                        time.monotonic() + min(_STILL_WATCHED_S, give_up - time.time())
+                    )
+        except (Denied, asyncio.CancelledError):
+            if approvals.waiters[approval.id] == 1 and not call.services.stopping.is_set():
+                approvals.advance(approval, "withdrawn", call.caller)
+            raise
+        finally:
+            approvals.waiters -= Counter([approval.id])
+    named = _named(None, approval.text)
+    if approval.state == "denied":
+        approvals.mark_collected(approval)
+        note = f": {approval.note}" if approval.note else ""
+        raise Denied(f"a human denied {named}{note}", "do not try it again in another form")
+    if approval.state == "held":
+        hint = f"a human runs `wt approve {approval.id}`; then send the same request again for its result"
+        if (session := approvals.session_of(approval)) and session.header.transient and approval.session_id:
+            hint = "the request ends with this session: send it again while a human has `wt ui` open"
+        raise NeedsApproval(f"{named} needs approval {approval.id}: {approval.reason}", hint, approval.id)
+
+
+async def _started_for(call: Call, request: Any) -> tuple[Approval, Session, Run | None] | None:
+    """The approval under which this same request was started, if nothing has been typed since.
+
+    It goes by the request, and not by its subject: what it started has changed how it would be judged.
+    """
+    approvals = call.services.approvals
+    for approval in approvals.open_for(call.caller):
+        if (
+            approval.request
+            and approval.session == call.name(request)
+            and _is_same(approval.request, request)
+        ):
+            if starting := approvals.starting.get(approval.id):
+                await asyncio.wait([starting])
+            if approval.state == "running" and (session := approvals.session_of(approval)):
+                last = session.runs.last
+                run = last if last and last.approval == approval.id else None
+                if session.state.last_approval == approval.id and not (
+                    run and call.caller.reader in run.told
+                ):
+                    return approval, session, run
+                approvals.mark_collected(approval)
+    return None
+
+
+def _is_same(stored: tuple[str, dict[str, Any]], request: Request[Any]) -> bool:
+    ignored = dict.fromkeys(_WAITING_FIELDS)
+    return stored[0] == type(request).__name__ and stored[1] | ignored == request.as_dict() | ignored
+
+
+async def _collect(call: Call, request: Any, approval: Approval, session: Session, run: Run | None) -> Any:
+    """Gives the result of a request that was started when it was approved. One that dies can come again."""
+    call.channel.notify("it was started when it was approved, and this is the result of that one run")
+    result: Any = None
+    try:
+        with session:
+            if isinstance(request, requests.RunCommand) and run:
+                result = await runs.follow(
+                    call, session, run, 0, deadline_in(request.timeout), until_input=request.until_input
+                )
+            elif isinstance(request, interaction.Advance):
+                result = await steps.advance(call, request, already_typed=True)
+            elif run:
+                result = jobs.command_info(call.services.jobs.of_run(session.header.id, run.serial), run)
+    except Error:
+        call.services.approvals.mark_collected(approval)
+        raise
+    call.services.approvals.mark_collected(approval)
+    return result
+
+
+def _named(part: str | None, text: str) -> str:
+    return f"`{part or text[:120]}`"

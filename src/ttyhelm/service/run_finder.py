@@ -1,0 +1,58 @@
+"""Finds a run, however old it is, and whichever of a name's sessions it was in."""
+
+import asyncio
+
+from ttyhelm.api.errors import NotFound
+from ttyhelm.live.ledger import Ledger
+from ttyhelm.live.operations import Run, RunBook
+from ttyhelm.live.session import Session
+from ttyhelm.policy.caller import Caller
+from ttyhelm.service.registry import Registry
+
+_PRUNED_HINT = "`wt log` lists the runs that are left; the `[journal]` settings say how long they are kept"
+
+
+class RunFinder:
+    """Serves one request, in which it reads each journal at most once, off the event loop."""
+
+    def __init__(self, registry: Registry, caller: Caller) -> None:
+        self._registry = registry
+        self._caller = caller
+        self._sessions: dict[str, Session | None] = {}
+        self._books: dict[str, RunBook] = {}
+
+    async def by_number(self, name: str, number: int) -> tuple[Session, Run]:
+        """By the number that `wt log` shows."""
+        live = self._registry.live.get(name)
+        if live and number > (live.header.runs_before or 0):
+            header = self._registry.find(name, self._caller).header
+        else:
+            headers = [journal.header for journal in await self._registry.journals(name, self._caller)]
+            header = next(
+                (each for each in reversed(headers) if (each.runs_before or 0) < number), headers[0]
+            )
+        if found := await self._find(header.id, number - (header.runs_before or 0)):
+            return found
+        raise NotFound(f"session {name!r} has no run {number}", "`wt log` lists its runs")
+
+    async def by_id(self, run_id: str) -> tuple[Session, Run]:
+        session_id, _, serial = run_id.partition(".")
+        found = (
+            await self._find(session_id, int(serial)) if serial.isdecimal() and session_id.isalnum() else None
+        )
+        if not found or not self._caller.reaches(found[0].header.name, found[0].header.workspace):
+            raise NotFound(f"there is no run {run_id!r}, or its journal has been pruned", _PRUNED_HINT)
+        return found
+
+    async def _find(self, session_id: str, serial: int) -> tuple[Session, Run] | None:
+        if session_id not in self._sessions:
+            self._sessions[session_id] = await self._registry.find_exactly(session_id)
+        if not (session := self._sessions[session_id]):
+            return None
+        if run := session.runs.by_serial.get(serial):
+            return session, run
+        if session_id not in self._books:
+            self._books[session_id] = (
+                await asyncio.to_thread(Ledger.replay, session.journal, keep_all=True)
+            ).runs
+        return (session, run) if (run := self._books[session_id].by_serial.get(serial)) else None

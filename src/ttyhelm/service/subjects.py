@@ -1,0 +1,311 @@
+"""What a request would do, in words that a policy can judge and a human can approve."""
+
+import hashlib
+import posixpath
+import re
+import shlex
+import socket
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any
+
+from ttyhelm.api import crew, requests
+from ttyhelm.api.approvals import AskApproval
+from ttyhelm.api.errors import DigestNeeded
+from ttyhelm.api.files import Download, Upload
+from ttyhelm.api.interaction import Advance, StartInteraction, StepCommand, StepSend
+from ttyhelm.api.jobs import StartJob
+from ttyhelm.api.record import Request
+from ttyhelm.live.foreground import asks_for_password
+from ttyhelm.live.scheduler import ContextNeeded
+from ttyhelm.live.session import Session
+from ttyhelm.policy.files import load_policy
+from ttyhelm.policy.policy import Policy, Verdict, strictest
+from ttyhelm.service.call import Call
+from ttyhelm.shell.framing import context_key
+from ttyhelm.shell.verbatim import expands_history
+from ttyhelm.terminal.keys import encode_keys
+from ttyhelm.transports.foreground import is_interactive_shell
+from ttyhelm.transports.opener import is_remote
+from ttyhelm.transports.targets import Docker, Local, Ssh, Target, Web
+
+_OUT_OF_SANDBOX = Verdict("ask", "a local terminal is outside the sandbox")
+_ONLY_INTERRUPTS = set("\x03\x1a\x1c")
+_VARIABLE = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)", re.ASCII)
+_EVER_CHANGING = re.compile(r"_|S?RANDOM|SECONDS|LINENO|EPOCH\w+|BASHPID|BASH_\w+|HISTCMD|PIPESTATUS|__w\w*")
+
+
+@dataclass(frozen=True)
+class PolicySubject:
+    """What a request would do, with policy's verdict on it, and what an approval of it would be bound to."""
+
+    text: str
+    verdict: Verdict
+    host: str
+    session: Session | None = None
+    details: tuple[Any, ...] = ()  # what else tells it from another request with that text
+    is_command: bool = False  # the scheduler types it, and so can first ask the shell about its state
+    lasting: bool = False  # an approval holds for as long as the context does, not just once
+    moment: tuple[Any, ...] = ()  # if it is no command: an approval goes stale when this changes
+
+    @property
+    def outlives_session(self) -> bool:
+        """`wsh` opens a session for each call, so the request that is sent again comes in a new one."""
+        return self.session is not None and self.session.header.transient and self.session.header.remote
+
+    @property
+    def directory(self) -> str | None:
+        """The shell's real one, if it has just been asked."""
+        state = self.session.state if self.session else None
+        return state.context.directory if state and state.context and state.stamps else None
+
+    @property
+    def key(self) -> str:
+        """The same for the same request, wherever the shell has gone meanwhile."""
+        where: object = None
+        if self.session:
+            header = self.session.header
+            where = (
+                (header.target_identity, header.site, header.program) if self.outlives_session else header.id
+            )
+        return _digest(self.text, self.details, where)
+
+    def context(self) -> str:
+        """Changes when the request could come to mean something else. It may raise ContextNeeded."""
+        if not self.session:
+            return ""
+        state = self.session.state
+        if not (self.is_command and state.context):  # any command since may have changed anything
+            return _digest(state.context and state.context.shell, state.commands, self.moment)
+        variables = _variables_in(self.text)
+        if not (stamp := state.stamps.get(context_key(variables))):
+            raise ContextNeeded(variables)
+        if self.outlives_session:
+            return _digest(state.context.user, state.context.directory)
+        return _digest(state.context.shell, stamp)
+
+
+@singledispatch
+def subject_of(request: Request[Any], call: Call) -> PolicySubject | None:
+    """None for a request that only reads, or that no policy governs."""
+    return None
+
+
+@subject_of.register
+def _(
+    request: requests.RunCommand | requests.PipeCommand | StartJob | StartInteraction, call: Call
+) -> PolicySubject | None:
+    session = call.session(request)
+    if _is_free(call, session, policies := _policies(call, session)):
+        return None
+    verdicts = [each.judge(request.command, site=session.header.site) for each in policies]
+    return _in_session(call, session, request.command, verdicts, type(request).__name__, is_command=True)
+
+
+@subject_of.register
+def _(request: requests.SendText, call: Call) -> PolicySubject | None:
+    return _typing(call, request, request.text + "\r" * request.enter)
+
+
+@subject_of.register
+def _(request: requests.SendKeys, call: Call) -> PolicySubject | None:
+    return _typing(call, request, "", request.keys)
+
+
+@subject_of.register
+def _(request: Advance, call: Call) -> PolicySubject | None:
+    return _typing(call, request, request.text + "\r" * request.enter, request.keys)
+
+
+@subject_of.register
+def _(request: StepCommand, call: Call) -> PolicySubject | None:
+    return _typing(call, request, request.send + "\r")
+
+
+@subject_of.register
+def _(request: StepSend, call: Call) -> PolicySubject | None:
+    return _typing(call, request, request.send or "", request.keys)
+
+
+@subject_of.register
+def _(request: Upload, call: Call) -> PolicySubject:
+    sources = sorted({name.partition("/")[0] for name in request.files + request.directories})
+    options = ["--force"] * request.force + ["-p"] * request.preserve
+    text = f"{shlex.join(['wt', 'upload', *options, *sources, request.remote])}  # {request.size} bytes"
+    # Whether the destination is a directory is not known yet, so it is judged as both.
+    paths = [request.remote, *(posixpath.join(request.remote, name) for name in request.files)]
+    subject = _transfer(call, request, text, ["upload", request.remote], [">", *paths], request.digest)
+    if subject.verdict.decision == "ask" and not request.digest:
+        raise DigestNeeded("an upload that needs approval must give its digest", "use ttyhelm's client")
+    return subject
+
+
+@subject_of.register
+def _(request: Download, call: Call) -> PolicySubject:
+    text = shlex.join(["wt", "download", *["-r"] * request.recursive, *request.remotes])
+    return _transfer(call, request, text, ["download", *request.remotes], ["cat", *request.remotes])
+
+
+@subject_of.register
+def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
+    if request.implicit or call.caller.kind == "human":
+        return None
+    wanted = call.services.starter.wanted(request, call.caller)
+    remote = is_remote(wanted.target, None)
+    site = wanted.target.site_name if isinstance(wanted.target, Web) else None
+    verdicts = [_OUT_OF_SANDBOX] if call.caller.sandboxed and _is_this_machine(wanted.target) else []
+    if wanted.program and not is_interactive_shell(wanted.program):
+        names = {wanted.policy or ("guarded" if remote else "open"), call.caller.inherited} - {None}
+        verdicts += [_load(call, name).judge_argv(wanted.program, site=site) for name in names if name]
+    words = [
+        "wt",
+        "session",
+        "start",
+        str(wanted.target),
+        *(["--", *wanted.program] if wanted.program else []),
+    ]
+    return PolicySubject(shlex.join(words), strictest(verdicts), str(wanted.target))
+
+
+@subject_of.register
+def _(request: crew.SeatMember, call: Call) -> PolicySubject | None:
+    held = "a crew member runs outside the sandbox" if call.caller.sandboxed else None
+    return _crew_subject(call, ["seat", request.member], held)
+
+
+@subject_of.register
+def _(request: crew.AnswerDialog, call: Call) -> PolicySubject | None:
+    held = "it answers a member's dialog" if call.caller.is_tool else None
+    return _crew_subject(call, ["answer", request.pane, request.option], held, request.pane)
+
+
+@subject_of.register
+def _(request: crew.SendMessage, call: Call) -> PolicySubject | None:
+    if request.message and not request.as_command:
+        return None
+    held = "it runs a member's command, or answers its dialog" if call.caller.is_tool else None
+    return _crew_subject(call, ["send", request.pane, request.message], held, request.pane)
+
+
+@subject_of.register
+def _(request: AskApproval, call: Call) -> PolicySubject:
+    return PolicySubject(request.text, Verdict("ask", request.reason), socket.gethostname())
+
+
+def _typing(
+    call: Call, request: requests.SessionRequest[Any], text: str, named_keys: list[str] | None = None
+) -> PolicySubject | None:
+    """Keys are judged by the lines that they enter."""
+    session = call.session(request)
+    keys = text + encode_keys(named_keys or [], application_cursor=False).decode(errors="replace")
+    policies, site = _policies(call, session), session.header.site
+    if _is_free(call, session, policies) or set(keys) <= _ONLY_INTERRUPTS:
+        return None
+    view = session.view()
+    line = session.input_line(view)
+    _, entered = line.after(keys)
+    text = "\n".join(each.text for each in entered if each.exact)
+    if not line.at_shell:
+        program = _typing_into_program(session)
+        approval = call.services.approvals.find(call.caller, program.key)
+        if not approval or (approval.state, approval.context) != ("approved", program.context()):
+            return program
+        # A line that the program leaves unread goes to the shell. A password must not show in a request.
+        is_judged = not view.alt_screen and not asks_for_password(view)
+        objections = [each.objections(text, site=site) for each in policies if is_judged]
+        return PolicySubject(text, strictest(objections), program.host, session)
+    if not all(each.exact for each in entered) or any(map(expands_history, text.split("\n"))):
+        unknown = Verdict("ask", "the line was edited or recalled, so its text cannot be known")
+        moment = session.state.input_offset, line.text
+        return _in_session(call, session, f"{keys!r} after: {view.line}", [unknown], moment=moment)
+    return (
+        _in_session(call, session, text, [each.judge(text, site=site) for each in policies])
+        if entered
+        else None
+    )
+
+
+def _typing_into_program(session: Session) -> PolicySubject:
+    verdict = Verdict("ask", "what is typed into a program that is not a shell cannot be judged")
+    program = session.scheduler.holder() or "the program at the terminal"
+    return PolicySubject(f"type into {program}", verdict, _host(session), session, lasting=True)
+
+
+def _in_session(
+    call: Call, session: Session, text: str, verdicts: list[Verdict], *details: Any, **rest: Any
+) -> PolicySubject:
+    verdict = strictest(verdicts + [_OUT_OF_SANDBOX] * _leaves_sandbox(call, session))
+    return PolicySubject(text, verdict, _host(session), session, details, **rest)
+
+
+def _crew_subject(
+    call: Call, words: list[str], held: str | None, pane: str | None = None
+) -> PolicySubject | None:
+    if call.caller.kind == "human":
+        return None
+    words = ["wt", "crew", *words]
+    policy = _load(call, call.caller.inherited or "open")
+    verdict = policy.judge_argv(words, default="ask" if held else None)
+    if held and verdict.reason.startswith("no rule"):
+        verdict = Verdict("ask", held)
+    session = call.services.crew.find(pane, call.caller.workspace).session if pane else None
+    # The last input stands for the dialog: an approval must not answer the next one.
+    moment = (session.state.input_offset,) if session else ()
+    return PolicySubject(shlex.join(words), verdict, socket.gethostname(), session, moment=moment)
+
+
+def _transfer(
+    call: Call, request: Upload | Download, text: str, ours: list[str], like: list[str], *details: Any
+) -> PolicySubject:
+    """The rules for the command that it is `like`, which writes or reads its paths, hold for it too."""
+    session = call.session(request)
+    site, verdicts = session.header.site, []
+    for policy in _policies(call, session):
+        if not policy.is_open:
+            verdicts.append(policy.judge_argv(["wt", *ours], site=site, default="allow"))
+            verdicts.append(policy.judge_argv(like, site=site)._replace(part=None))
+    return _in_session(call, session, text, verdicts, *details, is_command=True)
+
+
+def _policies(call: Call, session: Session) -> list[Policy]:
+    """A human is governed only by a policy that they ask for."""
+    caller = call.caller
+    names = {caller.policy, caller.inherited, session.policy if caller.kind == "agent" else None}
+    return [_load(call, name, session.header.workspace) for name in names if name]
+
+
+def _load(call: Call, name: str, *workspaces: str) -> Policy:
+    return load_policy(name, call.registry.home.config, call.caller.workspace, *workspaces)
+
+
+def _is_free(call: Call, session: Session, policies: list[Policy]) -> bool:
+    return all(each.is_open for each in policies) and not _leaves_sandbox(call, session)
+
+
+def _leaves_sandbox(call: Call, session: Session) -> bool:
+    return call.caller.sandboxed and not session.header.remote
+
+
+def _is_this_machine(target: Target) -> bool:
+    if isinstance(target, Ssh):
+        return target.host.lower() in ("localhost", "::1", socket.gethostname()) or target.host.startswith(
+            "127."
+        )
+    return isinstance(target, Local | Docker)
+
+
+def _host(session: Session) -> str:
+    context, target = session.state.context, session.header.target
+    if not context:
+        return target
+    way = "through a local session" if session.is_remote and not session.header.remote else target
+    return f"{context.user}@{context.host} ({way})"
+
+
+def _variables_in(text: str) -> Collection[str]:
+    return {name for name in _VARIABLE.findall(text) if not _EVER_CHANGING.fullmatch(name)}
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()

@@ -1,0 +1,112 @@
+"""Waiting for any of several operations, of whatever kind."""
+
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from ttyhelm.api.errors import BadRequest, NotFound
+from ttyhelm.api.requests import WaitOperations
+from ttyhelm.api.results import OperationInfo
+from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.foreground import SETTLED_S, judge
+from ttyhelm.live.operations import Run
+from ttyhelm.live.session import Session
+from ttyhelm.service.approvals import Approval
+from ttyhelm.service.call import Call, handler
+from ttyhelm.service.jobs import Job
+from ttyhelm.service.verbs.jobs import KINDS, run_of
+
+Look = Callable[[], Awaitable[OperationInfo]]
+
+_GOING_ON = ("held", "running", "cancelling")
+
+
+@handler
+async def wait(call: Call, request: WaitOperations) -> OperationInfo:
+    """It takes no output, so that `wt wait --done` and `wt job output` still give all of it."""
+    if not request.ids:
+        raise BadRequest("there is nothing to wait for", "give the id of a run, a job or a held request")
+    deadline, looks = (
+        deadline_in(request.timeout),
+        [await _look_for(call, request, each) for each in request.ids],
+    )
+    while True:
+        infos = [await look() for look in looks]
+        if news := next((info for info in infos if info.state not in _GOING_ON), None):
+            return news
+        if time.monotonic() >= deadline:
+            return infos[0]
+        # A program makes no sound as it starts to wait for input, so only looking again can tell.
+        await call.services.approvals.changed.wait(min(deadline, time.monotonic() + SETTLED_S))
+
+
+async def _look_for(call: Call, request: WaitOperations, wanted: str) -> Look:
+    caller = call.caller
+    for approval in call.services.approvals.current():
+        if approval.id == wanted and (not caller.is_restricted or approval.belongs_to(caller)):
+            return partial(_of_approval, call, approval)
+    if wanted.startswith("job-"):
+        job = call.services.jobs.find(wanted, caller)
+        return (
+            partial(_of_run, wanted, *await run_of(call, job))
+            if job.kind == "command"
+            else partial(_of_job, call, job)
+        )
+    if wanted.isdecimal():
+        return partial(_of_run, wanted, *await call.runs.by_number(call.name(request), int(wanted)))
+    if "." in wanted:
+        return partial(_of_run, wanted, *await call.runs.by_id(wanted))
+    hint = "give a run's number or id from `wt log`, a job from `wt job list`, or one of `wt approvals`"
+    raise NotFound(f"there is no operation {wanted[:80]!r}, or it has expired", hint)
+
+
+async def _of_run(wanted: str, session: Session, run: Run) -> OperationInfo:
+    entry = run.log_entry(session.header.name)
+    is_open = run is session.runs.current and run.start is not None and run is not session.raw_run
+    waits = is_open and run.state == "running" and judge(session.view()).waits
+    return OperationInfo(
+        id=wanted,
+        kind=run.kind,
+        session=entry.session,
+        command=entry.command,
+        state="waiting_input"
+        if waits
+        else "lost"
+        if entry.state == "running" and session.header.ending
+        else entry.state,
+        exit_code=entry.exit_code if entry.state == "done" else None,
+        run=entry.run,
+        reason=entry.reason,
+    )
+
+
+async def _of_job(call: Call, job: Job) -> OperationInfo:
+    info = await KINDS[job.kind].describe(call, job)
+    is_blocked = info.state == "running" and (info.details or {}).get("pane_state") == "blocked"
+    state = "blocked" if is_blocked else info.state
+    return OperationInfo(
+        id=job.id, kind=job.kind, session=job.session, command=job.command, state=state, reason=info.reason
+    )
+
+
+async def _of_approval(call: Call, approval: Approval) -> OperationInfo:
+    """One that was started stands for its run."""
+    approvals = call.services.approvals
+    info = OperationInfo(
+        id=approval.id, kind="request", session=approval.session, command=approval.text, state=approval.state
+    )
+    if approval.state == "running":
+        session = await call.registry.find_exactly(approval.session_id) if approval.session_id else None
+        runs = session.runs.by_serial.values() if session else ()
+        if session and (run := next((each for each in runs if each.approval == approval.id), None)):
+            return await _of_run(approval.id, session, run)
+        info.state, info.reason = "approved", "it has been used, and has no status of its own"
+    elif approval.state == "approved" and (
+        approval.id in approvals.starting or approvals.waiters[approval.id]
+    ):
+        info.state = "running"
+    elif approval.state == "held" and approval not in approvals.current():
+        info.state, info.reason = "stale", "it has expired, or its session has ended"
+    else:
+        info.reason = "send the same request again" if approval.state == "approved" else approval.note or None
+    return info

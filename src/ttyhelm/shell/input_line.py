@@ -1,0 +1,51 @@
+"""The one model of the input line: what Enter would hand over, going by the keys that were typed."""
+
+import re
+from typing import NamedTuple
+
+from ttyhelm.api.results import CallerKind
+
+CTRL_C = "\x03"
+_KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|\x1b(?:\[[ -?]*[@-~]|O[A-Za-z])|[^\0-\x1f\x7f]+|.", re.DOTALL)
+_KILL_LINE, _END_OF_INPUT, _ENTER_AND_RECALL, _EDIT_AND_RUN = "\x15", "\x04", "\x0f", "\x05"
+# Redraw, flow control, signals that a line editor ignores, and reports of the window's focus.
+_HARMLESS = {*"\x0c\x11\x13\x1a\x1c", "\x1b[I", "\x1b[O"}
+_REMEMBERED_CHARACTERS = 8192
+
+
+class InputLine(NamedTuple):
+    """The text typed since the last Enter.
+
+    Completion, history and cursor keys are not followed. After one, `text` is only the printable keys, and
+    only Enter or Ctrl-C is sure to leave an empty line.
+    """
+
+    text: str = ""
+    exact: bool = True
+    owner: CallerKind = "agent"
+    at_shell: bool = False  # it was begun at a shell's prompt, and not in a program
+
+    @property
+    def is_empty(self) -> bool:
+        return self.exact and not self.text
+
+    def after(self, keys: str) -> tuple["InputLine", list["InputLine"]]:
+        """The line once the keys are typed, and the lines that they enter."""
+        text, exact, entered = self.text, self.exact, []
+        for found in _KEY.finditer(keys):
+            key = found[0]
+            if found[1] is not None:  # a paste enters nothing, whatever it holds
+                text += found[1].replace("\r", "\n")
+            elif key in ("\r", "\n", _ENTER_AND_RECALL) or (key == _EDIT_AND_RUN and not exact):
+                entered.append(self._replace(text=text, exact=exact))
+                text, exact = "", key in "\r\n"
+            elif key == CTRL_C or (key == _KILL_LINE and exact):
+                text, exact = "", True
+            elif key in ("\x7f", "\b"):
+                text = text[:-1]
+            elif key.isprintable():
+                text += key
+            elif key not in _HARMLESS and (key != _END_OF_INPUT or text):
+                text, exact = text + key * (key == "\t"), False
+        exact &= len(text) <= _REMEMBERED_CHARACTERS
+        return self._replace(text=text[-_REMEMBERED_CHARACTERS:], exact=exact), entered

@@ -1,0 +1,156 @@
+"""A person at `wt attach`: their hold, their half line, and what the agent learns of their commands."""
+
+import pytest
+
+from tests.support.cli import PROMPT, finish
+from tests.support.daemons import replacing_the_daemon
+from tests.support.programs import SHELLS
+from tests.support.screens import shown_lines, wait_line, wait_prompt, wait_screen
+from tests.support.waiting import wait_until
+
+
+@pytest.fixture
+def attach(terminal):
+    def attach(term):
+        person = terminal("wt", "attach")
+        person.wait_for(lambda lines: lines == shown_lines(term), "the screen")
+        return person
+
+    return attach
+
+
+def hand_back(wt):
+    assert wt.as_person("hand-back").status == 0
+
+
+def check_held(wt):
+    for refused in ("send", "x"), ("run", "--", "true"), ("interrupt",):
+        assert wt.error(*refused)["code"] == "held_by_human"
+
+
+def test_a_half_line_outlasts_a_hand_back(wt, term, attach):
+    term.run("true")
+    wait_prompt(term)
+    (person := attach(term)).type("echo half")
+    wait_line(term, f"{PROMPT} echo half")
+    assert wt.error("hand-back")["code"] == wt.error("resize", 50, 9)["code"] == "held_by_human"
+    hand_back(wt)
+    check_held(wt)
+    person.type("\x15")
+    wait_prompt(term)
+    hand_back(wt)
+    assert term.run("echo next").output == "next\n"
+
+
+@pytest.mark.parametrize(
+    ("shell", "keys"),
+    [("bash", "echo half\t"), ("bash", "cat > \x1b[D"), ("zsh", "echo half x\x17"), ("dash", "echo half")],
+)
+def test_a_half_line_that_was_typed_during_a_run_stands(wt, start, attach, gate, shell, keys):
+    term = start(shell)
+    term.run(f"{gate}; echo over", timeout=0.01)
+    gate.wait_reached()
+    attach(term).type(keys)
+    wait_until(lambda: term.status().keyboard == "human", "the keys")
+    gate.open()
+    term.wait_done()
+    term.wait_quiet(0.5)
+    hand_back(wt)
+    check_held(wt)
+
+
+@pytest.mark.needs("less")
+@pytest.mark.parametrize("pager", ["less", "less -X"])
+def test_keys_that_a_program_used_up_hold_nothing(wt, term, attach, pager):
+    term.run(f"seq 100 | {pager}", until_input=True)
+    attach(term).type("jq")
+    term.wait_done()
+    hand_back(wt)
+    wait_until(lambda: term.status().keyboard == "agent", "the keyboard")
+    assert term.run("echo next").output == "next\n"
+
+
+@pytest.mark.parametrize("shell", [*SHELLS, "ttyd"])
+def test_the_agent_is_told_what_the_person_ran(wt, start, attach, shell):
+    (term := start(shell)).run(f"PS1='{PROMPT} '")
+    wait_prompt(term)
+    person = attach(term)
+    for count, keys in enumerate(
+        ["echo oops\x7f\x7f\x7fk\r", "sh -c 'exit 3'\r", "head -n 1 >/dev/null\r"], 2
+    ):
+        person.type(keys)
+        wait_until(lambda: len(term.log()) == count, "the command")  # noqa: B023
+        if count < 4:
+            wait_prompt(term)
+    person.type("into-a-program\r")
+    wait_prompt(term)
+    person.type("never run")
+    wait_line(term, f"{PROMPT} never run")
+    person.type("\x03")
+    wait_screen(term, lambda lines: "never run" in lines[-2], "a new prompt")
+    person.type("~.")
+    person.wait_exit()
+    ran = [("echo ok", 0), ("sh -c 'exit 3'", 3), ("head -n 1 >/dev/null", 0)]
+    assert [(each.command, each.exit_code) for each in term.log() if each.caller == "human"] == ran
+    assert term.output(2).output.startswith("ok\n")
+    assert "a person ran `sh -c 'exit 3'` (run 3: exit 3)" in wt("run", "--", "true").stderr
+    assert term.run("true").human_commands == []
+
+
+def test_a_recalled_command_is_read_off_the_screen(wt, term, attach):
+    term.run("(exit 7)")
+    wait_prompt(term)
+    asking = wt.spawn("ask-human", "Try it")
+    asking.stderr.readline()
+    (person := attach(term)).type("\x1b[A\r")
+    wait_until(lambda: [each.exit_code for each in term.log()] == [7, 7], "the command")
+    person.type("~.")
+    assert "a person ran `(exit 7)` (run 2: exit 7)" in finish(asking).stderr
+
+
+@pytest.mark.own_daemon
+def test_only_the_person_ends_their_hold(wt, term, attach):
+    wait_prompt(term)
+    bystander = attach(term)
+    bystander.type("\r")
+    wait_screen(term, lambda lines: len(lines) == 2, "a second prompt")
+    asking = wt.spawn("ask-human", "Look")
+    asking.stderr.readline()
+    (person := attach(term)).type("\r")
+    wait_screen(term, lambda lines: len(lines) == 3, "a third prompt")
+    asking.kill()
+    bystander.type("~.")
+    bystander.wait_exit()
+    for attempt in ("hand-back",), ("daemon", "stop"), ("session", "stop"), ("send", "x"):
+        assert wt.error(*attempt)["code"] == "held_by_human"
+    person.type("~.")
+    person.wait_exit()
+    assert term.run("echo next").output == "next\n"
+
+
+@pytest.mark.own_daemon
+@replacing_the_daemon
+def test_a_hold_a_half_line_and_an_ask_outlive_the_daemon(wt, term, attach, replace_daemon):
+    term.run("true")
+    wait_prompt(term)
+    asking = wt.spawn("ask-human", "Look")
+    asking.stderr.readline()
+    attach(term).type("echo half")
+    wait_line(term, f"{PROMPT} echo half")
+    replace_daemon(wt)
+    assert "has taken" in wt.error("send", "x")["message"]
+    assert wt.as_person("hand-back", "seen").status == 0
+    assert finish(asking).stdout == "seen\n"
+    assert "half typed" in wt.error("run", "--", "true")["message"]
+
+
+@pytest.mark.own_daemon
+@replacing_the_daemon
+def test_a_secret_is_still_masked_by_the_next_daemon(wt, term, gate, replace_daemon):
+    term.run(f"read -sp Password: word; {gate}; echo key=$word", until_input=True)
+    term.send("hunter2-later", secret=True, enter=True)
+    gate.wait_reached()
+    replace_daemon(wt)
+    term.status()
+    gate.open()
+    assert term.wait_done().redacted and wt.files_holding("hunter2-later") == []
