@@ -24,6 +24,7 @@ def configure_site(wt, url, recipe):
     )
 
 
+@pytest.mark.slow
 def test_jupyterlab_gets_a_terminal_of_our_own(wt):
     give_browser(wt)
     with serve_jupyter(env=wt.env, cwd=wt.cwd) as server:

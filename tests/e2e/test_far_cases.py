@@ -7,6 +7,7 @@ import pytest
 
 import ttyhelm
 from tests.e2e.cases import CASE_SIZE, CASES, check_case
+from tests.support.sampling import sample
 
 
 def start_in_workspace(wt, target):
@@ -15,12 +16,12 @@ def start_in_workspace(wt, target):
     return session
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", sample(CASES, every=2))
 def test_case_is_exact_over_ssh(wt, sshd, case):
     os.environ["PATH"] = sshd.path  # the `wt` fixture puts the environment back
     check_case(start_in_workspace(wt, sshd.url), case)
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case != "invalid_utf8"])
+@pytest.mark.parametrize("case", sample([case for case in CASES if case != "invalid_utf8"], every=3))
 def test_case_is_exact_over_jupyter(wt, jupyter, case):
     check_case(start_in_workspace(wt, jupyter.url), case)

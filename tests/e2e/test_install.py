@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.programs import CHECKOUT
+from tests.support.sampling import slow
 
 pytestmark = [pytest.mark.own_daemon, pytest.mark.timeout(600)]
 
@@ -45,7 +46,7 @@ def from_git_url(repository):
     return f"git+{repository.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [from_wheel, from_git_url])
+@pytest.mark.parametrize("source", [from_wheel, *slow(from_git_url)])
 @pytest.mark.needs("git")
 def test_install_and_run(wt, tmp_path, repository, source):
     venv = tmp_path / "venv"

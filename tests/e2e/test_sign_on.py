@@ -66,6 +66,7 @@ def test_login_with_no_display_names_the_way_round(wt, sso):
     assert error["code"] == "login_required" and "--cdp" in error["hint"]
 
 
+@pytest.mark.slow
 def test_sign_in_beside_a_headless_browser_lasts_although_its_cookie_would_not(wt, ttyd):
     give_browser(wt, person=True)
     wt.ok("session", "start", "-s", "other", ttyd().url, *IN_BROWSER)

@@ -24,15 +24,12 @@ from tests.support.daemons import (
 )
 from tests.support.processes import is_alive, wait_gone
 from tests.support.relay import Relay
+from tests.support.sampling import slow
 from tests.support.screens import shown_lines, wait_line, wait_prompt
 from tests.support.waiting import PATIENCE_S, wait_until
 from ttyhelm.paths import Home
 
 pytestmark = pytest.mark.own_daemon
-
-
-def slow(*values):
-    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 
 @pytest.fixture

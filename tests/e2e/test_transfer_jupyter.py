@@ -8,6 +8,7 @@ import pytest
 import ttyhelm
 from tests.files.support import LONG_NOISE, NOISE, both_ways, contents, leftovers, midway, write
 from tests.support.relay import Relay
+from tests.support.sampling import slow
 
 
 @pytest.fixture
@@ -73,7 +74,7 @@ def test_a_proxy_that_refuses_large_bodies(term, far, relay, limit, carrier):
 
 
 @both_ways
-@pytest.mark.parametrize("hidden", ["", "."])
+@pytest.mark.parametrize("hidden", ["", *slow(".")])
 def test_a_dropped_connection_is_made_again_and_the_transfer_goes_on(term, far, relay, way, hidden):
     source = write(far / f"{hidden}in/source", LONG_NOISE)
     getattr(term, way)(source, source.with_name("to"), on_progress=midway(relay.reset))

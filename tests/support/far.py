@@ -6,10 +6,11 @@ import os
 from tests.support.browser import give_browser
 from tests.support.drogo import serve_drogo
 from tests.support.jupyter import serve_jupyter
+from tests.support.sampling import slow
 from tests.support.sshd import serve_sshd
 from tests.support.ttyd import serve_ttyd
 
-WAYS = ["local", "ssh", "ttyd", "ttyd-ash", "jupyter", "browser", "verbatim", "drogo"]
+WAYS = ["local", "ssh", "ttyd", "ttyd-ash", "jupyter", "browser", "verbatim", *slow("drogo")]
 
 
 @contextlib.contextmanager

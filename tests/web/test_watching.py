@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import ttyhelm
+from tests.support.sampling import slow
 from tests.support.screens import wait_line, wait_screen
 from tests.support.waiting import wait_until
 from tests.terminal.recordings import NAMES, Recording
@@ -114,9 +115,10 @@ def test_huge_counts_do_not_hang_the_page(term, pane):
     pane.wait_line("survived")
 
 
-def test_a_page_opened_at_any_point_of_a_recording_has_the_daemons_grid(wt, page):
+@pytest.mark.parametrize("names", [NAMES[::3], *slow(NAMES)])
+def test_a_page_opened_at_any_point_of_a_recording_has_the_daemons_grid(wt, page, names):
     page.set_viewport_size({"width": 2600, "height": 1600})
-    players = [Player(wt, name) for name in NAMES]
+    players = [Player(wt, name) for name in names]
     for quarter in range(1, 5):
         for player in players:
             player.play_to(len(player.recording.data) * quarter // 4)

@@ -53,6 +53,8 @@ def new_shell(state: ShellState, view: View, *, vouched: bool) -> Move:
     is_recent = _input_is_recent(state, view)
     if view.login_pending and view.quiet_for > TYPEAHEAD_S and not is_recent:
         return Move.LOGIN_REQUIRED
+    if view.alt_screen and prompt_kind(view.line) == "shell" and not (vouched or is_recent):
+        return Move.BUSY  # tmux's status line may never let it settle
     has_settled = view.quiet_for > _ODD_PROMPT_S and _wants_other_input(state, view)
     return (
         Move.BUSY if has_settled or (state.typed_since_run and not is_recent and not vouched) else Move.WAIT
