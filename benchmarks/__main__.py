@@ -7,6 +7,7 @@ import sys
 import click
 
 from benchmarks.correctness import cases
+from benchmarks.debugger import gdb_step
 from benchmarks.guard import sandbox, verdict
 from benchmarks.harness import WrongResult
 from benchmarks.latency import api, cli, neighbour
@@ -15,7 +16,6 @@ from benchmarks.page import page_echo, page_flood
 from benchmarks.remote import sign_on, ttyd
 from benchmarks.scale import growth, idle
 from benchmarks.scratch import scratch_home
-from benchmarks.stepping import gdb_step
 from benchmarks.throughput import short_lines, throughput
 from benchmarks.transfer import transfer, transfer_memory
 

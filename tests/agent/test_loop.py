@@ -8,7 +8,7 @@ import pytest
 
 import ttyhelm
 from tests.agent.support import MODELS, both_formats, doing, echo
-from tests.support.debugging import build_crasher
+from tests.support.debugger import build_crasher
 from tests.support.model import Say, Use
 from ttyhelm.agent.observer import Observer
 from ttyhelm.api.approvals import Approve

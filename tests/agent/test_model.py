@@ -7,7 +7,7 @@ import pytest
 import ttyhelm
 from tests.agent.support import altered, both_formats, echo, refusal
 from tests.support.model import Say, Use
-from ttyhelm.agent.shortening import GAP
+from ttyhelm.agent.context_window import GAP
 
 AT_ONCE = {"Retry-After": "0"}
 

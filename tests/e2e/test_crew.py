@@ -13,7 +13,7 @@ import ttyhelm
 from tests.support.processes import wait_gone
 from tests.support.programs import CHECKOUT
 from tests.support.waiting import PATIENCE_S, wait_until
-from ttyhelm.tools.calling import call_tool
+from ttyhelm.tools.calls import call_tool
 from ttyhelm.tools.catalog import all_tools
 from ttyhelm.tools.context import Scope
 

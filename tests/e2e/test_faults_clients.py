@@ -30,7 +30,7 @@ from ttyhelm.api.requests import (
     WaitQuiet,
     WaitText,
 )
-from ttyhelm.api.watching import AskHuman
+from ttyhelm.api.viewers import AskHuman
 from ttyhelm.client.link import Client
 from ttyhelm.paths import Home
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.support.daemons import replacing_the_daemon
-from tests.support.debugging import Driver, build_crasher
+from tests.support.debugger import Driver, build_crasher
 from tests.support.processes import wait_gone
 from tests.support.programs import CHECKOUT, SHELLS, require
 from tests.support.screens import wait_prompt

@@ -1,8 +1,8 @@
 """Passing the keyboard with no page open."""
 
 from tests.support.cli import finish
-from ttyhelm.tools.asking import ask_human
 from ttyhelm.tools.context import Context, Scope
+from ttyhelm.tools.help_requests import ask_human
 
 
 def test_ask_human_says_how_to_watch_and_returns_the_note(wt, term):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.agent.support import STARTING_S, echo, scripted
 from tests.support.browser import give_browser
-from tests.support.debugging import build_crasher
+from tests.support.debugger import build_crasher
 from tests.support.manual import PAGES, blocks, scripts_in
 from tests.support.programs import CHECKOUT, require
 from tests.support.sshd import serve_sshd

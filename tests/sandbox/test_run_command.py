@@ -15,7 +15,7 @@ from ttyhelm.sandbox.boundary import Boundary
 from ttyhelm.sandbox.execution import execute
 from ttyhelm.sandbox.protection import Protection
 from ttyhelm.sandbox.seatbelt import Seatbelt
-from ttyhelm.tools.calling import call_tool
+from ttyhelm.tools.calls import call_tool
 from ttyhelm.tools.catalog import all_tools
 from ttyhelm.tools.context import Scope
 from ttyhelm.tools.local import local_tools

@@ -7,7 +7,7 @@ from ttyhelm.config import SettingsFile
 from ttyhelm.paths import Home
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.registry import Registry
-from ttyhelm.service.starting import Starter
+from ttyhelm.service.starter import Starter
 
 
 @contextlib.asynccontextmanager

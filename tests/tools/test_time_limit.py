@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.waiting import PATIENCE_S, wait_until
 from ttyhelm.api.errors import NotFound
-from ttyhelm.tools import running
-from ttyhelm.tools.calling import TimeLimit, call_tool, schema_with_limit
+from ttyhelm.tools import runs
+from ttyhelm.tools.calls import TimeLimit, call_tool, schema_with_limit
 from ttyhelm.tools.catalog import all_tools
 from ttyhelm.tools.context import Context, Scope
 from ttyhelm.tools.tool import Effect, Result, tool
@@ -49,7 +49,7 @@ def test_a_run_whose_timeout_began_late_is_left_running(call, term, gate):
     """As after an approval: the daemon's timeout is far off when the call's time is up."""
 
     @tool(Effect.ANYTHING)
-    def late(context: Context) -> running.Ran:
+    def late(context: Context) -> runs.Ran:
         show = context.show_output
 
         def use_up_the_time(output):
@@ -58,7 +58,7 @@ def test_a_run_whose_timeout_began_late_is_left_running(call, term, gate):
             show(output)
 
         context.show_output = use_up_the_time
-        return running.terminal_run.run(context, {"command": f"echo a; {gate}; echo b", "timeout": 900})
+        return runs.terminal_run.run(context, {"command": f"echo a; {gate}; echo b", "timeout": 900})
 
     assert call(late).items() >= {"state": "running", "output": "a\n"}.items()
     gate.open()

@@ -5,10 +5,10 @@ import asyncio
 import pytest
 
 from tests.support.waiting import wait_until
-from ttyhelm.tools.calling import call_tool
+from ttyhelm.tools.calls import call_tool
 from ttyhelm.tools.catalog import all_tools
 from ttyhelm.tools.context import Context, Scope
-from ttyhelm.tools.running import terminal_run
+from ttyhelm.tools.runs import terminal_run
 from ttyhelm.tools.tool import Effect, Result, tool
 
 

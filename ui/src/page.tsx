@@ -1,5 +1,5 @@
 import { render } from "preact";
-import { followBoard } from "./daemon/board";
+import { followBoard } from "./daemon/pageState";
 import { App } from "./frame/App";
 import { callForAttention } from "./frame/attention";
 import { listenForShortcuts } from "./frame/shortcuts";

@@ -12,9 +12,9 @@ from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import ModelRequestParameters, infer_model
 from pydantic_ai.tools import ToolDefinition
 
+from ttyhelm.agent.context_window import BYTES_PER_TOKEN, shortened, size
 from ttyhelm.agent.events import Call, Message, Replied, Returned, Said
 from ttyhelm.agent.observer import Observer
-from ttyhelm.agent.shortening import BYTES_PER_TOKEN, shortened, size
 from ttyhelm.api.errors import BadConfig, BadRequest, Error, TooLarge, Unreachable
 from ttyhelm.config import AgentSettings
 from ttyhelm.tools.tool import Tool, brief

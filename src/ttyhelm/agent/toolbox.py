@@ -12,10 +12,10 @@ from ttyhelm.api.errors import BadConfig, Denied, NeedsApproval, NotFound
 from ttyhelm.client.jobs import finished_jobs, list_jobs
 from ttyhelm.paths import Home
 from ttyhelm.sandbox import find_sandbox
-from ttyhelm.tools.asking import ask_human
-from ttyhelm.tools.calling import call_tool
+from ttyhelm.tools.calls import call_tool
 from ttyhelm.tools.catalog import all_tools
 from ttyhelm.tools.context import Context, Scope
+from ttyhelm.tools.help_requests import ask_human
 from ttyhelm.tools.local import local_tools
 from ttyhelm.tools.tool import brief
 

@@ -10,7 +10,7 @@ import click
 
 from ttyhelm.api.errors import Error
 from ttyhelm.cli.options import json_option
-from ttyhelm.cli.printing import notify, wants_json, write
+from ttyhelm.cli.output import notify, wants_json, write
 
 if TYPE_CHECKING:
     from ttyhelm.agent.loop import Agent

@@ -10,7 +10,7 @@ from click.shell_completion import CompletionItem, get_completion_class
 from ttyhelm.api.crew import ListMembers, ListPanes
 from ttyhelm.api.errors import Error
 from ttyhelm.api.requests import ListSessions
-from ttyhelm.cli.connecting import client
+from ttyhelm.cli.connection import client
 from ttyhelm.client.daemon import daemon_status
 from ttyhelm.config import SettingsFile
 

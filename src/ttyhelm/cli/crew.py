@@ -6,9 +6,9 @@ import click
 
 from ttyhelm.api.crew import SEAT_TIMEOUT_S, TURN_TIMEOUT_S, Pane, TurnResult
 from ttyhelm.api.errors import BadRequest, Error
-from ttyhelm.cli.connecting import client
+from ttyhelm.cli.connection import client
 from ttyhelm.cli.options import TakesText, json_option
-from ttyhelm.cli.printing import STILL_RUNNING, notify, one_line, report, table, wants_json
+from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, table, wants_json
 from ttyhelm.client.crew import Crew
 
 timeout_option = click.option(

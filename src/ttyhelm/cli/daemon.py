@@ -3,9 +3,9 @@
 import click
 
 from ttyhelm.api.results import DaemonInfo
-from ttyhelm.cli.connecting import client
+from ttyhelm.cli.connection import client
 from ttyhelm.cli.options import json_option
-from ttyhelm.cli.printing import report
+from ttyhelm.cli.output import report
 from ttyhelm.client.daemon import daemon_status, restart_daemon, stop_daemon
 
 

@@ -11,9 +11,9 @@ from ttyhelm.api.crew import ListMembers
 from ttyhelm.api.doctor import Diagnose, Finding
 from ttyhelm.api.errors import Error
 from ttyhelm.api.requests import GetDaemon, ListSessions, StartSession
-from ttyhelm.cli.connecting import client, start_transient
+from ttyhelm.cli.connection import client, start_transient
 from ttyhelm.cli.options import json_option
-from ttyhelm.cli.printing import one_line, report
+from ttyhelm.cli.output import one_line, report
 from ttyhelm.client.link import Client
 from ttyhelm.client.session import Session
 from ttyhelm.sandbox import find_sandbox

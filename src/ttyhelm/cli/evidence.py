@@ -9,9 +9,9 @@ import click
 from ttyhelm.api.errors import StorageFailed
 from ttyhelm.api.requests import Prune
 from ttyhelm.api.results import LogEntry
-from ttyhelm.cli.connecting import client, open_session
+from ttyhelm.cli.connection import client, open_session
 from ttyhelm.cli.options import json_option, session_option
-from ttyhelm.cli.printing import report, table
+from ttyhelm.cli.output import report, table
 
 _COMMAND_WIDTH = 200
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from ttyhelm.api.errors import Error
 from ttyhelm.api.results import RunResult
-from ttyhelm.cli.connecting import client
-from ttyhelm.cli.printing import notify, report, wants_json, write
+from ttyhelm.cli.connection import client
+from ttyhelm.cli.output import notify, report, wants_json, write
 from ttyhelm.cli.results import remarks, result_fields
 from ttyhelm.client.session import OnOutput, Session
 

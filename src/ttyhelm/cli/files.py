@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 from ttyhelm.api.files import FileEntry, Transfer
-from ttyhelm.cli.connecting import open_session
+from ttyhelm.cli.connection import open_session
 from ttyhelm.cli.options import json_option, session_option
-from ttyhelm.cli.printing import one_line, report, table
+from ttyhelm.cli.output import one_line, report, table
 from ttyhelm.client.types import OnProgress
 
 _LETTERS = {"file": "-", "directory": "d", "symlink": "l", "other": "?"}

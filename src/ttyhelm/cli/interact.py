@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from ttyhelm.api.interaction import ServeInteraction
-from ttyhelm.cli.connecting import client
+from ttyhelm.cli.connection import client
 from ttyhelm.cli.options import TakesCommand, command_argument, json_option, session_option
-from ttyhelm.cli.printing import notify, one_line, report, wants_json
+from ttyhelm.cli.output import notify, one_line, report, wants_json
 from ttyhelm.client.session import call_starting
 
 

@@ -7,9 +7,9 @@ import click
 from ttyhelm.api.jobs import JobInfo
 from ttyhelm.api.results import caveats
 from ttyhelm.cli import results
-from ttyhelm.cli.connecting import client
+from ttyhelm.cli.connection import client
 from ttyhelm.cli.options import json_option
-from ttyhelm.cli.printing import STILL_RUNNING, notify, report, table, wants_json
+from ttyhelm.cli.output import STILL_RUNNING, notify, report, table, wants_json
 from ttyhelm.client import jobs
 
 

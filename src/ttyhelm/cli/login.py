@@ -6,9 +6,9 @@ import time
 import click
 
 from ttyhelm.api.requests import GetDirectInfo, Login, Logout
-from ttyhelm.cli.connecting import client
+from ttyhelm.cli.connection import client
 from ttyhelm.cli.options import json_option, session_option
-from ttyhelm.cli.printing import one_line, report, table
+from ttyhelm.cli.output import one_line, report, table
 
 
 @click.command(short_help="Sign in to a site in the browser, so that sessions need none.")

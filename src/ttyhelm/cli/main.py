@@ -6,7 +6,7 @@ from typing import NoReturn
 import click
 
 from ttyhelm.cli.options import parse_and_run, with_completion
-from ttyhelm.cli.printing import exit_after
+from ttyhelm.cli.output import exit_after
 from ttyhelm.version import VERSION
 
 FAMILIES = {

@@ -6,7 +6,7 @@ from itertools import takewhile
 import click
 
 from ttyhelm.api.errors import BadRequest
-from ttyhelm.cli.printing import INTERRUPTED, report_error, set_json_wanted
+from ttyhelm.cli.output import INTERRUPTED, report_error, set_json_wanted
 from ttyhelm.cli.words import command_in, split_command
 
 json_option = click.option(

@@ -3,9 +3,9 @@
 import click
 
 from ttyhelm.api.approvals import ApprovalInfo, Approve, CheckPolicy, Deny, ListApprovals
-from ttyhelm.cli.connecting import client
+from ttyhelm.cli.connection import client
 from ttyhelm.cli.options import TakesCommand, command_argument, json_option
-from ttyhelm.cli.printing import one_line, report
+from ttyhelm.cli.output import one_line, report
 
 
 @click.group(short_help="Explain what a policy says of a command.")

@@ -17,7 +17,7 @@ from ttyhelm.agent.events import Call
 from ttyhelm.agent.loop import Agent
 from ttyhelm.api.approvals import ApprovalInfo, Approve, Deny, ListApprovals
 from ttyhelm.api.errors import Denied, Error
-from ttyhelm.cli.connecting import client
+from ttyhelm.cli.connection import client
 from ttyhelm.cli.policy import describe
 from ttyhelm.cli.turns import Shown
 from ttyhelm.paths import Home

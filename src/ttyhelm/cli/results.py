@@ -7,7 +7,7 @@ import click
 
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
 from ttyhelm.api.results import RunResult, caveats
-from ttyhelm.cli.printing import STILL_RUNNING, notify, report, wants_json, write
+from ttyhelm.cli.output import STILL_RUNNING, notify, report, wants_json, write
 from ttyhelm.client.session import OnOutput
 
 JSON_OUTPUT_BYTES = 30_000

@@ -7,9 +7,9 @@ import click
 from ttyhelm.api.results import RunResult
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.cli import results
-from ttyhelm.cli.connecting import open_session
+from ttyhelm.cli.connection import open_session
 from ttyhelm.cli.options import TakesCommand, command_argument, json_option
-from ttyhelm.cli.printing import report
+from ttyhelm.cli.output import report
 from ttyhelm.client.session import OnOutput, Session
 
 

@@ -6,9 +6,9 @@ import sys
 import click
 
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
-from ttyhelm.cli.connecting import client, open_session
+from ttyhelm.cli.connection import client, open_session
 from ttyhelm.cli.options import TakesText, json_option, session_option
-from ttyhelm.cli.printing import notify, report
+from ttyhelm.cli.output import notify, report
 from ttyhelm.client import attach as attaching
 
 

@@ -7,7 +7,7 @@ import click
 
 from ttyhelm.api.requests import ListSessions, StartSession, TransportChoice
 from ttyhelm.api.results import Status
-from ttyhelm.cli.connecting import client, open_session, start_session
+from ttyhelm.cli.connection import client, open_session, start_session
 from ttyhelm.cli.options import (
     TakesProgram,
     headless_option,
@@ -17,7 +17,7 @@ from ttyhelm.cli.options import (
     site_option,
     transport_option,
 )
-from ttyhelm.cli.printing import report, table
+from ttyhelm.cli.output import report, table
 
 
 @click.group()

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ttyhelm.cli.options import json_option
-from ttyhelm.cli.printing import notify, report, table, wants_json
+from ttyhelm.cli.output import notify, report, table, wants_json
 from ttyhelm.paths import current_directory, workspace_of
 from ttyhelm.skills.installer import install_skills, project_folders, user_folders
 

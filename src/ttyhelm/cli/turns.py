@@ -9,7 +9,7 @@ import click
 
 from ttyhelm.agent.events import Call
 from ttyhelm.agent.observer import Observer
-from ttyhelm.cli.printing import notify, one_line
+from ttyhelm.cli.output import notify, one_line
 from ttyhelm.tools.tool import brief
 
 # Control characters but tab and newline, and those that reorder text.

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import click
 
-from ttyhelm.api.watching import ASK_TIMEOUT_S, ServePage
-from ttyhelm.cli.connecting import client, open_session
+from ttyhelm.api.viewers import ASK_TIMEOUT_S, ServePage
+from ttyhelm.cli.connection import client, open_session
 from ttyhelm.cli.options import json_option, session_option
-from ttyhelm.cli.printing import STILL_RUNNING, notify, one_line, report, wants_json
+from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, wants_json
 
 
 @click.command(short_help="Watch every session in a browser, and take the keyboard.")

@@ -4,9 +4,9 @@ import click
 
 from ttyhelm.api.results import OperationInfo
 from ttyhelm.cli import results
-from ttyhelm.cli.connecting import open_session
+from ttyhelm.cli.connection import open_session
 from ttyhelm.cli.options import json_option, session_option
-from ttyhelm.cli.printing import STILL_RUNNING, notify, one_line, report, wants_json
+from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, wants_json
 
 
 @click.command(short_help="Wait for a run, a job or an approval, for text, for quiet or for the end.")

@@ -10,10 +10,10 @@ import click
 
 from ttyhelm.api.errors import BadRequest, Error
 from ttyhelm.api.requests import ListSessions, StartSession, StopSession, TransportChoice
-from ttyhelm.cli.connecting import client, start_transient
+from ttyhelm.cli.connection import client, start_transient
 from ttyhelm.cli.files import copy, transfer_options
 from ttyhelm.cli.options import headless_option, parse_and_run, policy_option, site_option, transport_option
-from ttyhelm.cli.printing import exit_after
+from ttyhelm.cli.output import exit_after
 from ttyhelm.client.attach import attach
 from ttyhelm.client.link import Client
 from ttyhelm.client.session import Session

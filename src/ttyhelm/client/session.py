@@ -24,12 +24,12 @@ from ttyhelm.api.results import (
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.client.link import Client, Listener
 from ttyhelm.client.output import Output
-from ttyhelm.client.running import RunFollower
+from ttyhelm.client.run_follower import RunFollower
 from ttyhelm.client.types import FilePath, OnProgress
 
 if TYPE_CHECKING:
     from ttyhelm.api.jobs import JobInfo
-    from ttyhelm.api.watching import Answer
+    from ttyhelm.api.viewers import Answer
 
 OnOutput = Callable[[bytes], object]
 
@@ -201,7 +201,7 @@ class Session:
 
         With `unwatched_timeout`, it stops waiting that much sooner if no page is open by then.
         """
-        from ttyhelm.api.watching import AskHuman
+        from ttyhelm.api.viewers import AskHuman
 
         request = AskHuman(
             session=self.name,
@@ -214,7 +214,7 @@ class Session:
 
     def hand_back(self, note: str = "") -> None:
         """Answers an `ask_human` with the note. It is refused while a person holds the keyboard."""
-        from ttyhelm.api.watching import HandBack
+        from ttyhelm.api.viewers import HandBack
 
         self._client.call(HandBack(session=self.name, note=note))
 
@@ -231,7 +231,7 @@ class Session:
 
     def export_html(self, file: BinaryIO) -> None:
         """Writes the session as one page that plays it back, and needs nothing else."""
-        from ttyhelm.api.watching import ExportHtml
+        from ttyhelm.api.viewers import ExportHtml
 
         self._client.call(ExportHtml(session=self.name), _Writer(file))
 

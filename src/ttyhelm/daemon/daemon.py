@@ -24,7 +24,7 @@ from ttyhelm.service.call import Call, Services
 from ttyhelm.service.dispatcher import dispatch, parse
 from ttyhelm.service.jobs import Jobs
 from ttyhelm.service.registry import Registry
-from ttyhelm.service.starting import Starter
+from ttyhelm.service.starter import Starter
 from ttyhelm.version import VERSION
 from ttyhelm.web import verbs  # also registers the handlers
 

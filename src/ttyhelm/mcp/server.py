@@ -8,7 +8,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from ttyhelm.tools.calling import TimeLimit, call_tool, schema_with_limit
+from ttyhelm.tools.calls import TimeLimit, call_tool, schema_with_limit
 from ttyhelm.tools.catalog import INSTRUCTIONS, all_tools
 from ttyhelm.tools.context import Scope
 from ttyhelm.tools.tool import Effect, Tool

@@ -21,7 +21,7 @@ from ttyhelm.service.names import session_name
 from ttyhelm.service.page_state import PageState
 from ttyhelm.service.registry import Registry
 from ttyhelm.service.run_finder import RunFinder
-from ttyhelm.service.starting import Starter
+from ttyhelm.service.starter import Starter
 from ttyhelm.service.workspaces import Workspaces
 
 

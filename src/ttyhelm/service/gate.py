@@ -11,7 +11,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from ttyhelm.api import interaction, requests, watching
+from ttyhelm.api import interaction, requests, viewers
 from ttyhelm.api.approvals import ApprovalInfo, Approve, Deny
 from ttyhelm.api.errors import Busy, Denied, Error, NeedsApproval, ShellChanged
 from ttyhelm.api.files import Download, Upload
@@ -32,8 +32,8 @@ _TYPING = (
     requests.SendText, requests.SendKeys, interaction.Advance, interaction.StepCommand, interaction.StepSend,
 )  # fmt: skip
 _NEED_NO_CLIENT = (requests.RunCommand, StartJob, requests.SendText, requests.SendKeys, interaction.Advance)
-_FOR_HUMANS = (Approve, Deny, requests.Attach, watching.TakeKeyboard)
-_NOT_FOR_THE_RESTRICTED = (watching.HandBack, watching.ServePage)
+_FOR_HUMANS = (Approve, Deny, requests.Attach, viewers.TakeKeyboard)
+_NOT_FOR_THE_RESTRICTED = (viewers.HandBack, viewers.ServePage)
 _WAITING_FIELDS = ("session", "timeout", "until_input")  # a request that differs only in these is the same
 _STILL_WATCHED_S = 1.0
 _PROMPT_RETURNS_S = 0.5

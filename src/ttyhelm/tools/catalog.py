@@ -5,7 +5,7 @@ from contextlib import suppress
 from ttyhelm.api.errors import BadConfig
 from ttyhelm.config import SettingsFile
 from ttyhelm.paths import Home
-from ttyhelm.tools import asking, crew, files, jobs, running, screen, sessions
+from ttyhelm.tools import crew, files, help_requests, jobs, runs, screen, sessions
 from ttyhelm.tools.tool import Tool
 
 INSTRUCTIONS = """\
@@ -22,10 +22,10 @@ def all_tools() -> list[Tool]:
         settings.current()
     return [
         *sessions.TOOLS,
-        *running.TOOLS,
+        *runs.TOOLS,
         *screen.TOOLS,
         *files.TOOLS,
-        *asking.TOOLS,
+        *help_requests.TOOLS,
         *crew.tools(settings.last_good.crew),
         *jobs.TOOLS,
     ]

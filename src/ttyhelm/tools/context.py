@@ -12,7 +12,7 @@ from ttyhelm.api.errors import Denied
 from ttyhelm.api.record import Request
 from ttyhelm.api.requests import RunCommand
 from ttyhelm.client.link import Client, Exchange, Link, Listener, OnNotice
-from ttyhelm.client.running import RunFollower
+from ttyhelm.client.run_follower import RunFollower
 from ttyhelm.client.session import Session
 from ttyhelm.tools.call_job import CallJob
 

@@ -19,7 +19,7 @@ from ttyhelm.transports.direct.endpoint import Endpoint
 from ttyhelm.transports.direct.handover import Handover
 from ttyhelm.transports.direct.jupyter import JupyterTransport
 from ttyhelm.transports.direct.jupyter_server import JupyterServer
-from ttyhelm.transports.direct.recognising import Page, recognise
+from ttyhelm.transports.direct.recognition import Page, recognise
 from ttyhelm.transports.direct.route import Route
 from ttyhelm.transports.direct.ttyd import TtydServer
 from ttyhelm.transports.direct.websocket import WebSocketTransport

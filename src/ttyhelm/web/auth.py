@@ -7,7 +7,7 @@ from collections.abc import Collection
 from aiohttp import web
 
 from ttyhelm.api.errors import BadRequest, Denied
-from ttyhelm.web import serving
+from ttyhelm.web import servers
 
 TICKET_S = 30.0
 MAX_BODY_BYTES = 64 * 1024
@@ -40,7 +40,7 @@ class Tickets:
 
 
 def check_source(request: web.BaseRequest, trusted_hosts: Collection[str]) -> None:
-    serving.check_host(request, [host.lower() for host in trusted_hosts])
+    servers.check_host(request, [host.lower() for host in trusted_hosts])
     headers = request.headers
     host = headers["Host"].lower()
     if headers.get("Origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):

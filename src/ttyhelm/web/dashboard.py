@@ -9,13 +9,13 @@ from typing import Any
 
 from aiohttp import web
 
-from ttyhelm.api import approvals, crew, requests, watching
+from ttyhelm.api import approvals, crew, requests, viewers
 from ttyhelm.api.errors import BadRequest, Denied, Error, Exists, NotFound
 from ttyhelm.api.record import Request, field_names
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.call import Call, Channel, NoChannel, Services
 from ttyhelm.service.dispatcher import dispatch
-from ttyhelm.web import auth, documents, serving
+from ttyhelm.web import auth, documents, servers
 from ttyhelm.web.socket_channel import SocketChannel, parse
 
 USUAL_PORT = 8760  # the browser keeps the theme and the leave to notify by port
@@ -30,11 +30,11 @@ CALLS: tuple[type[Request[Any]], ...] = (
     requests.ListSessions,
     requests.Resize,
     requests.StopSession,
-    watching.HandBack,
-    watching.OpenSession,
-    watching.TakeKeyboard,
+    viewers.HandBack,
+    viewers.OpenSession,
+    viewers.TakeKeyboard,
 )
-STREAMS: tuple[type[Request[Any]], ...] = (requests.ExportCast, watching.FollowBoard, watching.Watch)
+STREAMS: tuple[type[Request[Any]], ...] = (requests.ExportCast, viewers.FollowBoard, viewers.Watch)
 
 _FILES = {"/page.js": "text/javascript", "/page.css": "text/css", "/icon.svg": "image/svg+xml"}
 _HEARTBEAT_S = 30.0
@@ -66,10 +66,10 @@ class Dashboard:
             raise
         self._services.on_shutdown.append(self._runner.cleanup)
 
-    def invite(self) -> watching.PageInfo:
+    def invite(self) -> viewers.PageInfo:
         """The secret is in the fragment, which a browser sends to no server or proxy."""
-        base = f"http://{serving.LOOPBACK}:{self.port}/#key="
-        return watching.PageInfo(url=base + self.secret, url_for_once=base + self._invitations.issue())
+        base = f"http://{servers.LOOPBACK}:{self.port}/#key="
+        return viewers.PageInfo(url=base + self.secret, url_for_once=base + self._invitations.issue())
 
     async def _answer(self, request: web.Request) -> web.StreamResponse:
         settings = self._services.registry.settings
@@ -81,7 +81,7 @@ class Dashboard:
                 return await self._stream(request)
             response = await self._control(request) if request.method == "POST" else self._file(request)
         except Error as error:
-            response = serving.error_reply(error)
+            response = servers.error_reply(error)
         response.headers.update(auth.HEADERS)
         response.headers.setdefault("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
         return response
@@ -99,12 +99,12 @@ class Dashboard:
         name = request.path.removeprefix("/api/")
         if not (name == "enter" and self._invitations.redeem(auth.bearer(request))):
             auth.check_secret(request, self.secret)
-        fields = await serving.json_body(request)
+        fields = await servers.json_body(request)
         if name == "enter":
-            return serving.reply(result=self.secret)
+            return servers.reply(result=self.secret)
         if name == "ticket":
-            return serving.reply(result=self._tickets.issue())
-        return serving.reply(result=await self._dispatch(CALLS, name, fields, NoChannel()))
+            return servers.reply(result=self._tickets.issue())
+        return servers.reply(result=await self._dispatch(CALLS, name, fields, NoChannel()))
 
     async def _stream(self, request: web.Request) -> web.WebSocketResponse:
         """One request for each socket. The first message is the request, and the last its outcome."""
@@ -162,7 +162,7 @@ class Dashboard:
 _dashboards: list[Dashboard] = []
 
 
-async def serve(call: Call, request: watching.ServePage) -> Dashboard:
+async def serve(call: Call, request: viewers.ServePage) -> Dashboard:
     """The page on the port that is asked for, which is started if need be."""
     documents.built("page.js")  # better an error here than an empty page
     call.services.workspaces.remember(call.caller, request.env, replace=True)
@@ -178,5 +178,5 @@ async def serve(call: Call, request: watching.ServePage) -> Dashboard:
 def _listen(port: int | None) -> socket.socket:
     if port is None:
         with suppress(Exists):
-            return serving.listen(USUAL_PORT)
-    return serving.listen(port or 0)
+            return servers.listen(USUAL_PORT)
+    return servers.listen(port or 0)

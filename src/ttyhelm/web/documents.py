@@ -11,7 +11,7 @@ from typing import Any
 from ttyhelm.api.errors import NotFound
 from ttyhelm.api.record import as_json
 from ttyhelm.api.requests import ExportCast, GetStatus, ListRuns
-from ttyhelm.api.watching import ExportHtml
+from ttyhelm.api.viewers import ExportHtml
 from ttyhelm.service.call import Call, Channel, NoChannel
 from ttyhelm.service.dispatcher import dispatch
 from ttyhelm.service.verbs.evidence import recorded_journals

@@ -18,7 +18,7 @@ from ttyhelm.policy.caller import Caller
 from ttyhelm.service.call import Call, NoChannel, Services
 from ttyhelm.service.dispatcher import dispatch
 from ttyhelm.service.verbs.interaction import start
-from ttyhelm.web import serving
+from ttyhelm.web import servers
 from ttyhelm.web.stash import INTERACTIONS
 
 ROUTES: dict[tuple[str, str], type[SessionRequest[Any]]] = {
@@ -42,7 +42,7 @@ class InteractServer:
         self._prefix = f"/{secret}" if secret else ""
         self._listener = listener
         self.port = listener.getsockname()[1]
-        self.url = f"http://{serving.LOOPBACK}:{self.port}{self._prefix}"
+        self.url = f"http://{servers.LOOPBACK}:{self.port}{self._prefix}"
         self._runner = web.ServerRunner(
             web.Server(self._answer, access_log=None), shutdown_timeout=_FAREWELL_S
         )
@@ -74,7 +74,7 @@ class InteractServer:
     async def _answer(self, request: web.BaseRequest) -> web.Response:
         try:
             kind = self._route(request)
-            fields = await serving.json_body(request)
+            fields = await servers.json_body(request)
             if unknown := fields.keys() - kind.__annotations__.keys():
                 known = ", ".join(kind.__annotations__) or "none"
                 raise BadRequest(f"unknown field {min(unknown)!r}", f"the fields here are: {known}")
@@ -84,15 +84,15 @@ class InteractServer:
                 raise SessionEnded("the program has ended, and its session drives another", "start it again")
             result = await dispatch(self._call, kind.__name__, fields | {"session": name})
         except Error as error:
-            return serving.error_reply(error)
+            return servers.error_reply(error)
         if kind is api.StepClose:
             await self._site.stop()  # the port is free by the time that the caller hears
             await self._free_port()
             self.stop_soon()
-        return serving.reply(result={"steps": result} if kind is api.ListSteps else result)
+        return servers.reply(result={"steps": result} if kind is api.ListSteps else result)
 
     def _route(self, request: web.BaseRequest) -> type[SessionRequest[Any]]:
-        serving.check_host(request)
+        servers.check_host(request)
         headers = request.headers
         if "Origin" in headers or "Referer" in headers or headers.get("Sec-Fetch-Site", "none") != "none":
             raise Denied("a web page may not drive a terminal", "use curl or a script")
@@ -114,7 +114,7 @@ async def serve(call: Call, request: api.ServeInteraction) -> api.InteractionInf
         in_the_way = old.port == request.port or old.interaction.session.header.name == name
         if in_the_way and old.interaction.run.finished:
             await old.stop_soon()
-    listener = serving.listen(request.port)  # first, so that nothing is started that could not be reached
+    listener = servers.listen(request.port)  # first, so that nothing is started that could not be reached
     try:
         await start(call, request)
     except BaseException:

@@ -1,6 +1,6 @@
 // Requests that policy holds for a person.
 
-import { part } from "../daemon/board";
+import { part } from "../daemon/pageState";
 
 export const approvals = part("approvals");
 

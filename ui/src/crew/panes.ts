@@ -1,7 +1,7 @@
 // The crew's parts of the board.
 
 import { computed } from "@preact/signals";
-import { part } from "../daemon/board";
+import { part } from "../daemon/pageState";
 
 const ACTIVITIES = {
   idle: { state: "idle", text: "Idle" },

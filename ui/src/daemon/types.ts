@@ -1,4 +1,4 @@
-// The shapes of `api/` and `service/verbs/board.py`, as far as the page uses them.
+// The shapes of `api/` and `service/verbs/page_state.py`, as far as the page uses them.
 
 export interface Status {
   name: string;

@@ -3,7 +3,7 @@ import { Icon, IconButton } from "../common/controls";
 import { Message } from "../common/Message";
 import { ThemeButton } from "../common/theme";
 import { CrewBar } from "../crew/CrewBar";
-import { connection, refusal } from "../daemon/board";
+import { connection, refusal } from "../daemon/pageState";
 import { dialog, problem, show, view } from "../tab/state";
 import { allowNotifications, permission, summonses } from "./attention";
 import { Dialogs } from "./Dialogs";

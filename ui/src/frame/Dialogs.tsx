@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { CHORDS } from "../common/chords";
-import { sessions, workspaces } from "../daemon/board";
+import { sessions, workspaces } from "../daemon/pageState";
 import type { Session } from "../daemon/types";
 import { act, dialog, show } from "../tab/state";
 

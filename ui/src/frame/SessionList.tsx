@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { Icon } from "../common/controls";
-import { sessions } from "../daemon/board";
+import { sessions } from "../daemon/pageState";
 import { activity } from "../panes/activity";
 import { ended, show, view } from "../tab/state";
 

@@ -1,7 +1,7 @@
 // The panes: all of them in a grid, or one.
 
 import { Message } from "../common/Message";
-import { connection, sessions } from "../daemon/board";
+import { connection, sessions } from "../daemon/pageState";
 import { OpeningPane } from "../panes/OpeningPane";
 import { Pane } from "../panes/Pane";
 import { EndedPane } from "../replay/EndedPane";

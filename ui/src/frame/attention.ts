@@ -3,7 +3,7 @@
 import { computed, effect, signal } from "@preact/signals";
 import { approvals } from "../approvals/held";
 import { blockedPanes } from "../crew/panes";
-import { sessions } from "../daemon/board";
+import { sessions } from "../daemon/pageState";
 import { show } from "../tab/state";
 
 interface Summons {

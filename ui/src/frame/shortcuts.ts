@@ -1,7 +1,7 @@
 // The chords that reach beyond one terminal.
 
 import { chord } from "../common/chords";
-import { sessions } from "../daemon/board";
+import { sessions } from "../daemon/pageState";
 import { handBack, show, typeInto, view } from "../tab/state";
 
 export function listenForShortcuts(): void {

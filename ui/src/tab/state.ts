@@ -1,7 +1,7 @@
 // What this tab is showing, and the actions that several parts of it share.
 
 import { computed, effect, signal } from "@preact/signals";
-import { connection, sessions } from "../daemon/board";
+import { connection, sessions } from "../daemon/pageState";
 import { call } from "../daemon/requests";
 import type { Session, Status } from "../daemon/types";
 

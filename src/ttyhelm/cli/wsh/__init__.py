@@ -3,7 +3,7 @@
 import sys
 from typing import NoReturn
 
-from ttyhelm.cli.printing import exit_after
+from ttyhelm.cli.output import exit_after
 from ttyhelm.cli.words import command_in, split_command
 from ttyhelm.cli.wsh.connection import connect
 

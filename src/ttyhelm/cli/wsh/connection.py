@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from ttyhelm.api.errors import Error, SessionEnded, StorageFailed
 from ttyhelm.api.requests import GetStatus, StartSession, StopSession, TransportChoice
-from ttyhelm.cli.connecting import client, start_transient
-from ttyhelm.cli.printing import notify
+from ttyhelm.cli.connection import client, start_transient
+from ttyhelm.cli.output import notify
 from ttyhelm.client.attach import attach
 from ttyhelm.client.link import Client
 from ttyhelm.client.pipe import pipe

@@ -3,7 +3,7 @@
 from ttyhelm.service.verbs import (
     approvals,
     crew,
-    crew_page,
+    crew_view,
     doctor,
     evidence,
     files,
@@ -16,13 +16,13 @@ from ttyhelm.service.verbs import (
     screen,
     sessions,
     steps,
-    watching,
+    viewers,
 )
 
 __all__ = [
     "approvals",
     "crew",
-    "crew_page",
+    "crew_view",
     "doctor",
     "evidence",
     "files",
@@ -35,5 +35,5 @@ __all__ = [
     "screen",
     "sessions",
     "steps",
-    "watching",
+    "viewers",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ttyhelm.api.record import as_json
-from ttyhelm.api.watching import FollowBoard
+from ttyhelm.api.viewers import FollowBoard
 from ttyhelm.live.session import Session
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.page_state import PARTS, part

@@ -19,7 +19,7 @@ from ttyhelm.live.scheduler import Order, check_command
 from ttyhelm.live.session import INTERRUPT_S, Session
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.cancellation import CancelOnInterrupt
-from ttyhelm.service.starting import other_host
+from ttyhelm.service.starter import other_host
 
 _UNATTENDED_QUEUE_S = 30.0
 

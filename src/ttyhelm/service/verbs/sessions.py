@@ -4,7 +4,7 @@ from ttyhelm.api.requests import GetStatus, ListSessions, StartSession, StopSess
 from ttyhelm.api.results import Status
 from ttyhelm.live.connect import wait_connected
 from ttyhelm.service.call import Call, handler
-from ttyhelm.service.starting import STOPPED, describe
+from ttyhelm.service.starter import STOPPED, describe
 
 
 @handler

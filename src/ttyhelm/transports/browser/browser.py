@@ -19,7 +19,7 @@ from ttyhelm.transports.browser.profile import remove_profile
 from ttyhelm.transports.browser.recipes import find_recipe
 from ttyhelm.transports.browser.tab import PAGE_SCRIPT, Tab
 from ttyhelm.transports.browser.transport import BrowserTransport
-from ttyhelm.transports.browser.waiting import Watcher, patience
+from ttyhelm.transports.browser.watcher import Watcher, patience
 
 Notify = Callable[[str], None]
 

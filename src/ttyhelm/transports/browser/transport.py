@@ -12,7 +12,7 @@ from playwright.async_api import JSHandle
 
 from ttyhelm.transports.base import Receiver, Traits, Transport
 from ttyhelm.transports.browser.tab import Tab
-from ttyhelm.transports.browser.waiting import Found, Watcher
+from ttyhelm.transports.browser.watcher import Found, Watcher
 
 _MESSAGE_BYTES = 256 * 1024
 _FRESH_SCREEN = b"\x1b[?1049l\x1b[!p\x1b[?2004l\x1b[H\x1b[2J"  # a full reset would also take the scrollback

@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ttyhelm.agent.context_window import GAP, shortened, size
 from ttyhelm.agent.events import Call, Replied, Returned, Said
-from ttyhelm.agent.shortening import GAP, shortened, size
 
 
 def step(number, lengths):

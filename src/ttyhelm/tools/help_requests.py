@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ttyhelm.api.watching import HOW_TO_WATCH
+from ttyhelm.api.viewers import HOW_TO_WATCH
 from ttyhelm.tools.context import Context
 from ttyhelm.tools.tool import WAIT_S, Effect, Result, SessionName, Timeout, tool
 

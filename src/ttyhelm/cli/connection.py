@@ -7,7 +7,7 @@ from pathlib import Path
 from ttyhelm.api.errors import LoginRequired
 from ttyhelm.api.requests import Login, StartSession
 from ttyhelm.api.results import Status
-from ttyhelm.cli.printing import notify, wants_json
+from ttyhelm.cli.output import notify, wants_json
 from ttyhelm.client.link import Client
 from ttyhelm.client.session import Session
 

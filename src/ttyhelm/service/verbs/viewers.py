@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from ttyhelm.api import watching as api
+from ttyhelm.api import viewers as api
 from ttyhelm.api.errors import BadRequest, Denied, Exists, TooLarge
 from ttyhelm.api.requests import StartSession
 from ttyhelm.api.results import Status
