@@ -120,7 +120,7 @@ def test_nothing_reaches_the_shell_once_the_program_has_ended(wt, term, interact
     assert term.run("ls").output == ""
 
 
-def test_the_fence(term, interact):
+def test_authentication(term, interact):
     python = interact("python3 -q")
     without_secret = Driver(python.url.rpartition("/")[0])
     assert without_secret.request("health")[0] == 403

@@ -12,7 +12,7 @@ from ttyhelm.live.scheduler import no_verdict
 
 @pytest.mark.needs("dash")
 def test_a_raw_stream_bypasses_screen_and_journal(tmp_path):
-    async def lend():
+    async def use_raw_stream():
         async with session_in_process(tmp_path, ["dash"]) as (session, caller):
             async with open_raw(session, caller, no_verdict, "pipe", "a test", math.inf) as stream:
                 await stream.start("head -n 1 | tr a-z A-Z")
@@ -24,7 +24,7 @@ def test_a_raw_stream_bypasses_screen_and_journal(tmp_path):
                     received += data
             return received, session.snapshot().lines, session.journal
 
-    received, lines, journal = asyncio.run(lend())
+    received, lines, journal = asyncio.run(use_raw_stream())
     assert received == b"payload\r\nPAYLOAD\r\n"
     assert "payload" not in "".join(lines).lower()
     assert not any(b"payload" in path.read_bytes().lower() for path in journal.directory.iterdir())

@@ -35,7 +35,7 @@ class Visitor:
     def refusal(self, *args, **headers):
         return self.post(*args, **headers).get("error", {}).get("code")
 
-    def stream(self, ticket, verb="FollowBoard", fields=None, **options):
+    def stream(self, ticket, verb="FollowPageState", fields=None, **options):
         """The first message in answer, or the status that refused the socket."""
 
         async def first_message():

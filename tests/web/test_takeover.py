@@ -62,13 +62,13 @@ def test_the_mouse_reaches_the_program_once_the_keyboard_is_held(term, pane):
     assert term.wait_done().output.endswith(r"$'\E[<0;1;1M\E[<0;1;1'")  # press, and release
 
 
-def test_ctrl_c_gets_through_while_the_stream_is_lent(wt, page, name, gate):
-    borrower = replace(wt, executable=SCRIPTS / "wsh").spawn("-s", name, "local", "--", str(gate))
+def test_ctrl_c_gets_through_a_raw_stream(wt, page, name, gate):
+    holder = replace(wt, executable=SCRIPTS / "wsh").spawn("-s", name, "local", "--", str(gate))
     gate.wait_reached()
     pane = Pane(page, ttyhelm.session(name))
     pane.type("dropped")
     page.keyboard.press("Control+c")
-    assert finish(borrower).status != 0
+    assert finish(holder).status != 0
 
 
 def test_ask_human_gets_a_password_typed_unseen(wt, term, page):

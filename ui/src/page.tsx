@@ -1,5 +1,5 @@
 import { render } from "preact";
-import { followBoard } from "./daemon/pageState";
+import { followPageState } from "./daemon/pageState";
 import { App } from "./frame/App";
 import { callForAttention } from "./frame/attention";
 import { listenForShortcuts } from "./frame/shortcuts";
@@ -11,4 +11,4 @@ import "./styles/replay.css";
 render(<App />, document.body.appendChild(document.createElement("div")));
 listenForShortcuts();
 callForAttention();
-void followBoard();
+void followPageState();

@@ -1,6 +1,6 @@
 """Requests and results about files.
 
-During a transfer the two sides take turns in DATA frames, each a `note` or a `block`:
+During a transfer the two sides alternate in DATA frames, each a `note` or a `block`:
 
     Upload    daemon: kept, digest, algorithm, umask    what an earlier try left on the far side
               client: offset, then blocks, then its digests, or at any time `abandon`

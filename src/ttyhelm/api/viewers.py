@@ -56,7 +56,7 @@ class Watch(SessionRequest[None]):
     id: str  # the name may have gone to another session, which must not get keys meant for this one
 
 
-class FollowBoard(Request[None]):
+class FollowPageState(Request[None]):
     """Each DATA frame is JSON: for each part, the items that have changed, or null for those that went."""
 
 

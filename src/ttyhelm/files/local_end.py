@@ -1,4 +1,4 @@
-"""The daemon's turns in a transfer."""
+"""The daemon's side of a transfer's dialogue."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable

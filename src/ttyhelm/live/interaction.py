@@ -58,7 +58,7 @@ class Interaction:
         await asyncio.shield(self._opening)
         async with self._in_order:
             deadline, output, stepper = deadline_in(timeout), "", self._stepper
-            await self._put_aside()
+            await self._keep_for_drain()
             self._check_alive()
             *first_lines, last_line = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
             for line, until in [*((line, None) for line in first_lines), (last_line, pattern)]:
@@ -90,7 +90,7 @@ class Interaction:
         await asyncio.shield(self._opening)
         async with self._in_order:
             session, deadline = self.session, deadline_in(timeout)
-            await self._put_aside()
+            await self._keep_for_drain()
             self._check_alive()
             if data := (text or "").encode(errors="replace") + session.encode("", keys=keys or []):
                 session.press(caller, data, permit)
@@ -107,7 +107,7 @@ class Interaction:
         """The output that no step has returned."""
         await asyncio.shield(self._opening)
         async with self._in_order:
-            await self._put_aside()
+            await self._keep_for_drain()
             output, self._unreturned = self._unreturned + self._text.pending, ""
             output = output.removeprefix(self._returned_pending)
             self._stepper.in_step = self._stepper.shows_prompt()
@@ -115,11 +115,11 @@ class Interaction:
             return self._remember(self._step("drain", "prompt" if self._stepper.in_step else None, output))
 
     async def close(self, caller: Caller) -> Step:
-        """Ends the program. It does not wait its turn, as it must also end a step that waits for ever."""
+        """Ends the program. It skips the queue of steps, as it must also end one that waits for ever."""
         await kill(self.session, self.run, caller, politely=True)
         await self._opening
         async with self._in_order:
-            await self._put_aside()
+            await self._keep_for_drain()
             return self._remember(self._step("close", "exited", self._unreturned))
 
     async def _open(self) -> None:
@@ -133,8 +133,8 @@ class Interaction:
         while self._text.advance() and time.monotonic() < give_up:
             await asyncio.sleep(0)
 
-    async def _put_aside(self) -> None:
-        """What came between two steps belongs to neither."""
+    async def _keep_for_drain(self) -> None:
+        """Keeps what came between two steps for `drain`, since it belongs to neither."""
         await self._read_on()
         self._unreturned = (self._unreturned + self._text.take()[0])[-MAX_CHARACTERS:]
         self._stepper.in_step |= self._stepper.shows_prompt() and self._console.quiet_for >= REDRAWN_S

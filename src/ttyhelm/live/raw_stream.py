@@ -111,8 +111,8 @@ async def open_raw(
     label: str,
     deadline: float,
 ) -> AsyncIterator[RawStream]:
-    """Takes a turn at the terminal. The journal records only how much passed each way."""
-    async with session.scheduler.turn(deadline):
+    """Queues, then opens a raw stream. The journal records only how much passed each way."""
+    async with session.scheduler.slot(deadline):
         stream = RawStream(session, Order("", caller, permit, deadline, kind, label))
         try:
             yield stream

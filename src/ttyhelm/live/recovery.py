@@ -92,7 +92,7 @@ async def settle(session: Session) -> None:
 async def _end_raw_run(session: Session, run: Run) -> None:
     """Its other end went with the last daemon."""
     console = session.console
-    async with session.scheduler.turn(math.inf):
+    async with session.scheduler.slot(math.inf):
         for _ in range(_ABORTS):  # in the middle of a block, Ctrl-C is mere data
             if not run.finished:
                 session.scheduler.press(CTRL_C)

@@ -97,12 +97,12 @@ class Scheduler:
         self._watcher: asyncio.Task[None] | None = None
         self.killing = asyncio.Lock()  # while it is held, only the kill's own commands are typed
 
-    def turn(self, deadline: float) -> "_Turn":
-        """A caller's place in the queue. One whose deadline passes there never gets the shell."""
-        return _Turn(self, self._queue, deadline)
+    def slot(self, deadline: float) -> "_Slot":
+        """Queues for the sole right to type commands. A caller whose deadline passes first gets `busy`."""
+        return _Slot(self, self._queue, deadline)
 
     async def start(self, order: Order) -> Run:
-        """Types a command. Call it in a `turn`."""
+        """Types a command. Call it in a `slot`."""
         if self._console.journal.header.framing == "verbatim":
             return await self._start_verbatim(order)
         await self._get_ready(order)
@@ -308,7 +308,7 @@ class Scheduler:
             await console.changed.wait(time.monotonic() + _PROMPT_IS_BACK_S / 2)
 
 
-class _Turn:
+class _Slot:
     def __init__(self, scheduler: Scheduler, queue: asyncio.Lock, deadline: float) -> None:
         self._scheduler = scheduler
         self._queue = queue

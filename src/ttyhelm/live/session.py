@@ -107,7 +107,7 @@ class Session:
         return self.console.has_responded() and prompt_kind(self.view().line) == "shell"
 
     async def start_run(self, order: Order) -> Run:
-        """Types a command. Call it in a `scheduler.turn`."""
+        """Types a command. Call it in a `scheduler.slot`."""
         self.agent_driven |= order.caller.kind == "agent"
         run = await self.scheduler.start(order)
         self.echo, self.screen_matches = EchoFilter(), {}
@@ -152,8 +152,8 @@ class Session:
         if b"\r" in keys.removesuffix(b"\r"):
             raise BadRequest("a secret is one line", "send each line once it is asked for")
         give_up, run = time.monotonic() + _SECRET_WAIT_S, self.runs.current
-        shells_turn = (Phase.AT_PROMPT, Phase.PROMPT_DUE, Phase.TYPED, Phase.GREETING)
-        while self.state.phase in shells_turn or not takes_secret(self.view()):
+        shell_reads = (Phase.AT_PROMPT, Phase.PROMPT_DUE, Phase.TYPED, Phase.GREETING)
+        while self.state.phase in shell_reads or not takes_secret(self.view()):
             if time.monotonic() > give_up or (run and run.finished):
                 hint = "look with `wt snapshot`, and send it at its prompt; or use `wt ask-human`"
                 raise BadRequest("nothing is asking for a secret, so it was not typed", hint)
@@ -244,7 +244,9 @@ class Session:
         self.keyboard.admit(caller.kind)
         self.agent_driven |= caller.kind == "agent"
         if run := self.raw_run:
-            raise Busy(f"the terminal is lent to {run.command}", "wait for that to end, or stop it")
+            raise Busy(
+                f"the terminal carries the raw stream of {run.command}", "wait for that to end, or stop it"
+            )
 
     def _expect_echo(self, typed: list[str], view: View, keys: bytes) -> None:
         state = self.state

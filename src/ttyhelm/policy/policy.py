@@ -51,7 +51,7 @@ class Policy:
         cwd: str | None = None,
         default: Decision | None = None,
     ) -> Verdict:
-        """For a program that is started with no shell, or an act of ours that is named like one."""
+        """For a program that is started with no shell, or an action of ours that is named like one."""
         return strictest(self._verdicts([Command.of(argv)], site, cwd, default or self.default))
 
     def objections(self, line: str, *, site: str | None = None) -> Verdict:

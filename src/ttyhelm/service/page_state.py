@@ -1,25 +1,8 @@
-"""What the page shows besides terminals: named parts, each a set of items by key.
-
-To add a part, decorate a function with `@part`, and call `PageState.changed` when its items may differ.
-Parts are also read again shortly after any session's output.
-"""
+"""The signal that what the page shows has changed."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from ttyhelm.service.call import Call
-
-Part = Callable[["Call"], Mapping[str, Any]]
-PARTS: dict[str, Part] = {}
-
-
-def part(function: Part) -> Part:
-    """The part has the function's name. It returns new objects each time, so that changes can be seen."""
-    PARTS[function.__name__] = function
-    return function
 
 
 class PageState:

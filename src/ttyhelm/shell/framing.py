@@ -8,7 +8,8 @@ from importlib.resources import files
 from typing import Literal
 
 # A job runs in a subshell, so that all of it can be killed. Input that is left unread is thrown away after
-# a program that was driven, and after a command that had the stream on loan and failed.
+# a program that was driven, and after a command that had the raw stream and failed. The helpers in running
+# shells know these words, so they cannot change.
 Mode = Literal["job", "driven", "lent"]
 
 DIALECTS = ("bash", "zsh", "sh")

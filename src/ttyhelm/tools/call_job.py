@@ -3,20 +3,28 @@
 import secrets
 import time
 from concurrent.futures import Future, wait
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from ttyhelm.api.jobs import JobOutput, JobState
-
-if TYPE_CHECKING:
-    from ttyhelm.tools.context import Context
 
 CANCEL_AGAIN_S = 3.0  # a run that has heard its interrupt answers sooner
 
 
-class CallJob:
-    """It is a thread of this process, so the daemon does not know of it, and it ends with the server."""
+class Cancellable(Protocol):
+    """What a job needs of its call's context."""
 
-    def __init__(self, tool: str, session: str, context: "Context", work: Future[dict[str, Any]]) -> None:
+    progress: str | None
+
+    @property
+    def was_cancelled(self) -> bool: ...
+
+    def cancel(self) -> None: ...
+
+
+class CallJob:
+    """A tool call as a job. It is a thread here: the daemon does not know it, and it ends with the server."""
+
+    def __init__(self, tool: str, session: str, context: Cancellable, work: Future[dict[str, Any]]) -> None:
         self.id = f"call-{secrets.token_hex(3)}"
         self.announced = False
         self._tool = tool
@@ -30,7 +38,7 @@ class CallJob:
 
     def kill(self) -> None:
         while not self._work.done():
-            self._context.client.cancel()
+            self._context.cancel()
             self.wait(CANCEL_AGAIN_S)
 
     def info(self) -> JobOutput:
@@ -40,7 +48,7 @@ class CallJob:
         error = result and result.get("error")
         state: JobState = "done" if is_over else "running"
         exit_code, reason = None, None
-        if is_over and self._context.client.cancelled_at and (error or not result):
+        if is_over and self._context.was_cancelled and (error or not result):
             state, result = "killed", None  # the error is only that of its closed connection
         elif error:
             exit_code, reason = 255, f"{self._tool} failed: {error['message']}"

@@ -68,7 +68,7 @@ async def call_tool(
     """
     context, started = Context(scope), time.monotonic()
     context.client.deadline = started + limit.waits_end if limit else None
-    thread = ThreadPoolExecutor(1)  # in a shared pool, long waits would keep a Ctrl-C from its turn
+    thread = ThreadPoolExecutor(1)  # in a shared pool, long waits would hold up a Ctrl-C
     work = thread.submit(_answer, tool, context, arguments)
     thread.shutdown(wait=False)
     answer, is_following = asyncio.wrap_future(work), True
@@ -114,7 +114,7 @@ def _as_job(
 
 def _cancel(context: Context, work: Future[dict[str, Any]]) -> None:
     if not work.done():
-        context.client.cancel()
+        context.cancel()
         asyncio.get_running_loop().call_later(CANCEL_AGAIN_S, _cancel, context, work)
 
 

@@ -53,6 +53,13 @@ class Context:
         self.progress: str | None = None  # a line for whoever waits on the call
         self.is_job = False  # the call has been answered with `running`, and goes on
 
+    @property
+    def was_cancelled(self) -> bool:
+        return self.client.cancelled_at is not None
+
+    def cancel(self) -> None:
+        self.client.cancel()
+
     def session(self, name: str | None) -> Session:
         return Session(self.client, name)
 

@@ -84,7 +84,7 @@ def _run(context: Context, sandbox: Sandbox, argv: list[str], timeout: float) ->
 
 
 def _admit(context: Context, sandbox: Sandbox, argv: list[str]) -> None:
-    """The layers in turn, so that nobody is asked about what would be refused anyway."""
+    """Checks the layers in order, so that nobody is asked about what would be refused anyway."""
     workspace = str(sandbox.boundary.workspace)
     verdict = load_policy("workspace", context.client.home.config, workspace).judge_argv(argv, cwd=workspace)
     if verdict.decision == "deny":

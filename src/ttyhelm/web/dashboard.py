@@ -34,7 +34,7 @@ CALLS: tuple[type[Request[Any]], ...] = (
     viewers.OpenSession,
     viewers.TakeKeyboard,
 )
-STREAMS: tuple[type[Request[Any]], ...] = (requests.ExportCast, viewers.FollowBoard, viewers.Watch)
+STREAMS: tuple[type[Request[Any]], ...] = (requests.ExportCast, viewers.FollowPageState, viewers.Watch)
 
 _FILES = {"/page.js": "text/javascript", "/page.css": "text/css", "/icon.svg": "image/svg+xml"}
 _HEARTBEAT_S = 30.0

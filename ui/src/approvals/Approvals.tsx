@@ -2,7 +2,7 @@
 
 import { useRef } from "preact/hooks";
 import type { Approval } from "../daemon/types";
-import { act, showProblem } from "../tab/state";
+import { perform, showProblem } from "../tab/state";
 import "./approvals.css";
 import { approvals, visible } from "./held";
 import { useSlots } from "./useSlots";
@@ -39,7 +39,7 @@ function Card({ held }: { held: Approval }) {
     if (sent.current) return;
     sent.current = true;
     showProblem("");
-    sent.current = (await act(verb, { id: held.id, ...fields })) !== undefined;
+    sent.current = (await perform(verb, { id: held.id, ...fields })) !== undefined;
   }
   function deny(event: SubmitEvent): void {
     event.preventDefault();

@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import type { Member } from "../daemon/types";
-import { act, show } from "../tab/state";
+import { perform, show } from "../tab/state";
 import "./crew.css";
 import { panes, rosters } from "./panes";
 
@@ -39,7 +39,7 @@ export function CrewBar() {
 }
 
 function SeatButton({ workspace, member, label, accent, available, reason }: Member & { workspace: string }) {
-  const seat = async () => (await act("SeatFromPage", { workspace, member })) && show({ kind: "grid" });
+  const seat = async () => (await perform("SeatFromPage", { workspace, member })) && show({ kind: "grid" });
   return (
     <button
       disabled={!available}
@@ -62,7 +62,7 @@ function Broadcast({ workspace }: { workspace: string }) {
   async function send(event: Event) {
     event.preventDefault();
     setSending(true);
-    const sent = (await act<Sent[]>("BroadcastFromPage", { workspace, message })) ?? [];
+    const sent = (await perform<Sent[]>("BroadcastFromPage", { workspace, message })) ?? [];
     setSending(false);
     setResults(sent);
     if (sent.some(({ error }) => !error)) setMessage("");

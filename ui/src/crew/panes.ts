@@ -1,4 +1,4 @@
-// The crew's parts of the board.
+// The crew's parts of the page's state.
 
 import { computed } from "@preact/signals";
 import { part } from "../daemon/pageState";

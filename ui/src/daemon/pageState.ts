@@ -7,13 +7,13 @@ import type { Parts } from "./types";
 
 type Items = Record<string, unknown>;
 
-const board = signal<Record<string, Items>>({});
+const pageState = signal<Record<string, Items>>({});
 
 export const connection = signal<"connecting" | "live" | "lost" | "locked">("connecting");
 export const refusal = signal("");
 
 export function part<Name extends keyof Parts>(name: Name) {
-  const items = computed(() => board.value[name]);
+  const items = computed(() => pageState.value[name]);
   return computed(() => Object.values(items.value ?? {}) as Parts[Name][]);
 }
 
@@ -21,12 +21,12 @@ const unsorted = part("sessions");
 export const sessions = computed(() => unsorted.value.toSorted((a, b) => a.started_at - b.started_at));
 export const workspaces = part("workspaces");
 
-export async function followBoard(): Promise<never> {
+export async function followPageState(): Promise<never> {
   let failures = 0;
-  const stream = new Stream("FollowBoard", {}, (data, done) => {
+  const stream = new Stream("FollowPageState", {}, (data, done) => {
     const news = JSON.parse(new TextDecoder().decode(data)) as Record<string, Items>;
     batch(() => {
-      board.value = merged(connection.value === "live" ? board.value : {}, news);
+      pageState.value = merged(connection.value === "live" ? pageState.value : {}, news);
       connection.value = "live";
     });
     failures = 0;

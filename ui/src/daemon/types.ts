@@ -31,7 +31,7 @@ export interface Session extends Status {
   title: string;
   hold: "pinned" | "typing" | "draft" | null;
   agent_driven: boolean;
-  lent: boolean;
+  raw_stream: boolean;
   asks: { message: string; at: number }[];
   /** Only the latest. */
   runs: Run[];
@@ -70,7 +70,7 @@ export interface CrewPane {
   options: string[] | null;
 }
 
-/** The item of each part of the board. A new part in the daemon is one more line here. */
+/** The item of each part of the page's state. A new part in the daemon is one more line here. */
 export interface Parts {
   approvals: Approval;
   panes: CrewPane;

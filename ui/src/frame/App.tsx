@@ -14,8 +14,7 @@ export function App() {
   if (connection.value === "locked") {
     return (
       <Message title="This tab has no key">
-        Run <code>wt ui</code> and open the address that it prints. A key lasts until the daemon is
-        stopped.
+        Run <code>wt ui</code> and open the address that it prints. A key lasts until the daemon is stopped.
       </Message>
     );
   }

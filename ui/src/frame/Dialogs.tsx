@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { CHORDS } from "../common/chords";
 import { sessions, workspaces } from "../daemon/pageState";
 import type { Session } from "../daemon/types";
-import { act, dialog, show } from "../tab/state";
+import { perform, dialog, show } from "../tab/state";
 
 export function Dialogs() {
   const wanted = dialog.value;
@@ -51,7 +51,8 @@ function OpenDialog() {
 
 function StopDialog({ session }: { session: Session }) {
   const stop = () =>
-    sessions.value.some(({ id }) => id === session.id) && void act("StopSession", { session: session.name });
+    sessions.value.some(({ id }) => id === session.id) &&
+    void perform("StopSession", { session: session.name });
   return (
     <Dialog title={`End ${session.name}?`} action="End it" danger onSubmit={stop}>
       <p>This ends the session and everything that it started.</p>

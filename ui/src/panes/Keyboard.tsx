@@ -2,7 +2,7 @@
 
 import { Icon, IconButton } from "../common/controls";
 import type { Session } from "../daemon/types";
-import { act, handBack, typeInto } from "../tab/state";
+import { perform, handBack, typeInto } from "../tab/state";
 
 const HOLDS = {
   typing: ["You", "It goes back to the agent after 5 s without a key"],
@@ -13,7 +13,7 @@ const HOLDS = {
 export function KeyboardHolder({ session }: { session: Session }) {
   const [holder, meaning] = session.hold ? HOLDS[session.hold] : ["Agent", "Type to take the keyboard"];
   async function pin(): Promise<void> {
-    await act("TakeKeyboard", { session: session.name });
+    await perform("TakeKeyboard", { session: session.name });
     typeInto.value = session.name;
   }
   return (

@@ -1,4 +1,4 @@
-// The board has a session's latest runs. Earlier ones are fetched, and kept.
+// The page's state has a session's latest runs. Earlier ones are fetched, and kept.
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { call } from "../daemon/requests";

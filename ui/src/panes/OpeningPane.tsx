@@ -2,7 +2,7 @@
 
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Status } from "../daemon/types";
-import { act, type Order, show, typeInto, view } from "../tab/state";
+import { perform, type Order, show, typeInto, view } from "../tab/state";
 import { sizeThatFits } from "../terminal/metrics";
 import { Commands } from "./Commands";
 import { Heading } from "./Heading";
@@ -10,7 +10,7 @@ import { Heading } from "./Heading";
 export function OpeningPane({ order }: { order: Order }) {
   const box = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
-    void act<Status>("OpenSession", { ...order, ...sizeThatFits(box.current!) }).then((opened) => {
+    void perform<Status>("OpenSession", { ...order, ...sizeThatFits(box.current!) }).then((opened) => {
       if (view.value.kind !== "opening") return;
       show(opened ? { kind: "focus", name: opened.name } : { kind: "grid" });
       typeInto.value = opened?.name;

@@ -5,7 +5,7 @@ import { useRef, useState } from "preact/hooks";
 import { IconButton } from "../common/controls";
 import { paneOf } from "../crew/panes";
 import type { Session } from "../daemon/types";
-import { act, dialog, show, typeInto, view } from "../tab/state";
+import { perform, dialog, show, typeInto, view } from "../tab/state";
 import { connect } from "../terminal/live";
 import { sizeThatFits } from "../terminal/metrics";
 import { useScreen } from "../terminal/useScreen";
@@ -33,7 +33,7 @@ export function Pane({ session, alone }: { session: Session; alone: boolean }) {
   });
 
   const fit = () =>
-    display.value && void act("Resize", { session: name, ...sizeThatFits(display.value.box) });
+    display.value && void perform("Resize", { session: name, ...sizeThatFits(display.value.box) });
   const { state, text } = activity(session);
   return (
     <section
@@ -46,7 +46,7 @@ export function Pane({ session, alone }: { session: Session; alone: boolean }) {
     >
       <Heading
         status={session}
-        doing={session.lent ? `${text} (only Ctrl-C gets through)` : text}
+        doing={session.raw_stream ? `${text} (only Ctrl-C gets through)` : text}
         title={session.title}
       >
         <KeyboardHolder session={session} />

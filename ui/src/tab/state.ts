@@ -43,8 +43,8 @@ export function showProblem(text: string): void {
   problemTimer = setTimeout(() => (problem.value = ""), PROBLEM_MS);
 }
 
-/** A refusal is shown to the person, and the result is then undefined. */
-export async function act<T = null>(verb: string, fields: object): Promise<T | undefined> {
+/** Sends a request. A refusal is shown to the person, and the result is then undefined. */
+export async function perform<T = null>(verb: string, fields: object): Promise<T | undefined> {
   try {
     return await call<T>(verb, fields);
   } catch (error) {
@@ -53,7 +53,7 @@ export async function act<T = null>(verb: string, fields: object): Promise<T | u
   }
 }
 
-export const handBack = (session: Session, note = "") => act("HandBack", { session: session.name, note });
+export const handBack = (session: Session, note = "") => perform("HandBack", { session: session.name, note });
 
 const roll = computed(() => connection.value === "live" && sessions.value.map((each) => each.id).join());
 effect(() => {
@@ -65,7 +65,7 @@ effect(() => {
       (ended.value = all
         .filter((each) => each.state === "ended")
         .sort((a, b) => b.started_at - a.started_at)),
-    () => {}, // the board says that the connection is lost
+    () => {}, // the page's state says that the connection is lost
   );
   return () => void (current = false);
 });

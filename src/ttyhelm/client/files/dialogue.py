@@ -1,4 +1,4 @@
-"""The client's turns in a transfer."""
+"""The client's side of a transfer's dialogue."""
 
 from collections import deque
 from collections.abc import Iterator

@@ -12,7 +12,7 @@ from ttyhelm.api.approvals import (
 )
 from ttyhelm.policy.files import load_policy
 from ttyhelm.service.call import Call, handler
-from ttyhelm.service.page_state import part
+from ttyhelm.service.page_parts import part
 
 
 @handler

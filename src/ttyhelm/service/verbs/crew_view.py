@@ -6,7 +6,7 @@ from typing import Any
 from ttyhelm.api import crew as api
 from ttyhelm.api.errors import Denied
 from ttyhelm.service.call import Call, handler
-from ttyhelm.service.page_state import part
+from ttyhelm.service.page_parts import part
 from ttyhelm.service.verbs import crew
 
 _AT_ONCE_S = 0.001  # the page shows the rest as it happens

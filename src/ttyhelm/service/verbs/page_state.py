@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ttyhelm.api.record import as_json
-from ttyhelm.api.viewers import FollowBoard
+from ttyhelm.api.viewers import FollowPageState
 from ttyhelm.live.session import Session
 from ttyhelm.service.call import Call, handler
-from ttyhelm.service.page_state import PARTS, part
+from ttyhelm.service.page_parts import PARTS, part
 
 _SETTLE_S = 0.1
 _TEXT_CHARACTERS = 300
@@ -21,7 +21,7 @@ def workspaces(call: Call) -> dict[str, Any]:
 
 
 @handler
-async def follow_board(call: Call, request: FollowBoard) -> None:
+async def follow_page_state(call: Call, request: FollowPageState) -> None:
     cards: dict[Session, _Card] = {}
     sent: dict[str, Mapping[str, Any]] = {}
     with call.services.page.follow() as stale:
@@ -82,7 +82,7 @@ class _Card:
             "hold": session.keyboard.hold,
             "half_line": session.keyboard.has_half_line,
             "agent_driven": session.agent_driven,
-            "lent": session.raw_run is not None,
+            "raw_stream": session.raw_run is not None,
             "asks": [{"message": ask.message, "at": ask.at} for ask in session.ledger.open_asks()],
             "runs": runs,
         }

@@ -30,7 +30,7 @@ async def run_command(call: Call, request: RunCommand) -> RunOutcome:
     deadline = deadline_in(request.timeout)
     until_typed = CancelOnInterrupt(call.channel, Busy, "interrupted before the command was typed")
     with call.session(request) as session, until_typed:
-        async with session.scheduler.turn(deadline):
+        async with session.scheduler.slot(deadline):
             run = await _type(call, session, request.command, "run", deadline, request.adopt_shell)
             return await follow(call, session, run, 0, deadline, until_input=request.until_input)
 
@@ -92,7 +92,7 @@ async def starting(
     """Starts a command unattended. The block runs once it is typed, and is left once it has begun."""
     check_command(command)
     deadline = deadline_in(_UNATTENDED_QUEUE_S)
-    async with session.scheduler.turn(deadline):
+    async with session.scheduler.slot(deadline):
         run = await _type(call, session, command, kind, deadline, adopt)
         yield run
         await session.console.changed.until(lambda: run.start is not None or run.finished, deadline)

@@ -41,7 +41,7 @@ async def stop(call: Call, request: StopSession) -> Status:
         # A script must be able to clean up after a person who has merely typed.
         if not session.console.ending and (call.caller.is_restricted or session.keyboard.hold == "pinned"):
             session.keyboard.admit(call.caller.kind)
-        if not session.header.transient:  # it only borrowed the name
+        if not session.header.transient:  # it had the name only for the time being
             call.registry.remotes.mark_stopped(session.header.name)
         await call.registry.stop(session, STOPPED)
         return session.status()
