@@ -1,6 +1,8 @@
 """Every way a request can fail. An error names the cause, and its hint names the next step."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
+
+from ttyhelm.api.advice import Advice
 
 
 class Error(Exception):
@@ -8,10 +10,15 @@ class Error(Exception):
 
     code: ClassVar[str] = "internal"
 
-    def __init__(self, message: str, hint: str = "") -> None:
-        super().__init__(message, hint)
+    def __init__(self, message: str, hint: str | Advice = "") -> None:
+        super().__init__(message, str(hint))
         self.message = message
-        self.hint = hint
+        self.advice = Advice.of(hint)
+
+    @property
+    def hint(self) -> str:
+        """The next step, worded for the command line. Pass `advice` on to another error, not this."""
+        return str(self.advice)
 
     def __str__(self) -> str:
         return f"{self.message}; {self.hint}" if self.hint else self.message
@@ -19,12 +26,17 @@ class Error(Exception):
     def as_dict(self) -> dict[str, str]:
         return {"code": self.code, "message": self.message, "hint": self.hint}
 
+    def with_steps(self) -> dict[str, Any]:
+        """`as_dict`, and the hint's steps as data: the form for the socket and the journal."""
+        return self.as_dict() | self.advice.as_fields()
+
     @staticmethod
-    def from_dict(fields: dict[str, str]) -> "Error":
+    def from_dict(fields: dict[str, Any]) -> "Error":
+        advice = Advice.from_fields(fields["hint"], fields)
         if fields["code"] == NeedsApproval.code:
-            return NeedsApproval(fields["message"], fields["hint"], fields["id"])
+            return NeedsApproval(fields["message"], advice, fields["id"])
         kinds = {kind.code: kind for kind in Error.__subclasses__()}
-        return kinds.get(fields["code"], Error)(fields["message"], fields["hint"])
+        return kinds.get(fields["code"], Error)(fields["message"], advice)
 
 
 class BadConfig(Error):
@@ -86,7 +98,7 @@ class NeedsApproval(Error):
 
     code = "needs_approval"
 
-    def __init__(self, message: str, hint: str = "", id: str = "") -> None:
+    def __init__(self, message: str, hint: str | Advice = "", id: str = "") -> None:
         super().__init__(message, hint)
         self.id = id
 

@@ -13,6 +13,7 @@ During a transfer the two sides alternate in DATA frames, each a `note` or a `bl
 import json
 from typing import Any, Literal
 
+from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import BadRequest, ChecksumMismatch, Denied, Error, Exists, NotFound, StorageFailed
 from ttyhelm.api.record import Record, as_json
 from ttyhelm.api.requests import SessionRequest
@@ -85,11 +86,11 @@ def parse(payload: bytes) -> Any:
 
 # What can go wrong with a file, in the same words for either side.
 
-_CAUSES: list[tuple[tuple[str, ...], type[Error], str]] = [
+_CAUSES: list[tuple[tuple[str, ...], type[Error], str | Advice]] = [
     (("No such file", "Not a directory"), NotFound, "check the path"),
     (("Permission denied", "not permitted", "Read-only"), Denied, "check its permissions"),
     (("No space", "uota exceeded", "too large", "size limit"), StorageFailed, "free some space"),
-    (("File exists",), Exists, "pass --force to replace it"),
+    (("File exists",), Exists, "pass " + step("option_force") + " to replace it"),
 ]
 
 
@@ -112,7 +113,7 @@ def not_regular(name: str) -> Error:
 
 
 def needs_recursive(name: str) -> Error:
-    return BadRequest(f"{name} is a directory", "pass -r to copy it")
+    return BadRequest(f"{name} is a directory", "pass " + step("option_recursive") + " to copy it")
 
 
 def check_not_contents(path: str) -> None:

@@ -2,12 +2,13 @@
 
 from typing import Literal
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.record import Record, Request
 from ttyhelm.api.requests import SessionRequest
 from ttyhelm.api.results import AfterTakeover, Status
 
 ASK_TIMEOUT_S = 600.0
-HOW_TO_WATCH = "nobody is watching: a person opens the page with `wt ui`"
+HOW_TO_WATCH = "nobody is watching: a person opens the page with " + step("open_page")
 
 
 class PageInfo(Record):

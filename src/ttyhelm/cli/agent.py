@@ -55,7 +55,7 @@ def _answer_once(agent: "Agent", prompt: str) -> None:
         answer = agent.chat(prompt)
     except Error as error:
         if agent.conversation.messages:
-            error.hint += f"; `wt agent --resume {agent.conversation.id}` continues"
+            error.advice += f"; `wt agent --resume {agent.conversation.id}` continues"
         raise
     if wants_json():
         fields = {"answer": answer, "conversation": agent.conversation.id, "tool_calls": observer.calls}

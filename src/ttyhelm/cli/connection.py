@@ -14,7 +14,7 @@ from ttyhelm.client.session import Session
 
 def client(policy: str | None = None, *, quiet: bool = False) -> Client:
     """A terminal on stdin or stderr makes the caller a person: they may pipe into a command, or out of it."""
-    on_notice = (lambda _: None) if quiet else notify
+    on_notice = (lambda _: None) if quiet else lambda notice: notify(str(notice))
     return Client(caller="cli", has_terminal=os.isatty(0) or os.isatty(2), policy=policy, on_notice=on_notice)
 
 
@@ -29,7 +29,7 @@ def start_session(client: Client, request: StartSession) -> Status:
     except LoginRequired as error:
         is_attended = os.isatty(0) and os.isatty(2) and not wants_json()
         names_site = request.target or request.host or request.site
-        if not is_attended or "wt login" not in error.hint or not names_site:
+        if not is_attended or "login" not in error.advice.actions or not names_site:
             raise
         notify(error.message)
         print("Open the browser to sign in? [Y/n] ", end="", file=sys.stderr, flush=True)

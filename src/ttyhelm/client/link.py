@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ttyhelm.api import wire
+from ttyhelm.api.advice import Advice
 from ttyhelm.api.errors import DaemonLost, Error, Unreachable
 from ttyhelm.api.record import Request, Result
 from ttyhelm.api.requests import Claim
@@ -20,7 +21,7 @@ _FIRST_BYTES = 32 * 1024  # most answers are short, and room for more is mapped 
 _LAST_LOOK_S = 0.01
 _FURTHER_BYTES = 512 * 1024
 
-OnNotice = Callable[[str], None]
+OnNotice = Callable[[Advice], None]
 
 
 def out_of_reach(action: str, error: OSError) -> Unreachable:
@@ -123,7 +124,7 @@ class Exchange:
             elif kind == wire.DATA:
                 self.listener.data(payload)
             elif "notice" in (said := wire.parse(payload)):
-                self._on_notice(said["notice"])
+                self._on_notice(Advice.from_fields(said["notice"], said))
             else:
                 self.answered = True
                 if "error" in said:
@@ -144,10 +145,10 @@ def _undo_crlf(output: bytes) -> bytes:
     return bare if bare.replace(b"\n", b"\r\n") == output else output.replace(b"\r\n", b"\n")
 
 
-def _log_notice(text: str) -> None:
+def _log_notice(notice: Advice) -> None:
     import logging  # rarely needed, and slow to import
 
-    logging.getLogger("ttyhelm").info("%s", text)
+    logging.getLogger("ttyhelm").info("%s", notice)
 
 
 class Client:

@@ -63,7 +63,7 @@ def load_script(client: Client, path: Path) -> Script:
         try:
             client.call(CheckKeys(keys=step.keys or []))
         except Error as error:
-            raise BadConfig(f"{place}: {error.message}", error.hint) from None
+            raise BadConfig(f"{place}: {error.message}", error.advice) from None
     return script
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, NotSubmitted
 from ttyhelm.crew.dialogs import Dialog
 from ttyhelm.crew.seat import Seat
@@ -18,7 +19,7 @@ async def choose(seat: Seat, caller: Caller, option: str) -> None:
         await seat.until(lambda: is_drawn(seat), deadline_in(_REACTION_S))
         seat.console.check_live()
         if not (dialog := seat.verdict.dialog):
-            hint = f"see it with `wt crew peek {seat.name}`; an empty message presses Enter"
+            hint = "see it with " + step("crew_peek", pane=seat.name) + "; an empty message presses Enter"
             raise BadRequest(f"{seat.name} is {seat.pane().state}, and shows no options", hint)
         wanted = dialog.find(option)
         if dialog.kind == "typed" and dialog.highlight != wanted:
@@ -54,7 +55,9 @@ async def _press_enter(seat: Seat, caller: Caller) -> None:
         return is_redrawn or (seat.verdict.state, seat.verdict.dialog) != (verdict.state, verdict.dialog)
 
     if not await seat.until(has_reacted, deadline_in(_REACTION_S)) and verdict.state == "blocked":
-        raise NotSubmitted(f"{seat.name} did not react to Enter", f"look with `wt crew peek {seat.name}`")
+        raise NotSubmitted(
+            f"{seat.name} did not react to Enter", "look with " + step("crew_peek", pane=seat.name)
+        )
 
 
 async def _moved(seat: Seat, dialog: Dialog) -> bool:
@@ -71,5 +74,5 @@ def _is_same(now: Dialog | None, dialog: Dialog) -> bool:
 def _not_chosen(seat: Seat, dialog: Dialog, wanted: int) -> NotSubmitted:
     return NotSubmitted(
         f"the highlight did not reach {dialog.options[wanted]!r}, so Enter was not pressed",
-        f"look with `wt crew peek {seat.name}`",
+        "look with " + step("crew_peek", pane=seat.name),
     )

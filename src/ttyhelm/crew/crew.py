@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.crew import MemberInfo
 from ttyhelm.api.errors import NotFound
 from ttyhelm.config import Settings, SettingsFile
@@ -72,7 +73,7 @@ class Crew:
         ]
         if len(found) != 1:
             names = ", ".join(seat.name for seat in here)
-            hint = f"name one of: {names}" if names else "start one with `wt crew seat MEMBER`"
+            hint = f"name one of: {names}" if names else "start one with " + step("crew_seat")
             raise NotFound(f"this workspace has no pane {pane!r}", hint)
         return found[0]
 

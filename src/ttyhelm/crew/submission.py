@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Blocked, Busy, Error, HeldByHuman, NotSubmitted
 from ttyhelm.crew.messages import defuse, paste
 from ttyhelm.crew.seat import Seat
@@ -90,15 +91,15 @@ async def _get_ready(seat: Seat, caller: Caller) -> None:
 
 
 def _check_idle(seat: Seat, *, just_typed: bool = False) -> None:
-    pane, look = seat.pane(), f"`wt crew peek {seat.name}`"
+    pane, look = seat.pane(), "see it with " + step("crew_peek", pane=seat.name)
     seat.console.check_live()
     if pane.state == "blocked":
-        hint = f"choose with `wt crew answer {seat.name} OPTION`: {' | '.join(pane.options or ())}"
-        raise Blocked(f"a dialog is open in {seat.name}", hint if pane.options else f"see it with {look}")
+        hint = "choose with " + step("crew_answer", pane=seat.name) + f": {' | '.join(pane.options or ())}"
+        raise Blocked(f"a dialog is open in {seat.name}", hint if pane.options else look)
     if pane.state == "unknown":
-        raise Blocked(f"{seat.name} shows no composer, so a dialog may be open", f"see it with {look}")
+        raise Blocked(f"{seat.name} shows no composer, so a dialog may be open", look)
     if pane.state == "working" and not (just_typed and pane.evidence == "quiet"):
-        raise Busy(f"{seat.name} is still working", f"wait for it with `wt crew peek {seat.name} --wait`")
+        raise Busy(f"{seat.name} is still working", "wait for it with " + step("crew_wait", pane=seat.name))
 
 
 async def _enter(seat: Seat, caller: Caller, turn: Turn) -> None:
@@ -182,5 +183,5 @@ async def _clear_draft(seat: Seat, caller: Caller, turn: Turn) -> None:
 
 def _not_submitted(seat: Seat, reason: str) -> NotSubmitted:
     reason = {"blocked": "a dialog opened", "exited": "it exited"}.get(seat.verdict.state, reason)
-    hint = f"look with `wt crew peek {seat.name}` before you send it again"
+    hint = "look with " + step("crew_peek", pane=seat.name) + " before you send it again"
     return NotSubmitted(f"{seat.name} did not take the message: {reason}", hint)

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, cast
 
 from ttyhelm.api import wire
+from ttyhelm.api.advice import Advice
 from ttyhelm.api.errors import BadRequest, Error, StorageFailed, TooLarge
 from ttyhelm.daemon.peers import Peer
 from ttyhelm.live.operations import Run
@@ -36,8 +37,8 @@ class Connection(asyncio.Protocol):
 
     # What a handler may do
 
-    def notify(self, notice: str) -> None:
-        self._write(wire.message(notice=notice))
+    def notify(self, notice: str | Advice) -> None:
+        self._write(wire.message(notice=str(notice), **Advice.of(notice).as_fields()))
 
     async def send_data(self, data: bytes) -> None:
         await self._send(wire.frame(wire.DATA, data))
@@ -110,7 +111,7 @@ class Connection(asyncio.Protocol):
         try:
             reply = wire.message(result=await self._answer(self, envelope))
         except Error as error:
-            reply = wire.message(error=error)
+            reply = wire.message(error=error.with_steps())
         except Exception as error:
             log.exception("%s failed", envelope["verb"])
             is_storage = isinstance(error, OSError) and (error.filename or error.errno in _NO_ROOM)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Error, HeldByHuman, VersionMismatch
 from ttyhelm.api.requests import GetDaemon, StopDaemon
 from ttyhelm.api.results import DaemonInfo
@@ -147,7 +148,7 @@ class Daemon:
                 pid=os.getpid(), version=VERSION, sessions=sessions, socket=str(self._home.socket)
             )
         if (version := envelope.get("version")) != VERSION:
-            hint = "run `wt daemon restart`, which keeps local and ssh sessions"
+            hint = "run " + step("restart_daemon") + ", which keeps local and ssh sessions"
             raise VersionMismatch(f"this client is version {version}, and the daemon is {VERSION}", hint)
         if self._stopping.is_set():
             connection.close()

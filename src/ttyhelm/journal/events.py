@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -167,12 +167,14 @@ class RunEnded(Event):
     run: int
     exit_code: int | None = None
     session_ended: bool = False
-    error: dict[str, str] | None = None  # why there is no status
+    error: dict[str, Any] | None = None  # why there is no status
     duration_s: float | None = None  # by a clock that nobody sets
     killed: bool = False  # as 0.1.0 wrote it
 
     def __post_init__(self) -> None:
-        if self.error and not self.error.keys() >= {"code", "message", "hint"}:
+        if self.error and not all(
+            isinstance(self.error.get(key), str) for key in ("code", "message", "hint")
+        ):
             raise ValueError("not an error")
 
 

@@ -1,8 +1,8 @@
 """Sees a session that goes through ssh or the like to its first prompt, or to whatever stops it."""
 
 import time
-from collections.abc import Callable
 
+from ttyhelm.api.advice import Notify, step
 from ttyhelm.api.errors import Unreachable
 from ttyhelm.live.session import Session
 from ttyhelm.shell.prompts import is_prompt
@@ -12,7 +12,7 @@ _SETTLED_S = 1.0
 _LOOK_AGAIN_S = 0.1
 
 
-async def wait_connected(session: Session, notify: Callable[[str], None]) -> None:
+async def wait_connected(session: Session, notify: Notify) -> None:
     """Returns at a prompt or at a question of the login, and raises if the connection fails."""
     console, header = session.console, session.header
     give_up = time.monotonic() + _CONNECT_S
@@ -26,7 +26,7 @@ async def wait_connected(session: Session, notify: Callable[[str], None]) -> Non
         if console.login_pending:
             for line in said:
                 notify(line)
-            notify(f"this is for a human to answer: `wt attach -s {header.name}`")
+            notify("this is for a human to answer: " + step("attach", session=header.name))
             return
         is_connected = bool(said) or not console.transport.login_pending
         if is_prompt(console.screen.before_cursor()) or (is_connected and console.quiet_for > _SETTLED_S):

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, SessionEnded
 from ttyhelm.journal.events import Closed, Event, Gap, Masked, Resized
 from ttyhelm.journal.journal import Ending, Journal
@@ -90,7 +91,7 @@ class Console:
         if self.ending:
             message = f"session {self.journal.header.name!r} has ended: {self.ending.reason}"
             raise SessionEnded(
-                message, f"start it again with `wt session start -s {self.journal.header.name}`"
+                message, "start it again with " + step("restart", session=self.journal.header.name)
             )
 
     def received(self, data: bytes) -> None:

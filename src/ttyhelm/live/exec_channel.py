@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Unreachable
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.raw_stream import RawStream
@@ -76,5 +77,5 @@ class ExecChannel:
                 deadline_in(_UNANSWERED_S if prompt_kind(line) in QUESTIONS else None)
             )
         except TimeoutError:
-            hint = "it has none to answer on: use `wsh` with no command, or `wt run --until-input`"
+            hint = "it has none to answer on: use `wsh` with no command, or " + step("run_until_input")
             raise Unreachable(f"the command asked {line!r} at the terminal", hint) from None

@@ -3,6 +3,7 @@
 import re
 import time
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Busy, Error
 from ttyhelm.journal import events
 from ttyhelm.live.change_signal import deadline_in
@@ -104,7 +105,7 @@ class _Kill:
             await self._press(_QUIT)
         await self._ask_to_leave()
         if not self._is_over():
-            raise Busy("the program does not react to the keyboard", "`wt session stop` ends everything")
+            raise Busy("the program does not react to the keyboard", step("stop_own") + " ends everything")
 
     async def _ask_to_leave(self) -> None:
         await self._press(CTRL_C)

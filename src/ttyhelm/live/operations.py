@@ -183,7 +183,7 @@ class RunBook:
     def _open(self, event: events.RunTyped, context: ShellContext | None) -> None:
         if lost := self.current:  # a full disk or a cut file took its end
             error = StorageFailed("the journal has lost this command's status", "check what it did")
-            self._close(lost, events.RunEnded(lost.serial, error=error.as_dict(), offset=event.offset))
+            self._close(lost, events.RunEnded(lost.serial, error=error.with_steps(), offset=event.offset))
             lost.incomplete, lost.told = True, {EVERYONE}
         run = self.current = self.by_serial[event.run] = Run(
             id=f"{self._header.id}.{event.run}",

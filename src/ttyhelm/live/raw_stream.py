@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Literal
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Unreachable
 from ttyhelm.journal.events import Returned, Withheld, storable
 from ttyhelm.live.change_signal import deadline_in
@@ -38,7 +39,7 @@ class RawStream:
         if not await self._console.changed.until(
             lambda: run.start is not None or run.finished, self._order.deadline
         ):
-            raise Unreachable("the shell did not start the command in time", "look with `wt snapshot`")
+            raise Unreachable("the shell did not start the command in time", "look with " + step("snapshot"))
         if run.error:
             raise run.error
 

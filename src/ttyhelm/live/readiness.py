@@ -5,6 +5,7 @@ Anything but a shell at its prompt would take the command as its own input.
 
 from enum import Enum, auto
 
+from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import Busy
 from ttyhelm.live.foreground import View
 from ttyhelm.live.state import Phase, ShellState
@@ -85,25 +86,27 @@ def holder(state: ShellState, view: View) -> str | None:
 
 def busy(state: ShellState, view: View, running: str | None, session: str) -> Busy:
     """Why nothing can be typed. `running` is what holds the terminal, where that is known."""
-    elsewhere = f"open a second shell with `wt session start -s NAME --like {session}`"
+    elsewhere = "open a second shell with " + step("start_like", session=session)
     if state.phase is Phase.AT_PROMPT and _has_draft(state):
-        return Busy("a half-typed line is at the prompt", f"clear it with `wt interrupt`, or {elsewhere}")
+        return Busy(
+            "a half-typed line is at the prompt", "clear it with " + step("interrupt") + ", or " + elsewhere
+        )
     if view.alt_screen and prompt_kind(view.line) == "shell":
         return in_multiplexer()
     cause = f"the terminal is not at a shell's prompt, but at {view.line!r}"
     if running:
         line = " ".join(running.split())
         cause = f"`{line[:_SHOWN_CHARACTERS]}{'…' * (len(line) > _SHOWN_CHARACTERS)}` holds the terminal"
-    wait = "`wt wait --done`, " if state.run else ""
-    return Busy(
-        cause, f"use {wait}`wt send` or `wt interrupt`, --adopt-shell if it is a shell, or {elsewhere}"
-    )
+    use = "use " + (step("wait_done") + ", " if state.run else Advice())
+    keys = step("send") + " or " + step("interrupt")
+    return Busy(cause, use + keys + ", " + step("option_adopt_shell") + " if it is a shell, or " + elsewhere)
 
 
 def in_multiplexer() -> Busy:
+    by_keys = "use " + step("send") + " and " + step("snapshot")
     return Busy(
         "the shell seems to be inside tmux or the like, which hides where a command ends, so nothing ran",
-        "leave it (`wt keys C-b d` for tmux), or use `wt send` and `wt snapshot`",
+        "leave it (" + step("detach_tmux") + " for tmux), or " + by_keys,
     )
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import NamedTuple
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import (
     BadRequest,
     Busy,
@@ -172,7 +173,7 @@ class Scheduler:
                     where = f" on {state.context.user}@{state.context.host}" if state.context else ""
                     raise ShellChanged(f"the shell{where} is gone, so the command did not run", ADOPT_HINT)
                 case Move.LOGIN_REQUIRED:
-                    hint = f"a human answers it in `wt attach -s {console.journal.header.name}`"
+                    hint = "a human answers it in " + step("attach", session=console.journal.header.name)
                     raise LoginRequired(f"the login asks {view.line.strip()!r}", hint)
                 case _:
                     raise self.busy()
@@ -199,7 +200,7 @@ class Scheduler:
             console.record(typed, required=True)
         except OSError as error:
             message = f"the journal cannot be written, so the command did not run: {error.strerror}"
-            raise StorageFailed(message, "free some space, for one with `wt prune --all`") from None
+            raise StorageFailed(message, "free some space, for one with " + step("prune")) from None
         return console.runs.by_serial[serial]
 
     def _clearing(self) -> bytes:
@@ -224,7 +225,7 @@ class Scheduler:
                 (dialect,) = await self._ask(order, framing.hello(token))
             if dialect not in framing.DIALECTS:
                 raise Unreachable(
-                    "this shell is not a POSIX shell", "start bash or sh with `wt send --enter`"
+                    "this shell is not a POSIX shell", "start bash or sh with " + step("send_line")
                 )
             drawn_by = time.monotonic() + readiness.PROMPT_TEXT_S
             await console.changed.until(lambda: console.prompt_drawn or console.ending, drawn_by)
@@ -260,8 +261,9 @@ class Scheduler:
             raise Unreachable("the terminal ignores what is typed", hint)
         if console.screen.alt_screen:
             raise readiness.in_multiplexer()
-        hint = "look with `wt snapshot`; commands need bash, zsh, dash, ash or fish, with no tmux in between"
-        raise Busy("no shell answered at this terminal, so the command did not run", hint)
+        needs = "commands need bash, zsh, dash, ash or fish, with no tmux in between"
+        look = "look with " + step("snapshot") + "; " + needs
+        raise Busy("no shell answered at this terminal, so the command did not run", look)
 
     def _give_up_asking(self) -> None:
         if self._state.phase is Phase.GREETING:
@@ -323,7 +325,7 @@ class _Slot:
                 await self._queue.acquire()
         except TimeoutError:
             busy = self._scheduler.busy()
-            raise Busy(f"timed out in the queue: {busy.message}", busy.hint) from None
+            raise Busy(f"timed out in the queue: {busy.message}", busy.advice) from None
 
     async def __aexit__(self, *_: object) -> None:
         self._queue.release()

@@ -5,6 +5,7 @@ import socket
 import time
 from collections.abc import Callable, Sequence
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, Busy, TooLarge
 from ttyhelm.api.results import HumanCommand, Interrupted, Snapshot, Status
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
@@ -155,7 +156,8 @@ class Session:
         shell_reads = (Phase.AT_PROMPT, Phase.PROMPT_DUE, Phase.TYPED, Phase.GREETING)
         while self.state.phase in shell_reads or not takes_secret(self.view()):
             if time.monotonic() > give_up or (run and run.finished):
-                hint = "look with `wt snapshot`, and send it at its prompt; or use `wt ask-human`"
+                look = "look with " + step("snapshot")
+                hint = look + ", and send it at its prompt; or use " + step("ask_human")
                 raise BadRequest("nothing is asking for a secret, so it was not typed", hint)
             await console.changed.wait(time.monotonic() + _SECRET_WAIT_S / 20)
             console.check_live()

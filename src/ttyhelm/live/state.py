@@ -21,6 +21,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import DaemonLost, Error, SessionEnded, ShellChanged, StatusUnknown
 from ttyhelm.api.results import CallerKind
 from ttyhelm.journal import events
@@ -28,7 +29,7 @@ from ttyhelm.journal.events import OURSELVES, Event, LineEnd
 from ttyhelm.shell.input_line import CTRL_C, InputLine
 from ttyhelm.shell.markers import Marker
 
-ADOPT_HINT = "to run in the shell that is there now, pass --adopt-shell"
+ADOPT_HINT = "to run in the shell that is there now, pass " + step("option_adopt_shell")
 RAW_KINDS = ("pipe", "transfer")  # their input and output pass by the screen and the journal
 _CHECK_HINT = "check what it did before you run it again"
 
@@ -209,7 +210,7 @@ class ShellState:
             return []
         closed = self.phase is Phase.GONE
         if isinstance(outcome, Error):
-            return [events.RunEnded(self.run.serial, None, closed, outcome.as_dict())]
+            return [events.RunEnded(self.run.serial, None, closed, outcome.with_steps())]
         return [events.RunEnded(self.run.serial, outcome, closed)]
 
     def lose_shell(self, consequence: str = "the command's status is unknown") -> list[Event]:

@@ -55,7 +55,7 @@ def execute(
                 outcome.stopped_by = _follow(process, outcome, limits, time.monotonic() + timeout, watcher)
         except SandboxFailed as error:
             said = " ".join(outcome.stderr.text().split())
-            raise SandboxFailed(f"{error.message}: {said}" if said else error.message, error.hint) from None
+            raise SandboxFailed(f"{error.message}: {said}" if said else error.message, error.advice) from None
     if not outcome.stopped_by:
         outcome.exit_code = process.returncode if process.returncode >= 0 else 128 - process.returncode
         if outcome.exit_code == 128 + signal.SIGXCPU:

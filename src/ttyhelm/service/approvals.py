@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import ApprovalInfo
 from ttyhelm.api.errors import NotFound, TooLarge
 from ttyhelm.api.results import OperationState
@@ -115,7 +116,7 @@ class Approvals:
         message = (
             f"nothing waits under {approval_id!r}: it was decided, has expired, or its session has ended"
         )
-        raise NotFound(message, "`wt approvals` lists what does")
+        raise NotFound(message, step("approvals") + " lists what does")
 
     def session_of(self, approval: Approval) -> Session | None:
         session = self._live.get(approval.session or "")
@@ -123,7 +124,9 @@ class Approvals:
 
     def hold(self, approval: Approval) -> None:
         if len(self.held()) >= _MAX_HELD:
-            raise TooLarge(f"{_MAX_HELD} requests already wait for approval", "`wt approvals` lists them")
+            raise TooLarge(
+                f"{_MAX_HELD} requests already wait for approval", step("approvals") + " lists them"
+            )
         self._add(approval)
         self._changed(approval, approval.caller.id)
 

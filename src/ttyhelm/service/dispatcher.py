@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.record import Record
 from ttyhelm.api.requests import StopSession
@@ -18,7 +19,7 @@ Shape = TypeVar("Shape", bound=Record)
 
 async def dispatch(call: Call, verb: str, fields: Any) -> Any:
     if verb not in HANDLERS:
-        raise BadRequest(f"the daemon knows no request {verb!r}", "run `wt daemon restart`")
+        raise BadRequest(f"the daemon knows no request {verb!r}", "run " + step("restart_daemon"))
     kind, handle = HANDLERS[verb]
     request = parse(fields, kind)
     if not isinstance(request, StopSession):  # a broken config must not keep a session alive

@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from ttyhelm.api import interaction, requests, viewers
+from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import ApprovalInfo, Approve, Deny
 from ttyhelm.api.errors import Busy, Denied, Error, NeedsApproval, ShellChanged
 from ttyhelm.api.files import Download, Upload
@@ -73,7 +74,7 @@ class _Permit:
             found = None
         if granted and not granted.lasting and granted is not found:
             if granted.state == "running":
-                raise Busy("the same request from another client has used the approval", "see `wt log`")
+                raise Busy("the same request from another client has used the approval", "see " + step("log"))
             self._approvals.advance(granted, "stale", caller)
             raise ShellChanged(
                 "the terminal has changed since the request was held, so nothing ran", "ask again"
@@ -180,7 +181,10 @@ def _check_standing(call: Call, request: Request[Any]) -> None:
     caller = call.caller
     only_watches = isinstance(request, requests.Attach) and request.read_only
     if isinstance(request, _FOR_HUMANS) and caller.kind != "human" and not only_watches:
-        raise Denied("only a person may do that", "they use a terminal of their own, or the page of `wt ui`")
+        raise Denied(
+            "only a person may do that",
+            "they use a terminal of their own, or the page of " + step("open_page"),
+        )
     if not caller.is_restricted:
         return
     if isinstance(request, _NOT_FOR_THE_RESTRICTED):
@@ -233,9 +237,11 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
         note = f": {approval.note}" if approval.note else ""
         raise Denied(f"a human denied {named}{note}", "do not try it again in another form")
     if approval.state == "held":
-        hint = f"a human runs `wt approve {approval.id}`; then send the same request again for its result"
+        approve = step("approve", id=approval.id)
+        hint = "a human runs " + approve + "; then send the same request again for its result"
         if (session := approvals.session_of(approval)) and session.header.transient and approval.session_id:
-            hint = "the request ends with this session: send it again while a human has `wt ui` open"
+            ui = step("open_page")
+            hint = "the request ends with this session: send it again while a human has " + ui + " open"
         raise NeedsApproval(f"{named} needs approval {approval.id}: {approval.reason}", hint, approval.id)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import NotFound
 from ttyhelm.journal.events import storable
 from ttyhelm.journal.journal import Header
@@ -73,13 +74,13 @@ class Jobs:
         for job in self.of(caller):
             if job.id == job_id:
                 return job
-        raise NotFound(f"you have no job {job_id!r} in this workspace", "`wt job list` shows them")
+        raise NotFound(f"you have no job {job_id!r} in this workspace", step("job_list") + " shows them")
 
     def of_run(self, session_id: str, serial: int) -> Job:
         for job in self._stored.jobs:
             if (job.kind, job.session_id, job.number) == ("command", session_id, serial):
                 return job
-        raise NotFound("the job was started, but is not on the list", "`wt log` has its run")
+        raise NotFound("the job was started, but is not on the list", step("log") + " has its run")
 
     def save(self) -> None:
         replace_private(self._path, msgspec.json.encode(self._stored))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, StorageFailed
 from ttyhelm.config import SettingsFile
 from ttyhelm.journal.journal import Header
@@ -61,8 +62,8 @@ class KnownTargets:
             )
             what = f"the whole address, or the site {header.site}" if header.site else "the whole address"
             name = header.name if header.ending else "NAME"
-            hint = f"give {what} again, as in `wt session start -s {name} TARGET`"
-            raise BadRequest(message, f"{hint}, with --policy {header.policy}" if header.policy else hint)
+            hint = f"give {what} again, as in " + step("start_on", session=name)
+            raise BadRequest(message, hint + f", with --policy {header.policy}" if header.policy else hint)
         return Web(url, site, header.site)
 
     def take_over(self, header: Header, directory: Path) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 
+from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import Error, NoSession, SessionEnded
 from ttyhelm.api.results import Pruned, Status
 from ttyhelm.config import SettingsFile
@@ -100,15 +101,16 @@ class Registry:
         reason = ending.reason if ending else "it could not be recovered"
         hint = self.choices(caller)
         if name in self.remotes.all_names():
-            hint = f"reconnect with `wt session start -s {name}`, or {hint}"
+            hint = "reconnect with " + step("restart", session=name) + ", or " + hint
         return SessionEnded(f"session {name!r} has ended: {reason}", hint)
 
-    def choices(self, caller: Caller) -> str:
+    def choices(self, caller: Caller) -> Advice:
         known = [f"{each.name} ({each.target}, {each.state})" for each in self.statuses(caller, ended=False)]
         if not known:
-            return "there are none: start one with `wt session start -s NAME TARGET`"
-        start = "start one with `wt session start -s NAME TARGET`"
-        return f"name one with -s, or {start}; there are: {', '.join(known[:20])}"
+            return "there are none: start one with " + step("start_on", session="NAME")
+        start = "start one with " + step("start_on", session="NAME")
+        names = ", ".join(known[:20])
+        return "name one with " + step("option_session") + ", or " + start + "; there are: " + names
 
     def prune(self, *, everything: bool = False) -> Pruned:
         # A remote session stays until it is stopped, so that there is something to list and to stop.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadConfig
 from ttyhelm.journal.storage import replace_private
 
@@ -58,4 +59,6 @@ class RemoteRecord:
         except FileNotFoundError:
             return Stored()
         except msgspec.DecodeError:
-            raise BadConfig(f"{self._path} is damaged", "delete it, and name sessions with -s") from None
+            raise BadConfig(
+                f"{self._path} is damaged", "delete it, and name sessions with " + step("option_session")
+            ) from None

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import NotFound
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.operations import Run, RunBook
@@ -9,7 +10,9 @@ from ttyhelm.live.session import Session
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.registry import Registry
 
-_PRUNED_HINT = "`wt log` lists the runs that are left; the `[journal]` settings say how long they are kept"
+_PRUNED_HINT = (
+    step("log") + " lists the runs that are left; the `[journal]` settings say how long they are kept"
+)
 
 
 class RunFinder:
@@ -33,7 +36,7 @@ class RunFinder:
             )
         if found := await self._find(header.id, number - (header.runs_before or 0)):
             return found
-        raise NotFound(f"session {name!r} has no run {number}", "`wt log` lists its runs")
+        raise NotFound(f"session {name!r} has no run {number}", step("log") + " lists its runs")
 
     async def by_id(self, run_id: str) -> tuple[Session, Run]:
         session_id, _, serial = run_id.partition(".")

@@ -5,12 +5,12 @@ import secrets
 import shlex
 import socket
 import time
-from collections.abc import Callable
 from copy import copy
 from pathlib import Path
 from typing import Literal, NamedTuple
 from weakref import WeakValueDictionary
 
+from ttyhelm.api.advice import Notify, step
 from ttyhelm.api.errors import BadRequest, Error, Exists, NoSession, StorageFailed, TooLarge
 from ttyhelm.api.requests import StartSession
 from ttyhelm.journal.events import Greeted, storable
@@ -49,7 +49,7 @@ class Starter:
         self,
         request: StartSession,
         caller: Caller,
-        notify: Callable[[str], None],
+        notify: Notify,
         *,
         member: str | None = None,
     ) -> tuple[Session, Literal["started", "reused", "reconnected"]]:
@@ -81,7 +81,10 @@ class Starter:
         if request.host is not None:
             site = request.site or request.target or settings.default_site
             if not site or request.like or (request.site and request.target):
-                raise BadRequest("--target-ip needs exactly one site", "give --site, or set default_site")
+                raise BadRequest(
+                    "--target-ip needs exactly one site",
+                    "give " + step("option_site") + ", or set default_site",
+                )
             target = parse_target(request.host, settings, site)
         elif not _names_target(request):
             target = Local()
@@ -90,7 +93,7 @@ class Starter:
         elif request.like is None:
             target = parse_target(request.target or ("" if request.site else "local"), settings, request.site)
         elif request.target:
-            raise BadRequest("--like and a target were both given", "give one of them")
+            raise BadRequest("a session to copy and a target were both given", "give one of them")
         else:
             with self._registry.find(session_name(request.like, caller.workspace), caller) as model:
                 _check_can_be_copied(model, program)
@@ -133,10 +136,8 @@ class Starter:
             why = f"was on {describe(last)}, and that is another program"
         else:
             return last
-        hint = (
-            f"say where it is to be: `wt session start -s {name} TARGET`, "
-            f"or `wt session start -s {name} local` only if you mean this machine"
-        )
+        there, here = step("start_on", session=name), step("start_local", session=name)
+        hint = "say where it is to be: " + there + ", or " + here + " only if you mean this machine"
         raise BadRequest(f"no target was given, and {name!r} {why}", hint)
 
     def _host_moved_to(self, header: Header) -> str | None:
@@ -153,7 +154,8 @@ class Starter:
 
     def _check_same(self, session: Session, request: StartSession, wanted: Wanted, caller: Caller) -> None:
         live = session.header
-        hint = f"choose another name with -s, or end it with `wt session stop -s {live.name}`"
+        stop = step("stop", session=live.name)
+        hint = "choose another name with " + step("option_session") + ", or end it with " + stop
         if _names_target(request) or request.program:
             where = describe(live)
             is_same = self._registry.targets.identity(wanted.target) == (live.target_identity or live.target)
@@ -181,7 +183,7 @@ class Starter:
         wanted: Wanted,
         request: StartSession,
         caller: Caller,
-        notify: Callable[[str], None],
+        notify: Notify,
         member: str | None,
     ) -> Session:
         registry, settings = self._registry, self._registry.settings.last_good
@@ -192,7 +194,9 @@ class Starter:
         rows = DEFAULT_ROWS if request.rows is None else request.rows
         check_size(cols, rows)
         if not Path(request.cwd).is_dir():
-            raise BadRequest(f"{request.cwd} is not a directory", "give an existing one with --cwd")
+            raise BadRequest(
+                f"{request.cwd} is not a directory", "give an existing one with " + step("option_cwd")
+            )
         if len(registry.live) >= settings.max_sessions:
             raise TooLarge(f"{settings.max_sessions} sessions are live", "stop some, or raise max_sessions")
         launch = Launch(
@@ -289,7 +293,8 @@ def other_host(session: Session) -> str | None:
 
 def _check_can_be_copied(model: Session, program: list[str] | None) -> None:
     """Raises if a second shell on the model's target would be on this machine, while the model is not."""
-    header, hint = model.header, "leave out --like, and give the target, such as ssh://HOST"
+    header = model.header
+    hint = "leave out " + step("option_like") + ", and give the target, such as ssh://HOST"
     if host := other_host(model):
         raise BadRequest(f"{header.name!r} is on {host}, which was reached from inside its shell", hint)
     if header.target == "local" and header.remote and program and not is_remote(Local(), program):

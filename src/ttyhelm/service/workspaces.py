@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import NotFound
 from ttyhelm.policy.caller import Caller
 from ttyhelm.transports.keeper_link import KeeperLink
@@ -34,5 +35,7 @@ class Workspaces:
 
     def find(self, workspace: str) -> Surroundings:
         if workspace not in self.known:
-            raise NotFound(f"the daemon knows no workspace {workspace!r}", "run `wt ui` in it")
+            raise NotFound(
+                f"the daemon knows no workspace {workspace!r}", "run " + step("open_page") + " in it"
+            )
         return self.known[workspace]

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Sequence
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest
 
 # xterm reports modifiers as one plus the sum of these.
@@ -100,7 +101,7 @@ def _unknown(word: str, rest: str) -> BadRequest:
     nearest = difflib.get_close_matches(rest.lower(), _NAMES, n=1, cutoff=0)[0]
     suggestion = word.removesuffix(rest) + _NAMES[nearest]
     return BadRequest(
-        f"unknown key {word!r}", f"the nearest name is {suggestion}; to type text, use `wt send`"
+        f"unknown key {word!r}", f"the nearest name is {suggestion}; to type text, use " + step("send")
     )
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +13,7 @@ import msgspec
 
 from ttyhelm.api.errors import Error
 from ttyhelm.client.jobs import finished_jobs
+from ttyhelm.tools.advice import for_model
 from ttyhelm.tools.call_job import CANCEL_AGAIN_S, CallJob
 from ttyhelm.tools.context import Cancelled, Context, Scope
 from ttyhelm.tools.tool import WAIT_S, FinishedJob, Tool, brief
@@ -25,26 +25,6 @@ OnProgress = Callable[[float, str | None], Awaitable[None]]  # takes the seconds
 
 _PROGRESS_S = 1.0
 _MAX_MESSAGE = 2000
-
-# The daemon words its hints for the command line.
-_HINTS = {
-    r"`wt session start [^`]*--like ([^`]+)`": r"terminal_open(session=NAME, like='\1')",
-    r"`wt session start -s ([^` ]+) local`": r"terminal_open(session='\1', target='local')",
-    r"`wt session start -s ([^` ]+) TARGET`": r"terminal_open(session='\1', target=TARGET)",
-    r"`wt session start -s ([^` ]+)`": r"terminal_open(session='\1')",
-    r"`wt session start[^`]*`": "terminal_open",
-    r"`wt (session list|status)[^`]*`": "terminal_list",
-    r"`wt session stop[^`]*`": "terminal_close",
-    r"`wt interrupt[^`]*`": "terminal_send(keys=['C-c'])",
-    r"`wt (send|wait|snapshot)[^`]*`": r"terminal_\1",
-    r"`wt crew peek [^`]*--wait`": "crew_peek(wait=true)",
-    r"`wt (job|crew) (\w+)[^`]*`": r"\1_\2",
-    r"`wt (login|attach)[^`]*`": r"\g<0> (the user must do this)",
-    r"--adopt-shell": "adopt_shell",
-    r"--(force|site|cwd)\b": r"`\1`",
-    r"pass -r\b": "pass `recursive`",
-    r"with -s\b": "with `session`",
-}
 
 
 class TimeLimit(NamedTuple):
@@ -157,7 +137,5 @@ def _sendable(value: Json) -> Json:
 
 
 def _failure(error: Error) -> dict[str, Any]:
-    hint = brief(error.hint, _MAX_MESSAGE)
-    for command, tool in _HINTS.items():
-        hint = re.sub(command, tool, hint)
+    hint = brief(for_model(error.advice), _MAX_MESSAGE)
     return {"error": error.as_dict() | {"message": brief(error.message, _MAX_MESSAGE), "hint": hint}}

@@ -14,6 +14,7 @@ from ttyhelm.api.requests import RunCommand
 from ttyhelm.client.link import Client, Exchange, Link, Listener, OnNotice
 from ttyhelm.client.run_follower import RunFollower
 from ttyhelm.client.session import Session
+from ttyhelm.tools.advice import for_model
 from ttyhelm.tools.call_job import CallJob
 
 _LAST_LOOK_S = 1.0  # the least that a wait is cut to: enough to tell a prompt from a pause
@@ -49,7 +50,7 @@ class Context:
         self.scope = scope
         self.workspace = scope.workspace
         self.notices: list[str] = []
-        self.client = _CancellableClient(scope, self.notices.append)
+        self.client = _CancellableClient(scope, lambda notice: self.notices.append(for_model(notice)))
         self.progress: str | None = None  # a line for whoever waits on the call
         self.is_job = False  # the call has been answered with `running`, and goes on
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from ttyhelm.api.viewers import HOW_TO_WATCH
+from ttyhelm.tools.advice import for_model
 from ttyhelm.tools.context import Context
 from ttyhelm.tools.tool import WAIT_S, Effect, Result, SessionName, Timeout, tool
 
@@ -32,7 +33,7 @@ def ask_human(
     context.notices += answer.takeover_remarks
     if answer.watched:
         return HumanAnswer(False, next="they have not handed back yet: call ask_human again to go on waiting")
-    return HumanAnswer(False, next=f"{HOW_TO_WATCH}; tell the user so, then call ask_human again")
+    return HumanAnswer(False, next=f"{for_model(HOW_TO_WATCH)}; tell the user so, then call ask_human again")
 
 
 TOOLS = [ask_human]

@@ -101,7 +101,7 @@ def _admit(context: Context, sandbox: Sandbox, argv: list[str]) -> None:
         try:
             context.client.call(AskApproval(text=shlex.join(argv), reason=reason))
         except Denied as error:
-            raise Denied(f"{error.message} ({reason})", error.hint) from None
+            raise Denied(f"{error.message} ({reason})", error.advice) from None
 
 
 def _only_reads(argv: list[str]) -> bool:

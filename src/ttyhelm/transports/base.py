@@ -1,10 +1,10 @@
 """What every transport offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
+from ttyhelm.api.advice import Notify
 from ttyhelm.api.requests import TransportChoice
 
 
@@ -27,7 +27,7 @@ class Launch:
     cwd: str
     cols: int
     rows: int
-    notify: Callable[[str], None]  # tells the caller what we are waiting for
+    notify: Notify  # tells the caller what we are waiting for
     transport: TransportChoice | None = None
     headless: bool = False
 

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
+from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import BadConfig, LoginRequired
 from ttyhelm.transports.addresses import public_address
 from ttyhelm.transports.credential_files import save_credentials
@@ -88,7 +89,7 @@ class Logins:
             return Stored()
         except (OSError, msgspec.DecodeError):
             message = f"{self._path} is damaged, or comes from a later version"
-            raise BadConfig(message, "delete it, and run `wt login` again") from None
+            raise BadConfig(message, "delete it, and run " + step("login_again") + " again") from None
 
 
 def from_browser(cookies: list[dict[str, Any]], url: str) -> list[Cookie]:
@@ -115,14 +116,14 @@ def origin_of(url: str) -> str:
     return f"{parts.scheme}://{host}" if is_usual else f"{parts.scheme}://{host}:{parts.port}"
 
 
-def login_hint(target: Web) -> str:
-    """`wt` offers to open the browser when a hint starts like this one."""
+def login_hint(target: Web) -> Advice:
+    """How to sign in to a target. `wt` offers to open the browser when an error has the `login` step."""
     by_name = target.site_name if target.site and has_one_login(target.site) else None
     if where := by_name or public_address(target.url, target.template):
-        return f"run `wt login {shlex.quote(where)}`"
-    return "run `wt login ADDRESS` with the whole address"
+        return "run " + step("login", site=shlex.quote(where))
+    return "run " + step("login", site="ADDRESS") + " with the whole address"
 
 
-def login_required(target: Web, cause: str, otherwise: str = "") -> LoginRequired:
+def login_required(target: Web, cause: str, otherwise: str | Advice = "") -> LoginRequired:
     hint = login_hint(target)
-    return LoginRequired(cause, f"{hint}, or {otherwise}" if otherwise else hint)
+    return LoginRequired(cause, hint + ", or " + otherwise if otherwise else hint)

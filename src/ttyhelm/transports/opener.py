@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, Unreachable
 from ttyhelm.config import SettingsFile
 from ttyhelm.paths import Home
@@ -38,7 +39,9 @@ class Opener:
         if not isinstance(target, Web):
             return await spawn_remote(self._keeper, target, launch)
         if launch.program:
-            raise BadRequest("a web terminal chooses its own program", "start the session, then use `wt run`")
+            raise BadRequest(
+                "a web terminal chooses its own program", "start the session, then use " + step("run")
+            )
         return await self.web.open(target, launch)
 
     async def reattach(

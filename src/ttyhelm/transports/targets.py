@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, quote, urlsplit
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadConfig, BadRequest
 from ttyhelm.config import Settings, Site
 from ttyhelm.transports.addresses import HIDDEN, HOST_SLOT, SLOT_VALUE, redact
@@ -90,7 +91,7 @@ def parse_target(text: str, settings: Settings, site: str | None = None) -> Targ
         name = site or _site_of(url, settings)
         return Web(url, _site_named(name, settings) if name else None, name)
     if is_address and site:
-        raise BadRequest(f"a site leads to a host, not to {_shown(text)}", "leave out --site")
+        raise BadRequest(f"a site leads to a host, not to {_shown(text)}", "leave out " + step("option_site"))
     if is_address:
         return _program_target(scheme.lower(), rest)
     if site:
@@ -100,7 +101,7 @@ def parse_target(text: str, settings: Settings, site: str | None = None) -> Targ
     if text in settings.sites:
         return _through_site(text, "", settings)
     if not text or not settings.default_site:
-        hint = f"{_ANY_FORM}; a bare host needs --site, or default_site in config.toml"
+        hint = f"{_ANY_FORM}; a bare host needs " + step("option_site") + ", or default_site in config.toml"
         raise BadRequest(f"{_shown(text)} is not a target", hint)
     if settings.default_site not in settings.sites:
         message = f"default_site is {settings.default_site!r}, and there is no such site"
@@ -149,7 +150,9 @@ def _program_target(scheme: str, rest: str) -> Target:
 def _through_site(name: str, host: str, settings: Settings) -> Web:
     site = _site_named(name, settings)
     if HOST_SLOT in site.url and not host:
-        raise BadRequest(f"site {name!r} leads to many hosts", f"name one, as in `HOST --site {name}`")
+        raise BadRequest(
+            f"site {name!r} leads to many hosts", "name one, as in " + step("host_on_site", site=name)
+        )
     if host and HOST_SLOT not in site.url:  # it would open a terminal on some other host
         message = f"site {name!r} cannot lead to {_shown(host)}, as its url has no {HOST_SLOT}"
         raise BadRequest(message, "give the site's name alone, or correct its url")

@@ -1,7 +1,6 @@
 """Web terminals: whether to go direct or through the browser, and the logins that both rest on."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from weakref import WeakSet
 
 from yarl import URL
 
+from ttyhelm.api.advice import Advice, Notify, step
 from ttyhelm.api.errors import BadRequest, Error, LoginRequired, Unreachable
 from ttyhelm.api.results import DirectInfo, LoggedOut, LoginInfo
 from ttyhelm.config import SettingsFile
@@ -54,10 +54,10 @@ class WebTerminals:
                 found is Page.SIGN_ON and (endpoint.has_login or not _can_browse(launch))
             ):
                 raise _not_direct(endpoint, found)
-            why = "is neither ttyd nor Jupyter"
+            why = Advice("is neither ttyd nor Jupyter")
             if found is Page.SIGN_ON:
-                why = "wants a sign-in; after `wt login`, ttyd and Jupyter need no browser"
-            launch.notify(f"using the browser, as {target} {why}")
+                why = "wants a sign-in; after " + step("login_again") + ", ttyd and Jupyter need no browser"
+            launch.notify(f"using the browser, as {target} " + why)
         return await self._browser.open(target.url, target.site.recipe if target.site else None, launch)
 
     def reattach(self, session_id: str, handle: dict[str, Any], site: str | None) -> Transport:
@@ -83,7 +83,7 @@ class WebTerminals:
         target: Web,
         env: dict[str, str],
         cwd: str,
-        notify: Callable[[str], None],
+        notify: Notify,
         *,
         cdp: str | None,
         headless: bool,
@@ -135,9 +135,7 @@ class WebTerminals:
             return await server.open(launch)
         return await JupyterTransport.open(server, launch, self._handover(launch.id))
 
-    async def _check_login(
-        self, target: Web, route: Route, cookies: list[Cookie], notify: Callable[[str], None]
-    ) -> None:
+    async def _check_login(self, target: Web, route: Route, cookies: list[Cookie], notify: Notify) -> None:
         try:
             async with Endpoint(target, route, lambda: cookies) as endpoint:
                 found = await recognise(endpoint)

@@ -43,7 +43,7 @@ def _send(client: Client, request: Upload, stream: Stream, options: Options) -> 
         except Error as error:
             if daemon.is_over:
                 raise
-            daemon.say(abandon=error.as_dict())  # it clears up the far side, and answers with this error
+            daemon.say(abandon=error.with_steps())  # it clears up the far side, and answers with this error
         result = daemon.result()
     options.report(request.size, request.size)
     return result

@@ -4,6 +4,7 @@ import asyncio
 from typing import Any
 
 from ttyhelm.api import crew as api
+from ttyhelm.api.advice import step
 from ttyhelm.api.crew import MemberInfo, Pane, TurnResult
 from ttyhelm.api.errors import BadRequest, Error, NotFound, StorageFailed, TooLarge
 from ttyhelm.api.jobs import JobInfo, JobState
@@ -46,7 +47,7 @@ async def seat_member(call: Call, request: api.SeatMember) -> Pane:
         raise NotFound(str(member.info(path).reason), "install it, or set its `command` in [[crew.agents]]")
     async with crew.seating:
         if sum(not seat.console.ending for seat in crew.seats(workspace)) >= settings.max_panes:
-            hint = "end one with `wt crew dismiss PANE`, or raise crew.max_panes"
+            hint = "end one with " + step("crew_dismiss") + ", or raise crew.max_panes"
             raise TooLarge(f"this workspace has {settings.max_panes} panes", hint)
         try:
             name, hooks = crew.prepare(member, call.registry.live)
@@ -118,7 +119,7 @@ async def broadcast(call: Call, request: api.Broadcast) -> list[TurnResult]:
     if not (
         live := [seat for seat in call.services.crew.seats(call.caller.workspace) if not seat.console.ending]
     ):
-        raise NotFound("this workspace has no live pane", "start one with `wt crew seat MEMBER`")
+        raise NotFound("this workspace has no live pane", "start one with " + step("crew_seat"))
     return await asyncio.gather(*map(send_to, live))
 
 

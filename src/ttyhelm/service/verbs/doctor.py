@@ -40,7 +40,7 @@ def _browser(call: Call, env: dict[str, str]) -> Iterator[Finding]:
         yield Finding(name="browser", state="ok", detail=program)
     else:
         yield Finding(
-            name="browser", state="missing", detail=f"{program} has no display", fix=WITH_NO_DISPLAY
+            name="browser", state="missing", detail=f"{program} has no display", fix=str(WITH_NO_DISPLAY)
         )
 
 

@@ -4,6 +4,7 @@ import asyncio
 from itertools import islice
 from typing import Any
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import NotFound
 from ttyhelm.api.requests import ExportCast, ListRuns, Prune, SessionRequest
 from ttyhelm.api.results import LogEntry, Pruned
@@ -34,7 +35,7 @@ async def recorded_journals(call: Call, request: SessionRequest[Any]) -> list[Jo
     journals = await call.registry.journals(call.name(request), call.caller)
     if not (recorded := [each for each in journals if each.header.record or not each.header.ending]):
         message = "the session's output was deleted, as it ran with --no-record"
-        raise NotFound(message, "`wt log` has its commands")
+        raise NotFound(message, step("log") + " has its commands")
     return recorded
 
 

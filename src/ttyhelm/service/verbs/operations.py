@@ -4,6 +4,7 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, NotFound
 from ttyhelm.api.requests import WaitOperations
 from ttyhelm.api.results import OperationInfo
@@ -56,7 +57,8 @@ async def _look_for(call: Call, request: WaitOperations, wanted: str) -> Look:
         return partial(_of_run, wanted, *await call.runs.by_number(call.name(request), int(wanted)))
     if "." in wanted:
         return partial(_of_run, wanted, *await call.runs.by_id(wanted))
-    hint = "give a run's number or id from `wt log`, a job from `wt job list`, or one of `wt approvals`"
+    run = "a run's number or id from " + step("log")
+    hint = "give " + run + ", a job from " + step("job_list") + ", or one of " + step("approvals")
     raise NotFound(f"there is no operation {wanted[:80]!r}, or it has expired", hint)
 
 

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Busy, Error, NotFound
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S, Interrupt, PipeCommand, ReadOutput, RunCommand, WaitDone
 from ttyhelm.api.results import Exited, Interrupted, RunKind, RunOutcome
@@ -124,7 +125,7 @@ async def follow(
     outcome = await output.follow(offset, until_input=until_input)
     output.mark_delivered(outcome, call.caller.reader)
     if run.error and outcome.state == "done":
-        raise type(run.error)(run.error.message, run.error.hint)
+        raise type(run.error)(run.error.message, run.error.advice)
     outcome.human_commands = session.tell_human_commands(call.caller)
     return outcome
 
@@ -144,18 +145,25 @@ def _awaited(call: Call, session: Session) -> Run:
     own_last, typed_since = session.runs.last_of(call.caller.reader), session.state.lines_since_run
     run = session.runs.awaited(call.caller.reader)
     if not run and typed_since:
-        message = "no run is left to wait for, and what was typed with `wt send` has no status"
-        raise NotFound(message, "look with `wt snapshot`; use `wt run` for a command whose status matters")
+        message = "no run is left to wait for, and what was sent as keys has no status"
+        raise NotFound(
+            message,
+            "look with " + step("snapshot") + "; use " + step("run") + " for a command whose status matters",
+        )
     run = run or own_last or _last(session)
     if run is not own_last or typed_since:
         whose = (
             "an earlier one of yours" if run.belongs_to(call.caller.reader) else f"that of {run.caller_id}"
         )
-        call.channel.notify(f"this is run {run.number}, `{run.command[:80]}`, which is {whose}; see `wt log`")
+        call.channel.notify(
+            f"this is run {run.number}, `{run.command[:80]}`, which is {whose}; see " + step("log")
+        )
     return run
 
 
 def _last(session: Session) -> Run:
     if not session.runs.last:
-        raise NotFound(f"session {session.header.name!r} has run no command yet", "`wt log` lists its runs")
+        raise NotFound(
+            f"session {session.header.name!r} has run no command yet", step("log") + " lists its runs"
+        )
     return session.runs.last

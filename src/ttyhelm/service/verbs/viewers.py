@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any
 
 from ttyhelm.api import viewers as api
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, Denied, Exists, TooLarge
 from ttyhelm.api.requests import StartSession
 from ttyhelm.api.results import Status
@@ -69,9 +70,8 @@ async def ask_human(call: Call, request: api.AskHuman) -> api.Answer:
             console.record(Asked(ask_id, message, time.time() + request.timeout if request.timeout else None))
             console.changed.notify()
             if not page.watched:
-                call.channel.notify(
-                    f"{api.HOW_TO_WATCH}, or uses `wt attach -s {name}` and detaches when done"
-                )
+                attach = step("attach", session=name)
+                call.channel.notify(api.HOW_TO_WATCH + ", or uses " + attach + " and detaches when done")
         ask = session.ledger.asks[ask_id]
 
         def is_over() -> bool:
@@ -118,7 +118,10 @@ async def open_session(call: Call, request: api.OpenSession) -> Status:
 
 def _check_human(call: Call) -> None:
     if call.caller.kind != "human":
-        raise Denied("only a human may do that", "use `wt snapshot`, `wt send` and `wt session start`")
+        raise Denied(
+            "only a human may do that",
+            "use " + step("snapshot") + ", " + step("send") + " and " + step("start"),
+        )
 
 
 def _checked(text: str, what: str) -> str:

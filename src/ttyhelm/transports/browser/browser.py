@@ -1,12 +1,13 @@
 """The daemon's one browser. It starts with the first tab that is wanted, and closes with the last."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from playwright.async_api import Error as PlaywrightError
 
+from ttyhelm.api.advice import Notify
 from ttyhelm.api.errors import LoginRequired, Unreachable
 from ttyhelm.config import SettingsFile
 from ttyhelm.transports.addresses import redact
@@ -20,8 +21,6 @@ from ttyhelm.transports.browser.recipes import find_recipe
 from ttyhelm.transports.browser.tab import PAGE_SCRIPT, Tab
 from ttyhelm.transports.browser.transport import BrowserTransport
 from ttyhelm.transports.browser.watcher import Watcher, patience
-
-Notify = Callable[[str], None]
 
 
 class Browser:

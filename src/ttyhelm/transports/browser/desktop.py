@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadConfig, NotFound
 
 _PROGRAMS = ("google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome")
@@ -13,7 +14,7 @@ _MAC_APPS = ("Google Chrome", "Chromium")
 
 WITH_NO_DISPLAY = (
     "sign in on a desktop, in a browser started with --remote-debugging-port=9222; forward that port here, "
-    "and run `wt login SITE --cdp http://127.0.0.1:9222`"
+    "and run " + step("login_by_cdp")
 )
 
 
