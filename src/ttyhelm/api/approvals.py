@@ -8,6 +8,8 @@ from ttyhelm.api.results import OperationState
 
 
 class Judgement(Record):
+    """What a policy says of a command, and why."""
+
     decision: Literal["allow", "ask", "deny"]
     reason: str
     part: str | None  # the command within the line that decided
@@ -15,6 +17,8 @@ class Judgement(Record):
 
 
 class ApprovalInfo(Record):
+    """A held request, as a person sees it."""
+
     id: str
     state: OperationState
     text: str
@@ -31,27 +35,31 @@ class ApprovalInfo(Record):
 
 
 class CheckPolicy(SessionRequest[Judgement]):
-    """By the caller's policy if it names one, else by the session's, else by `guarded`."""
+    """Judges a command: by the caller's policy if it names one, else the session's, else `guarded`."""
 
     command: str
     cwd: str | None = None
 
 
 class ListApprovals(Request[list[ApprovalInfo]]):
-    pass
+    """Lists the requests that wait for a person."""
 
 
 class Approve(Request[ApprovalInfo]):
+    """Lets a held request run once."""
+
     id: str
 
 
 class Deny(Request[ApprovalInfo]):
+    """Refuses a held request, with a note for its caller."""
+
     id: str
     note: str = ""
 
 
 class AskApproval(Request[None]):
-    """For something that the caller would do by itself. It returns once for each approval of that text."""
+    """Asks a person about something that the caller would do by itself. It returns once for each approval."""
 
     text: str
     reason: str

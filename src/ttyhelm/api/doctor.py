@@ -7,6 +7,8 @@ from ttyhelm.api.record import Record, Request
 
 
 class Finding(Record):
+    """The result of one of `wt doctor`'s checks."""
+
     name: str
     state: Literal["ok", "missing", "fault"]  # what is missing is needed only by some commands
     detail: str
@@ -18,6 +20,6 @@ class Finding(Record):
 
 
 class Diagnose(Request[list[Finding]]):
-    """What only the daemon's side knows how to check."""
+    """Runs the checks that only the daemon's side knows how to make."""
 
     env: dict[str, str]

@@ -40,10 +40,14 @@ class Error(Exception):
 
 
 class BadConfig(Error):
+    """A file of settings, policies or steps cannot be used."""
+
     code = "bad_config"
 
 
 class BadRequest(Error):
+    """The request itself is wrong, so sending it again will not help."""
+
     code = "bad_request"
 
 
@@ -72,6 +76,8 @@ class DaemonLost(Error):
 
 
 class Denied(Error):
+    """Policy, a person or the system's permissions refused it."""
+
     code = "denied"
 
 
@@ -82,14 +88,20 @@ class DigestNeeded(Error):
 
 
 class Exists(Error):
+    """The name or path is already taken."""
+
     code = "exists"
 
 
 class HeldByHuman(Error):
+    """A person has the keyboard. Nothing was typed."""
+
     code = "held_by_human"
 
 
 class LoginRequired(Error):
+    """The target wants a sign-in that only a person can give."""
+
     code = "login_required"
 
 
@@ -107,10 +119,14 @@ class NeedsApproval(Error):
 
 
 class NoSession(Error):
+    """The caller can see no session of that name."""
+
     code = "no_session"
 
 
 class NotFound(Error):
+    """The run, job, file or other thing that was named is not there."""
+
     code = "not_found"
 
 
@@ -121,6 +137,8 @@ class NotSubmitted(Error):
 
 
 class SessionEnded(Error):
+    """The session is no longer live."""
+
     code = "session_ended"
 
 
@@ -143,12 +161,18 @@ class StorageFailed(Error):
 
 
 class TooLarge(Error):
+    """The request would go past a limit of size or number."""
+
     code = "too_large"
 
 
 class Unreachable(Error):
+    """The target or the daemon could not be reached, or did not answer as it should."""
+
     code = "unreachable"
 
 
 class VersionMismatch(Error):
+    """The client and the daemon are of different releases."""
+
     code = "version_mismatch"

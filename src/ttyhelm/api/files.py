@@ -26,6 +26,8 @@ FileType = Literal["file", "directory", "symlink", "other"]
 
 
 class FileEntry(Record):
+    """One file or directory on the far side."""
+
     name: str
     type: FileType
     size: int
@@ -34,7 +36,10 @@ class FileEntry(Record):
 
 
 class Transfer(Record):
-    """With several files, `bytes` and `sha256` are those of their contents, one after another."""
+    """The result of an upload or a download.
+
+    With several files, `bytes` and `sha256` are those of their contents, one after another.
+    """
 
     path: str  # where it is now
     files: int
@@ -47,11 +52,16 @@ class Transfer(Record):
 
 
 class ListFiles(SessionRequest[list[FileEntry]]):
+    """Lists a directory on the far side."""
+
     path: str = "."
 
 
 class Upload(SessionRequest[Transfer]):
-    """One file travels as it is, and anything more as a tar archive. Each name starts with its source's."""
+    """Copies files to the far side.
+
+    One file travels as it is, and anything more as a tar archive. Each name starts with its source's.
+    """
 
     remote: str
     files: list[str]
@@ -65,7 +75,7 @@ class Upload(SessionRequest[Transfer]):
 
 
 class Download(SessionRequest[Transfer]):
-    """The files' contents travel one after another."""
+    """Copies files from the far side. Their contents travel one after another."""
 
     remotes: list[str]
     recursive: bool = False
@@ -117,7 +127,7 @@ def needs_recursive(name: str) -> Error:
 
 
 def check_not_contents(path: str) -> None:
-    """For scp and cp that means what is in the directory. Copying the directory would pass for the same."""
+    """Refuses `DIR/.`, which for scp and cp means the contents. We would copy the directory itself."""
     if path.rstrip("/").endswith("/."):
         raise BadRequest(f"{path} names a directory's contents", "name the directory, or the things in it")
 

@@ -9,17 +9,23 @@ Waiting = Literal["pager", "question", "screen"]
 
 
 class InteractionInfo(Record):
+    """An interaction's session, and the address at which it is served."""
+
     session: str
     url: str | None = None
 
 
 class Health(Record):
+    """Whether an interaction's program is still running, and if not, how it ended."""
+
     alive: bool
     exit_code: int | None
     reason: str | None  # why a program that is gone has no status
 
 
 class Step(Record):
+    """What one step of an interaction sent, and what came of it."""
+
     name: Literal["start", "command", "send", "drain", "close"]
     send: str | None = None
     keys: list[str] | None = None
@@ -57,30 +63,38 @@ class Advance(SessionRequest[Progress]):
 
 
 class StartInteraction(SessionRequest[InteractionInfo]):
+    """Starts a program that is to be driven step by step."""
+
     command: str
     prompt: str | None = None
 
 
 class ServeInteraction(StartInteraction):
+    """Starts such a program, and serves its steps over HTTP."""
+
     port: int
     token: bool = True
 
 
 class GetHealth(SessionRequest[Health]):
-    pass
+    """Asks whether the driven program is still running."""
 
 
 class ListSteps(SessionRequest[list[Step]]):
-    pass
+    """Lists the steps so far."""
 
 
 class StepCommand(SessionRequest[Step]):
+    """Sends a line, and waits for the prompt."""
+
     send: str
     prompt: str | None = None
     timeout: float = 30.0
 
 
 class StepSend(SessionRequest[Step]):
+    """Sends raw text or keys, and waits for the screen to settle."""
+
     send: str | None = None
     keys: list[str] | None = None
     wait_for: str | None = None
@@ -88,8 +102,8 @@ class StepSend(SessionRequest[Step]):
 
 
 class StepDrain(SessionRequest[Step]):
-    pass
+    """Collects the output that no step has returned."""
 
 
 class StepClose(SessionRequest[Step]):
-    pass
+    """Ends the driven program."""

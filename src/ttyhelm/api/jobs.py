@@ -9,6 +9,8 @@ JobState = Literal["running", "done", "failed", "killed", "lost"]
 
 
 class JobInfo(Record):
+    """Where a job stands."""
+
     job: str
     kind: str
     session: str
@@ -24,18 +26,22 @@ class JobInfo(Record):
 
 
 class JobOutput(JobInfo):
+    """Where a job stands, with its output so far."""
+
     output: str
     truncated: bool
     omitted_bytes: int
 
 
 class StartJob(SessionRequest[JobInfo]):
+    """Starts a command that nobody waits for."""
+
     command: str
     adopt_shell: bool = False
 
 
 class ListJobs(Request[list[JobInfo]]):
-    pass
+    """Lists the jobs that the caller may see."""
 
 
 class AnnounceJobs(Request[list[JobInfo]]):
@@ -43,11 +49,13 @@ class AnnounceJobs(Request[list[JobInfo]]):
 
 
 class ReadJob(Request[JobInfo]):
-    """Streams all of its output as OUTPUT frames."""
+    """Streams all of a job's output as OUTPUT frames."""
 
     job: str
     wait: float | None = None  # seconds to wait for its end; 0 is for ever, and None not at all
 
 
 class KillJob(Request[JobInfo]):
+    """Ends a job, and keeps its shell."""
+
     job: str

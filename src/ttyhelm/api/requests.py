@@ -39,6 +39,8 @@ class Claim(Record):
 
 
 class SessionRequest(Request[Result]):
+    """A request about one session. With no name, that is the workspace's own."""
+
     session: str | None = None  # None is the workspace's unnamed session
 
 
@@ -46,6 +48,8 @@ class SessionRequest(Request[Result]):
 
 
 class StartSession(SessionRequest[Status]):
+    """Starts a session, or finds it live under that name."""
+
     target: str | None = None
     host: str | None = None  # certainly a host behind a site, whatever its name
     site: str | None = None
@@ -63,21 +67,25 @@ class StartSession(SessionRequest[Status]):
 
 
 class ListSessions(Request[list[Status]]):
+    """Lists the sessions that the caller may see."""
+
     ended: bool = False
 
 
 class GetStatus(SessionRequest[Status]):
-    pass
+    """Asks where a session stands."""
 
 
 class StopSession(SessionRequest[Status]):
-    pass
+    """Ends a session and all that it started."""
 
 
 # Runs: each streams OUTPUT frames, and takes an `interrupt` message meanwhile.
 
 
 class RunCommand(SessionRequest[RunOutcome]):
+    """Runs a command in the session's shell, and streams its output as OUTPUT frames."""
+
     command: str
     timeout: float | None = DEFAULT_TIMEOUT_S
     until_input: bool = False
@@ -85,6 +93,8 @@ class RunCommand(SessionRequest[RunOutcome]):
 
 
 class WaitDone(SessionRequest[RunOutcome]):
+    """Follows a run that was left running, and streams the rest of its output."""
+
     run: int | None = None
     id: str | None = None  # these two are where a client that lost the daemon had got to
     offset: int | None = None
@@ -93,22 +103,29 @@ class WaitDone(SessionRequest[RunOutcome]):
 
 
 class ReadOutput(SessionRequest[RunOutcome]):
+    """Streams all that a run has printed so far."""
+
     run: int | None = None
 
 
 class PipeCommand(SessionRequest[Exited]):
-    """A DATA frame from the client is stdin, and an empty one its end. It may send one for each `+` that it
-    gets; the other frames that it gets start with `o` for stdout or `e` for stderr."""
+    """Runs a command with a stdin, stdout and stderr of its own, for `wsh`.
+
+    A DATA frame from the client is stdin, and an empty one its end. It may send one for each `+` that it
+    gets; the other frames that it gets start with `o` for stdout or `e` for stderr.
+    """
 
     command: str
 
 
 class Interrupt(SessionRequest[Interrupted]):
+    """Presses Ctrl-C. With `force`, it ends a program that ignores that."""
+
     force: bool = False
 
 
 class WaitOperations(SessionRequest[OperationInfo]):
-    """For the first that ends or needs someone. A bare number is that of a run in the session."""
+    """Waits for the first operation that ends or needs someone. A bare number is that of a run."""
 
     ids: list[str]
     timeout: float | None = DEFAULT_TIMEOUT_S
@@ -118,45 +135,64 @@ class WaitOperations(SessionRequest[OperationInfo]):
 
 
 class TakeSnapshot(SessionRequest[Snapshot]):
+    """Reads the screen."""
+
     scrollback: bool = False
     ended_too: bool = False  # for evidence: an agent must not mistake a dead screen for a live one
 
 
 class SendText(SessionRequest[None]):
+    """Types text."""
+
     text: str
     enter: bool = False
     secret: bool = False
 
 
 class SendKeys(SessionRequest[None]):
+    """Presses keys by their names."""
+
     keys: list[str]
 
 
 class CheckKeys(Request[None]):
+    """Checks the names of keys, and presses none."""
+
     keys: list[str]
 
 
 class Resize(SessionRequest[None]):
+    """Changes the terminal's size."""
+
     cols: int
     rows: int
 
 
 class WaitText(SessionRequest[WaitResult]):
+    """Waits for a regular expression in new output."""
+
     pattern: str
     timeout: float | None = DEFAULT_TIMEOUT_S
 
 
 class WaitQuiet(SessionRequest[WaitResult]):
+    """Waits until there has been no output for some seconds."""
+
     seconds: float
     timeout: float | None = DEFAULT_TIMEOUT_S
 
 
 class WaitExit(SessionRequest[WaitResult]):
+    """Waits for the session's own program to end."""
+
     timeout: float | None = DEFAULT_TIMEOUT_S
 
 
 class Attach(SessionRequest[Detached]):
-    """DATA frames flow both ways. The client may send `resize`, and ends with `detach`."""
+    """Joins a person's terminal to a session.
+
+    DATA frames flow both ways. The client may send `resize`, and ends with `detach`.
+    """
 
     cols: int
     rows: int
@@ -168,6 +204,8 @@ class Attach(SessionRequest[Detached]):
 
 
 class Login(Request[LoginInfo]):
+    """Signs in to a web terminal through a browser, and keeps the cookies."""
+
     target: str
     site: str | None = None
     cwd: str
@@ -177,10 +215,14 @@ class Login(Request[LoginInfo]):
 
 
 class Logout(Request[LoggedOut]):
+    """Forgets a stored login, or all of them."""
+
     target: str | None  # None is every site, and the browser's profile too
 
 
 class GetDirectInfo(SessionRequest[DirectInfo]):
+    """Asks how a web terminal is reached without a browser."""
+
     target: str | None = None  # None is the session's
     cwd: str
     env: dict[str, str]
@@ -190,7 +232,7 @@ class GetDirectInfo(SessionRequest[DirectInfo]):
 
 
 class ListRuns(SessionRequest[list[LogEntry]]):
-    pass
+    """Lists the runs of every session that has had the name."""
 
 
 class ExportCast(SessionRequest[None]):
@@ -198,6 +240,8 @@ class ExportCast(SessionRequest[None]):
 
 
 class Prune(Request[Pruned]):
+    """Deletes the journals of ended sessions."""
+
     everything: bool = False
 
 
@@ -205,8 +249,10 @@ class Prune(Request[Pruned]):
 
 
 class GetDaemon(Request[DaemonInfo]):
-    pass
+    """Asks the daemon about itself."""
 
 
 class StopDaemon(Request[DaemonInfo]):
+    """Stops the daemon. With `keep_sessions`, the next one takes them over."""
+
     keep_sessions: bool = False

@@ -15,6 +15,8 @@ RunKind = Literal["run", "job", "interaction", "pipe", "transfer", "by_hand", "i
 
 
 class Status(Record):
+    """Where a session stands."""
+
     name: str
     target: str
     transport: str
@@ -84,6 +86,8 @@ class RunOutcome(AfterTakeover):
 
 
 class Flagged(Protocol):
+    """A result that has the flags behind `caveats`."""
+
     incomplete: bool
     redacted: bool
     human_typed: bool
@@ -110,6 +114,8 @@ class RunResult(RunOutcome):
 
 
 class Snapshot(Record):
+    """The screen at one moment, as text."""
+
     cols: int
     rows: int
     lines: list[str]
@@ -120,6 +126,8 @@ class Snapshot(Record):
 
 
 class WaitResult(Record):
+    """How a wait for text, quiet or an exit ended."""
+
     state: Literal["done", "running"]  # done but not matched: the command ended first
     matched: bool
     match: str | None = None
@@ -129,6 +137,8 @@ class WaitResult(Record):
 
 
 class Interrupted(Record):
+    """What came of a Ctrl-C."""
+
     state: Literal["done", "running"]
     exit_code: int | None
 
@@ -147,6 +157,8 @@ class OperationInfo(Record):
 
 
 class LogEntry(Record):
+    """One run, as `wt log` lists it."""
+
     id: str
     session: str
     run: int
@@ -164,15 +176,21 @@ class LogEntry(Record):
 
 
 class Pruned(Record):
+    """How much pruning removed."""
+
     removed: int
     freed_bytes: int
 
 
 class Exited(Record):
+    """The status of a piped command."""
+
     exit_code: int
 
 
 class Detached(Record):
+    """Why an attached terminal was let go."""
+
     session_ended: bool
     orderly: bool
     exit_code: int | None
@@ -180,12 +198,16 @@ class Detached(Record):
 
 
 class LoginInfo(Record):
+    """A stored login. It never holds a cookie's value."""
+
     origin: str
     cookies: list[str]  # their names
     expires_at: float | None
 
 
 class LoggedOut(Record):
+    """What a logout removed."""
+
     origins: list[str]
     profile_cleared: bool
 
@@ -202,6 +224,8 @@ class DirectInfo(Record):
 
 
 class DaemonInfo(Record):
+    """What the daemon says of itself."""
+
     pid: int
     version: str
     sessions: int

@@ -12,22 +12,30 @@ HOW_TO_WATCH = "nobody is watching: a person opens the page with " + step("open_
 
 
 class PageInfo(Record):
+    """The page's addresses: a lasting one, and one that works once."""
+
     url: str
     url_for_once: str  # for a browser that we open, whose history then holds nothing of use
 
 
 class Answer(AfterTakeover):
+    """Where an ask stands, with the person's note once they have handed back."""
+
     state: Literal["done", "running"]  # done: the human has handed back
     note: str
     watched: bool  # a page was open when the waiting ended
 
 
 class ServePage(Request[PageInfo]):
+    """Serves the page, if that is not being done already."""
+
     port: int | None = None  # None is the usual one if that is free
     env: dict[str, str]
 
 
 class AskHuman(SessionRequest[Answer]):
+    """Asks a person to do something at the keyboard, and waits for the hand-back."""
+
     message: str
     id: str | None = None  # the caller's choice. Sent again after a restart, the request finds its ask.
     timeout: float | None = ASK_TIMEOUT_S
@@ -35,10 +43,12 @@ class AskHuman(SessionRequest[Answer]):
 
 
 class TakeKeyboard(SessionRequest[None]):
-    """Keeps it for the human until it is handed back."""
+    """Pins the keyboard to a person until they hand it back."""
 
 
 class HandBack(SessionRequest[None]):
+    """Gives the keyboard back to agents, with a note."""
+
     note: str = ""
 
 
@@ -52,13 +62,19 @@ class OpenSession(SessionRequest[Status]):
 
 
 class Watch(SessionRequest[None]):
-    """DATA frames from the viewer are keys. Those to it are `o` and output, or `r`, a size and a repaint."""
+    """Shows a session in the page.
+
+    DATA frames from the viewer are keys. Those to it are `o` and output, or `r`, a size and a repaint.
+    """
 
     id: str  # the name may have gone to another session, which must not get keys meant for this one
 
 
 class FollowPageState(Request[None]):
-    """Each DATA frame is JSON: for each part, the items that have changed, or null for those that went."""
+    """Streams the page's state.
+
+    Each DATA frame is JSON: for each part, the items that have changed, or null for those that went.
+    """
 
 
 class ExportHtml(SessionRequest[None]):

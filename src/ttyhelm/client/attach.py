@@ -22,7 +22,7 @@ _ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
 
 class Escape:
-    """ssh's: at the start of a line, `~.` detaches and `~~` types one tilde."""
+    """A filter for ssh's escapes: at the start of a line, `~.` detaches and `~~` types one tilde."""
 
     def __init__(self) -> None:
         self._line_start = True
@@ -47,6 +47,8 @@ class Escape:
 
 
 class _Display(Listener):
+    """A listener that draws the session's output on the person's terminal."""
+
     def data(self, data: bytes) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()

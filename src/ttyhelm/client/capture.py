@@ -12,7 +12,10 @@ from ttyhelm.plain import PlainText
 
 
 class Capture:
-    """Opened before the command runs, but an earlier capture is replaced only once it does."""
+    """The files in which a run's evidence is saved.
+
+    Opened before the command runs, but an earlier capture is replaced only once it does.
+    """
 
     def __init__(self, path: Path, *, append: bool) -> None:
         stem = str(path).removesuffix(".log").removesuffix(".raw")

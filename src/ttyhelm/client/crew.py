@@ -35,7 +35,7 @@ class Crew:
         record: bool = False,
         timeout: float | None = SEAT_TIMEOUT_S,
     ) -> Pane:
-        """Returns once its screen has settled, which may be on a dialog."""
+        """Starts a member in a new pane. Returns once its screen has settled, which may be on a dialog."""
         environment = dict(os.environ if env is None else env)
         return self._client.call(
             crew.SeatMember(member=member, env=environment, record=record, timeout=timeout)
@@ -73,11 +73,11 @@ class Crew:
     def broadcast(
         self, message: str, *, background: bool = False, timeout: float | None = TURN_TIMEOUT_S
     ) -> list[TurnResult]:
-        """A result for each live pane. One that did not take the message has `error`; see also `failed`."""
+        """Sends a message to each live pane. A result has `error` if it was not taken; see also `failed`."""
         return self._client.call(crew.Broadcast(message=message, background=background, timeout=timeout))
 
     def job_output(self, job: str, *, wait: float | None = None) -> JobOutput:
-        """Of a background turn: its `output` is the reply."""
+        """Reads a background turn. Its `output` is the reply."""
         return jobs.job_output(self._client, job, wait=wait)
 
     def kill_job(self, job: str) -> JobInfo:

@@ -26,7 +26,10 @@ def daemon_status(client: Client) -> DaemonInfo | None:
 
 
 def stop_daemon(client: Client, *, keep_sessions: bool = False) -> DaemonInfo | None:
-    """Returns once it is gone. If only the keeper is left, a daemon is started to stop the sessions."""
+    """Stops the daemon.
+
+    Returns once it is gone. If only the keeper is left, a daemon is started to stop the sessions.
+    """
     home = client.home
     if not (Link.connect(home.socket) or Link.connect(home.keeper_socket)):
         return None
@@ -47,7 +50,10 @@ def restart_daemon(client: Client) -> DaemonInfo:
 
 
 def _wait_gone(home: Home, link: Link, deadline: float) -> None:
-    """Goes by the daemon's socket and lock. In another PID namespace its pid is some other process's."""
+    """Waits for the daemon to exit.
+
+    Goes by the daemon's socket and lock. In another PID namespace its pid is some other process's.
+    """
     with suppress(DaemonLost):
         while True:
             link.receive(deadline)

@@ -12,7 +12,7 @@ def list_jobs(client: Client) -> list[JobInfo]:
 
 
 def finished_jobs(client: Client) -> list[JobInfo]:
-    """Those whose end this caller has not yet been told."""
+    """The jobs whose end this caller has not yet been told."""
     return client.call(jobs.AnnounceJobs())
 
 
@@ -24,7 +24,7 @@ def job_output(
     max_output: int | None = None,
     on_output: OnOutput | None = None,
 ) -> JobOutput:
-    """All of its output so far. `wait` is how many seconds to wait for its end, 0 being for ever."""
+    """Reads all of a job's output so far. `wait` is how many seconds to wait for its end; 0 is for ever."""
     output = Output(raw=False, limit=max_output, on_output=on_output)
     info = client.call(jobs.ReadJob(job=job, wait=wait), output.listener())
     output.flush()

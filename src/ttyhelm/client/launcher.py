@@ -14,7 +14,9 @@ _MAX_LOG_BYTES = 1024 * 1024
 
 
 def start_daemon(home: Home, answers: Callable[[], object], *, wait: bool = True) -> None:
-    """Returns once it has started or failed to. Of many clients that come at once, one does the work.
+    """Starts the daemon.
+
+    Returns once it has started or failed to. Of many clients that come at once, one does the work.
 
     Without `wait`, the others raise BlockingIOError.
     """

@@ -36,6 +36,8 @@ def out_of_reach(action: str, error: OSError) -> Unreachable:
 
 
 class Link:
+    """One connection to the daemon's socket, which sends and receives frames."""
+
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
         self._unread = bytearray()
@@ -44,7 +46,7 @@ class Link:
 
     @classmethod
     def connect(cls, path: Path) -> "Link | None":
-        """None if nothing listens there."""
+        """Connects to the daemon's socket. Returns None if nothing listens there."""
         try:
             link = cls(socket.socket(socket.AF_UNIX))
             link.socket.connect(str(path))
@@ -63,7 +65,7 @@ class Link:
             raise out_of_reach("write to the daemon", error) from None
 
     def receive(self, deadline: float | None = None) -> None:
-        """Raises TimeoutError if nothing has come by the deadline, which is on the monotonic clock."""
+        """Waits for more bytes. Raises TimeoutError at the deadline, which is on the monotonic clock."""
         wait_ms = None if deadline is None else max(0, deadline - time.monotonic()) * 1000
         # In `recv`, the daemon would also have to wake us as it reads our request.
         if not self._arrivals.poll(wait_ms):
@@ -88,7 +90,7 @@ class Link:
         return None
 
     def is_open(self) -> bool:
-        """Of an idle link, on which the daemon has nothing to say but that it has gone."""
+        """Whether an idle link is still open. On one, the daemon has nothing to say but that it has gone."""
         return not self._arrivals.poll(0)
 
     def __del__(self) -> None:
@@ -96,7 +98,7 @@ class Link:
 
 
 class Listener:
-    """Takes the bytes that the daemon sends before the result. This one lets them pass."""
+    """A receiver of the bytes that the daemon sends before the result. This one drops them."""
 
     def data(self, data: bytes) -> None: ...
     def output(self, run: str, offset: int, output: bytes) -> None: ...
@@ -140,7 +142,10 @@ class Exchange:
 
 
 def _undo_crlf(output: bytes) -> bytes:
-    """Most output has no CR of its own, and two searches for one byte take a quarter of one for two."""
+    """Turns each CRLF back into LF.
+
+    Most output has no CR of its own, and two searches for one byte take a quarter of one for two.
+    """
     bare = output.replace(b"\r", b"")
     return bare if bare.replace(b"\n", b"\r\n") == output else output.replace(b"\r\n", b"\n")
 
@@ -152,7 +157,7 @@ def _log_notice(notice: Advice) -> None:
 
 
 class Client:
-    """Speaks for one caller. Safe to share among threads: each request has a connection to itself."""
+    """One caller's way to the daemon. Threads may share it: each request has a connection to itself."""
 
     def __init__(
         self,
@@ -187,7 +192,7 @@ class Client:
             return request.parse_result(exchange.finish())
 
     def call_through_restart(self, request: Request[Result]) -> Result:
-        """For a wait that is safe to send again: it goes on with the next daemon."""
+        """Sends a request that is safe to repeat, such as a wait, and repeats it to the next daemon."""
         while True:
             began, timeout = time.monotonic(), getattr(request, "timeout", None)
             with self.exchange(request) as exchange, suppress(DaemonLost):

@@ -8,7 +8,7 @@ from ttyhelm.plain import PlainText, plain, whole_prefix
 
 
 class Output:
-    """With a `limit`, keeps the head and the tail, and no more memory than that."""
+    """A run's output as it arrives. With a `limit`, only the head and the tail are kept in memory."""
 
     def __init__(self, *, raw: bool, limit: int | None, on_output: Callable[[bytes], object] | None) -> None:
         self._raw = raw
@@ -74,6 +74,8 @@ class Output:
 
 
 class _Into(Listener):
+    """A listener that feeds an `Output`."""
+
     def __init__(self, output: Output) -> None:
         self._output = output
 

@@ -15,6 +15,8 @@ _BATCH_BYTES = 384 * 1024
 
 
 class _Streams(Listener):
+    """A listener that writes a piped command's stdout and stderr to ours, and counts its calls for input."""
+
     room = 0  # for this many more reads of stdin
 
     def data(self, data: bytes) -> None:
@@ -26,7 +28,7 @@ class _Streams(Listener):
 
 
 def _read_batch() -> bytes:
-    """As much as is there: each batch costs a round trip."""
+    """Reads as much of stdin as is there, since each batch costs a round trip."""
     data = more = os.read(STDIN, _BATCH_BYTES)
     while (
         more
@@ -39,7 +41,7 @@ def _read_batch() -> bytes:
 
 
 def pipe(client: Client, name: str, command: str) -> int:
-    """Returns the command's status."""
+    """Runs a command with our stdin, stdout and stderr, and returns its status."""
     request, streams, has_input = PipeCommand(session=name, command=command), _Streams(), True
     with client.exchange(request, streams) as exchange, suppress(BrokenPipeError):
         daemon = exchange.link.socket.fileno()

@@ -15,7 +15,10 @@ _LAST_LOOK_S = 0.01
 
 
 class RunFollower(Listener):
-    """Resumes by the run's id, since its name and number may have gone to another run meanwhile."""
+    """A listener that follows one run to its result.
+
+    Resumes by the run's id, since its name and number may have gone to another run meanwhile.
+    """
 
     def __init__(self, client: Client, sinks: list[Callable[[bytes], None]]) -> None:
         self._client = client

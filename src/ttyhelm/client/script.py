@@ -21,6 +21,8 @@ _SEARCH_S = 1.0
 
 
 class ScriptStep(Table):
+    """One step of a script: what to send, and what to expect."""
+
     name: str | None = None
     send: str | None = None  # a line, after which the prompt is awaited
     text: str | None = None  # raw input
@@ -32,6 +34,8 @@ class ScriptStep(Table):
 
 
 class Script(Table, kw_only=True):
+    """A program to start, and the steps to take in it."""
+
     version: Annotated[int, Meta(ge=1, le=1)] = 1
     command: Annotated[str, Meta(min_length=1)]
     prompt: str | None = None
@@ -40,6 +44,8 @@ class Script(Table, kw_only=True):
 
 
 class Verdict(Record):
+    """Whether one step passed, and what it showed."""
+
     number: int
     name: str
     passed: bool
@@ -49,7 +55,7 @@ class Verdict(Record):
 
 
 def load_script(client: Client, path: Path) -> Script:
-    """Checks all of it, so that a mistake in the last step is not found after the first has acted."""
+    """Reads a script and checks all of it, so that a mistake in the last step is found before the first."""
     script = load_toml(path, Script)
     _check_pattern(script.prompt, f"{path}: prompt")
     for number, step in enumerate(script.steps, 1):
@@ -68,7 +74,7 @@ def load_script(client: Client, path: Path) -> Script:
 
 
 def play(client: Client, name: str | None, script: Script) -> Iterator[Verdict]:
-    """Stops at the first step that fails, and ends the program either way."""
+    """Runs a script. It stops at the first step that fails, and ends the program either way."""
     session = call_starting(
         client, api.StartInteraction(session=name, command=script.command, prompt=script.prompt)
     ).session
@@ -90,7 +96,7 @@ def play(client: Client, name: str | None, script: Script) -> Iterator[Verdict]:
 
 
 def _perform(client: Client, session: str, step: ScriptStep, timeout: float) -> tuple[str, str | None]:
-    """The step's output, and what went wrong."""
+    """Takes one step, and returns its output and what went wrong."""
     try:
         if step.send is None:
             done = client.call(

@@ -35,7 +35,7 @@ OnOutput = Callable[[bytes], object]
 
 
 class Session:
-    """Get one from `ttyhelm.start` or `ttyhelm.session`. A timeout of None or 0 is no timeout."""
+    """A handle on one terminal, from `ttyhelm.start` or `ttyhelm.session`. A timeout of None or 0 is none."""
 
     def __init__(self, client: Client, name: str | None, *, owned: bool = False) -> None:
         self.name = name
@@ -188,7 +188,7 @@ class Session:
         on_progress: OnProgress | None = None,
         within: Path | None = None,
     ) -> Transfer:
-        """As `upload`, the other way."""
+        """Copies files from the far side, as scp would, and verifies them. A second try resumes the first."""
         from ttyhelm.client.files import Options, download
 
         options = Options(force, recursive, preserve, on_progress, within)
@@ -277,7 +277,7 @@ class Session:
 
 
 def call_starting(client: Client, request: requests.SessionRequest[Result]) -> Result:
-    """For requests that, like a run, start the workspace's own session if need be."""
+    """Sends a request that, like a run, starts the workspace's own session if need be."""
     if request.session is None:
         start_unnamed(client)
     return client.call(request)
@@ -289,6 +289,8 @@ def start_unnamed(client: Client) -> None:
 
 
 class _Writer(Listener):
+    """A listener that writes the daemon's bytes to a file."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
 

@@ -21,6 +21,8 @@ Sent = bytes | dict[str, Any]
 
 
 class Connection(asyncio.Protocol):
+    """One client on the socket. It serves one request at a time, and is that request's channel."""
+
     def __init__(
         self, answer: Callable[["Connection", dict[str, Any]], Awaitable[Any]], everyone: set["Connection"]
     ) -> None:

@@ -29,7 +29,10 @@ class Peer:
         self._last: tuple[Any, Caller] | None = None
 
     def caller(self, claim: Any, registry: Registry) -> Caller:
-        """What runs inside a session that an agent drives is that agent's doing, terminal or no terminal."""
+        """Who is asking, from the client's claim and where its process runs.
+
+        What runs inside a session that an agent drives is that agent's doing, terminal or no terminal.
+        """
         if not self._last:
             self._inside = _session_around(self._pid, registry)
         host = self._inside if self._inside and self._inside.agent_driven else None

@@ -41,7 +41,7 @@ class Archive:
         return Journal(self.directory_of(header), header, self._limits.max_session_mb * MB)
 
     def headers(self, name: str | None = None) -> list[Header]:
-        """Oldest first."""
+        """The headers of the journals, oldest first."""
         found = map(Journal.read_header, self._directory.glob(f"{name or '*'}.*"))
         named = [header for header in found if header and name in (None, header.name)]
         return sorted(named, key=lambda header: header.started_at)
@@ -61,14 +61,14 @@ class Archive:
             latest[header.name] = header
 
     def ids(self) -> set[str]:
-        """Also of journals that cannot be read."""
+        """The ids of all journals, even of those that cannot be read."""
         return {path.suffix[1:] for path in self._directory.glob("*.*")}
 
     def directory_of(self, header: Header) -> Path:
         return self._directory / f"{header.name}.{header.id}"
 
     def end(self, header: Header, reason: str) -> None:
-        """For a session whose journal cannot be opened."""
+        """Marks a session as ended in its header alone, for when its journal cannot be opened."""
         header.ending = header.ending or Ending(time.time(), reason)
         with suppress(OSError):
             header.save(self.directory_of(header))

@@ -19,6 +19,8 @@ OURSELVES = "ttyhelm"  # as a caller
 
 
 class Event(msgspec.Struct, tag_field="event", tag=str.lower, kw_only=True, omit_defaults=True):
+    """Something that happened in a session, with its time and its offset in the output."""
+
     at: float = msgspec.field(default_factory=time.time)
     offset: Offset = 0  # how much output had come by then
 
@@ -77,10 +79,14 @@ class Asked(Event):
 
 
 class AskWithdrawn(Event):
+    """An ask was taken away before anybody answered it."""
+
     ask: str
 
 
 class Resized(Event):
+    """The terminal changed its size."""
+
     cols: Side
     rows: Side
 
@@ -159,11 +165,15 @@ class RunTyped(Event):
 
 
 class RunBegan(Event):
+    """A run's output starts here."""
+
     run: int
     crlf: bool  # the terminal was turning LF into CRLF
 
 
 class RunEnded(Event):
+    """A run ended, with its status or with why it has none."""
+
     run: int
     exit_code: int | None = None
     session_ended: bool = False
@@ -268,5 +278,5 @@ def read_events(path: Path) -> Iterator[Event]:
 
 
 def storable(text: str) -> str:
-    """JSON cannot hold the bytes of an argument that were not UTF-8."""
+    """The text in a form that JSON can hold, which the bytes of an argument that was not UTF-8 are not."""
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

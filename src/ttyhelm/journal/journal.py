@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 
 class Ending(msgspec.Struct):
+    """When and why a session ended."""
+
     at: float
     reason: str
     exit_code: int | None = None  # only where the far program's own status is known
@@ -30,6 +32,8 @@ class Ending(msgspec.Struct):
 
 
 class Header(msgspec.Struct, kw_only=True):
+    """What a journal says of its session as a whole: its name, target, size and ending."""
+
     format: int = FORMAT
     id: str
     name: str
@@ -60,7 +64,7 @@ class Header(msgspec.Struct, kw_only=True):
 
 
 class Journal:
-    """Events are kept apart from output, so that the list of commands outlives a flood."""
+    """One session's record on disk. Events are kept apart from output, so that they outlive a flood."""
 
     def __init__(self, directory: Path, header: Header, max_bytes: int) -> None:
         self.directory = directory
@@ -81,7 +85,7 @@ class Journal:
         self.header.save(self.directory)
 
     def record(self, event: Event) -> None:
-        """Raises OSError if the event could not be written."""
+        """Appends an event. Raises OSError if it could not be written."""
         event.offset = self.output.size
         while self._owed:
             self._write(self._owed[0])

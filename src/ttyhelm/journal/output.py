@@ -26,12 +26,16 @@ _SUFFIXES = (".out", ".time", ".screen")
 
 
 class Checkpoint(NamedTuple):
+    """The screen at the head of a segment, as a size and the bytes that repaint it."""
+
     cols: int
     rows: int
     repaint: bytes
 
 
 class OutputLog:
+    """A session's output on disk, in segments with absolute offsets. The oldest are dropped at a limit."""
+
     def __init__(self, directory: Path, max_bytes: int) -> None:
         self._directory = directory
         self._max_bytes = max_bytes
@@ -44,7 +48,7 @@ class OutputLog:
             self.size = self._end_of(self.segments[-1])
 
     def append(self, data: bytes, checkpoint: Callable[[], Checkpoint]) -> None:
-        """Offsets advance even when the disk refuses the bytes, so that readers see the hole."""
+        """Adds output. Offsets advance even when the disk refuses the bytes, so that readers see the hole."""
         try:
             if not self._files or self.size - self.segments[-1] >= self._segment_bytes:
                 self._files = self._start_segment(checkpoint())
@@ -73,7 +77,7 @@ class OutputLog:
         return (offset, data) if data else (stop, b"")
 
     def last_segments(self, at_least: int) -> list[int]:
-        """The fewest that hold that many bytes, or as many as have no hole between them."""
+        """The fewest latest segments that hold that many bytes, or as many as have no hole between them."""
         last = self.segments[-1:]
         for segment in reversed(self.segments[:-1]):
             if self.size - last[0] >= at_least or self._end_of(segment) != last[0]:

@@ -16,7 +16,7 @@ def append(file: FileIO, data: bytes) -> None:
 
 
 def replace_private(path: Path, data: bytes) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Replaces a file that only its owner may read. Readers see the old content or the new, never a part."""
     draft = path.with_name(path.name + ".new")
     draft.unlink(missing_ok=True)
     with open_private(draft) as file:

@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 
 def deadline_in(seconds: float | None) -> float:
-    """No timeout, or one of 0, is no deadline."""
+    """The monotonic time at which a timeout ends. No timeout, or one of 0, never does."""
     return time.monotonic() + seconds if seconds else math.inf
 
 
 class ChangeSignal:
-    """Says that something has changed, to each task that waits for it to."""
+    """A signal that wakes each task that waits for something to change."""
 
     def __init__(self) -> None:
         self._waiters: dict[asyncio.Future[None], Callable[[], object] | None] = {}
@@ -23,7 +23,10 @@ class ChangeSignal:
                 _wake(waiter)
 
     async def wait(self, deadline: float = math.inf, matters: Callable[[], object] | None = None) -> None:
-        """Until the next change or the deadline. Asking if a change `matters` is far cheaper than waking."""
+        """Waits for the next change or the deadline.
+
+        Asking if a change `matters` is far cheaper than waking.
+        """
         loop = asyncio.get_running_loop()
         waiter: asyncio.Future[None] = loop.create_future()
         timer = loop.call_later(deadline - time.monotonic(), _wake, waiter) if deadline < math.inf else None

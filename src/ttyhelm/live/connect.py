@@ -13,7 +13,7 @@ _LOOK_AGAIN_S = 0.1
 
 
 async def wait_connected(session: Session, notify: Notify) -> None:
-    """Returns at a prompt or at a question of the login, and raises if the connection fails."""
+    """Waits for a new session's prompt or a question of its login. Raises if the connection fails."""
     console, header = session.console, session.header
     give_up = time.monotonic() + _CONNECT_S
     while time.monotonic() < give_up:

@@ -57,7 +57,10 @@ class Console:
 
     @property
     def screen(self) -> Screen:
-        """Rebuilding an ended session's takes a while, and most requests never look at it."""
+        """The emulated screen.
+
+        An ended session's is rebuilt on first use, as that is slow and seldom needed.
+        """
         if not isinstance(self._screen, Screen):
             self._screen = self._screen()
         return self._screen
@@ -76,7 +79,7 @@ class Console:
 
     @property
     def login_pending(self) -> bool:
-        """A remote asks for a password, a code or a host key before any shell of its has been used."""
+        """Whether a remote asks for a password, a code or a host key before any of its shells was used."""
         if self.ending or not self.journal.header.remote or self.state.context or self.runs.last_serial:
             return False
         kind = prompt_kind(line := self.screen.before_cursor())

@@ -30,7 +30,7 @@ class ExecChannel:
         self._noisy_at: float | None = None  # None once the command has gone on to print more
 
     def give(self, data: bytes) -> None:
-        """Some input, or with nothing its end."""
+        """Sends the command some input. Empty input ends its stdin."""
         if self._takes_input:
             self._takes_input = bool(data)
             self._stream.write(pipes.batch(data) if data else pipes.END_OF_INPUT)

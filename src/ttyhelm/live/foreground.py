@@ -46,7 +46,7 @@ class View:
 
     @cached_property
     def paste_mode(self) -> bool:
-        """A line editor turns it on while it reads."""
+        """Whether bracketed paste is on. A line editor turns it on while it reads."""
         return self._console.screen.bracketed_paste
 
     @cached_property
@@ -79,6 +79,8 @@ class View:
 
 
 class Judgement(NamedTuple):
+    """What the foreground is doing, and how that is known."""
+
     activity: Activity
     inferred: bool = False  # it was read off the screen, and not reported by the kernel
 

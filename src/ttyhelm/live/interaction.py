@@ -26,7 +26,7 @@ _SUMMARY_CHARACTERS = 16 * 1024
 
 
 class Interaction:
-    """Serves steps in order, and keeps for `drain` the output that belongs to none of them."""
+    """A program that is driven step by step, in order. Output between steps is kept for `drain`."""
 
     def __init__(self, session: Session, run: Run, prompt: Pattern | None) -> None:
         self.session = session

@@ -51,13 +51,18 @@ async def resume_kill(session: Session, run: Run) -> None:
 
 
 def _is_latest(session: Session, run: Run) -> bool:
-    """Otherwise the shell's current job, and what is on the screen, may be somebody else's."""
+    """Whether the run is still the shell's latest command.
+
+    Otherwise the shell's current job, and what is on the screen, may be somebody else's.
+    """
     later = (each for each in session.runs.recent() if each.serial > run.serial)
     is_followed = session.state.lines_since_run or any(each.kind != "internal" for each in later)
     return not run.finished or (run.state != "killed" and not is_followed)
 
 
 class _Kill:
+    """One attempt to end a program and get the shell back, by ever stronger means."""
+
     def __init__(self, session: Session, run: Run | None, caller: Caller) -> None:
         self._session = session
         self._console = session.console
@@ -116,7 +121,7 @@ class _Kill:
         await self._await_over()
 
     async def _press(self, keys: bytes, *, then_wait: bool = False) -> None:
-        """Each key goes only once the last has had its effect, or the shell could get it."""
+        """Presses a key and waits for its effect. Sent any sooner, the next one could reach the shell."""
         console, give_up = self._console, time.monotonic() + _REACTION_S
         if self._is_over():
             return
@@ -143,7 +148,10 @@ class _Kill:
         return not steps or (await self._run_own("; ".join(steps), "(end the stopped program)"))[0] == 0
 
     def _has_stopped(self) -> bool:
-        """In a list of commands, the status may be that of a later one."""
+        """Whether the program was stopped, by its status or the shell's report.
+
+        A list's status may hide it.
+        """
         console = self._console
         _, said = console.journal.output.read(max(self._since, console.offset - _TAIL_BYTES), console.offset)
         return bool(self._run and self._run.exit_code in _STOPPED_STATUSES) or bool(
@@ -161,6 +169,9 @@ class _Kill:
 
 
 def _ending_line(job: int, leader: int) -> str:
-    """Only its own `kill` reaches the process in which zsh would go on with the command."""
+    """The command that ends a stopped job and all its processes.
+
+    Only its own `kill` reaches the process in which zsh would go on with the command.
+    """
     family, end = (f"sh -c {quoted(one_line_script(name))} sh {leader}" for name in ("family", "end_job"))
     return f'__wj=$({family}); kill -TERM %{job}; {end} "$__wj"'

@@ -37,7 +37,7 @@ class Ledger:
 
     @classmethod
     def replay(cls, journal: Journal, *, keep_all: bool = False) -> "Ledger":
-        """Reads the whole journal, which is too slow for the event loop."""
+        """Rebuilds a session's state from its whole journal. It is too slow for the event loop."""
         ledger = cls(journal.header, keep_all=keep_all)
         for event in journal.events():
             ledger.apply(event)

@@ -21,7 +21,7 @@ _MAX_UNREAD_BYTES = 32 * 1024 * 1024
 
 
 class RawStream:
-    """Runs a command whose input and output belong to the holder alone."""
+    """A running command whose input and output belong to one holder alone."""
 
     def __init__(self, session: Session, order: Order) -> None:
         self._session = session
@@ -33,7 +33,7 @@ class RawStream:
         self.sizes = {"in": 0, "out": 0}
 
     async def start(self, command: str) -> None:
-        """Returns once the command has begun, so that nothing written after can be taken for a command."""
+        """Types the command and waits for it to begin, so that no later bytes are taken for a command."""
         run = self.run = await self._session.start_run(self._order._replace(command=command))
         self._session.reader.raw_sink = self._take
         if not await self._console.changed.until(
@@ -66,13 +66,13 @@ class RawStream:
         return data
 
     def write(self, data: bytes) -> None:
-        """Queues it all at once: the holder bounds what it has in flight."""
+        """Sends bytes to the command. All are queued at once, so the holder must bound what is in flight."""
         if self.run and not self.run.finished:
             self.sizes["in"] += len(data)
             self._console.write(data)
 
     def record_status(self, status: int) -> None:
-        """That of what the command carried, which is what the log should show."""
+        """Records the status of what the command carried, which is what the log should show."""
         assert self.run
         self._console.record(Returned(self.run.serial, status))
 
@@ -80,7 +80,10 @@ class RawStream:
         self._console.transport.discard_backlog()
 
     def interrupt(self) -> None:
-        """Ctrl-C is the last thing sent, and makes the terminal drop the input that it still holds."""
+        """Interrupts the command.
+
+        Ctrl-C is the last thing sent, and makes the terminal drop the input that it still holds.
+        """
         if self.run and not self.run.finished:
             self.discard_backlog()
             self._session.scheduler.press(_RESUME.decode() * self._paused + CTRL_C)

@@ -32,7 +32,7 @@ class Move(Enum):
 
 
 def known_shell(state: ShellState, view: View, *, prompt_has_text: bool) -> Move:
-    """For a shell that has our helpers, and so marks its prompts."""
+    """The next move for a shell that has our helpers, and so marks its prompts."""
     if state.phase is Phase.DISCONNECTED and not state.run:
         return Move.SHELL_CHANGED
     if state.phase is Phase.AT_PROMPT and not _has_draft(state) and _holds_foreground(state, view):
@@ -48,7 +48,7 @@ def known_shell(state: ShellState, view: View, *, prompt_has_text: bool) -> Move
 
 
 def new_shell(state: ShellState, view: View, *, vouched: bool) -> Move:
-    """For what may be a shell, with no marker to go by. `vouched`: the caller says that it is one."""
+    """The next move for what may be a shell, with no marker to go by. `vouched`: the caller says it is."""
     if _seems_ready(state, view, vouched):
         return Move.TYPE
     is_recent = _input_is_recent(state, view)
@@ -63,7 +63,7 @@ def new_shell(state: ShellState, view: View, *, vouched: bool) -> Move:
 
 
 def verbatim_shell(state: ShellState, view: View, *, vouched: bool) -> Move:
-    """For each command of a shell that gets no helpers."""
+    """The next move before each command of a shell that gets no helpers."""
     if state.run and _input_is_recent(state, view):
         return Move.WAIT
     if state.run and not vouched:
@@ -122,22 +122,34 @@ def _at_free_prompt(state: ShellState, view: View, prompt_has_text: bool) -> Mov
 
 
 def _has_draft(state: ShellState) -> bool:
-    """Keys that an agent meant for a program do not count: what is left of them is erased."""
+    """Whether the input line holds text that must be kept.
+
+    Keys that an agent meant for a program do not count: what is left of them is erased.
+    """
     return not state.line.is_empty and (state.line.at_shell or state.line.owner == "human")
 
 
 def _holds_foreground(state: ShellState, view: View) -> bool:
-    """Right after a run the foreground may be a program that the prompt itself calls."""
+    """Whether the shell itself has the terminal.
+
+    Right after a run the foreground may be a program that the prompt itself calls.
+    """
     return not state.typed_since_run or not state.context or view.group == state.context.group
 
 
 def _input_is_recent(state: ShellState, view: View) -> bool:
-    """What was typed during a run reaches the shell, if at all, only as that ends."""
+    """Whether keys may still be on their way to the shell.
+
+    What was typed during a run reaches the shell, if at all, only as that ends.
+    """
     return state.typed_since_run and min(view.since_input, view.since_run) < _AFTER_INPUT_S
 
 
 def _is_editing_without_marker(state: ShellState, view: View) -> bool:
-    """Something typed by hand, such as `source ~/.bashrc`, may have taken our prompt hook away."""
+    """Whether the shell seems to be at a prompt that it has not marked.
+
+    Something typed by hand, such as `source ~/.bashrc`, may have taken our prompt hook away.
+    """
     if (state.run and not state.run.by_hand) or _has_draft(state) or not _holds_foreground(state, view):
         return False
     return _is_line_editor(view) and prompt_kind(view.line) == "shell"

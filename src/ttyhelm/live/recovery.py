@@ -90,7 +90,7 @@ async def settle(session: Session) -> None:
 
 
 async def _end_raw_run(session: Session, run: Run) -> None:
-    """Its other end went with the last daemon."""
+    """Interrupts a transfer or `wsh` command, whose other end went with the last daemon."""
     console = session.console
     async with session.scheduler.slot(math.inf):
         for _ in range(_ABORTS):  # in the middle of a block, Ctrl-C is mere data
@@ -102,7 +102,10 @@ async def _end_raw_run(session: Session, run: Run) -> None:
 
 
 async def _look_for_lost_prompt(session: Session) -> None:
-    """The last daemon may have read the end marker and died. A new prompt's marker has the status too."""
+    """Gets a new prompt from a shell whose run seems to be over.
+
+    The last daemon may have read the end marker and died. A new prompt's marker has the status too.
+    """
     console, state, since = session.console, session.state, time.monotonic()
     as_left = state.phase, state.run
 

@@ -31,7 +31,7 @@ class RunOutput:
         self._incomplete = False
 
     async def follow(self, offset: int, *, until_input: bool = False) -> RunOutcome:
-        """From `offset` until the run ends, waits for input or is out of time."""
+        """Streams the output from `offset` until the run ends, waits for input or is out of time."""
         console, run = self._console, self._run
         self._offset, due = offset, None
         while True:

@@ -55,7 +55,7 @@ _PROMPT_IS_BACK_S = 0.5
 
 
 class ContextNeeded(Exception):
-    """Raised by a permit that cannot answer until the shell's directory and these variables are known."""
+    """A permit's signal that it needs the shell's directory and these variables before it can answer."""
 
     def __init__(self, variables: Collection[str]) -> None:
         self.variables = variables
@@ -85,7 +85,7 @@ class Order(NamedTuple):
 
 
 class Scheduler:
-    """Types commands into one terminal, one at a time."""
+    """A terminal's queue of commands. It types them one at a time."""
 
     def __init__(self, console: Console, keyboard: Keyboard, reader: ShellReader) -> None:
         self._console = console
@@ -311,6 +311,8 @@ class Scheduler:
 
 
 class _Slot:
+    """The sole right to type commands, held for the length of an `async with` block."""
+
     def __init__(self, scheduler: Scheduler, queue: asyncio.Lock, deadline: float) -> None:
         self._scheduler = scheduler
         self._queue = queue

@@ -6,7 +6,7 @@ MASK = b"********"
 
 
 class SecretMask:
-    """Replaces each secret in a stream, wherever the stream is cut."""
+    """A filter that replaces each secret in a stream, wherever the stream is cut."""
 
     def __init__(self, on_masked: Callable[[], None]) -> None:
         self._on_masked = on_masked

@@ -56,7 +56,7 @@ class Session:
         self.console.on_human_typed = lambda keys: self._saw_human_keys(keys, "far keyboard")
 
     def __enter__(self) -> "Session":
-        """Its screen and output stay readable within the block, even if it ends meanwhile."""
+        """Keeps the screen and output readable within the block, even if the session ends meanwhile."""
         self._users += 1
         return self
 
@@ -80,7 +80,7 @@ class Session:
 
     @property
     def policy(self) -> str:
-        """The one that governs agents here."""
+        """The name of the policy that governs agents here."""
         return self.header.policy or ("guarded" if self.is_remote else "open")
 
     @property

@@ -22,7 +22,7 @@ _CLOSE_AFTER_EXIT_S = 3.0
 
 
 class ShellReader:
-    """Records what markers mean, and keeps our own lines off the screen."""
+    """The reader of a shell's output. It records what markers mean, and keeps our lines off the screen."""
 
     def __init__(self, console: Console, keyboard: Keyboard) -> None:
         self._console = console
@@ -133,7 +133,7 @@ class ShellReader:
             console.record(event)
 
     def _stop_waiting(self, serial: int) -> None:
-        """Whether the session goes with the shell shows in a moment: it closes, or an outer shell speaks."""
+        """Ends a run whose shell has exited, unless the session has closed or an outer shell has spoken."""
         state = self._state
         if state.run and state.run.serial == serial and state.exit_code is not None:
             self._record(state.end_run(state.exit_code))

@@ -35,6 +35,8 @@ _CHECK_HINT = "check what it did before you run it again"
 
 
 class Phase(Enum):
+    """Where a shell is between one prompt and the next."""
+
     UNKNOWN = auto()  # no shell has our helpers yet
     GREETING = auto()  # we have asked the shell about itself
     AT_PROMPT = auto()
@@ -47,6 +49,8 @@ class Phase(Enum):
 
 
 class Trigger(Enum):
+    """What moves a shell from one phase to another."""
+
     ASK = auto()
     ANSWER = auto()
     TYPE = auto()
@@ -100,7 +104,7 @@ class OpenRun(NamedTuple):
 
 @dataclass
 class ShellState:
-    """See the theory of operation above."""
+    """All that is known of a terminal's shell. The module's docstring has the theory of operation."""
 
     phase: Phase = Phase.UNKNOWN
     context: ShellContext | None = None

@@ -27,7 +27,7 @@ NO_REACTION_S = 1.0
 
 
 class Stepper:
-    """Steps the program of one run. `text` has its output, and `prompt` is what it shows when it is done."""
+    """The driver of one run's program. `text` has its output, and `prompt` is what it shows when done."""
 
     def __init__(self, session: Session, run: Run, text: Transcript, prompt: Pattern | None = None) -> None:
         self._session = session
@@ -39,7 +39,7 @@ class Stepper:
 
     @classmethod
     def from_here(cls, session: Session, run: Run) -> "Stepper":
-        """For one step of a program that is already running."""
+        """Makes a stepper for one step of a program that is already running."""
         line = session.view().line
         known = prompts.known_prompt(line)
         text = Transcript(session.console, run, session.console.offset, line)
@@ -153,7 +153,7 @@ class Stepper:
     def _answered_on_screen(
         self, view: View, before: list[str], entered: str, until: Pattern | None
     ) -> Outcome | None:
-        """For a shell or debugger inside a full-screen program, whose output is only drawn."""
+        """The step's outcome by the screen alone, for a shell or debugger inside a full-screen program."""
         rows = self._rows_from(entered)
         if self._console.screen.lines() == before or view.quiet_for < (
             REDRAWN_S if entered in rows else SURE_S

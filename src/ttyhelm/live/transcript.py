@@ -9,7 +9,7 @@ READ_BYTES = 256 * 1024  # rendering more at once would hold up other sessions
 
 
 class Transcript:
-    """`lines` has the finished lines that nobody has taken yet, and `pending` the cursor's line."""
+    """A run's output as plain text: the finished `lines` not yet taken, and the cursor's line, `pending`."""
 
     def __init__(self, console: Console, run: Run, offset: int = 0, before_cursor: str = "") -> None:
         self._console = console

@@ -16,7 +16,7 @@ _FLOOD_OVER_S = 0.5
 
 
 class Repaint(NamedTuple):
-    """Brings a freshly reset terminal of this size to the session's screen."""
+    """The bytes that bring a freshly reset terminal of this size to the session's screen."""
 
     cols: int
     rows: int
@@ -24,7 +24,7 @@ class Repaint(NamedTuple):
 
 
 async def watch(console: Console, *, history: bool = False) -> AsyncIterator[Repaint | bytes]:
-    """Ends with the session. A viewer that falls behind is repainted, and never slows the program.
+    """Follows the output to the session's end. A slow viewer is repainted, and never slows the program.
 
     Scrollback is costly to paint, so in a flood it is left out, and sent once the flood is over.
     """

@@ -75,7 +75,7 @@ class Found(NamedTuple):
 
 
 class TextWatch:
-    """Searches the text that has come since the last input, less its echo and what ends before `given`."""
+    """A search of the text that has come since the last input, less its echo and what ends before `given`."""
 
     def __init__(self, session: Session, pattern: regex.Pattern[str], given: int) -> None:
         self._session = session
@@ -87,7 +87,10 @@ class TextWatch:
         self.more = False
 
     async def skip_line_editing(self, deadline: float) -> None:
-        """A line editor may draw a line many times over. It turns pasting off once it has taken the line."""
+        """Skips the output of a line editor at work.
+
+        A line editor may draw a line many times over. It turns pasting off once it has taken the line.
+        """
         console = self._session.console
         give_up = min(deadline, console.last_input + _LINE_EDITOR_S)
         while self._session.echo.in_line_editor:

@@ -101,11 +101,11 @@ class Approvals:
         return [each for each in self.current() if each.state == "held"]
 
     def open_for(self, caller: Caller) -> list[Approval]:
-        """Those of a caller that still have an answer for it."""
+        """A caller's held requests that still have an answer for it."""
         return [each for each in self.current() if not each.collected and each.belongs_to(caller)]
 
     def find(self, caller: Caller, subject: str) -> Approval | None:
-        """The one that a request is waiting on, or may use."""
+        """The approval that a request is waiting on, or may use."""
         unused = (each for each in self.open_for(caller) if each.state in ("held", "approved", "denied"))
         return next((each for each in unused if each.subject == subject), None)
 

@@ -36,14 +36,14 @@ class Channel(Protocol):
     async def send_output(self, run: Run, offset: int, output: bytes) -> None: ...
 
     def when_closed(self, action: Callable[[], None]) -> None:
-        """Outlasts the request: it is for when the caller itself goes away."""
+        """Has `action` called when the caller goes away, even if that is after this request."""
 
     def listen(self, listener: Callable[[bytes | dict[str, Any]], None]) -> None:
         """Has what the caller sends from now on given to `listener`."""
 
 
 class NoChannel:
-    """For a request that nobody listens to, or where nothing passes but the result."""
+    """A channel that drops everything, for a request that nobody listens to."""
 
     def notify(self, notice: str | Advice) -> None: ...
     async def send_data(self, data: bytes) -> None: ...

@@ -8,7 +8,7 @@ from ttyhelm.service.call import Channel
 
 
 class CancelOnInterrupt:
-    """Whatever the caller sends ends the block with an error, until something else listens to the channel."""
+    """A block that ends with an error once the caller sends anything, unless something else listens."""
 
     def __init__(self, channel: Channel, error: type[Error], message: str) -> None:
         self._channel = channel

@@ -41,12 +41,14 @@ _PROMPT_RETURNS_S = 0.5
 
 
 class _Held(Exception):
+    """A permit's signal that the request must wait for this approval."""
+
     def __init__(self, approval: Approval) -> None:
         self.approval = approval
 
 
 class _NotAtShellYet(Exception):
-    """What was just entered, such as `cd`, is no program to ask about."""
+    """A permit's signal to wait for the prompt. What was just entered, such as `cd`, is no program."""
 
 
 class _Permit:
@@ -212,7 +214,7 @@ async def _await_shell(call: Call, request: Any) -> None:
 
 
 async def _await_decision(call: Call, request: Request[Any], approval: Approval) -> None:
-    """Returns if the request is approved. It waits only while somebody has the page open."""
+    """Waits for a person's decision, while somebody has the page open. Raises unless they approve."""
     approvals, page = call.services.approvals, call.services.page
     patience = getattr(request, "timeout", requests.DEFAULT_TIMEOUT_S)
     give_up = min(approval.expires_at, time.time() + patience) if patience else approval.expires_at

@@ -35,6 +35,8 @@ class Job(msgspec.Struct, kw_only=True):
 
 
 class Stored(msgspec.Struct):
+    """The contents of the file of jobs."""
+
     format: int = 1
     jobs: list[Job] = []
 
@@ -66,7 +68,7 @@ class Jobs:
         return job
 
     def of(self, caller: Caller) -> list[Job]:
-        """An agent's own; for a human, all in the workspace."""
+        """The jobs that a caller may see: an agent's own, or for a human all in the workspace."""
         here = (job for job in self._stored.jobs if job.workspace == caller.workspace)
         return [job for job in here if caller.kind == "human" or job.owner == caller.owner]
 

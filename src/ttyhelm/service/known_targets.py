@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class KnownTargets:
-    """Addresses may hold credentials, so they are kept in memory, by their identity."""
+    """Sessions' full targets, by identity. Addresses may hold credentials, so they stay in memory."""
 
     def __init__(self, key_file: Path, settings: SettingsFile, opener: Opener) -> None:
         self._key_file = key_file
@@ -33,13 +33,16 @@ class KnownTargets:
         self._addresses: dict[str | None, str] = {}
 
     def identity(self, target: Target) -> str:
-        """An address's is a keyed digest, so that a journal alone confirms no guess at a secret in it."""
+        """A string that tells one target from another.
+
+        An address's is a keyed digest, so that a journal alone confirms no guess at a secret in it.
+        """
         if not isinstance(target, Web):
             return str(target)
         return hmac.new(self._key, target.url.encode(), "sha256").hexdigest()
 
     def remember(self, target: Target) -> str:
-        """Gives its identity."""
+        """Keeps a target in memory, and returns its identity."""
         identity = self.identity(target)
         if isinstance(target, Web):
             self._addresses[identity] = target.url

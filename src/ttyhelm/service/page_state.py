@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 class PageState:
-    """Wakes the open pages when what they show may have changed."""
+    """A signal that wakes the open pages when what they show may have changed."""
 
     def __init__(self) -> None:
         self._followers: set[asyncio.Event] = set()

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 class Registry:
-    """Knows each session by its name, and each ended one by its journal."""
+    """The daemon's sessions: each live one by its name, and each ended one by its journal."""
 
     def __init__(self, home: Home, settings: SettingsFile) -> None:
         self.home = home
@@ -75,14 +75,17 @@ class Registry:
         return await self._read_back(self.archive.open(header)) if header else None
 
     async def journals(self, name: str, caller: Caller) -> list[Journal]:
-        """Of every session that has had this name, oldest first."""
+        """The journals of every session that has had this name, oldest first."""
         headers = await asyncio.to_thread(self._headers, name, caller)
         if not headers:
             raise self.missing(name, caller)
         return await asyncio.to_thread(lambda: list(map(self.archive.open, headers)))
 
     def statuses(self, caller: Caller, *, ended: bool) -> list[Status]:
-        """Ended remote sessions are always listed: until stopped, they keep runs from going local."""
+        """The status of each session that the caller may see.
+
+        Ended remote sessions are always listed: until stopped, they keep runs from going local.
+        """
         wanted = self.remotes.names(caller.workspace)
         headers = self.archive.headers() if ended or set(wanted) - set(self.live) else []
         past = {header.name: header for header in headers if ended or header.name in wanted}
@@ -196,7 +199,7 @@ class Registry:
         return [each for each in self.archive.headers(name) if caller.reaches(name, each.workspace)]
 
     def _keep_secrets(self, session: Session, secrets: list[bytes]) -> None:
-        """The keeper has them in memory, so that the next daemon goes on masking them."""
+        """Stashes a session's secrets in the keeper's memory, for the next daemon to go on masking."""
         if secrets:
             self.keeper.stash(_SECRETS + session.header.id, {"secrets": [each.hex() for each in secrets]})
         else:

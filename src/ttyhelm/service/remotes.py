@@ -13,12 +13,16 @@ from ttyhelm.journal.storage import replace_private
 
 
 class Stored(msgspec.Struct):
+    """The contents of the file of remote names."""
+
     format: int = 1
     workspaces: dict[str, list[str]] = {}
     stopped: set[str] = set()  # they no longer hold a workspace back, and outlast their journals
 
 
 class RemoteRecord:
+    """The names that remote sessions have had, kept on disk so that none turns local by accident."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
 

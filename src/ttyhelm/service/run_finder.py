@@ -16,7 +16,7 @@ _PRUNED_HINT = (
 
 
 class RunFinder:
-    """Serves one request, in which it reads each journal at most once, off the event loop."""
+    """One request's way to find runs. It reads each journal at most once, off the event loop."""
 
     def __init__(self, registry: Registry, caller: Caller) -> None:
         self._registry = registry
@@ -25,7 +25,7 @@ class RunFinder:
         self._books: dict[str, RunBook] = {}
 
     async def by_number(self, name: str, number: int) -> tuple[Session, Run]:
-        """By the number that `wt log` shows."""
+        """Finds a run by the number that `wt log` shows."""
         live = self._registry.live.get(name)
         if live and number > (live.header.runs_before or 0):
             header = self._registry.find(name, self._caller).header

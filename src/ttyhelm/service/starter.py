@@ -34,6 +34,8 @@ STOPPED = "it was stopped"
 
 
 class Wanted(NamedTuple):
+    """What a request to start a session asks for, once its defaults are filled in."""
+
     target: Target
     program: list[str] | None
     policy: str | None  # None is the default for its kind of target
@@ -41,6 +43,8 @@ class Wanted(NamedTuple):
 
 
 class Starter:
+    """The one way in which sessions start. It reuses a live one that matches the request."""
+
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._starting: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -268,7 +272,7 @@ def describe(header: Header) -> str:
 
 
 def _names_target(request: StartSession) -> bool:
-    """A program such as `ssh db1` names one too."""
+    """Whether the request says where the session is to be. A program such as `ssh db1` does too."""
     named = (request.target, request.host, request.site, request.like)
     return any(each is not None for each in named) or is_remote(Local(), request.program)
 

@@ -51,18 +51,21 @@ class PolicySubject:
 
     @property
     def outlives_session(self) -> bool:
-        """`wsh` opens a session for each call, so the request that is sent again comes in a new one."""
+        """Whether an approval must last beyond this session.
+
+        `wsh` opens a session for each call, so the request that is sent again comes in a new one.
+        """
         return self.session is not None and self.session.header.transient and self.session.header.remote
 
     @property
     def directory(self) -> str | None:
-        """The shell's real one, if it has just been asked."""
+        """The shell's real directory, if it has just been asked."""
         state = self.session.state if self.session else None
         return state.context.directory if state and state.context and state.stamps else None
 
     @property
     def key(self) -> str:
-        """The same for the same request, wherever the shell has gone meanwhile."""
+        """The request's identity. It is the same wherever the shell has gone meanwhile."""
         where: object = None
         if self.session:
             header = self.session.header
@@ -72,7 +75,10 @@ class PolicySubject:
         return _digest(self.text, self.details, where)
 
     def context(self) -> str:
-        """Changes when the request could come to mean something else. It may raise ContextNeeded."""
+        """What an approval is bound to.
+
+        Changes when the request could come to mean something else. It may raise ContextNeeded.
+        """
         if not self.session:
             return ""
         state = self.session.state
@@ -88,7 +94,7 @@ class PolicySubject:
 
 @singledispatch
 def subject_of(request: Request[Any], call: Call) -> PolicySubject | None:
-    """None for a request that only reads, or that no policy governs."""
+    """What policy should judge about a request. None if it only reads, or no policy governs it."""
     return None
 
 
@@ -196,7 +202,7 @@ def _(request: AskApproval, call: Call) -> PolicySubject:
 def _typing(
     call: Call, request: requests.SessionRequest[Any], text: str, named_keys: list[str] | None = None
 ) -> PolicySubject | None:
-    """Keys are judged by the lines that they enter."""
+    """The subject for keys, which are judged by the lines that they enter."""
     session = call.session(request)
     keys = text + encode_keys(named_keys or [], application_cursor=False).decode(errors="replace")
     policies, site = _policies(call, session), session.header.site
@@ -258,7 +264,10 @@ def _crew_subject(
 def _transfer(
     call: Call, request: Upload | Download, text: str, ours: list[str], like: list[str], *details: Any
 ) -> PolicySubject:
-    """The rules for the command that it is `like`, which writes or reads its paths, hold for it too."""
+    """The subject for an upload or a download.
+
+    The rules for the command that it is `like`, which writes or reads its paths, hold for it too.
+    """
     session = call.session(request)
     site, verdicts = session.header.site, []
     for policy in _policies(call, session):
@@ -269,7 +278,7 @@ def _transfer(
 
 
 def _policies(call: Call, session: Session) -> list[Policy]:
-    """A human is governed only by a policy that they ask for."""
+    """The policies that govern this caller in a session. For a human, only one that they ask for."""
     caller = call.caller
     names = {caller.policy, caller.inherited, session.policy if caller.kind == "agent" else None}
     return [_load(call, name, session.header.workspace) for name in names if name]

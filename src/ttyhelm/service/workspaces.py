@@ -11,6 +11,8 @@ _STASH_PREFIX = "workspaces/"
 
 
 class Surroundings(NamedTuple):
+    """The environment and policy that the page's sessions get in one workspace."""
+
     env: dict[str, str]
     policy: str | None
 

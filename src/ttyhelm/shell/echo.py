@@ -13,12 +13,14 @@ _PROMPT = re.compile(r"^.*?[$#%>❯»λ›] ")
 
 
 class TypedLine(NamedTuple):
+    """A line that was entered, and whose echo is expected."""
+
     text: str
     after: str  # what stood left of the cursor when the typing began
 
 
 class EchoFilter:
-    """Remembers the lines that were typed lately, to take their echo out of the output."""
+    """A filter that takes the echo of lately typed lines out of the output."""
 
     def __init__(self) -> None:
         self._entered: deque[TypedLine] = deque(maxlen=_REMEMBERED_LINES)

@@ -9,14 +9,14 @@ _MAX_SHOWN_CHARACTERS = 4000
 
 
 class EchoSuppressor:
-    """Holds what the terminal prints between one of our own lines and the marker that answers it."""
+    """A buffer for what the terminal prints between one of our own lines and the marker that answers it."""
 
     def __init__(self) -> None:
         self._head = b""
         self.tail = b""
 
     def absorb(self, data: bytes) -> None:
-        """The middle of a long echo is dropped: it is only the command again."""
+        """Holds some output back. The middle of a long echo is dropped: it is only the command again."""
         recent = self.tail + data
         if len(recent) > _KEPT_BYTES and not self._head:
             self._head = recent[:_KEPT_BYTES]

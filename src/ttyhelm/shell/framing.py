@@ -38,7 +38,10 @@ def hello(token: str) -> bytes:
 
 
 def leave_fish(token: str) -> bytes:
-    """The marker says that fish has stopped reading, so that what we type next reaches its successor."""
+    """The line that replaces fish with bash or sh.
+
+    The marker says that fish has stopped reading, so that what we type next reaches its successor.
+    """
     return (
         rf" printf '\033]7770;{token};hello;\007'; command -q bash; and exec bash; or exec sh".encode()
         + b"\r"
@@ -84,7 +87,10 @@ def ask_context(variables: Collection[str], stamp: str) -> bytes:
 
 
 def is_refusal(output: bytes, run: str) -> bool:
-    """Looks for a status next to the run's id, which the echo of the typed line never has."""
+    """Whether the output shows that another shell refused the run.
+
+    Looks for a status next to the run's id, which the echo of the typed line never has.
+    """
     return run.encode() in _REFUSAL.findall(output)
 
 
@@ -110,6 +116,6 @@ def one_line_script(name: str, package: str = __package__) -> str:
 
 @cache
 def script(name: str, package: str = __package__) -> str:
-    """One from a package's `scripts`, without the comments and indentation, which need not be typed."""
+    """Reads a script from a package's `scripts`, less the comments and indentation, which need no typing."""
     lines = files(package).joinpath("scripts", f"{name}.sh").read_text().splitlines()
     return "\n".join(line for line in map(str.strip, lines) if line and not line.startswith("#"))

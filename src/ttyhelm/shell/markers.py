@@ -27,12 +27,14 @@ _BODY = re.compile(f"({'|'.join(_KINDS)})\a".encode())
 
 
 class Marker(NamedTuple):
+    """One message from our helpers in the shell."""
+
     kind: str
     fields: list[str]
 
 
 class MarkerScanner:
-    """Splits a stream into output and markers, with the same result however the stream was cut."""
+    """A splitter of a stream into output and markers, with the same result however the stream was cut."""
 
     def __init__(self, token: str) -> None:
         self._opening = f"\x1b]7770;{token};".encode()

@@ -20,13 +20,15 @@ _NOISE_BYTES = 512
 
 
 class Frame(NamedTuple):
+    """One numbered piece of what a piped command sends back."""
+
     kind: str
     number: int
     data: bytes
 
 
 def command_line(command: str) -> str:
-    """As with ssh, the user's own shell runs the command."""
+    """The line that runs a piped command. As with ssh, the user's own shell runs it."""
     return f"sh -c '{one_line_script('pipe')}' \"${{SHELL:-sh}}\" {quoted(command)}"
 
 
@@ -42,6 +44,8 @@ def damaged() -> Unreachable:
 
 
 class FrameReader:
+    """A parser that picks a piped command's frames out of the terminal's output, and counts the noise."""
+
     def __init__(self) -> None:
         self._unread = b""
         self._expected = {"o": 0, "e": 0}

@@ -21,7 +21,7 @@ _HINT = 'rewrite it as one plain line, or use framing = "exact"'
 
 
 def line(token: str, run: str, command: str) -> bytes:
-    """Without its Enter. Refuses what the shell would change, or what would swallow the marker."""
+    """The line to type, less its Enter. Refuses what the shell would change, or would swallow the marker."""
     command = command.rstrip("\n")
     bare = _LITERAL.sub("x", command)
     unfit = [what for pattern, what in _UNFIT.items() if re.search(pattern, bare)]
@@ -46,7 +46,7 @@ def expands_history(command: str) -> bool:
 
 
 def ask_status(token: str) -> bytes:
-    """For a line that the shell has abandoned, marker and all."""
+    """The line that asks for the status of one that the shell has abandoned, marker and all."""
     return _report(token, f"abandoned;{SHELL}").encode() + b"\r"
 
 
@@ -55,7 +55,7 @@ def _report(token: str, fields: str) -> str:
 
 
 class Echo:
-    """Finds where the echo of a line ends, for want of a start marker.
+    """A search for the end of a line's echo, for want of a start marker.
 
     Line editors strew an echo with escapes and redraws, so the line's end is sought letter by letter.
     """

@@ -17,7 +17,10 @@ from ttyhelm.client.files.local import Options, explaining
 
 
 class Destination:
-    """Makes only directories and regular files, and follows no link but one that the caller named."""
+    """Where a download lands.
+
+    Makes only directories and regular files, and follows no link but one that the caller named.
+    """
 
     def __init__(self, local: str, entries: list[FileEntry], options: Options) -> None:
         _check_names(entries)
@@ -40,7 +43,7 @@ class Destination:
 
     @contextmanager
     def open_part(self) -> Iterator[BinaryIO]:
-        """The bytes so far. They outlast an interruption, but not a failure that would only come again."""
+        """Opens the part file. It outlasts an interruption, but not a failure that would only come again."""
         with explaining("write", self.path):
             part = self._lock_part()
         with part:
@@ -69,7 +72,10 @@ class Destination:
             self.part.unlink()
 
     def _lock_part(self) -> BinaryIO:
-        """Opens it for us alone. Between opening and locking, another download may put that file in place."""
+        """Opens the part file for us alone.
+
+        Between opening and locking, another download may put it in place.
+        """
         while True:
             with ExitStack() as unless_ours:
                 descriptor = os.open(self.part, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
@@ -140,7 +146,7 @@ class Destination:
 
 
 def _check_names(entries: list[FileEntry]) -> None:
-    """Each must lie directly in a directory that came before it, or at the top."""
+    """Refuses a name unless it lies at the top, or directly in a directory that came before it."""
     directories: set[str] = set()
     for entry in entries:
         parent, slash, name = entry.name.rpartition("/")
@@ -160,6 +166,9 @@ def _merge(staged: Path, place: Path) -> None:
 
 
 def _umask() -> int:
-    """It can be read only by setting it. A file that another thread makes meanwhile is private."""
+    """The process's umask.
+
+    It can be read only by setting it. A file that another thread makes meanwhile is private.
+    """
     os.umask(umask := os.umask(0o077))
     return umask

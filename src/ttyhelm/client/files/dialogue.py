@@ -11,6 +11,8 @@ from ttyhelm.client.link import Client, Exchange, Listener
 
 
 class _Inbox(Listener):
+    """A listener that queues the daemon's notes and blocks."""
+
     def __init__(self) -> None:
         self.unheard: deque[bytes] = deque()
 
@@ -19,6 +21,8 @@ class _Inbox(Listener):
 
 
 class Dialogue:
+    """The client's side of one transfer: it sends notes and blocks, and hears the daemon's."""
+
     def __init__(self, exchange: Exchange, inbox: _Inbox) -> None:
         self._exchange = exchange
         self._inbox = inbox

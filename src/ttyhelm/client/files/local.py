@@ -13,6 +13,8 @@ from ttyhelm.client.types import FilePath, OnProgress
 
 
 class Options(NamedTuple):
+    """How a caller wants a transfer to be done."""
+
     force: bool
     recursive: bool
     preserve: bool
@@ -20,7 +22,7 @@ class Options(NamedTuple):
     within: Path | None
 
     def locate(self, path: str) -> Path:
-        """Absolute, with its links still in it."""
+        """The absolute form of a local path, with its links still in it."""
         if not path or "\0" in path:
             raise BadRequest(f"{path!r} is not a path", "name a file or a directory")
         return Path(self.within or "", os.path.expanduser(path)).absolute()  # noqa: PTH111  (never raises)
@@ -37,7 +39,7 @@ class Options(NamedTuple):
 
 
 class Digests:
-    """SHA-256 for the result, and whatever the far side can check."""
+    """Running checksums: SHA-256 for the result, and whatever the far side can check."""
 
     def __init__(self, algorithm: Algorithm) -> None:
         self._algorithm = algorithm

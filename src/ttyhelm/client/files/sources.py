@@ -24,6 +24,8 @@ _END_OF_ARCHIVE = bytes(2 * tarfile.BLOCKSIZE)
 
 
 class Source(NamedTuple):
+    """One local file or directory to upload, as it was when it was found."""
+
     name: str
     path: Path
     status: os.stat_result
@@ -55,7 +57,10 @@ class Source(NamedTuple):
 
 
 def find_sources(paths: list[str], options: Options) -> list[Source]:
-    """Each directory comes before what it holds. Links are followed, as scp does."""
+    """Lists all that is to be uploaded.
+
+    Each directory comes before what it holds. Links are followed, as scp does.
+    """
     tops: dict[str, Path] = {}
     for text in paths:
         check_not_contents(text)
@@ -86,7 +91,10 @@ def _walk(name: str, path: Path, options: Options, above: tuple[Path, ...]) -> I
 
 
 class Stream:
-    """A lone file as it is. Anything more is a tar archive: `list` names the files, which are in `tree`."""
+    """The bytes of an upload.
+
+    A lone file as it is. Anything more is a tar archive: `list` names the files, which are in `tree`.
+    """
 
     def __init__(self, sources: list[Source]) -> None:
         self._sources = sources
@@ -95,7 +103,7 @@ class Stream:
 
     @property
     def size(self) -> int:
-        """An archive's is a close guess, as long names take more."""
+        """The stream's length. An archive's is a close guess, as long names take more."""
         sizes = [source.status.st_size for source in self.files]
         if not self._is_archive:
             return sizes[0]
@@ -103,7 +111,7 @@ class Stream:
         return headers + sum(size + len(_padding(size)) for size in [len(self._list()), *sizes])
 
     def digest(self) -> str:
-        """Of every name, mode and content. A source that changes after this fails the transfer."""
+        """A digest of every name, mode and content. A source that changes after this fails the transfer."""
         whole = hashlib.sha256()
         for source in self._sources:
             whole.update(os.fsencode(f"{source.name}\0{source.status.st_mode}\0"))
@@ -114,7 +122,7 @@ class Stream:
         return whole.hexdigest()
 
     def blocks(self, algorithm: Algorithm, umask: int) -> Iterator[bytes]:
-        """Starts over. `sent` and `contents` cover what has been taken so far."""
+        """Yields the stream from its start. `sent` and `contents` cover what has been taken so far."""
         self.sent = Digests(algorithm)
         self.contents = Digests(algorithm) if self._is_archive else self.sent
         for block in _in_blocks(self._archive(umask)) if self._is_archive else self.files[0].read():

@@ -43,7 +43,7 @@ async def deny(call: Call, request: Deny) -> ApprovalInfo:
 
 @handler
 async def ask(call: Call, request: AskApproval) -> None:
-    """To get this far is to have been approved."""
+    """Does nothing: the gate lets the request through only once it is approved."""
 
 
 @part

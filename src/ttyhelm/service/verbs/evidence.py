@@ -31,7 +31,7 @@ async def list_runs(call: Call, request: ListRuns) -> list[LogEntry]:
 
 
 async def recorded_journals(call: Call, request: SessionRequest[Any]) -> list[Journal]:
-    """Of the sessions that have had a name, those whose output is still there."""
+    """The journals of the sessions that have had a name, if their output is still there."""
     journals = await call.registry.journals(call.name(request), call.caller)
     if not (recorded := [each for each in journals if each.header.record or not each.header.ending]):
         message = "the session's output was deleted, as it ran with --no-record"

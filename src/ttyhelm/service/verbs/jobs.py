@@ -132,7 +132,7 @@ async def kill_job(call: Call, request: KillJob) -> JobInfo:
 
 
 def _mark_announced(call: Call, described: list[tuple[Job, JobInfo]]) -> list[JobInfo]:
-    """Gives those that have ended, whose owner need not be told again."""
+    """Marks the jobs that have ended as told to their owner, and returns them."""
     ended = [(job, info) for job, info in described if info.state != "running"]
     for job, _ in ended:
         job.announced |= job.owner == call.caller.owner

@@ -24,7 +24,10 @@ _GOING_ON = ("held", "running", "cancelling")
 
 @handler
 async def wait(call: Call, request: WaitOperations) -> OperationInfo:
-    """It takes no output, so that `wt wait --done` and `wt job output` still give all of it."""
+    """Waits for the first of some operations to end or to need someone.
+
+    It takes no output, so that `wt wait --done` and `wt job output` still give all of it.
+    """
     if not request.ids:
         raise BadRequest("there is nothing to wait for", "give the id of a run, a job or a held request")
     deadline, looks = (
@@ -92,7 +95,7 @@ async def _of_job(call: Call, job: Job) -> OperationInfo:
 
 
 async def _of_approval(call: Call, approval: Approval) -> OperationInfo:
-    """One that was started stands for its run."""
+    """Where a held request stands. One that was started stands for its run."""
     approvals = call.services.approvals
     info = OperationInfo(
         id=approval.id, kind="request", session=approval.session, command=approval.text, state=approval.state
