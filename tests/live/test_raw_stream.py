@@ -5,7 +5,9 @@ import pytest
 
 from tests.support.in_process import session_in_process
 from ttyhelm.api.errors import Busy
-from ttyhelm.journal.events import Withheld
+from ttyhelm.journal.events import RunTyped, Withheld
+from ttyhelm.live import recovery
+from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.raw_stream import open_raw
 from ttyhelm.live.scheduler import no_verdict
 
@@ -31,3 +33,25 @@ def test_a_raw_stream_bypasses_screen_and_journal(tmp_path):
     assert [(each.size, each.sha256) for each in journal.events() if isinstance(each, Withheld)] == [
         (len(data), "") for data in (b"payload\n", received)
     ]
+
+
+@pytest.mark.needs("dash")
+def test_a_raw_stream_that_ends_as_a_daemon_starts_takes_no_later_output(tmp_path):
+    async def recover():
+        async with (
+            session_in_process(tmp_path, ["dash"]) as (first, caller),
+            open_raw(first, caller, no_verdict, "pipe", "a test", math.inf) as stream,
+        ):
+            await stream.start("cat")
+            session = recovery.restore(first.journal, Ledger.replay(first.journal), 100)
+            shell, serial = session.state.context.shell, stream.run.serial
+            marker = f"\033]7770;{session.header.token};"
+            session.console.received(f"payload{marker}end;{shell}.{serial};130\a".encode())
+            await recovery.settle(session)
+            session.console.record(RunTyped(serial + 1, shell, "echo later", "agent", "test", kind="run"))
+            session.console.received(f"{marker}start;{shell}.{serial + 1}\alater".encode())
+            return "".join(session.snapshot().lines)
+
+    shown = asyncio.run(recover())
+    assert "later" in shown
+    assert "payload" not in shown

@@ -125,6 +125,7 @@ class ShellReader:
                 self.takes_pastes = self._suppressor is not None and PASTE_OFF in self._suppressor.tail
                 self.release_echo(lambda echo: echo.as_command(run.command))  # noqa: B023
             elif isinstance(event, events.RunEnded) and run:
+                self.raw_sink = None  # it must not take the next run's output, even if its holder has gone
                 self.release_echo()
                 console.release_masked()
                 event.duration_s, console.last_run_end = run.duration_s, time.monotonic()
