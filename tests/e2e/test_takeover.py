@@ -97,6 +97,37 @@ def test_the_agent_is_told_what_the_person_ran(wt, start, attach, shell):
     assert term.run("true").human_commands == []
 
 
+@pytest.mark.parametrize("shell", ["dash", "ash"])
+def test_the_agent_is_told_of_a_command_that_was_begun_during_a_run(start, attach, gate, shell):
+    term = start(shell)
+    term.run(f"PS1='{PROMPT} '; {gate}", timeout=0.01)
+    gate.wait_reached()
+    (person := attach(term)).type("sh -c 'exit oops\x17")
+    wait_line(term, "sh -c 'exit")
+    gate.open()
+    term.wait_done()
+    wait_screen(term, lambda lines: PROMPT in lines[-1], "the prompt")
+    person.type("3'\r")
+    wait_prompt(term)
+    assert [(each.command, each.exit_code) for each in term.log()[1:]] == [("sh -c 'exit 3'", 3)]
+
+
+@pytest.mark.needs("busybox")
+def test_the_agent_is_told_of_a_command_that_ends_at_the_margin(start, attach):
+    """There ash has moved to the next row already, and so prints nothing for Enter."""
+    (term := start("ash")).run(f"PS1='{PROMPT} '")
+    wait_prompt(term)
+    (person := attach(term)).type(command := "false ")
+    wait_line(term, f"{PROMPT} false")
+    while term.snapshot().cursor[0]:
+        before, command = term.snapshot().cursor, command + "x"
+        person.type("x")
+        wait_until(lambda: term.snapshot().cursor != before, "the echo")  # noqa: B023
+    person.type("\r")
+    wait_prompt(term)
+    assert [(each.command, each.exit_code) for each in term.log()[1:]] == [(command, 1)]
+
+
 def test_a_recalled_command_is_read_off_the_screen(wt, term, attach):
     term.run("(exit 7)")
     wait_prompt(term)

@@ -57,6 +57,8 @@ class Keyboard:
         self._entered: list[str | None] = []  # at this prompt
         self._prompt = ""  # what stood left of the cursor when they began
         self._prompt_offset = -1
+        self._line_offset = 0  # where the echo of their line starts
+        self._began_early = False  # the line that they entered was begun before the prompt
         self._in_full_screen = False
 
     @property
@@ -127,6 +129,9 @@ class Keyboard:
         if not had_line:
             self._draft = state.line._replace(owner="human", at_shell=at_shell)
             self._begin_line(view)
+        if at_shell and line_end_of(keys) == "enter":  # the shell gets the line, wherever it was begun
+            self._began_early = had_line and not state.line.at_shell
+            self._draft = self._draft._replace(at_shell=True)
         self._draft, entered = self._draft.after(keys)
         self._entered += [line.text if line.exact else None for line in entered if line.at_shell]
         if keys == "\x1b":  # as vim leaves its insert mode
@@ -148,13 +153,21 @@ class Keyboard:
     def take_command(self) -> str:
         """The command that a person has just entered at the prompt, as far as the terminal echoed it."""
         console, since = self._console, self._state.prompt_offset
-        _, echo = console.journal.output.read(max(since, console.offset - _ECHO_BYTES), console.offset)
-        text = PlainText(cols=console.screen.size[0])
+        ahead = ""
+        if self._began_early and self._line_offset < since and not self._state.announces_lines:
+            # The bar marks the cursor. What was erased leaves blanks to the right of it.
+            ahead = self._shown(self._line_offset, since, then=b"|").rpartition("|")[0]
         is_at_this_prompt = self._prompt_offset == since
         entered, self._entered = self._entered * is_at_this_prompt, []
-        return events.storable(command_in(text.feed(echo) + text.pending, self._prompt, entered))
+        return events.storable(command_in(self._shown(since, console.offset), self._prompt, entered, ahead))
+
+    def _shown(self, start: int, end: int, then: bytes = b"") -> str:
+        _, output = self._console.journal.output.read(max(start, end - _ECHO_BYTES), end)
+        text = PlainText(cols=self._console.screen.size[0])
+        return text.feed(output + then) + text.pending
 
     def _begin_line(self, view: View) -> None:
+        self._line_offset = self._console.offset
         if self._prompt_offset != self._state.prompt_offset:
             self._prompt_offset, self._entered = self._state.prompt_offset, []
         if not self._entered:

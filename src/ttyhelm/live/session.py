@@ -273,6 +273,8 @@ class Session:
             self.keyboard.saw_keys(
                 keys.decode(errors="replace"), view, at_shell=self.input_line(view).at_shell
             )
+        if keys == b"\r":
+            self.reader.saw_enter()
 
 
 def stored_status(journal: Journal) -> Status:

@@ -56,6 +56,12 @@ class ShellReader:
             self._record(self._state.end_run(ShellChanged(reason)))
             self._console.record(events.Delivered(run.serial, 0, final=True, reader=EVERYONE))
 
+    def saw_enter(self) -> None:
+        """Call it after a person's lone Enter. ash echoes none for a line that ends at the margin."""
+        state, column = self._state, self._console.screen.cursor[0]
+        if state.untaken and not (state.announces_lines or state.typed_ahead) and column == 0:
+            self._open_persons_run()
+
     def _read(self, data: bytes) -> None:
         for piece in self.scanner.feed(data):
             if isinstance(piece, Marker):

@@ -46,17 +46,21 @@ class EchoFilter:
         return output
 
 
-def command_in(echo: str, prompt: str, typed: Sequence[str | None]) -> str:
+def command_in(echo: str, prompt: str, typed: Sequence[str | None], ahead: str = "") -> str:
     """The command that a shell echoed after its prompt.
 
     `typed` has the text of each line that was entered, or None where it is not known. It is used only as
     far as the echo shows it, so that a password which some program read is never taken for the command.
+    `ahead` is the echo of what was typed before the prompt. A line editor draws it again, but not dash.
     """
     if prompt.strip() and prompt in echo:
         shown = echo.rpartition(prompt)[2]
     else:
-        shown = _PROMPT.sub("", echo.rstrip().rpartition("\n")[2])
-    squeezed = "".join(shown.split())
+        shown = _PROMPT.sub("", echo.rstrip("\n").rpartition("\n")[2])
+    squeezed = "".join((ahead + shown).split())
+    start = ahead.rpartition("\n")[2]
+    if start.strip() and start.split()[0] not in shown:
+        shown = start + shown
     known = [line for line in typed if line and "".join(line.split()) in squeezed]
     return ("\n".join(known) if known and None not in typed else shown.replace("\n> ", "\n")).strip()
 
