@@ -15,6 +15,8 @@ from benchmarks.scratch import WT, output_of
 from tests.support.browser import LOOPBACK_ONLY
 from tests.support.programs import program
 from tests.support.ttyd import serve_ttyd
+from ttyhelm.api.viewers import HandBack
+from ttyhelm.client.link import Client
 
 KEYS = 400
 PANES = 20
@@ -66,7 +68,7 @@ def page_echo() -> list[Row]:
         for _ in range(KEYS):
             for typist in typists:
                 typist.press()
-        ttyhelm.session("typed").hand_back()
+        Client(has_terminal=True).call(HandBack(session="typed"))  # as the person who typed
     (echo, frame), (peer_echo, peer_frame) = (typist.rows() for typist in typists)
     return [echo, peer_echo, ratio(echo, peer_echo, ("<=", 1.5)), frame, peer_frame, ratio(frame, peer_frame)]
 
