@@ -3,13 +3,17 @@
 import os
 import platform
 import sys
+from collections.abc import Callable
+from functools import partial, update_wrapper
+from pathlib import Path
 
 import click
 
+from benchmarks.against import against
 from benchmarks.correctness import cases
 from benchmarks.debugger import gdb_step
 from benchmarks.guard import sandbox, verdict
-from benchmarks.harness import WrongResult
+from benchmarks.harness import Row, WrongResult
 from benchmarks.latency import api, cli, neighbour
 from benchmarks.memory import memory
 from benchmarks.page import page_echo, page_flood
@@ -46,18 +50,30 @@ BENCHMARKS = {
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
-def main(names: tuple[str, ...]) -> None:
+@click.option(
+    "--against",
+    "venv",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    metavar="VENV",
+    help="Compare with the ttyhelm in this virtual environment, and run only what is named besides.",
+)
+def main(names: tuple[str, ...], venv: Path | None) -> None:
     """Run the named benchmarks, or all of them. Exits with 1 if a result is wrong or a target is missed."""
+    chosen: dict[str, Callable[[], list[Row]]] = {name: BENCHMARKS[name] for name in names}
+    if venv:
+        if not (venv / "bin" / "wt").exists():
+            raise click.BadParameter(f"{venv} has no bin/wt; install ttyhelm in it", param_hint="--against")
+        chosen["against"] = update_wrapper(partial(against, venv), against)
     machine = (
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
     )
     click.echo(f"{machine}, Python {platform.python_version()}")
     missed = False
-    for name in names or BENCHMARKS:
-        click.echo(f"\n{name}: {BENCHMARKS[name].__doc__}")
+    for name, benchmark in (chosen or BENCHMARKS).items():
+        click.echo(f"\n{name}: {benchmark.__doc__}")
         try:
             with scratch_home():
-                rows = BENCHMARKS[name]()
+                rows = benchmark()
         except WrongResult as error:
             raise click.ClickException(f"wrong result: {error}") from error
         for row in rows:

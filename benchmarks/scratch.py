@@ -15,8 +15,8 @@ import psutil
 WT = str(Path(sysconfig.get_path("scripts"), "wt"))
 
 
-def output_of(*command: str, timeout: float | None = None) -> bytes:
-    return subprocess.check_output(command, stdin=subprocess.DEVNULL, timeout=timeout)
+def output_of(*command: str, timeout: float | None = None, env: dict[str, str] | None = None) -> bytes:
+    return subprocess.check_output(command, stdin=subprocess.DEVNULL, timeout=timeout, env=env)
 
 
 def daemon_process() -> psutil.Process:

@@ -1,0 +1,81 @@
+"""This checkout against another one, taking turns in one run."""
+
+import os
+import subprocess
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.harness import Contender, Row, WrongResult, latencies, ratio, throughputs
+from benchmarks.scratch import output_of
+from benchmarks.throughput import COMMAND, write_base64_text
+
+COMPOUND = 'cd . && for word in a b; do echo "$word"; done | tr ab AB; test -d /'
+TOLERANCE = 1.1
+
+# It uses only the public API, which both checkouts have.
+_CALLER = """
+import sys, zlib, ttyhelm
+with ttyhelm.start() as term:
+    for command in sys.stdin:
+        result = term.run(command.rstrip())
+        print(result.exit_code, zlib.crc32(result.output.encode()), flush=True)
+"""
+
+
+class Checkout:
+    """An installed copy, with a daemon and a session of its own."""
+
+    def __init__(self, name: str, venv: Path, caller: subprocess.Popen[str], env: dict[str, str]) -> None:
+        self._name = name
+        self._wt = str(venv / "bin" / "wt")
+        self._caller = caller
+        self._env = env
+
+    def api(self, label: str, command: str, output: bytes) -> Contender:
+        def run() -> str:
+            assert self._caller.stdin and self._caller.stdout
+            print(command, file=self._caller.stdin, flush=True)
+            if not (answer := self._caller.stdout.readline()):
+                raise WrongResult(f"the Python API of {self._name} failed")
+            return answer
+
+        return Contender(f"{label}, {self._name}", run, f"0 {zlib.crc32(output)}\n")
+
+    def cli(self, label: str) -> Contender:
+        return Contender(
+            f"{label}, {self._name}", lambda: output_of(self._wt, "run", "--", "true", env=self._env), b""
+        )
+
+
+def against(venv: Path) -> list[Row]:
+    """The round trip, the command line and throughput, each as a ratio to the other checkout's."""
+    text = write_base64_text(50_000_000)
+    with _started("ours", Path(sys.prefix)) as ours, _started("theirs", venv) as theirs:
+
+        def timed(contender: Callable[[Checkout], Contender], rounds: int) -> list[Row]:
+            rows = latencies([contender(ours), contender(theirs)], rounds)
+            return [*rows, ratio(rows[0], rows[1], ("<=", TOLERANCE))]
+
+        rows = timed(lambda each: each.api("true", "true", b""), rounds=2000)
+        rows += timed(lambda each: each.api("compound", COMPOUND, b"A\nB\n"), rounds=1000)
+        rows += timed(lambda each: each.cli("wt run"), rounds=60)
+        floods = [each.api("50 MB", COMMAND, text) for each in (ours, theirs)]
+        rates = throughputs(floods, rounds=15, size=len(text))
+    return [*rows, *rates, ratio(rates[0], rates[1], (">=", round(1 / TOLERANCE, 2)))]
+
+
+@contextmanager
+def _started(name: str, venv: Path) -> Iterator[Checkout]:
+    """Both callers are child processes, so the pipe to them costs both the same."""
+    env = os.environ | {"WT_HOME": str(Path(name).resolve())}
+    command = [str(venv / "bin" / "python"), "-c", _CALLER]
+    try:
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env
+        ) as caller:
+            yield Checkout(name, venv, caller, env)
+    finally:
+        output_of(str(venv / "bin" / "wt"), "daemon", "stop", env=env)
