@@ -1,7 +1,7 @@
 """A small coding agent with awkward habits, chosen by its arguments. It logs what it is given to `heard`.
 
-A message can ask for things: `long`, `env`, `child`, `tool`, `hang`, `gate`, `silent`, `odd`, `fail`,
-`quit` and `/quit`.
+A message can ask for things: `long`, `env`, `child`, `tool`, `hang`, `gate`, `silent`, `unseen`, `odd`,
+`fail`, `quit` and `/quit`.
 """
 
 import json
@@ -126,6 +126,8 @@ def main():
         log(message=(message := compose()))
         if message == "silent":
             time.sleep(7)
+        while message == "unseen" and not Path("gate").exists():
+            time.sleep(0.02)
         show("\n")
         report("working")
         if message == "fail":

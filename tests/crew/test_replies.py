@@ -10,7 +10,15 @@ ECHOING = Member(id="any", label="any", command="any", echo="^> ")
 
 def read(member, message, rows, *, before=(), shared=False):
     turn = Turn(
-        number=1, message=message, as_command=False, offset=0, before=list(before), top=0, shared=shared
+        id="a.t1",
+        state="running",
+        number=1,
+        message=message,
+        as_command=False,
+        offset=0,
+        before=list(before),
+        top=0,
+        shared=shared,
     )
     return read_reply(member, turn, rows, has_scrollback=False)
 

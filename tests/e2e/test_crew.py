@@ -3,13 +3,17 @@
 import asyncio
 import json
 import os
+import random
 import signal
 import sys
+import threading
 
 import psutil
 import pytest
 
 import ttyhelm
+from tests.support.cli import finish
+from tests.support.daemons import check_no_complaint, daemon_process, kill
 from tests.support.processes import wait_gone
 from tests.support.programs import CHECKOUT
 from tests.support.waiting import PATIENCE_S, wait_until
@@ -30,11 +34,13 @@ HABITS = {
     "wary": ["reports", "trust"],
     "stuck": ["trust", "stuck"],
     "popping": ["pops-up"],
+    "patient": ["reports"],
 }
 HOOK = 'hook = { args = [], turn = "turn", message = "message", reply = "reply" }\n'
 ROSTER = "".join(
     f'[[crew.agents]]\nid = "{name}"\ncommand = "{sys.executable}"\nargs = {["-S", str(MEMBER), *habits]}\n'
-    f'pass_env = ["X_OWN_*"]\nenter_delay = 0.05\nquiet = 0.5\n{HOOK * ("hooks" in habits)}'
+    f'pass_env = ["X_OWN_*"]\nquiet = 0.5\n{HOOK * ("hooks" in habits)}'
+    f"enter_delay = {60 if name == 'patient' else 0.05}\n"
     for name, habits in HABITS.items()
 )
 
@@ -129,7 +135,7 @@ def test_enter_is_not_pressed_on_the_wrong_option_unless_an_empty_message_asks(c
     assert heard("chose") == ["No, exit"]
 
 
-def test_a_permission_prompt_pauses_the_turn(crew):
+def test_a_permission_prompt_pauses_the_turn(wt, crew):
     asking = crew.send(crew.seat("modern").pane, "tool")
     assert (asking.state, asking.evidence, asking.submitted, asking.finished) == (
         "blocked",
@@ -138,7 +144,10 @@ def test_a_permission_prompt_pauses_the_turn(crew):
         False,
     )
     assert asking.question.endswith("Run rm -rf build?")
+    assert wt.json("wait", asking.id, status=124)["state"] == "blocked"
+    assert wt.inside("../elsewhere").error("wait", asking.id)["code"] == "not_found"
     assert crew.answer(asking.pane, "No").reply == "you said No"
+    assert wt.ok("wait", asking.id) == f"{asking.id}: done\n"
 
 
 def test_a_long_reply_on_an_alternate_screen_comes_from_the_hook_or_is_marked(crew):
@@ -239,6 +248,67 @@ def test_a_turn_and_its_job_outlive_the_daemon(wt, crew, heard):
     (wt.cwd / "gate").touch()
     assert crew.job_output(job, wait=PATIENCE_S).output == "got 1: gate\n"
     assert heard() == ["gate"]
+
+
+@pytest.mark.own_daemon
+def test_turns_keep_their_states_once_pane_and_daemon_are_gone(wt, crew):
+    pane = crew.seat("hooked").pane
+    good = crew.send(pane, "fine", background=True)
+    assert wt.json("wait", good.job)["state"] == "done"
+    bad = crew.send(pane, "fail")
+    crew.dismiss(pane)
+    wt.ok("daemon", "restart")
+    read = wt.json("job", "output", good.job)
+    assert (read["state"], read["output"], read["incomplete"]) == ("done", "", True)
+    assert wt.json("wait", bad.id, status=1)["state"] == "failed"
+    assert wt.files_holding("got 1") == wt.files_holding("overloaded") == []
+
+
+@pytest.mark.own_daemon
+@pytest.mark.parametrize("member", ["patient", pytest.param("deaf", marks=pytest.mark.slow)])
+def test_a_draft_that_a_killed_daemon_left_is_withdrawn(wt, crew, heard, member):
+    pane, daemon = crew.seat(member).pane, daemon_process()
+    client = wt.spawn("crew", "send", pane, "deploy")
+    wait_until(lambda: heard("ignored") if member == "deaf" else "deploy" in crew.peek(pane).screen, "typing")
+    kill(daemon)
+    outcome = finish(client)
+    assert (outcome.status, "did not take the message: the daemon died" in outcome.stderr) == (255, True)
+    seen = wt.json("crew", "peek", pane, "--wait", status=1)
+    assert (seen["submitted"], seen["turn_state"], seen["screen"]) == (False, "withdrawn", "Hello.\n>")
+    assert heard() == []
+
+
+@pytest.mark.own_daemon
+def test_a_message_that_was_taken_unseen_before_the_kill_is_submitted_once(wt, crew, heard):
+    pane, daemon = crew.seat("modern").pane, daemon_process()
+    client = wt.spawn("crew", "send", pane, "unseen", "--background")
+    wait_until(heard, "the member to have the message")
+    kill(daemon)
+    (wt.cwd / "gate").touch()
+    job = finish(client).stdout.strip()
+    assert (crew.job_output(job, wait=PATIENCE_S).output, heard()) == ("got 1: unseen\n", ["unseen"])
+
+
+@pytest.mark.slow
+@pytest.mark.own_daemon
+@pytest.mark.parametrize("member", ["generic", "hooked", "deaf-at-first"])
+def test_a_send_tells_the_truth_whenever_the_daemon_is_killed(wt, crew, heard, member):
+    pane, dice = crew.seat(member).pane, random.Random(member)
+    for number in range(12):
+        message, daemon = "padding\n" * dice.choice([0, 0, 40_000]) + f"task {number}", daemon_process()
+        killer = threading.Timer(dice.uniform(0, 0.8), daemon.kill)
+        killer.start()
+        try:
+            result = crew.send(pane, message, background=number % 2 == 1)
+        except ttyhelm.Error as error:
+            result = None
+            assert error.code == "not_submitted"
+        killer.join()
+        wait_gone(daemon)
+        last = crew.peek(pane, wait=PATIENCE_S)
+        assert heard().count(message) == last.submitted == bool(result)
+        assert last.reply.endswith(f"task {number}") if result else last.screen.endswith(">")
+    check_no_complaint()
 
 
 def test_a_human_keeps_the_keyboard_and_their_draft(wt, crew, heard, terminal):

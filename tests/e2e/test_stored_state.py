@@ -109,8 +109,9 @@ def test_journals_and_jobs(upgraded):
     assert {command: (job.state, job.exit_code) for command, job in read.items()} == {
         "echo built; exit 4": ("done", 4),
         "echo serving; sleep 600": ("killed", None),
-        "Review it.": ("lost", None),  # a reply goes with its pane
+        "Review it.": ("done", None),
     }
+    assert (read["Review it."].output, read["Review it."].incomplete) == ("", True)  # it went with its pane
     assert read["echo built; exit 4"].output == "built\n"
     assert read["echo serving; sleep 600"].output.startswith("serving\n")
 

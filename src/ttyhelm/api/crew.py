@@ -3,6 +3,7 @@
 from typing import Literal
 
 from ttyhelm.api.record import Record, Request, Result
+from ttyhelm.api.results import OperationState
 
 State = Literal["idle", "working", "blocked", "unknown", "exited"]
 Evidence = Literal["escape", "hook", "title", "screen", "quiet", "process"]
@@ -40,11 +41,13 @@ class Pane(Record):
 class TurnResult(Pane):
     """A pane, and where its latest turn stands."""
 
+    id: str | None = None  # the turn's, for `wt wait`
+    turn_state: OperationState | None = None  # `withdrawn` if the member did not take the message
     submitted: bool
     finished: bool = False  # the turn is over, and `reply` is all there will be
     cancelled: bool = False
     failed: bool = False  # the member reported an error, or ended before the turn did
-    reason: str | None = None  # why it failed
+    reason: str | None = None  # why it failed, or was not submitted
     reply: str = ""
     reply_source: Literal["hook", "screen"] | None = None
     incomplete: bool = False  # a part of the reply may be missing
@@ -84,6 +87,7 @@ class SendMessage(PaneRequest[TurnResult]):
     as_command: bool = False  # a leading ! or / keeps its meaning, so the member may run it in a shell
     background: bool = False
     timeout: float | None = TURN_TIMEOUT_S
+    token: str | None = None  # a request that repeats one submits nothing, and follows that one's turn
 
 
 class AnswerDialog(PaneRequest[TurnResult]):
@@ -109,6 +113,7 @@ class Broadcast(Request[list[TurnResult]]):
     message: str
     background: bool = False
     timeout: float | None = TURN_TIMEOUT_S
+    token: str | None = None
 
 
 # The page has no directory or environment of its own, so it names a workspace that the daemon knows.

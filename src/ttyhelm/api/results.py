@@ -8,7 +8,7 @@ RunState = Literal["done", "running", "waiting_input"]
 CallerKind = Literal["agent", "human"]
 OperationState = Literal[
     "held", "approved", "denied", "withdrawn", "stale",
-    "running", "cancelling", "done", "failed", "killed", "lost",
+    "submitting", "running", "cancelling", "done", "failed", "killed", "lost",
 ]  # fmt: skip
 # `pipe` is a `wsh` command, `by_hand` one that a person typed at the prompt, and `internal` our own.
 RunKind = Literal["run", "job", "interaction", "pipe", "transfer", "by_hand", "internal"]
@@ -144,7 +144,7 @@ class Interrupted(Record):
 
 
 class OperationInfo(Record):
-    """Where a run, a job or a held request stands."""
+    """Where a run, a crew turn, a job or a held request stands."""
 
     id: str
     kind: str

@@ -173,7 +173,7 @@ def _conclude(result: TurnResult) -> int:
 
 
 def _status(result: TurnResult) -> int:
-    if result.failed:
+    if result.failed or result.turn_state == "withdrawn":
         return 1
     goes_on = result.state in ("working", "blocked", "unknown") and not result.finished
     return STILL_RUNNING if goes_on and not result.job else 0
@@ -197,10 +197,16 @@ def _turn_remarks(result: TurnResult) -> list[str]:
         "the turn was cancelled": result.cancelled,
     }
     remarks = [each for each, holds in possible.items() if holds] + _state_remarks(result)
+    if result.turn_state == "running":
+        remarks.append(f"the turn's id is {result.id}")
     return _failure_remarks(result) + ([] if result.job else remarks)
 
 
 def _failure_remarks(result: TurnResult) -> list[str]:
+    if result.turn_state == "withdrawn":
+        return [f"the last message to {result.pane} was not submitted: {result.reason or 'it was not taken'}"]
+    if result.turn_state == "submitting":
+        return [f"it is not yet known whether {result.pane} has taken the last message"]
     return [f"the turn of {result.pane} failed: {result.reason}"] if result.failed else []
 
 

@@ -6,8 +6,11 @@ from collections.abc import Mapping
 from ttyhelm.api import crew
 from ttyhelm.api.crew import SEAT_TIMEOUT_S, TURN_TIMEOUT_S, MemberInfo, Pane, TurnResult
 from ttyhelm.api.jobs import JobInfo, JobOutput
+from ttyhelm.api.record import Request, Result
 from ttyhelm.client import jobs
 from ttyhelm.client.link import Client
+
+_PANE_GONE = "the daemon went away and the pane has ended, so the message may have been taken"
 
 
 class Crew:
@@ -57,7 +60,7 @@ class Crew:
         request = crew.SendMessage(
             pane=pane, message=message, background=background, as_command=as_command, timeout=timeout
         )
-        return self._client.call(request)
+        return self._call_once(request) if message else self._client.call(request)
 
     def answer(self, pane: str, option: str, *, timeout: float | None = TURN_TIMEOUT_S) -> TurnResult:
         """Picks an option of the open dialog, and waits for the rest of the turn."""
@@ -74,7 +77,7 @@ class Crew:
         self, message: str, *, background: bool = False, timeout: float | None = TURN_TIMEOUT_S
     ) -> list[TurnResult]:
         """Sends a message to each live pane. A result has `error` if it was not taken; see also `failed`."""
-        return self._client.call(crew.Broadcast(message=message, background=background, timeout=timeout))
+        return self._call_once(crew.Broadcast(message=message, background=background, timeout=timeout))
 
     def job_output(self, job: str, *, wait: float | None = None) -> JobOutput:
         """Reads a background turn. Its `output` is the reply."""
@@ -82,3 +85,8 @@ class Crew:
 
     def kill_job(self, job: str) -> JobInfo:
         return jobs.kill_job(self._client, job)
+
+    def _call_once(self, request: Request[Result]) -> Result:
+        """Sends a message through any change of daemon. By its token, the next one knows it again."""
+        vars(request)["token"] = os.urandom(8).hex()
+        return self._client.call_through_restart(request, if_gone=_PANE_GONE)

@@ -11,7 +11,7 @@ from typing import Any
 
 from ttyhelm.api import wire
 from ttyhelm.api.advice import Advice
-from ttyhelm.api.errors import DaemonLost, Error, Unreachable
+from ttyhelm.api.errors import DaemonLost, Error, NotFound, Unreachable
 from ttyhelm.api.record import Request, Result
 from ttyhelm.api.requests import Claim
 from ttyhelm.paths import Home, current_directory, workspace_of
@@ -191,12 +191,23 @@ class Client:
         with self.exchange(request, listener) as exchange:
             return request.parse_result(exchange.finish())
 
-    def call_through_restart(self, request: Request[Result]) -> Result:
-        """Sends a request that is safe to repeat, such as a wait, and repeats it to the next daemon."""
+    def call_through_restart(self, request: Request[Result], *, if_gone: str | None = None) -> Result:
+        """Sends a request that is safe to repeat, such as a wait, and repeats it to the next daemon.
+
+        `if_gone` is what to say if that one does not find what the request is about.
+        """
+        lost: DaemonLost | None = None
         while True:
             began, timeout = time.monotonic(), getattr(request, "timeout", None)
-            with self.exchange(request) as exchange, suppress(DaemonLost):
-                return request.parse_result(exchange.finish())
+            with self.exchange(request) as exchange:
+                try:
+                    return request.parse_result(exchange.finish())
+                except DaemonLost as error:
+                    lost = error
+                except NotFound:
+                    if lost and if_gone:
+                        raise DaemonLost(if_gone, "check what took effect before you repeat it") from None
+                    raise
             vars(request)["timeout"] = timeout and max(_LAST_LOOK_S, timeout - (time.monotonic() - began))
 
     @contextmanager

@@ -5,7 +5,7 @@ import logging
 import shutil
 import time
 from collections.abc import Callable, Collection, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -15,8 +15,12 @@ from ttyhelm.api.advice import step
 from ttyhelm.api.crew import MemberInfo
 from ttyhelm.api.errors import NotFound
 from ttyhelm.config import Settings, SettingsFile
+from ttyhelm.crew import submission
 from ttyhelm.crew.roster import Member, roster
 from ttyhelm.crew.seat import Seat
+from ttyhelm.crew.turns import TurnBook
+from ttyhelm.journal.archive import Archive
+from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.session import Session
 from ttyhelm.live.shielded_tasks import ShieldedTasks
 
@@ -93,6 +97,8 @@ class Crew:
         self._listed[name] = SEATS[session.header.id] = seat = Seat(session, member, self._directory / name)
         session.agent_driven = True  # whoever seated it, what a member runs is not a human
         seat.on_change = self.on_change
+        if seat.cut_off:
+            self._watchers.run(submission.recover(seat, seat.cut_off))
         self._watchers.run(self._watch(seat, held))
         return seat
 
@@ -101,12 +107,13 @@ class Crew:
             del self._listed[seat.name]
             self.on_change()
 
-    def recover(self, panes: Iterable[Session]) -> None:
+    def recover(self, panes: Iterable[Session], archive: Archive) -> None:
         """Takes back the panes that lived through a restart, and removes what the others left."""
         for session in panes:
             self.adopt(session)
         for directory in self._directory.glob("*"):
             if directory.name not in self._listed:
+                _journal_last_states(directory, archive)
                 shutil.rmtree(directory, ignore_errors=True)
 
     async def _watch(self, seat: Seat, held: ExitStack) -> None:
@@ -120,3 +127,10 @@ class Crew:
         self._exited.append(seat)
         if len(self._exited) > _KEPT_EXITED:
             self.forget(self._exited.pop(0))
+
+
+def _journal_last_states(directory: Path, archive: Archive) -> None:
+    """Keeps what the files of a pane that has ended know of its turns' states."""
+    for header in [each for each in archive.headers(directory.name) if each.member][-1:]:
+        with suppress(OSError, ValueError), closing(archive.open(header)) as journal:
+            TurnBook(directory, header.id, journal.note).catch_up(Ledger.replay(journal).turns)

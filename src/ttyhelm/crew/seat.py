@@ -11,7 +11,7 @@ from ttyhelm.crew.dialogs import Dialog
 from ttyhelm.crew.replies import Inbox, read_reply
 from ttyhelm.crew.reports import QUERY_ANSWER, Reports
 from ttyhelm.crew.roster import Member
-from ttyhelm.crew.snapshot import PaneSnapshot, find_composer
+from ttyhelm.crew.snapshot import PaneSnapshot, find_composer, shows_draft
 from ttyhelm.crew.state import PaneHistory, Progress, Verdict, is_over, judge
 from ttyhelm.crew.turns import Turn, TurnBook
 from ttyhelm.live.session import Session
@@ -26,7 +26,9 @@ class Seat:
     def __init__(self, session: Session, member: Member, directory: Path) -> None:
         self.session, self.console, self.name = session, session.console, session.header.name
         self.member = member
-        self.book = TurnBook(directory)
+        self.book = TurnBook(directory, session.header.id, self.console.record)
+        self.book.catch_up(session.ledger.turns)
+        self.cut_off = last if (last := self.book.last) and last.state == "submitting" else None  # by a crash
         self.inbox = Inbox(directory / "hooks", member.hook)
         self.reports = Reports()
         self.typing = asyncio.Lock()  # one message, answer or cancellation at a time
@@ -114,7 +116,7 @@ class Seat:
     def pane(self, *, afresh: bool = True) -> Pane:
         verdict = self.look() if afresh else self.verdict
         state, evidence, dialog = verdict.state, verdict.evidence, verdict.dialog
-        if state == "idle" and self.book.open:
+        if state == "idle" and (self.book.open or ((last := self.book.last) and last.state == "submitting")):
             state = "working"
         highlighted = dialog.options[dialog.highlight] if dialog and dialog.highlight is not None else None
         return Pane(
@@ -140,8 +142,14 @@ class Seat:
                 turn.incomplete,
             )
             result.reply, result.reply_source = turn.reply, turn.reply_source
-            result.failed, result.reason = bool(turn.failure), turn.failure
+            result.failed, result.reason = turn.state == "failed", turn.reason
+            result.id, result.turn_state = turn.id, turn.state
+            if turn.state == "withdrawn" and turn is self.book.last and self.shows_draft(turn):
+                result.reason = f"{turn.reason or 'it was not taken'}; a draft is still in the composer"
         return result
+
+    def shows_draft(self, turn: Turn) -> bool:
+        return not self.console.ending and shows_draft(self.member, self.snapshot, turn.message)
 
     def above_composer(self) -> list[str]:
         composer = find_composer(self.member, self.snapshot)
@@ -173,10 +181,11 @@ class Seat:
         over = is_over(self.member, progress)
         if over is False or (over is None and not self._on_screen(turn)[0]):
             return
+        failure = None
         if not turn.cancelled:
             ending = self.console.ending
             was_told_to_quit = turn.as_command and ending is not None and ending.exit_code == 0
-            turn.failure = self.failure_since(turn.offset, may_exit=reply is not None or was_told_to_quit)
+            failure = self.failure_since(turn.offset, may_exit=reply is not None or was_told_to_quit)
         if reply is not None:
             turn.reply, turn.reply_source, self._hooked_at = reply, "hook", time.monotonic()
         elif not turn.cancelled:
@@ -184,8 +193,11 @@ class Seat:
             if not whole and self.console.screen.alt_screen and not self.console.ending:
                 turn.reply, whole = await self._on_tall_screen(turn) or (turn.reply, False)
             turn.reply_source, turn.incomplete = "screen", not whole or self.verdict.state == "exited"
-        turn.finished, turn.before = True, []
-        self.book.save(turn)
+        turn.before = []
+        if turn.cancelled:
+            self.book.advance(turn, "killed")
+        else:
+            self.book.advance(turn, "failed" if failure else "done", failure)
         self.console.changed.notify()
         self.on_change()
 

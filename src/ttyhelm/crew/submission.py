@@ -4,15 +4,17 @@ Each key is pressed straight after a look at the screen, with no `await` in betw
 """
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Blocked, Busy, Error, HeldByHuman, NotSubmitted
 from ttyhelm.crew.messages import defuse, paste
 from ttyhelm.crew.seat import Seat
-from ttyhelm.crew.snapshot import find_composer, shows_draft, squeeze
+from ttyhelm.crew.snapshot import find_composer, squeeze
 from ttyhelm.crew.turns import Turn
+from ttyhelm.journal.events import OURSELVES
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.policy.caller import Caller
 
@@ -22,37 +24,53 @@ _ENTER_GAPS_S = (1.0, 2.0, 3.0, 4.0)
 _DEAF_S = 60.0
 _GONE_S = 0.2  # a redraw also hides the draft, for less than this
 _REACTION_S = 1.0
+_RECOVERY_S = 2.0
 _CANCEL_S = 5.0
 _CLEAR_LINE = ["C-u", "Backspace"]
 
 
-async def submit(seat: Seat, caller: Caller, message: str, *, as_command: bool) -> Turn:
+async def submit(seat: Seat, caller: Caller, message: str, *, as_command: bool, token: str | None) -> Turn:
     text = defuse(message, as_command=as_command)
     async with seat.typing:
         await _get_ready(seat, caller)
         screen = seat.console.screen
-        keys, last = paste(text, bracketed=screen.bracketed_paste), seat.book.last
-        turn = Turn(
-            number=last.number + 1 if last else 1,
+        keys = paste(text, bracketed=screen.bracketed_paste)
+        seat.inbox.clear()
+        turn = seat.book.begin(
+            token=token,
             message=text,
             as_command=as_command,
             offset=seat.console.offset,
             before=seat.above_composer(),
             top=len(screen.history()),
         )
-        seat.session.press(caller, keys)
-        seat.inbox.clear()
-        seat.book.save(turn)
-        try:
+        async with _concluding(seat, caller, turn):
+            seat.session.press(caller, keys)
             await _enter(seat, caller, turn)
-        except NotSubmitted:
-            with suppress(Error):  # so that nobody submits it by accident
-                await _clear_draft(seat, caller, turn)
-            raise
-        turn.submitted = True
-        seat.book.save(turn)
-        seat.console.changed.notify()
         return turn
+
+
+async def recover(seat: Seat, turn: Turn) -> None:
+    """Works out whether the member took a message that the last daemon was submitting.
+
+    It presses no Enter: the screen may lack output that went with that daemon, such as a dialog.
+    """
+    caller = Caller("agent", OURSELVES, seat.session.header.workspace)
+    async with seat.typing:
+        with suppress(Error):
+            async with _concluding(seat, caller, turn):
+                if not turn.entered:
+                    await _end_paste(seat, caller, turn)
+                    raise _not_submitted(seat, "the daemon died before it pressed Enter")
+                is_taken = _watch_taken(seat, turn, partial(seat.shows_draft, turn))
+                if not await _takes_enter(seat, turn, is_taken, _RECOVERY_S):
+                    raise _not_submitted(seat, "the daemon died before an Enter took effect")
+
+
+def refusal(seat: Seat, turn: Turn) -> NotSubmitted:
+    """The error for a turn that was withdrawn."""
+    hint = "look with " + step("crew_peek", pane=seat.name) + " before you send it again"
+    return NotSubmitted(f"{seat.name} did not take the message: {seat.result(turn).reason}", hint)
 
 
 async def cancel(seat: Seat, caller: Caller, turn: Turn) -> None:
@@ -64,11 +82,38 @@ async def cancel(seat: Seat, caller: Caller, turn: Turn) -> None:
             if turn.finished or (turn.worked and seat.look().state == "idle"):
                 break  # at an idle composer the same key may quit, or rewind
             seat.session.send_keys(caller, [key])
-            turn.cancelled = True
-            seat.book.save(turn)
+            seat.book.advance(turn, "cancelling")
             await seat.until(lambda: turn.finished, deadline_in(_CALM_S))
         if await seat.until(lambda: turn.finished, deadline_in(_CANCEL_S)):
             await _clear_draft(seat, caller, turn)  # Claude Code puts the message back
+
+
+@asynccontextmanager
+async def _concluding(seat: Seat, caller: Caller, turn: Turn) -> AsyncIterator[None]:
+    """Makes the turn `running` if the block ends well, and withdraws it and its draft if that fails."""
+    try:
+        yield
+    except Error as error:
+        with suppress(Error):  # so that nobody submits it by accident
+            await _clear_draft(seat, caller, turn)
+        seat.book.advance(turn, "withdrawn", error.message)
+        raise refusal(seat, turn) if isinstance(error, NotSubmitted) else error from None
+    else:
+        seat.book.advance(turn, "running")
+    finally:
+        seat.console.changed.notify()
+
+
+async def _end_paste(seat: Seat, caller: Caller, turn: Turn) -> None:
+    """Waits for the draft. A paste that was cut off shows none, and would swallow the next message."""
+
+    def is_shown() -> bool:
+        return seat.shows_draft(turn) and seat.still_for > _GONE_S
+
+    has_come = await seat.until(is_shown, deadline_in(_RECOVERY_S))
+    if not has_come and seat.console.screen.bracketed_paste and seat.verdict.state != "blocked":
+        seat.session.press(caller, paste("", bracketed=True))
+        await seat.until(is_shown, deadline_in(_REACTION_S))
 
 
 async def _get_ready(seat: Seat, caller: Caller) -> None:
@@ -80,7 +125,7 @@ async def _get_ready(seat: Seat, caller: Caller) -> None:
     seat.session.keyboard.admit(caller.kind)
     await seat.until(is_plain, deadline_in(seat.member.quiet + _REACTION_S))
     _check_idle(seat)
-    if (last := seat.book.last) and (last.cancelled or last.failure or not last.submitted):
+    if (last := seat.book.last) and last.state != "done":
         await _clear_draft(seat, caller, last)
         _check_idle(seat, just_typed=True)
     if (composer := find_composer(seat.member, seat.snapshot)) and composer.draft:
@@ -104,9 +149,7 @@ def _check_idle(seat: Seat, *, just_typed: bool = False) -> None:
 
 async def _enter(seat: Seat, caller: Caller, turn: Turn) -> None:
     member, transport = seat.member, seat.console.transport
-
-    def has_draft() -> bool:
-        return shows_draft(member, seat.snapshot, turn.message)
+    has_draft = partial(seat.shows_draft, turn)
 
     def is_interrupted() -> bool:
         return seat.verdict.state in ("blocked", "exited")
@@ -124,22 +167,27 @@ async def _enter(seat: Seat, caller: Caller, turn: Turn) -> None:
         raise _not_submitted(seat, "a human took the keyboard, and has the draft")
 
     is_taken = _watch_taken(seat, turn, has_draft if has_draft() else lambda: seat.snapshot.lines == unpasted)
-    turn.offset = seat.console.offset
+    turn.offset, turn.entered = seat.console.offset, True
+    seat.book.save(turn, required=True)
     for gap in _ENTER_GAPS_S:
         if gap == _ENTER_GAPS_S[0] or (has_draft() and not is_interrupted()):
             with suppress(HeldByHuman):
                 seat.session.press(caller, b"\r")
-        if await seat.until(is_taken, deadline_in(gap)):
-            return
-        # A member that is not reading may be at work on the message, and would get the next Enter later.
-        if not await seat.until(lambda: is_taken() or not _is_deaf(seat), deadline_in(_DEAF_S)):
-            return  # it has our Enter, or will when it reads again
-        await seat.until(
-            lambda: is_taken() or (has_draft() and seat.still_for > _GONE_S), deadline_in(_REACTION_S)
-        )
-        if is_taken():
+        if await _takes_enter(seat, turn, is_taken, gap):
             return
     raise _not_submitted(seat, "it did not react to Enter")
+
+
+async def _takes_enter(seat: Seat, turn: Turn, is_taken: Callable[[], bool], patience: float) -> bool:
+    if await seat.until(is_taken, deadline_in(patience)):
+        return True
+    # A member that is not reading may be at work on the message, and would get the next Enter later.
+    if not await seat.until(lambda: is_taken() or not _is_deaf(seat), deadline_in(_DEAF_S)):
+        return True  # it has our Enter, or will when it reads again
+    await seat.until(
+        lambda: is_taken() or (seat.shows_draft(turn) and seat.still_for > _GONE_S), deadline_in(_REACTION_S)
+    )
+    return is_taken()
 
 
 def _watch_taken(seat: Seat, turn: Turn, has_draft: Callable[[], bool]) -> Callable[[], bool]:
@@ -168,9 +216,7 @@ def _is_deaf(seat: Seat) -> bool:
 async def _clear_draft(seat: Seat, caller: Caller, turn: Turn) -> None:
     """Erases the draft in the composer, but only if it is our own."""
     for _ in range(2 * turn.message.count("\n") + len(turn.message) // 40 + 2):
-        if seat.look().state in ("blocked", "exited") or not shows_draft(
-            seat.member, seat.snapshot, turn.message
-        ):
+        if seat.look().state in ("blocked", "exited") or not seat.shows_draft(turn):
             return
         composer, shown = find_composer(seat.member, seat.snapshot), seat.snapshot.upto_cursor
         draft = composer.draft.split("\n")[-1] if composer else ""
@@ -182,6 +228,4 @@ async def _clear_draft(seat: Seat, caller: Caller, turn: Turn) -> None:
 
 
 def _not_submitted(seat: Seat, reason: str) -> NotSubmitted:
-    reason = {"blocked": "a dialog opened", "exited": "it exited"}.get(seat.verdict.state, reason)
-    hint = "look with " + step("crew_peek", pane=seat.name) + " before you send it again"
-    return NotSubmitted(f"{seat.name} did not take the message: {reason}", hint)
+    return NotSubmitted({"blocked": "a dialog opened", "exited": "it exited"}.get(seat.verdict.state, reason))

@@ -42,13 +42,14 @@ async def until_typed(seat: Seat, deadline: float) -> None:
 async def follow(seat: Seat, turn: Turn, deadline: float) -> None:
     """Waits until the turn is over, or cannot go on without the caller."""
     was_cancelled = turn.cancelled
+    await seat.until(lambda: turn.finished or is_stuck(seat) or turn.cancelled != was_cancelled, deadline)
 
-    def has_stopped() -> bool:
-        if seat.verdict.state == "blocked":
-            return is_drawn(seat)
-        return seat.verdict.state == "unknown" and seat.still_for >= _UNKNOWN_S
 
-    await seat.until(lambda: turn.finished or has_stopped() or turn.cancelled != was_cancelled, deadline)
+def is_stuck(seat: Seat) -> bool:
+    """Whether the member stands at a dialog, or at something that may be one."""
+    if seat.verdict.state == "blocked":
+        return is_drawn(seat)
+    return seat.verdict.state == "unknown" and seat.still_for >= _UNKNOWN_S
 
 
 def is_drawn(seat: Seat) -> bool:

@@ -61,7 +61,7 @@ class Daemon:
             self._settings.current()
         await self._registry.recover()
         panes = [session for session in self._registry.live.values() if session.header.member]
-        self._services.crew.recover(panes)
+        self._services.crew.recover(panes, self._registry.archive)
         self._services.approvals.recover()
         await self._services.workspaces.recover()
         await verbs.recover_servers(self._services)

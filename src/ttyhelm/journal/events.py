@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from ttyhelm.api.results import CallerKind, RunKind
+from ttyhelm.api.results import CallerKind, OperationState, RunKind
 from ttyhelm.terminal.screen import MAX_SIDE
 
 Offset = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
@@ -243,6 +243,14 @@ class Judged(Event):
     note: str
 
 
+class TurnChanged(Event):
+    """A crew member's turn came to a state. `turn` counts from 1 in each journal. Never the reply."""
+
+    turn: int
+    state: OperationState
+    reason: str | None = None
+
+
 class Suspended(Event):
     """The daemon let go of the terminal in good order, so the next one starts with no gap."""
 
@@ -261,7 +269,7 @@ AnyEvent = (
     Input | Secret | Masked | HumanTyped | LineCleared | Pinned | HandedBack | Asked | AskWithdrawn
     | Resized | Gap | Withheld | Greeting | Unanswered | Greeted | ContextRead | ShellLost | LineTaken
     | Prompted | RunTyped | RunBegan | RunEnded | Cancelling | Killed | Returned | Delivered | Matched
-    | Told | Judged | Suspended | Resumed | Closed
+    | Told | Judged | TurnChanged | Suspended | Resumed | Closed
 )  # fmt: skip
 _decoder = msgspec.json.Decoder(AnyEvent)
 

@@ -26,6 +26,7 @@ class Ledger:
     def __init__(self, header: Header, *, keep_all: bool = False) -> None:
         self.shell = ShellState()
         self.runs = RunBook(header, keep_all=keep_all)
+        self.turns: dict[int, events.TurnChanged] = {}  # the latest of each, in a crew member's pane
         self.pins: set[str] = set()  # who has taken the keyboard until they hand it back
         self.asks: dict[str, Ask] = {}
         self.matched: dict[str, int] = {}  # by reader: the output that has satisfied its waits for text
@@ -62,6 +63,8 @@ class Ledger:
                 self.asks[event.ask] = Ask(event.message, event.at, event.expires_at)
             case events.AskWithdrawn():
                 self.asks.pop(event.ask, None)
+            case events.TurnChanged():
+                self.turns[event.turn] = event
             case events.Matched():
                 self.matched[event.reader] = event.upto
             case events.Resized():

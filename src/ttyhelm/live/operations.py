@@ -16,7 +16,8 @@ from ttyhelm.live.state import RAW_KINDS, ShellContext
 LIFE_CYCLE: dict[OperationState, set[OperationState]] = {
     "held": {"approved", "denied", "withdrawn", "stale"},
     "approved": {"running", "stale"},
-    "running": {"cancelling", "done", "killed", "lost"},
+    "submitting": {"running", "withdrawn"},  # a crew member has yet to take the message
+    "running": {"cancelling", "done", "failed", "killed", "lost"},
     "cancelling": {"running", "done", "killed", "lost"},
 }
 

@@ -190,6 +190,11 @@ def _(request: crew.AnswerDialog, call: Call) -> PolicySubject | None:
 def _(request: crew.SendMessage, call: Call) -> PolicySubject | None:
     if request.message and not request.as_command:
         return None
+    if (
+        call.services.crew.find(request.pane, call.caller.workspace).book.sent_with(request.token)
+        and request.message
+    ):
+        return None  # it has been typed, and only its result is wanted
     held = "it runs a member's command, or answers its dialog" if call.caller.is_tool else None
     return _crew_subject(call, ["send", request.pane, request.message], held, request.pane)
 

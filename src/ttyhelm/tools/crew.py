@@ -50,6 +50,7 @@ class Seen(Result):
 
 
 class Replied(Seen, kw_only=True):
+    id: str | None = None
     submitted: bool
     reply: str
     failed: bool = False
@@ -134,6 +135,7 @@ def _replied(turn: TurnResult) -> Replied:
         reply = f"{reply[:half]}\n[... the middle is left out ...]\n{reply[-half:]}"
     replied = Replied(
         **msgspec.structs.asdict(_seen(turn)),
+        id=turn.id,
         submitted=turn.submitted,
         reply=reply,
         failed=turn.failed,
@@ -144,6 +146,8 @@ def _replied(turn: TurnResult) -> Replied:
     )
     if turn.job:
         replied.next = "job_output gives the reply"
+    if turn.turn_state == "withdrawn":
+        replied.next = "; ".join(filter(None, ["the last message was not submitted", replied.next]))
     if turn.failed:
         replied.next = "; ".join(filter(None, [_FAILED, replied.next]))
     return replied

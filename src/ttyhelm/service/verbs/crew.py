@@ -1,7 +1,8 @@
 """The crew, and the kind of job that is a member's turn."""
 
 import asyncio
-from typing import Any
+import math
+from typing import Any, cast
 
 from ttyhelm.api import crew as api
 from ttyhelm.api.advice import step
@@ -9,18 +10,23 @@ from ttyhelm.api.crew import MemberInfo, Pane, TurnResult
 from ttyhelm.api.errors import BadRequest, Error, NotFound, StorageFailed, TooLarge
 from ttyhelm.api.jobs import JobInfo, JobState
 from ttyhelm.api.requests import StartSession
+from ttyhelm.api.results import OperationInfo
 from ttyhelm.crew import answers, submission, waits
 from ttyhelm.crew.crew import SEATS
 from ttyhelm.crew.replies import HOOKS_VARIABLE
 from ttyhelm.crew.seat import Seat
-from ttyhelm.crew.turns import Turn
+from ttyhelm.crew.turns import TURN_MARK, Turn
 from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.session import Session
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.jobs import Job
 from ttyhelm.service.verbs.jobs import KINDS, job_info
 
 _LAST_LOOK_S = 2.0
-_TURN_FIELDS = ("pane", "submitted", "cancelled", "failed", "reply_source", "question", "options")
+_RECOVERED_S = 15.0
+_SUMMARY_CHARACTERS = 200
+_NO_REPLY = "its pane has ended, and replies are not kept"
+_TURN_FIELDS = ("id", "pane", "submitted", "cancelled", "failed", "reply_source", "question", "options")
 
 
 @handler
@@ -87,6 +93,8 @@ async def answer(call: Call, request: api.AnswerDialog) -> TurnResult:
 @handler
 async def peek(call: Call, request: api.PeekPane) -> TurnResult:
     seat = _seat(call, request)
+    if seat.cut_off and seat.cut_off.state == "submitting":
+        await waits.until_typed(seat, deadline_in(_RECOVERED_S))
     if request.wait is not None:
         deadline = deadline_in(request.wait)
         await waits.until_typed(seat, deadline)
@@ -154,10 +162,20 @@ async def _send(call: Call, seat: Seat, request: api.SendMessage) -> TurnResult:
 
 
 async def _submit(call: Call, seat: Seat, request: api.SendMessage) -> tuple[Turn, Job | None]:
-    turn = await submission.submit(seat, call.caller, request.message, as_command=request.as_command)
+    if turn := seat.book.sent_with(request.token):  # its sender lost the last daemon
+        if turn.state == "submitting":
+            await waits.until_typed(seat, math.inf)
+        if not turn.submitted:
+            raise submission.refusal(seat, turn)
+    else:
+        turn = await submission.submit(
+            seat, call.caller, request.message, as_command=request.as_command, token=request.token
+        )
     if not request.background:
         return turn, None
-    return turn, call.services.jobs.add("turn", call.caller, seat.session.header, turn.number, turn.message)
+    jobs, header = call.services.jobs, seat.session.header
+    listed = (job for job in jobs.of(call.caller) if _turn_id(job) == turn.id)
+    return turn, next(listed, None) or jobs.add("turn", call.caller, header, turn.number, turn.message)
 
 
 async def _wait(seat: Seat, turn: Turn | None, deadline: float) -> None:
@@ -175,19 +193,61 @@ async def _after_keys(seat: Seat, turn: Turn | None, offset: int, deadline: floa
     return result
 
 
+async def turn_info(call: Call, turn_id: str) -> OperationInfo:
+    """Where a turn stands. The journal tells of one whose pane this daemon does not have."""
+    session_id, _, digits = turn_id.partition(TURN_MARK)
+    seat, number = SEATS.get(session_id), int(digits) if digits.isdecimal() else 0
+    session: Session | None = seat.session if seat else None
+    if not session and session_id.isalnum():
+        session = await call.registry.find_exactly(session_id)
+    is_ours = session and session.header.workspace == call.caller.workspace
+    if not session or not is_ours or not (last := session.ledger.turns.get(number)):
+        message = f"this workspace has no turn {turn_id[:80]!r}, or its journal has been pruned"
+        raise NotFound(message, "give the `id` from the result of a message")
+    info = OperationInfo(
+        id=turn_id, kind="turn", session=session.header.name, command="", state=last.state, reason=last.reason
+    )
+    if seat and (turn := seat.book.find(number)):
+        result = seat.result(turn)
+        info.command, info.reason = turn.message[:_SUMMARY_CHARACTERS], result.reason
+        if turn.state == "running" and waits.is_stuck(seat):
+            certainty = "is" if result.state == "blocked" else "may be"
+            info.state, info.reason = "blocked", f"a dialog {certainty} open in {seat.name}"
+    elif last.state == "cancelling":
+        info.state = "killed"
+    elif last.state in ("submitting", "running"):
+        info.state, info.reason = "lost", "its pane ended while no daemon was watching"
+    return info
+
+
+async def turn_job_info(call: Call, job: Job) -> OperationInfo:
+    try:
+        info = await turn_info(call, _turn_id(job))
+    except NotFound:
+        info = OperationInfo(kind=job.kind, session=job.session, state="lost", reason=_NO_REPLY)
+    info.id, info.command = job.id, job.command
+    if info.state == "cancelling":
+        info.state = "killed"
+    return info
+
+
+def _turn_id(job: Job) -> str:
+    return f"{job.session_id}{TURN_MARK}{job.number}"
+
+
 class TurnJob:
     """The kind of job that is a member's turn, sent in the background."""
 
     async def describe(self, call: Call, job: Job) -> JobInfo:
         if not (found := self._find(job)):
-            return job_info(job, "lost", reason="its pane has ended, and replies are not kept")
+            return await self._describe_past(call, job)
         seat, turn = found
         result = seat.result(turn)
         details = {name: getattr(result, name) for name in _TURN_FIELDS} | {"pane_state": result.state}
         if turn.finished or turn.cancelled:
             details |= {"question": None, "options": None}
-            state: JobState = "killed" if turn.cancelled else "failed" if turn.failure else "done"
-            return job_info(job, state, incomplete=turn.incomplete, reason=turn.failure, details=details)
+            state: JobState = "killed" if turn.cancelled else "failed" if result.failed else "done"
+            return job_info(job, state, incomplete=turn.incomplete, reason=turn.reason, details=details)
         reason = f"a dialog is open in {seat.name}" if result.state == "blocked" else None
         return job_info(job, "running", reason=reason, details=details)
 
@@ -206,6 +266,14 @@ class TurnJob:
         if found := self._find(job):
             seat, turn = found
             await submission.cancel(seat, call.caller, turn)
+
+    async def _describe_past(self, call: Call, job: Job) -> JobInfo:
+        if not job.result:
+            past = await turn_job_info(call, job)
+            state, lacks_reply = cast(JobState, past.state), past.state in ("done", "failed")
+            reason = _NO_REPLY if state == "done" else past.reason
+            job.result = job_info(job, state, incomplete=lacks_reply, reason=reason).as_dict()
+        return JobInfo(**job.result)
 
     def _find(self, job: Job) -> tuple[Seat, Turn] | None:
         seat = SEATS.get(job.session_id)

@@ -8,18 +8,19 @@ from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, NotFound
 from ttyhelm.api.requests import WaitOperations
 from ttyhelm.api.results import OperationInfo
+from ttyhelm.crew.turns import TURN_MARK
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.foreground import SETTLED_S, judge
 from ttyhelm.live.operations import Run
 from ttyhelm.live.session import Session
 from ttyhelm.service.approvals import Approval
 from ttyhelm.service.call import Call, handler
-from ttyhelm.service.jobs import Job
-from ttyhelm.service.verbs.jobs import KINDS, run_of
+from ttyhelm.service.verbs.crew import turn_info, turn_job_info
+from ttyhelm.service.verbs.jobs import run_of
 
 Look = Callable[[], Awaitable[OperationInfo]]
 
-_GOING_ON = ("held", "running", "cancelling")
+_GOING_ON = ("held", "submitting", "running", "cancelling")
 
 
 @handler
@@ -29,7 +30,9 @@ async def wait(call: Call, request: WaitOperations) -> OperationInfo:
     It takes no output, so that `wt wait --done` and `wt job output` still give all of it.
     """
     if not request.ids:
-        raise BadRequest("there is nothing to wait for", "give the id of a run, a job or a held request")
+        raise BadRequest(
+            "there is nothing to wait for", "give the id of a run, a turn, a job or a held request"
+        )
     deadline, looks = (
         deadline_in(request.timeout),
         [await _look_for(call, request, each) for each in request.ids],
@@ -54,10 +57,12 @@ async def _look_for(call: Call, request: WaitOperations, wanted: str) -> Look:
         return (
             partial(_of_run, wanted, *await run_of(call, job))
             if job.kind == "command"
-            else partial(_of_job, call, job)
+            else partial(turn_job_info, call, job)
         )
     if wanted.isdecimal():
         return partial(_of_run, wanted, *await call.runs.by_number(call.name(request), int(wanted)))
+    if TURN_MARK in wanted:
+        return partial(turn_info, call, wanted)
     if "." in wanted:
         return partial(_of_run, wanted, *await call.runs.by_id(wanted))
     run = "a run's number or id from " + step("log")
@@ -82,15 +87,6 @@ async def _of_run(wanted: str, session: Session, run: Run) -> OperationInfo:
         exit_code=entry.exit_code if entry.state == "done" else None,
         run=entry.run,
         reason=entry.reason,
-    )
-
-
-async def _of_job(call: Call, job: Job) -> OperationInfo:
-    info = await KINDS[job.kind].describe(call, job)
-    is_blocked = info.state == "running" and (info.details or {}).get("pane_state") == "blocked"
-    state = "blocked" if is_blocked else info.state
-    return OperationInfo(
-        id=job.id, kind=job.kind, session=job.session, command=job.command, state=state, reason=info.reason
     )
 
 
