@@ -224,7 +224,9 @@ async def turn_job_info(call: Call, job: Job) -> OperationInfo:
     try:
         info = await turn_info(call, _turn_id(job))
     except NotFound:
-        info = OperationInfo(kind=job.kind, session=job.session, state="lost", reason=_NO_REPLY)
+        info = OperationInfo(
+            id="", kind=job.kind, session=job.session, command="", state="lost", reason=_NO_REPLY
+        )
     info.id, info.command = job.id, job.command
     if info.state == "cancelling":
         info.state = "killed"
