@@ -1,11 +1,15 @@
 """An ended session plays back, in the page and as one file."""
 
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.programs import require
+import ttyhelm
+from tests.support.programs import CHECKOUT, require
 from tests.web.page import Pane
 
+STORED = CHECKOUT / "tests/e2e/stored/0.1.0"
 MARKUP = "</script><!--<script><b id=x>"
 
 
@@ -42,6 +46,42 @@ def test_jump_seek_and_play(replay):
     replay.wait_lines(lambda lines: lines == [""] * 30, "the screen at the start")
     replay.press("Play")
     replay.wait_line(MARKUP)
+
+
+@pytest.mark.own_daemon
+def test_every_run_of_a_name_plays_back_also_from_0_1_0(wt, new_page):
+    for stored in STORED.glob("state/sessions/build.*"):
+        shutil.copytree(stored, wt.wt_home / "state/sessions" / stored.name)
+    for directory in wt.wt_home, wt.wt_home / "state":
+        directory.chmod(0o700)
+    wt.configure("[journal]\nmax_age_days = 100000")
+    page = new_page(wt.json("ui", "--no-open", "--port", 0)["url"])
+    page.get_by_role("button", name="build").click()
+
+    def check(replay, outcomes):
+        commands = replay.root.locator("button.command:enabled")
+        expect(commands.locator(".outcome")).to_have_text(outcomes)
+        for command, line in ("echo built", "built"), ("echo first life", "first life"):
+            commands.filter(has_text=command).click()
+            replay.wait_lines(lambda lines, line=line: line in lines and "serving" not in lines, line)
+
+    outcomes = ["exit 0", "exit 2", "exit 0", "exit 4", "killed", "exit 0", "exit 5"]
+    check(Pane(page), outcomes)
+
+    live = Pane(page, ttyhelm.start("local", name="build")).wait_live()
+    live.session.run("echo third life")
+    live.type("(exit 7)\n")
+    outcomes += ["exit 0", "exit 7"]
+    expect(live.root.locator(".outcome")).to_have_text(outcomes)
+    expect(live.root.locator(".command", has_text="by hand").locator("code")).to_have_text("(exit 7)")
+    live.root.locator(".command", has_text="no such target").click()
+    Pane(page).wait_lines(lambda lines: "no such target" in lines and "built" not in lines, "that run")
+    check(Pane(page), outcomes)
+    Pane(page).press("Back to live")
+    live.wait_live()
+
+    wt.ok("export", "-s", "build", "-o", "all.html")
+    check(Pane(new_page((wt.cwd / "all.html").as_uri(), offline=True)), outcomes)
 
 
 def test_a_session_without_a_recording_says_so(wt, start, name, page):

@@ -48,6 +48,12 @@ def test_idleness_returns_the_keyboard_unless_half_a_line_stands(wt, start, page
     expect(paging.holder).to_have_text("Agent")
     expect(drafting.holder).to_have_text("You · half a line")
     assert wt.error("send", "-s", "drafting", "x")["code"] == "held_by_human"
+    expect(drafting.root.locator(".doing")).to_contain_text("enter it or clear it")
+    expect(drafting.root.get_by_role("button", name="Hand back")).to_have_count(0)
+    drafting.press("Take the keyboard and keep it")
+    expect(drafting.holder).to_have_text("You · pinned · half a line")
+    drafting.press("Unpin")
+    expect(drafting.holder).to_have_text("You · half a line")
     drafting.type(" a line\n")
     drafting.wait_line("half a line")
 

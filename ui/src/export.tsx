@@ -11,7 +11,7 @@ import "./styles/pane.css";
 import "./styles/replay.css";
 
 const { status, runs } = embedded<{ status: About; runs: Run[] }>("about");
-const recording = new Recording(document.getElementById("cast")?.textContent ?? "", runs, status.started_at);
+const recording = new Recording(document.getElementById("cast")?.textContent ?? "", runs);
 render(
   <main class="exported">
     <Replay about={status} recording={recording}>

@@ -238,6 +238,8 @@ class ListRuns(SessionRequest[list[LogEntry]]):
 class ExportCast(SessionRequest[None]):
     """Streams the recording as DATA frames."""
 
+    since: float | None = None  # leaves out the sessions that had ended by this time
+
 
 class Prune(Request[Pruned]):
     """Deletes the journals of ended sessions."""

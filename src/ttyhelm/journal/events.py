@@ -163,6 +163,15 @@ class RunTyped(Event):
     reader: str = EVERYONE  # whose result it is
     approval: str | None = None
 
+    @property
+    def real_kind(self) -> RunKind:
+        """Its kind, also where 0.1.0 wrote it."""
+        if self.kind:
+            return self.kind
+        if self.lent:
+            return "pipe" if self.command.startswith("wsh -- ") else "transfer"
+        return "internal" if self.aside else "run"
+
 
 class RunBegan(Event):
     """A run's output starts here."""

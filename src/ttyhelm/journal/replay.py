@@ -39,6 +39,7 @@ def cast_lines(journals: Sequence[Journal]) -> Iterator[str]:
             "width": opening.cols,
             "height": opening.rows,
             "timestamp": int(header.started_at),
+            "started_at": header.started_at,  # ours: `timestamp` is too coarse to find a run by
             "title": f"{header.name} ({header.target})",
             "env": {"TERM": "xterm-256color"},
         }
@@ -69,7 +70,7 @@ def _cast_events(journal: Journal, *, is_first: bool) -> Iterator[tuple[float, s
                 yield at, "o", decoder.decode(queries.feed(item))
             case Resized():
                 yield at, "r", f"{item.cols}x{item.rows}"
-            case RunTyped():
+            case RunTyped() if item.real_kind != "internal":
                 yield at, "m", item.command[:200]
             case Gap():
                 yield at, "m", f"output may be missing: {item.reason}"

@@ -191,7 +191,7 @@ class RunBook:
             state="running",
             serial=event.run,
             number=(self._header.runs_before or 0) + event.run,
-            kind=event.kind or _kind_in_0_1(event),
+            kind=event.real_kind,
             command=event.command,
             context=context or ShellContext(event.shell),
             caller=event.caller,
@@ -226,9 +226,3 @@ class RunBook:
     def _forget_if_old(self, run: Run) -> None:
         if run.serial <= self.last_serial - _RECENT_RUNS and not run.is_uncollected and not self._keep_all:
             del self.by_serial[run.serial]
-
-
-def _kind_in_0_1(event: events.RunTyped) -> RunKind:
-    if event.lent:
-        return "pipe" if event.command.startswith("wsh -- ") else "transfer"
-    return "internal" if event.aside else "run"

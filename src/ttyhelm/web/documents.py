@@ -52,10 +52,10 @@ async def export(call: Call, request: ExportHtml) -> None:
     fields, nonce = request.as_dict(), secrets.token_urlsafe(16)
     status = await dispatch(call, GetStatus.__name__, fields)
     runs = await dispatch(call, ListRuns.__name__, fields)
-    status.started_at = (await recorded_journals(call, request))[0].header.started_at
+    await recorded_journals(call, request)  # it refuses before any of the file is written
     # The file is for other people, so it leaves out this machine's paths.
-    shown = {key: getattr(status, key) for key in ("name", "target", "started_at", "reason", "user", "host")}
-    about = {"status": shown, "runs": [run for run in runs if run.started_at >= status.started_at]}
+    shown = {key: getattr(status, key) for key in ("name", "target", "reason", "user", "host")}
+    about = {"status": shown, "runs": runs}
     policy = f"{_LOCKED}; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'"
     head = (
         f'{_HEAD}<meta http-equiv="Content-Security-Policy" content="{policy}">'

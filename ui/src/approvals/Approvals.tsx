@@ -50,7 +50,7 @@ function Card({ held }: { held: Approval }) {
       <p>
         <strong>Approve? {visible(held.reason)}</strong>
         <small>
-          {visible(`${held.caller} on ${held.host}`)}
+          {visible(`${held.caller} on ${held.host}${held.cwd ? ` in ${held.cwd}` : ""}`)}
           {held.session && ` · ${held.session}`}
         </small>
       </p>

@@ -17,10 +17,11 @@ export interface Status {
 
 export interface Run {
   run: number;
+  kind: string;
   command: string;
   started_at: number;
   caller: "agent" | "human";
-  state: "done" | "running" | "lost";
+  state: "done" | "running" | "killed" | "lost";
   exit_code: number | null;
   duration_s: number | null;
   reason: string | null;
@@ -30,6 +31,7 @@ export interface Session extends Status {
   id: string;
   title: string;
   hold: "pinned" | "typing" | "draft" | null;
+  half_line: boolean;
   agent_driven: boolean;
   raw_stream: boolean;
   asks: { message: string; at: number }[];
@@ -43,6 +45,7 @@ export interface Approval {
   reason: string;
   session: string | null;
   host: string;
+  cwd: string | null;
   caller: string;
   held_at: number;
 }

@@ -34,7 +34,7 @@ export function SessionList() {
 }
 
 function Entry({ name, state, text }: { name: string; state: string; text: string }) {
-  const current = view.value.kind === "focus" && view.value.name === name;
+  const current = "name" in view.value && view.value.name === name;
   return (
     <button
       class="entry"

@@ -4,7 +4,7 @@ import { Message } from "../common/Message";
 import { connection, sessions } from "../daemon/pageState";
 import { OpeningPane } from "../panes/OpeningPane";
 import { Pane } from "../panes/Pane";
-import { EndedPane } from "../replay/EndedPane";
+import { ReplayPane } from "../replay/ReplayPane";
 import { dialog, ended, view } from "../tab/state";
 
 export function Stage() {
@@ -26,10 +26,11 @@ export function Stage() {
 function Vacancy() {
   const current = view.value;
   if (current.kind === "opening") return <OpeningPane order={current.order} />;
-  if (current.kind === "focus") {
-    const past = ended.value.find(({ name }) => name === current.name);
-    return past ? (
-      <EndedPane key={past.started_at} status={past} />
+  if (current.kind !== "grid") {
+    const status = [...sessions.value, ...ended.value].find(({ name }) => name === current.name);
+    const run = current.kind === "replay" ? current.run : undefined;
+    return status ? (
+      <ReplayPane key={`${status.name} ${status.started_at}`} status={status} run={run} />
     ) : (
       <Message title={`${current.name} is not live`} />
     );

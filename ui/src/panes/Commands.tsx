@@ -13,12 +13,14 @@ setInterval(() => (now.value = Date.now()), 1000);
 interface CommandsProps {
   runs: Run[];
   current?: Run;
-  onPick?: (run: Run) => void;
+  live?: boolean;
+  onPick: (run: Run) => void;
+  canPick?: (run: Run) => boolean;
 }
 
-export function Commands({ runs, current, onPick }: CommandsProps) {
+export function Commands({ runs, current, live, onPick, canPick = () => true }: CommandsProps) {
   const list = useRef<HTMLOListElement>(null);
-  const following = useRef(!onPick);
+  const following = useRef(live);
   useLayoutEffect(() => {
     if (following.current) list.current?.scrollTo(0, list.current.scrollHeight);
   }, [runs.length]);
@@ -33,19 +35,18 @@ export function Commands({ runs, current, onPick }: CommandsProps) {
       <h3>
         Commands <span class="count">{runs.length}</span>
       </h3>
-      {!runs.length && <p>None yet. What a person types is not listed.</p>}
+      {!runs.length && <p>None yet.</p>}
       <ol ref={list} onScroll={onScroll}>
         {runs.map((run) => (
           <li key={run.run} aria-current={run === current}>
-            {onPick ? (
-              <button class="command" onClick={() => onPick(run)}>
-                <Command run={run} />
-              </button>
-            ) : (
-              <div class="command">
-                <Command run={run} ticking />
-              </div>
-            )}
+            <button
+              class="command"
+              disabled={!canPick(run)}
+              title={canPick(run) ? undefined : "Its output is not in the recording"}
+              onClick={() => onPick(run)}
+            >
+              <Command run={run} ticking={live} />
+            </button>
           </li>
         ))}
       </ol>
@@ -55,7 +56,8 @@ export function Commands({ runs, current, onPick }: CommandsProps) {
 
 function Command({ run, ticking }: { run: Run; ticking?: boolean }) {
   const outcome = run.state === "done" ? (run.exit_code === 0 ? "passed" : "failed") : run.state;
-  const seconds = run.duration_s ?? (ticking ? now.value / 1000 - run.started_at : 0);
+  const seconds =
+    run.duration_s ?? (ticking && run.state === "running" ? now.value / 1000 - run.started_at : 0);
   const command = run.command.slice(0, SHOWN_CHARACTERS);
   return (
     <>
@@ -63,7 +65,10 @@ function Command({ run, ticking }: { run: Run; ticking?: boolean }) {
       <span class="outcome" data-state={outcome} title={run.reason ?? undefined}>
         {run.state === "done" ? `exit ${run.exit_code}` : run.state}
       </span>
-      <span>{seconds > 0 && duration(seconds)}</span>
+      <span>
+        {seconds > 0 && duration(seconds)}
+        {run.kind === "by_hand" && <b class="by-hand">by hand</b>}
+      </span>
       <time title={`Run by ${run.caller === "agent" ? "an agent" : "a human"}`}>
         {timeOfDay(run.started_at)}
       </time>

@@ -6,12 +6,19 @@ import { perform, handBack, typeInto } from "../tab/state";
 
 const HOLDS = {
   typing: ["You", "It goes back to the agent after 5 s without a key"],
-  draft: ["You · half a line", "It stays with you until you finish or clear the line"],
+  draft: ["You · half a line", "It stays with you until you enter or clear the line"],
   pinned: ["You · pinned", "It stays with you until you hand it back"],
+  pinnedDraft: [
+    "You · pinned · half a line",
+    "It stays with you until you unpin it, and enter or clear the line",
+  ],
 };
 
+/** A half line outlasts a hand-back, so no button offers one while it stands. */
 export function KeyboardHolder({ session }: { session: Session }) {
-  const [holder, meaning] = session.hold ? HOLDS[session.hold] : ["Agent", "Type to take the keyboard"];
+  const pinned = session.hold === "pinned";
+  const hold = session.half_line ? (pinned ? "pinnedDraft" : "draft") : session.hold;
+  const [holder, meaning] = hold ? HOLDS[hold] : ["Agent", "Type to take the keyboard"];
   async function pin(): Promise<void> {
     await perform("TakeKeyboard", { session: session.name });
     typeInto.value = session.name;
@@ -22,10 +29,10 @@ export function KeyboardHolder({ session }: { session: Session }) {
         <Icon name="keyboard" />
         {holder}
       </span>
-      {session.hold && !session.asks.length && <button onClick={() => handBack(session)}>Hand back</button>}
-      {session.hold !== "pinned" && (
-        <IconButton icon="pin" label="Take the keyboard and keep it" onClick={pin} />
+      {hold && hold !== "draft" && !session.asks.length && (
+        <button onClick={() => handBack(session)}>{session.half_line ? "Unpin" : "Hand back"}</button>
       )}
+      {!pinned && <IconButton icon="pin" label="Take the keyboard and keep it" onClick={pin} />}
     </>
   );
 }
@@ -43,7 +50,8 @@ export function AskBanner({ session }: { session: Session }) {
           <p key={at}>{message}</p>
         ))}
         <small>
-          Type in the terminal, then hand back. The agent reads your note, so put no password there.
+          Type in the terminal, enter or clear your line, then hand back. The agent reads your note, so put no
+          password there.
         </small>
       </div>
       <input

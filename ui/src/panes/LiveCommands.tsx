@@ -1,31 +1,32 @@
-// The page's state has a session's latest runs. Earlier ones are fetched, and kept.
+// The page's state has a session's latest runs. Earlier ones, of all that had its name, are fetched and kept.
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { call } from "../daemon/requests";
-import type { Run, Session, Status } from "../daemon/types";
+import type { Run, Session } from "../daemon/types";
+import { show } from "../tab/state";
 import { Commands } from "./Commands";
 
 const MOST = 500;
 
-export async function fetchRuns({ name, started_at }: Status): Promise<Run[]> {
-  const ofThatName = await call<Run[]>("ListRuns", { session: name });
-  return ofThatName.filter((run) => run.started_at >= started_at);
-}
+export const fetchRuns = (name: string) => call<Run[]>("ListRuns", { session: name });
 
-export function LiveCommands({ session }: { session: Session }) {
+export function LiveCommands({ session: { name, runs: latest } }: { session: Session }) {
   const known = useRef(new Map<number, Run>()).current;
+  const gaps = useRef(0);
   const [, setFetched] = useState<Run[]>();
-  for (const run of session.runs) known.set(run.run, run);
+  // Numbers are skipped, so only an overlap with the known runs shows that none was missed.
+  const oldest = latest[0]?.run;
+  if (oldest !== undefined && !known.has(oldest)) gaps.current++;
+  for (const run of latest) known.set(run.run, run);
+  const runs = [...known.values()].sort((a, b) => a.run - b.run);
+  const outdated = runs.findLast(({ run, state }) => state === "running" && run < (oldest ?? Infinity));
 
-  const before = (session.runs[0]?.run ?? 1) - 1;
-  const hasGap = before > 0 && (known.get(before)?.state ?? "running") === "running";
   useEffect(() => {
-    if (!hasGap) return;
-    void fetchRuns(session).then(
-      (runs) => setFetched((runs.forEach((run) => known.set(run.run, run)), runs)),
+    void fetchRuns(name).then(
+      (all) => setFetched((all.forEach((run) => known.set(run.run, run)), all)),
       () => {}, // the latest are still shown
     );
-  }, [hasGap && before]);
+  }, [gaps.current, outdated?.run]);
 
-  return <Commands runs={[...known.values()].sort((a, b) => a.run - b.run).slice(-MOST)} />;
+  return <Commands live runs={runs.slice(-MOST)} onPick={(run) => show({ kind: "replay", name, run })} />;
 }

@@ -32,7 +32,7 @@ export function OpeningPane({ order }: { order: Order }) {
         <div class="screen">
           <div class="display" ref={box} />
         </div>
-        <Commands runs={[]} />
+        <Commands runs={[]} onPick={() => {}} />
       </div>
     </section>
   );

@@ -53,6 +53,7 @@ export function Pane({ session, alone }: { session: Session; alone: boolean }) {
         {session.hold && <IconButton icon="fit" label="Fit the session to this pane" onClick={fit} />}
         <IconButton icon="search" label="Search" onClick={() => (searching.value = !searching.value)} />
         <IconButton icon="list" label="Commands" pressed={listed} onClick={() => setListChosen(!listed)} />
+        {alone && <IconButton icon="history" label="Replay" onClick={() => show({ kind: "replay", name })} />}
         {view.value.kind === "grid" ? (
           <IconButton icon="expand" label="Focus" onClick={() => show({ kind: "focus", name })} />
         ) : (

@@ -12,7 +12,7 @@ import { useScreen } from "../terminal/useScreen";
 import { Player } from "./player";
 import type { Recording } from "./recording";
 
-export type About = Pick<Status, "name" | "target" | "user" | "host" | "started_at" | "reason">;
+export type About = Pick<Status, "name" | "target" | "user" | "host" | "reason">;
 
 const SPEEDS = [1, 2, 4, 8];
 
@@ -20,24 +20,32 @@ interface ReplayProps {
   about: About;
   recording: Recording;
   caveat?: string;
+  /** The run to show first, in place of the end. */
+  opening?: Run;
+  /** Loads a run that this recording lacks. */
+  onMissing?: (run: Run) => void;
   children?: ComponentChildren;
 }
 
-export function Replay({ about, recording, caveat, children }: ReplayProps) {
+export function Replay({ about, recording, caveat, opening, onMissing, children }: ReplayProps) {
   const { chapters, frames } = recording;
   const player = useMemo(() => new Player(recording), []);
   const { element, searching } = useScreen(recording.size, (display) => {
     display.terminal.options.disableStdin = true;
-    return player.attach(display);
+    const detach = player.attach(display);
+    if (opening && recording.chapterOf(opening)) jump(opening);
+    return detach;
   });
   const current = useComputed(() => chapters.findLast(({ first }) => first < player.count.value)?.run);
 
   function jump(run: Run): void {
-    const count = recording.countShowing(chapters.find((each) => each.run === run)!);
+    const chapter = recording.chapterOf(run);
+    if (!chapter) return onMissing?.(run);
+    const count = recording.countShowing(chapter);
     player.seek(frames[count - 1]!.at, count);
   }
 
-  const started = new Date(about.started_at * 1000).toLocaleString([], {
+  const started = new Date(recording.startedAt * 1000).toLocaleString([], {
     dateStyle: "medium",
     timeStyle: "long",
   });
@@ -50,24 +58,21 @@ export function Replay({ about, recording, caveat, children }: ReplayProps) {
       {caveat && <p class="remark">{caveat}</p>}
       <div class="body">
         {element}
-        <Commands runs={chapters.map(({ run }) => run)} current={current.value} onPick={jump} />
+        <Commands
+          runs={recording.runs}
+          canPick={(run) => Boolean(onMissing ?? recording.chapterOf(run))}
+          current={current.value}
+          onPick={jump}
+        />
       </div>
-      <Transport player={player} recording={recording} startedAt={about.started_at} />
+      <Transport player={player} recording={recording} />
     </section>
   );
 }
 
-function Transport({
-  player,
-  recording,
-  startedAt,
-}: {
-  player: Player;
-  recording: Recording;
-  startedAt: number;
-}) {
+function Transport({ player, recording }: { player: Player; recording: Recording }) {
   const { at, count, playing, speed } = player;
-  const { frames, length } = recording;
+  const { frames, length, startedAt } = recording;
   const place = (seconds: number) => ({ left: `${(100 * seconds) / (length || 1)}%` });
   const remark = recording.remarks.findLast((each) => each.at <= at.value);
   return (

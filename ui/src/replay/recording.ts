@@ -10,7 +10,7 @@ const SAME_MOMENT_S = 1;
 export interface Frame {
   /** Seconds into the playback. */
   at: number;
-  /** Seconds into the session. */
+  /** Seconds since `startedAt`. */
   elapsed: number;
   kind: "o" | "r" | "m";
   data: string;
@@ -24,14 +24,24 @@ export interface Chapter {
 
 export class Recording {
   readonly size: Size;
+  /** When the first of its sessions started. */
+  readonly startedAt: number;
   readonly frames: Frame[] = [];
   readonly chapters: Chapter[] = [];
   /** Markers that are not commands: dropped output, gaps and withheld payloads. */
   readonly remarks: Frame[] = [];
+  private readonly byNumber: Map<number, Chapter>;
 
-  constructor(cast: string, runs: Run[], startedAt: number) {
+  constructor(
+    cast: string,
+    readonly runs: Run[],
+  ) {
     const [header = "{}", ...lines] = cast.split("\n").slice(0, -1);
-    const { width, height } = JSON.parse(header) as { width: number; height: number };
+    const { width, height, started_at } = JSON.parse(header) as Record<
+      "width" | "height" | "started_at",
+      number
+    >;
+    this.startedAt = started_at;
     this.size = { cols: width, rows: height };
     for (const line of lines) {
       const [elapsed, kind, data] = JSON.parse(line) as [number, Frame["kind"], string];
@@ -43,11 +53,16 @@ export class Recording {
         data,
       });
     }
-    this.findChapters(runs, startedAt);
+    this.findChapters();
+    this.byNumber = new Map(this.chapters.map((chapter) => [chapter.run.run, chapter]));
   }
 
   get length(): number {
     return this.frames.at(-1)?.at ?? 0;
+  }
+
+  chapterOf({ run }: Run): Chapter | undefined {
+    return this.byNumber.get(run);
   }
 
   /** How many frames have been played by then. */
@@ -69,13 +84,13 @@ export class Recording {
   }
 
   /** A run's marker has its time and the start of its command. It is gone if its output was dropped. */
-  private findChapters(runs: Run[], startedAt: number): void {
-    const unplaced = [...runs];
+  private findChapters(): void {
+    const unplaced = [...this.runs];
     this.frames.forEach((frame, first) => {
       if (frame.kind !== "m") return;
       const index = unplaced.findIndex(
         (run) =>
-          Math.abs(run.started_at - startedAt - frame.elapsed) < SAME_MOMENT_S &&
+          Math.abs(run.started_at - this.startedAt - frame.elapsed) < SAME_MOMENT_S &&
           run.command.startsWith(frame.data),
       );
       if (index < 0) this.remarks.push(frame);

@@ -3,7 +3,7 @@
 import { computed, effect, signal } from "@preact/signals";
 import { connection, sessions } from "../daemon/pageState";
 import { call } from "../daemon/requests";
-import type { Session, Status } from "../daemon/types";
+import type { Run, Session, Status } from "../daemon/types";
 
 export interface Order {
   workspace: string;
@@ -12,9 +12,14 @@ export interface Order {
 }
 
 /** A focused session that has ended is shown as its replay. */
-export type View = { kind: "grid" } | { kind: "focus"; name: string } | { kind: "opening"; order: Order };
+export type View =
+  | { kind: "grid" }
+  | { kind: "focus"; name: string }
+  | { kind: "replay"; name: string; run?: Run }
+  | { kind: "opening"; order: Order };
 
 const PROBLEM_MS = 8000;
+export const HALF_LINE = "Half a line holds the keyboard: enter it or clear it";
 
 export const view = signal<View>(viewInAddress());
 /** The session whose terminal should get the browser's focus. Its pane clears this. */
@@ -30,7 +35,7 @@ function viewInAddress(): View {
 
 export function show(next: View): void {
   view.value = next;
-  const fragment = next.kind === "focus" ? `#session=${encodeURIComponent(next.name)}` : "";
+  const fragment = "name" in next ? `#session=${encodeURIComponent(next.name)}` : "";
   history.replaceState(null, "", location.pathname + fragment);
 }
 
@@ -53,7 +58,10 @@ export async function perform<T = null>(verb: string, fields: object): Promise<T
   }
 }
 
-export const handBack = (session: Session, note = "") => perform("HandBack", { session: session.name, note });
+export async function handBack(session: Session, note = ""): Promise<void> {
+  if (session.half_line) showProblem(HALF_LINE);
+  await perform("HandBack", { session: session.name, note });
+}
 
 const roll = computed(() => connection.value === "live" && sessions.value.map((each) => each.id).join());
 effect(() => {

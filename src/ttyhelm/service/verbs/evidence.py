@@ -41,7 +41,11 @@ async def recorded_journals(call: Call, request: SessionRequest[Any]) -> list[Jo
 
 @handler
 async def export_cast(call: Call, request: ExportCast) -> None:
-    lines = cast_lines(await recorded_journals(call, request))
+    *earlier, last = await recorded_journals(call, request)
+    since = request.since or 0
+    lines = cast_lines(
+        [*(each for each in earlier if not each.header.ending or each.header.ending.at >= since), last]
+    )
     while batch := await asyncio.to_thread(
         lambda: "".join(line + "\n" for line in islice(lines, _LINES_AT_ONCE))
     ):
