@@ -278,6 +278,19 @@ def test_a_draft_that_a_killed_daemon_left_is_withdrawn(wt, crew, heard, member)
     assert heard() == []
 
 
+@pytest.mark.slow
+@pytest.mark.own_daemon
+def test_a_paste_that_a_killed_daemon_cut_off_does_not_swallow_the_next_message(wt, crew, heard):
+    pane, daemon = crew.seat("modern").pane, daemon_process()
+    (member := psutil.Process(heard("pid")[0])).suspend()
+    client = wt.spawn("crew", "send", pane, "padding\n" * 15_000)
+    wait_until(lambda: crew.peek(pane).turn_state == "submitting", "the paste")
+    kill(daemon)
+    member.resume()
+    assert "not_submitted" in finish(client).stderr
+    assert (crew.send(pane, "next").reply, heard()) == ("got 1: next", ["next"])
+
+
 @pytest.mark.own_daemon
 def test_a_message_that_was_taken_unseen_before_the_kill_is_submitted_once(wt, crew, heard):
     pane, daemon = crew.seat("modern").pane, daemon_process()

@@ -148,6 +148,15 @@ class Seat:
                 result.reason = f"{turn.reason or 'it was not taken'}; a draft is still in the composer"
         return result
 
+    def latest_turn(self) -> Turn | None:
+        """None if it was withdrawn and the member has worked since: somebody may have entered its draft."""
+        last = self.book.last
+        return (
+            None
+            if last and last.state == "withdrawn" and self.reports.has_worked_since(last.offset)
+            else last
+        )
+
     def shows_draft(self, turn: Turn) -> bool:
         return not self.console.ending and shows_draft(self.member, self.snapshot, turn.message)
 

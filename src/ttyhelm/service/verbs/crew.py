@@ -99,7 +99,7 @@ async def peek(call: Call, request: api.PeekPane) -> TurnResult:
         deadline = deadline_in(request.wait)
         await waits.until_typed(seat, deadline)
         await _wait(seat, seat.book.open, deadline)
-    return seat.result(seat.book.last)
+    return seat.result(seat.latest_turn())
 
 
 @handler
