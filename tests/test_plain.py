@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ttyhelm.plain import PlainText, plain, whole_prefix
+from ttyhelm.terminal.screen import Screen
 
 MEGABYTE = 1 << 20
 PIECES = [
@@ -31,14 +32,16 @@ PIECES = [
         for code in ("", "3", "31m", "K", "1K", "2K", "J", "2D", "3C", "4G", "A", "H", "P", "@")
     ),
     *("\x1b[2X", "\x1b[2b", "\x1b[?25l", "\x1b7", "\x1b8", "\x1b(B", "\x1b]0;title", "\x1bP", "\x1b\\"),
+    *(f"\x1b[{code}" for code in ("2A", "B", "E", "F", "2;2H", "2J", "L", "M", "?1049h", "?1049l")),
+    *("\n\n\n", "\x1bM", "\x1bD", "\x1bc", "\x1b7\x1b[3H"),
 ]
 pieces = st.sampled_from([piece.encode() for piece in PIECES]) | st.binary(min_size=1, max_size=2)
 outputs = st.lists(pieces, max_size=40).map(b"".join)
 seeded = settings(max_examples=400)
 
 
-def rendered(chunks, cols=None):
-    text = PlainText(cols)
+def rendered(chunks, cols=None, rows=0):
+    text = PlainText(cols, rows)
     return "".join(map(text.feed, chunks)) + text.flush()
 
 
@@ -74,7 +77,6 @@ def in_chunks(data, size):
         ("e\u0301x\by", "e\u0301y"),
         ("a\tb\rxx", "xx      b"),
         ("a\tb\by", "a\ty"),
-        ("\x1b[H\x1b[2Jone\x1b[5;1Htwo\x1b[A\x1b[Athree", "one\ntwo\nthree"),
         ("x" * 500, "x" * 500),
     ],
 )
@@ -110,14 +112,93 @@ def test_moves_stay_in_the_physical_row(output, expected):
     assert rendered([output.encode()], cols=10) == expected
 
 
+def test_without_rows_a_vertical_move_takes_nothing_back():
+    assert rendered([b"one\x1b[5;1Htwo\x1b[A\x1b[?1049hthree"]) == "one\ntwo\nthree"
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("warn\n\n\n" + "".join(f"^[2A^[2Ka {n}\n^[2Kb {n}\n" for n in range(101)), "warn\na 100\nb 100\n"),
+        ("a 1\nb 1\r^[2K^[1A^[2Kwarn\na 2\nb 2\n", "warn\na 2\nb 2\n"),
+        ("\rout 1\n\rin 1^[A\n\r    ^[A\rout 2\n", "out 2\n    "),
+        ("keep\na\nb\nc\n^[3F^[Jd\n", "keep\nd\n"),
+        ("a\nb\n^[2Fc^[Ed^[E", "c\nd\n"),
+        ("keep\n^7a 1\nb 1\n^8^[Ja 2\nb 2\n", "keep\na 2\nb 2\n"),
+        ("a\nb\n^[2Ac", "c\nb\n"),
+        ("keep\n" + "x" * 25 + "\n^[3A^[Jy\n", "keep\ny\n"),
+        ("keep\n" + "x" * 20 + "\n^[2A^[Jy\n", "keep\ny\n"),
+        ("keep\n" + "中" * 6 + "\n^[2A^[Jy\n", "keep\ny\n"),
+        ("a\n" + "x" * 25 + "\n^[4Ab^[4E", "b\n" + "x" * 25 + "\n"),
+        ("1\n2\n3\n4\n5\n6\n7\n^[99Ax", "1\n2\nx\n4\n5\n6\n7\n"),
+        ("keep\n" + "x" * 12 + "^[2K\n^[2F^[Jy\n", "keep\ny\n"),
+        ("a\n^[3Ab\n", "b\na\n"),
+        ("\rlong bar at 10%\rlong bar at 20%\r^[Kdone\n", "done\n"),
+        ("keep\n^[H^[2Ja 1\nb 1\n^[H^[2Ja 2\n^[2;1Hb 2\n", "keep\na 2\nb 2\n"),
+        ("a\n^7^[6;1H10%^8b\n^7^[6;1H20%^8c\n", "a\nb\nc\n20%\n"),
+        ("a\n^[?1049h^[Hdrawn\n^[2J^[?1049lb\n^[?47hdrawn^[?47l", "a\nb\n"),
+    ],
+)
+def test_redraws_resolve_to_their_last_frame(output, expected):
+    data = output.replace("^", "\x1b").encode()
+    assert rendered([data], 10, 6) == rendered(in_chunks(data, 1), 10, 6) == expected
+
+
+frames = st.lists(
+    st.sampled_from(
+        [
+            *("ab", "0123456", "中", "x" * 12, "\r\n", "\r\n", "\b"),
+            *(f"\x1b[{code}" for code in ("A", "2A", "9A", "B", "E", "2F", "G", "4G", "2K", "2C")),
+            # Straight after a full row, a terminal would erase its last character, which we keep.
+            *("\b\x1b[K", "\b\x1b[J", "\x1b[G\x1b[J"),
+        ]
+    ),
+    max_size=30,
+)
+
+
 @seeded
-@given(outputs, st.lists(st.integers(0, 120)), st.sampled_from([None, 1, 7]))
-def test_same_however_split_and_whenever_looked_at(data, cuts, cols):
-    text, lines = PlainText(cols), ""
+@given(frames)
+def test_has_the_characters_that_the_screen_has(frame):
+    data = ("-\r\n" * 6 + "".join(frame)).encode()
+    screen = Screen(10, 6)
+    screen.feed(data)
+    shown = "".join(screen.history() + screen.lines())
+    screen.close()
+    assert "".join(rendered([data], 10, 6).split()) == shown.replace(" ", "")
+
+
+@pytest.mark.parametrize("start", [b"]52;c;", b"]1337;File=:", b"Pq", b"_G"])
+def test_a_payload_of_any_size_is_left_out(start):
+    data = b"a\x1b" + start + (b"x" * 75 + b"\r\n") * 20_000 + b"\x1b\\b"
+    assert plain(data) == rendered(in_chunks(data, 999), 80, 24) == "ab"
+
+
+@pytest.mark.parametrize(
+    ("data", "encoding", "replaced"),
+    [
+        ("\ufffd中".encode(), "utf-8", False),
+        ("\ufffd".encode() + b"\xff", "utf-8", True),
+        (b"a\xe4\xb8", "utf-8", True),
+        (b"\x1b]0;\xff\x07", "utf-8", False),
+        ("中文".encode("gbk"), "gbk", False),
+    ],
+)
+def test_says_whether_it_replaced_bytes(data, encoding, replaced):
+    for chunks in [data], in_chunks(data, 1):
+        text = PlainText(80, 24, encoding)
+        read = "".join(map(text.feed, chunks)) + text.flush()
+        assert (read, text.filter.replaced) == (plain(data, encoding), replaced)
+
+
+@seeded
+@given(outputs, st.lists(st.integers(0, 120)), st.sampled_from([None, 1, 7]), st.sampled_from([0, 1, 3]))
+def test_same_however_split_and_whenever_looked_at(data, cuts, cols, rows):
+    text, lines = PlainText(cols, rows), ""
     for start, end in pairwise([0, *sorted(cuts), None]):
         lines += text.feed(data[start:end])
-        assert "\n" not in text.pending
-    assert lines + text.flush() == rendered([data], cols) == rendered(in_chunks(data, 1), cols)
+        assert "\n" not in text.pending or rows
+    assert lines + text.flush() == rendered([data], cols, rows) == rendered(in_chunks(data, 1), cols, rows)
 
 
 @seeded
@@ -141,8 +222,6 @@ def test_endless_progress_bar_stays_one_line():
 def test_limits_fall_at_the_same_place_however_split():
     line = b"x" * (MEGABYTE + 5) + b"\ry"
     assert plain(line) == rendered(in_chunks(line, 9999)) == "x" * MEGABYTE + "yxxxx"
-    string = b"\x1b]" + b"x" * MEGABYTE + b"visible"
-    assert plain(string) == rendered(in_chunks(string, 9999)) == "visible"
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,9 @@ class JobOutput(JobInfo):
     output: str
     truncated: bool
     omitted_bytes: int
+    replaced: bool = False  # these three are as in a run's result
+    redrawn: bool = False
+    stream_redrawn: bool = False
 
 
 class StartJob(SessionRequest[JobInfo]):

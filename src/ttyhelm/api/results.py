@@ -88,17 +88,24 @@ class RunOutcome(AfterTakeover):
 class Flagged(Protocol):
     """A result that has the flags behind `caveats`."""
 
+    replaced: bool
+    redrawn: bool
+    stream_redrawn: bool
     incomplete: bool
     redacted: bool
     human_typed: bool
 
 
-def caveats(result: Flagged) -> list[str]:
-    """Why its output may not be just what the command printed."""
+def caveats(result: Flagged, *, streamed: bool = False) -> list[str]:
+    """Why its output may not be just what the command printed. `streamed`: it was shown as it came."""
     possible = {
         "some of the output may have been lost": result.incomplete,
         "a secret was masked in the output": result.redacted,
         "a human typed during this run": result.human_typed,
+        "bytes that are not valid text were replaced with U+FFFD": result.replaced,
+        "the command redrew or erased text that you had been given; the later version stands": (
+            result.redrawn or (streamed and result.stream_redrawn)
+        ),
     }
     return [caveat for caveat, holds in possible.items() if holds]
 
@@ -111,6 +118,9 @@ class RunResult(RunOutcome):
     truncated: bool = False
     omitted_bytes: int = 0
     full_output: str | None = None  # the command that prints all of a truncated output
+    replaced: bool = False  # bytes that are no text became U+FFFD
+    redrawn: bool = False  # text of an earlier result has since been redrawn or erased
+    stream_redrawn: bool = False  # the same, of text that was passed to `on_output`
 
 
 class Snapshot(Record):

@@ -12,13 +12,14 @@ from typing import Any
 from ttyhelm.api.record import as_json
 
 HEADER = struct.Struct(">cI")
-# A run's id, the journal offset just past the frame's bytes, and whether the terminal turned LF into
-# CRLF. The client undoes that: in a flood the daemon is the busy one.
-POSITION = struct.Struct(">24sQ?")
+# A run's id, the journal offset just past the frame's bytes, the terminal's columns and rows, and whether
+# it turned LF into CRLF. The client undoes that: in a flood the daemon is the busy one.
+POSITION = struct.Struct(">24sQHH?")
 
 MESSAGE = b"M"  # a JSON object
 DATA = b"D"  # bytes to or from a terminal
 OUTPUT = b"O"  # a POSITION, then a run's output
+LEAD_IN = b"L"  # the same, but output that the caller has had; it comes first, to render the rest by
 
 MAX_COMMAND_BYTES = 4 * 1024 * 1024
 MAX_FRAME_BYTES = 8 * MAX_COMMAND_BYTES  # JSON spends up to six bytes on one

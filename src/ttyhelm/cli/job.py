@@ -64,7 +64,7 @@ def output(context: click.Context, job_id: str, wait: bool, timeout: float, max_
     )
     report(_fields(read))
     if not wants_json():
-        notify("; ".join([f"{job_id}: {_state(read)}", *caveats(read)]))
+        notify("; ".join([f"{job_id}: {_state(read)}", *caveats(read, streamed=True)]))
     if read.state == "failed" or (read.kind, read.state) == ("turn", "lost"):
         return 1
     return STILL_RUNNING if wait and read.state == "running" else 0
@@ -86,6 +86,7 @@ def kill(job_id: str) -> None:
 
 def _fields(info: JobInfo) -> dict[str, Any]:
     fields = info.as_dict()
+    fields.pop("stream_redrawn", None)  # with --json nothing is streamed
     return (fields.pop("details") or {}) | fields
 
 

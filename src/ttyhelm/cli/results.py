@@ -50,6 +50,7 @@ def delivery(raw: bool, max_output: int) -> Delivery:
 
 def result_fields(result: RunResult) -> dict[str, Any]:
     fields = result.as_dict()
+    del fields["stream_redrawn"]  # with --json nothing is streamed
     if (raw := fields.pop("raw")) is not None:
         fields["output_base64"] = b2a_base64(raw, newline=False).decode()
     return fields
@@ -78,4 +79,8 @@ def remarks(result: RunResult) -> list[str]:
         f"or pipe it into `wt send {session} --secret --enter`": result.asks_secret,
         "the session has ended": result.session_ended,
     }
-    return result.takeover_remarks + [remark for remark, holds in possible.items() if holds] + caveats(result)
+    return (
+        result.takeover_remarks
+        + [remark for remark, holds in possible.items() if holds]
+        + caveats(result, streamed=True)
+    )

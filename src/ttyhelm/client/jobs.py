@@ -26,10 +26,13 @@ def job_output(
 ) -> JobOutput:
     """Reads all of a job's output so far. `wait` is how many seconds to wait for its end; 0 is for ever."""
     output = Output(raw=False, limit=max_output, on_output=on_output)
-    info = client.call(jobs.ReadJob(job=job, wait=wait), output.listener())
-    output.flush()
+    try:
+        info = client.call(jobs.ReadJob(job=job, wait=wait), output)
+    finally:
+        output.flush()
     text, omitted = output.text(f"wt job output {job}")
-    return JobOutput(**info.as_dict(), output=text, truncated=bool(omitted), omitted_bytes=omitted)
+    fields = info.as_dict() | output.flags(info.incomplete, ended=info.state != "running")
+    return JobOutput(**fields, output=text, truncated=bool(omitted), omitted_bytes=omitted)
 
 
 def kill_job(client: Client, job: str) -> JobInfo:

@@ -35,6 +35,9 @@ def out_of_reach(action: str, error: OSError) -> Unreachable:
     return Unreachable(f"cannot {action}: {error.strerror or error}", hint)
 
 
+Size = tuple[int, int]  # a terminal's columns and rows
+
+
 class Link:
     """One connection to the daemon's socket, which sends and receives frames."""
 
@@ -101,7 +104,16 @@ class Listener:
     """A receiver of the bytes that the daemon sends before the result. This one drops them."""
 
     def data(self, data: bytes) -> None: ...
-    def output(self, run: str, offset: int, output: bytes) -> None: ...
+    def output(self, run: str, offset: int, output: bytes, size: Size) -> None: ...
+
+    def lead_in(self, earlier: bytes, size: Size) -> None:
+        """Takes the last of the output that this caller was given by earlier requests."""
+
+    def due(self) -> float | None:
+        """When it wants `wake` called if nothing comes, on the monotonic clock."""
+        return None
+
+    def wake(self) -> None: ...
 
 
 class Exchange:
@@ -117,12 +129,14 @@ class Exchange:
     def take_frames(self) -> None:
         while not self.answered and (frame := self.link.next_frame()):
             kind, payload = frame
-            if kind == wire.OUTPUT:
-                run, offset, crlf = wire.POSITION.unpack_from(payload)
+            if kind in (wire.OUTPUT, wire.LEAD_IN):
+                run, offset, cols, rows, crlf = wire.POSITION.unpack_from(payload)
                 output = payload[wire.POSITION.size :]
-                self.listener.output(
-                    run.rstrip(b"\0").decode(), offset, _undo_crlf(output) if crlf else output
-                )
+                output = _undo_crlf(output) if crlf else output
+                if kind == wire.OUTPUT:
+                    self.listener.output(run.rstrip(b"\0").decode(), offset, output, (cols, rows))
+                else:
+                    self.listener.lead_in(output, (cols, rows))
             elif kind == wire.DATA:
                 self.listener.data(payload)
             elif "notice" in (said := wire.parse(payload)):
@@ -136,7 +150,14 @@ class Exchange:
     def finish(self, deadline: float | None = None) -> Any:
         self.take_frames()
         while not self.answered:
-            self.link.receive(deadline)
+            due = self.listener.due()
+            wakes_first = due is not None and (deadline is None or due < deadline)
+            try:
+                self.link.receive(due if wakes_first else deadline)
+            except TimeoutError:
+                if not wakes_first:
+                    raise
+                self.listener.wake()
             self.take_frames()
         return self.answer
 

@@ -1,43 +1,66 @@
 """Turns a run's bytes into what the caller asked for: plain or raw, streamed or kept, whole or cut."""
 
 from collections.abc import Callable
+from typing import Any
 
 from ttyhelm.api.results import RunOutcome, RunResult
-from ttyhelm.client.link import Listener
-from ttyhelm.plain import PlainText, plain, whole_prefix
+from ttyhelm.client.link import Listener, Size
+from ttyhelm.client.text_reader import TextReader
+from ttyhelm.plain import whole_prefix
+
+_UNKNOWN_SIZE = 100, 30  # for text that comes from no terminal, as a crew member's reply does
 
 
-class Output:
+class Output(Listener):
     """A run's output as it arrives. With a `limit`, only the head and the tail are kept in memory."""
 
     def __init__(self, *, raw: bool, limit: int | None, on_output: Callable[[bytes], object] | None) -> None:
         self._raw = raw
-        self._text: PlainText | None = None  # many commands print nothing
+        self._reader: TextReader | None = None  # many commands print nothing
+        self._size: Size = _UNKNOWN_SIZE
+        self._earlier = b""
         self._limit = limit
         self._on_output = on_output
         self._kept = bytearray()
         self._dropped = 0
 
-    def add(self, data: bytes) -> None:
-        if self._raw:
-            self._keep(data)
-        elif data:
-            self._text = self._text or PlainText()
-            self._keep(self._text.feed(data).encode())
+    def lead_in(self, earlier: bytes, size: Size) -> None:
+        self._earlier, self._size = earlier, size
 
-    def listener(self) -> Listener:
-        """Takes the output from the daemon's frames."""
-        return _Into(self)
+    def output(self, run: str, offset: int, output: bytes, size: Size) -> None:
+        if output and not self._earlier:
+            self._size = size
+        if output and not self._raw:
+            self._reader = self._reader or TextReader(*self._size, self._earlier, self._on_output)
+            self._reader.text.resize(*size)
+        self.data(output)
+
+    def data(self, data: bytes) -> None:
+        if not data:
+            return
+        if not self._raw:
+            self._reader = self._reader or TextReader(*self._size, stream=self._on_output)
+            data = self._reader.feed(data)
+        elif self._on_output:
+            self._on_output(data)
+        self._keep(data)
+
+    def due(self) -> float | None:
+        return self._reader.due if self._reader else None
+
+    def wake(self) -> None:
+        if self._reader:
+            self._reader.stream_still_lines()
 
     def flush(self) -> None:
-        if self._text:
-            self._keep(self._text.flush().encode())
+        if self._reader:
+            self._keep(self._reader.finish())
 
     def result(self, outcome: RunOutcome) -> RunResult:
         where = f"wt output -s {outcome.session} {outcome.run}" + " --raw" * self._raw
         text, omitted = self.text(where)
         return RunResult(
-            **outcome.as_dict(),
+            **outcome.as_dict() | self.flags(outcome.incomplete, ended=outcome.state == "done"),
             output=text,
             raw=b"".join(self._head_and_tail()) if self._raw else None,
             truncated=bool(omitted),
@@ -45,19 +68,31 @@ class Output:
             full_output=where if omitted else None,
         )
 
+    def flags(self, incomplete: bool, *, ended: bool) -> dict[str, Any]:
+        """The fields of a result that say what rendering did. Call it after `text`."""
+        if not (reader := self._reader):
+            return {}
+        return {
+            # What was printed after a payload or a screen that never closed is left out with it.
+            "incomplete": incomplete or (ended and not self._raw and reader.text.filter.is_hiding),
+            "replaced": reader.text.filter.replaced,
+            "redrawn": bool(reader.returned.corrections),
+            "stream_redrawn": bool(reader.streamed.corrections),
+        }
+
     def text(self, where: str) -> tuple[str, int]:
         """What was kept, and how many bytes were not. `where` is the command that prints them all."""
-        if not self._dropped:
-            return plain(bytes(self._kept)) if self._raw else self._kept.decode(), 0
         head, tail = self._head_and_tail()
         omitted = self._dropped + len(self._kept) - len(head) - len(tail)
-        decode = plain if self._raw else bytes.decode
-        gap = f"[... {omitted} bytes left out; all of it: {where} ...]\n"
-        return decode(head) + ("" if head.endswith(b"\n") else "\n") + gap + decode(tail), omitted
+        gap = b"" if head.endswith(b"\n") else b"\n"
+        gap += f"[... {omitted} bytes left out; all of it: {where} ...]\n".encode()
+        if self._raw and self._kept:
+            self._reader = TextReader(*self._size, self._earlier)
+            head = self._reader.feed(head) + self._reader.finish()
+            tail = self._reader.feed(tail) + self._reader.finish()
+        return (head + gap + tail if self._dropped else head).decode(), omitted
 
     def _keep(self, data: bytes) -> None:
-        if data and self._on_output:
-            self._on_output(data)
         self._kept += data
         if self._limit is not None and (excess := len(self._kept) - self._limit) > 0:
             del self._kept[self._limit // 2 : self._limit // 2 + excess]
@@ -71,16 +106,3 @@ class Output:
         # Cut at the end of a line where one is near, and never inside a character.
         head = head[: head.rfind(b"\n", len(head) // 2) + 1 or whole_prefix(head)]
         return head, tail[tail.find(b"\n", 0, len(tail) // 2) + 1 :].lstrip(bytes(range(0x80, 0xC0)))
-
-
-class _Into(Listener):
-    """A listener that feeds an `Output`."""
-
-    def __init__(self, output: Output) -> None:
-        self._output = output
-
-    def output(self, run: str, offset: int, output: bytes) -> None:
-        self._output.add(output)
-
-    def data(self, data: bytes) -> None:
-        self._output.add(data)

@@ -1,14 +1,13 @@
 """Follows a run to its result, through Ctrl-C and through the loss of the daemon."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 
 from ttyhelm.api import wire
 from ttyhelm.api.errors import DaemonLost, Error
 from ttyhelm.api.requests import ReadOutput, RunCommand, WaitDone
 from ttyhelm.api.results import RunOutcome
-from ttyhelm.client.link import Client, Listener
+from ttyhelm.client.link import Client, Listener, Size
 
 _RESUMES = 3
 _LAST_LOOK_S = 0.01
@@ -20,17 +19,29 @@ class RunFollower(Listener):
     Resumes by the run's id, since its name and number may have gone to another run meanwhile.
     """
 
-    def __init__(self, client: Client, sinks: list[Callable[[bytes], None]]) -> None:
+    def __init__(self, client: Client, sinks: list[Listener]) -> None:
         self._client = client
         self._sinks = sinks
         self.position: tuple[str, int] | None = (
             None  # the run's id and the offset reached; None until it is typed
         )
 
-    def output(self, run: str, offset: int, output: bytes) -> None:
+    def output(self, run: str, offset: int, output: bytes, size: Size) -> None:
         self.position = run, offset
         for sink in self._sinks:
-            sink(output)
+            sink.output(run, offset, output, size)
+
+    def lead_in(self, earlier: bytes, size: Size) -> None:
+        if not self.position:  # else it is resuming, and the sinks have seen that output themselves
+            for sink in self._sinks:
+                sink.lead_in(earlier, size)
+
+    def due(self) -> float | None:
+        return min((due for sink in self._sinks if (due := sink.due()) is not None), default=None)
+
+    def wake(self) -> None:
+        for sink in self._sinks:
+            sink.wake()
 
     def follow(self, request: RunCommand | WaitDone | ReadOutput) -> RunOutcome:
         started = time.monotonic()

@@ -69,6 +69,7 @@ class Session:
         The timeout stops the waiting, not the command: `wait_done` gives the rest. KeyboardInterrupt
         interrupts the command. With `max_output`, only the head and tail of a longer output are kept.
         `on_output` gets the output as it comes: lines of plain text in UTF-8, or with `raw` the bytes.
+        A line is passed on once it has stood still for a moment, since the program may redraw it.
         """
         if len(command) > MAX_COMMAND_BYTES:
             raise TooLarge("the command is over 4 MB", "put the data in a file")
@@ -250,7 +251,7 @@ class Session:
             from ttyhelm.client.capture import Capture
 
             capture = Capture(Path(capture_path), append=isinstance(request, requests.WaitDone))
-        follower = RunFollower(self._client, [capture.add, output.add] if capture else [output.add])
+        follower = RunFollower(self._client, [capture, output] if capture else [output])
         try:
             outcome = self._follow(follower, request)
         finally:

@@ -45,10 +45,9 @@ class Connection(asyncio.Protocol):
     async def send_data(self, data: bytes) -> None:
         await self._send(wire.frame(wire.DATA, data))
 
-    async def send_output(self, run: Run, offset: int, output: bytes) -> None:
-        await self._send(
-            wire.frame(wire.OUTPUT, wire.POSITION.pack(run.id.encode(), offset, run.crlf), output)
-        )
+    async def send_output(self, run: Run, offset: int, output: bytes, kind: bytes = wire.OUTPUT) -> None:
+        position = wire.POSITION.pack(run.id.encode(), offset, *run.size_before(offset), run.crlf)
+        await self._send(wire.frame(kind, position, output))
 
     def listen(self, listener: Callable[[Sent], None]) -> None:
         self._listener = listener

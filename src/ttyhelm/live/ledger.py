@@ -31,7 +31,6 @@ class Ledger:
         self.asks: dict[str, Ask] = {}
         self.matched: dict[str, int] = {}  # by reader: the output that has satisfied its waits for text
         self.agent_driven = header.started_by == "agent"
-        self.size = header.cols, header.rows
         self.last_event: Event | None = None
         self.furthest_offset = 0
         self._approvals: dict[bytes, str] = {}  # the latest for each text
@@ -67,8 +66,6 @@ class Ledger:
                 self.turns[event.turn] = event
             case events.Matched():
                 self.matched[event.reader] = event.upto
-            case events.Resized():
-                self.size = event.cols, event.rows
             case events.Judged(outcome="approved", approval=str(approval)):
                 self._approvals[_digest(event.text)] = approval
 

@@ -57,6 +57,7 @@ class Run(Operation, kw_only=True, eq=False):
     start: int | None = None  # its output is the journal's from `start` to `end`
     end: int | None = None
     crlf: bool = True
+    sizes: dict[int, tuple[int, int]]  # the terminal's columns and rows, from each offset on
     took_s: float | None = None
     exit_code: int | None = None
     error: Error | None = None  # why it ended without a status
@@ -80,6 +81,10 @@ class Run(Operation, kw_only=True, eq=False):
     def position(self, reader: str) -> int:
         """The offset up to which that reader has been given the output."""
         return max(self.positions.get(reader, 0), self.positions.get(EVERYONE, 0))
+
+    def size_before(self, offset: int) -> tuple[int, int]:
+        """The size of the terminal that the output just before that offset was written to."""
+        return self.sizes[max((since for since in self.sizes if since < offset), default=self.typed_offset)]
 
     def belongs_to(self, reader: str) -> bool:
         return self.reader in (reader, EVERYONE)
@@ -118,6 +123,7 @@ class RunBook:
     def __init__(self, header: Header, *, keep_all: bool = False) -> None:
         self._header = header
         self._keep_all = keep_all
+        self.size = header.cols, header.rows
         self.by_serial: dict[int, Run] = {}
         self.current: Run | None = None  # entered and not finished
         self.last_serial = 0
@@ -174,6 +180,10 @@ class RunBook:
                 run.exit_code = event.exit_code
             case events.Told():
                 self._told[event.reader] = event.run
+            case events.Resized():
+                self.size = event.cols, event.rows
+                if current:
+                    current.sizes[event.offset] = self.size
             case events.Gap() if current:
                 current.incomplete = True
             case events.Masked() if current:
@@ -201,6 +211,7 @@ class RunBook:
             typed_at=event.at,
             typed_tick=time.monotonic() - max(0, time.time() - event.at),
             typed_offset=event.offset,
+            sizes={event.offset: self.size},
         )
         self.last_serial = event.run
         if run.kind == "by_hand":

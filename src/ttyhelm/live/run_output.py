@@ -75,7 +75,8 @@ class RunOutput:
         end = self._console.offset if run.end is None else run.end
         if offset >= end:
             return 0
-        found, data = self._console.journal.output.read(offset, min(end, offset + _FRAME_BYTES))
+        stop = min(end, offset + _FRAME_BYTES, *(resized for resized in run.sizes if resized > offset))
+        found, data = self._console.journal.output.read(offset, stop)
         self._incomplete |= found > offset
         if not run.finished or found + len(data) < end:
             # Half a character, sequence or CRLF waits for its other half, unless that was lost.

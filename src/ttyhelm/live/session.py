@@ -230,7 +230,7 @@ class Session:
     def status(self) -> Status:
         console = self.console
         status = stored_status(self.journal)
-        status.cols, status.rows = self.ledger.size
+        status.cols, status.rows = self.runs.size
         if context := self.state.context:
             status.host, status.user = context.host, context.user
         if not console.ending:

@@ -39,6 +39,7 @@ class JobText(JobStatus):
     truncated: bool
     incomplete: bool
     details: dict[str, Any] | None = None
+    replaced: bool | None = None
 
 
 @tool(Effect.READS, idempotent=True, open_world=False)
@@ -80,6 +81,7 @@ def job_output(
         truncated=read.truncated,
         incomplete=read.incomplete,
         details=read.details,
+        replaced=read.replaced or None,
         next="; ".join(goes_on + caveats(read)) or None,
     )
 

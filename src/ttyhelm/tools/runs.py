@@ -35,6 +35,8 @@ class Ran(Result):
     matched: bool | None = None
     line: str | None = None
     job: str | None = None
+    replaced: bool | None = None
+    redrawn: bool | None = None
 
 
 @tool(Effect.ANYTHING)
@@ -115,7 +117,7 @@ def terminal_wait(
 
 def _advance(context: Context, request: Advance) -> Ran:
     output = Output(raw=False, limit=MAX_TEXT, on_output=context.show_output)
-    progress = context.client.call(request, output.listener())
+    progress = context.client.call(request, output)
     output.flush()
     if progress.run:
         ran = _ran(context, output.result(RunOutcome(**progress.run)))
@@ -143,6 +145,8 @@ def _ran(context: Context, result: RunResult) -> Ran:
         duration_s=round(result.duration_s, 3),
         host=result.host,
         user=result.user,
+        replaced=result.replaced or None,
+        redrawn=result.redrawn or None,
         next="; ".join(_remarks(result)) or None,
     )
     if result.state != "done":

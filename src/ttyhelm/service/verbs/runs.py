@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
+from ttyhelm.api import wire
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Busy, Error, NotFound
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S, Interrupt, PipeCommand, ReadOutput, RunCommand, WaitDone
@@ -13,6 +14,7 @@ from ttyhelm.api.results import Exited, Interrupted, RunKind, RunOutcome
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.exec_channel import ExecChannel
 from ttyhelm.live.kill import kill
+from ttyhelm.live.lead_in import lead_in
 from ttyhelm.live.operations import Run
 from ttyhelm.live.raw_stream import open_raw
 from ttyhelm.live.run_output import RunOutput
@@ -121,6 +123,9 @@ async def follow(
         session.console.changed.notify()
 
     call.channel.listen(on_interrupt)
+    if run.start is not None and offset > run.start:
+        earlier = await lead_in(session.console.journal.output, run.start, offset)
+        await call.channel.send_output(run, offset, earlier, wire.LEAD_IN)
     await call.channel.send_output(run, offset, b"")  # lets the caller resume if the daemon dies
     outcome = await output.follow(offset, until_input=until_input)
     output.mark_delivered(outcome, call.caller.reader)

@@ -1,0 +1,123 @@
+"""Decodes output, and removes from it all but the text and the sequences that edit the text.
+
+Every `wt run` imports this module, so patterns are compiled on first use, by `re`'s own cache.
+"""
+
+import codecs
+import re
+
+_LOOK_BACK = 1 << 13
+_TITLE_LIMIT = 4096
+
+# What follows ESC. None of these can hold another ESC, so an unfinished one starts at the last.
+_STRING = r"[\]k][^\x07\x18\x1a\x1b]*|[PX^_][^\x18\x1a\x1b]*"
+_CSI_START, _OTHER_START = r"\[[ -?]{0,256}", r"[ -/]{0,8}"
+_SWITCH = r"\[\?(?:[0-9]{1,4};){0,8}(?:1049|1047|47)(?:;[0-9]{1,4}){0,8}[hl]|c"
+_EDIT = rf"\[[0-9;]{{0,32}}[@A-HJ-MPX`abdefsu]|[78DEM]|{_SWITCH}"
+
+_UNFINISHED = rf"\x1b(?:(?P<string>{_STRING})|{_CSI_START}|{_OTHER_START})"
+_INERT = rf"\x1b(?:\[[0-9;]{{0,256}}m|(?!{_EDIT})(?:{_STRING}|{_CSI_START}[@-~]?|{_OTHER_START}[0-~]?))"
+_STRAY = r"[\x00-\x07\x0e-\x1a\x1c-\x1f\x7f-\x9f]+"
+# Deleting these leaves nothing of most output. 0xC2 starts the C1 controls in UTF-8.
+_NEVER_STRAY = (
+    b"\b\t\n\r\x1b" + bytes(range(0x20, 0x7F)) + bytes(range(0x80, 0xC2)) + bytes(range(0xC3, 0x100))
+)
+_UNFINISHED_CHARACTER = rb"(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})\Z"
+_HIDE_CURSOR, _SHOW_CURSOR = "\x1b[?25l", "\x1b[?25h"
+
+EDITS = rf"(\r|\x08|\x1b(?:{_EDIT}))"
+SCREEN_SWITCHES = rf"(\x1b(?:{_SWITCH}))"  # one that ends in "h" opens the alternate screen
+
+
+def whole_prefix(data: bytes) -> int:
+    """The length of the longest prefix that ends neither inside a character or sequence, nor on a CR."""
+    tail = data[-_LOOK_BACK:]
+    start = len(data) - len(tail)
+    while True:
+        tail = tail.rstrip(b"\r")
+        escape = tail.rfind(b"\x1b")
+        if escape >= 0 and re.fullmatch(_UNFINISHED.encode(), tail[escape:]):
+            tail = tail[:escape]
+        elif character := re.search(_UNFINISHED_CHARACTER, tail[-3:]):
+            tail = tail[: -len(character[0])]
+        else:
+            return start + len(tail)
+
+
+def unfinished_sequence(data: bytes) -> bytes:
+    """The sequence that `data` ends inside, if any. Of a string, only its first two bytes."""
+    found = re.fullmatch(_UNFINISHED.encode(), data[max(data.rfind(b"\x1b"), 0) :])
+    return b"" if not found else found[0][:2] if found["string"] else found[0]
+
+
+class SequenceFilter:
+    """Turns a stream of bytes into text and edits, with the same result however it is split."""
+
+    def __init__(self, encoding: str, *, keep_alt_screen: bool) -> None:
+        self._new_decoder = codecs.getincrementaldecoder(encoding)
+        self._decoder = self._new_decoder("replace")
+        self._is_utf8 = codecs.lookup(encoding).name == "utf-8"
+        self._keep_alt_screen = keep_alt_screen
+        self._held = ""  # an unfinished sequence; of a payload, only how it began
+        self._in_payload = False
+        self._on_alt_screen = False
+        self.cursor_hidden = False
+        self.replaced = False  # bytes that the encoding does not have became U+FFFD
+
+    @property
+    def is_hiding(self) -> bool:
+        """Whether a payload or the alternate screen is open, so that whatever is printed is left out."""
+        return self._in_payload or self._on_alt_screen
+
+    def feed(self, data: bytes, *, final: bool = False) -> str:
+        """With `final`, half a character is replaced, and half a sequence dropped."""
+        text, replaced = self._decode(data, final)
+        strays = not self._is_utf8 or data.translate(None, _NEVER_STRAY) or "\x80" <= text[:1] <= "\x9f"
+        text = self._without_inert_sequences(text)
+        if final:
+            # A short title that never ended was a slip, and the lines after it are output.
+            after_title = "" if self._in_payload else "".join(self._held.partition("\n")[1:])
+            text, strays, self._held = text + after_title, True, ""
+        if not self._keep_alt_screen:
+            text = self._without_alt_screen(text)
+        if strays:
+            text = re.sub(_STRAY, "", text).replace("\v", "\n").replace("\f", "\n")
+        self.replaced |= replaced and "\ufffd" in text
+        return text.replace("\r\n", "\n") if "\r" in text else text
+
+    def _decode(self, data: bytes, final: bool) -> tuple[str, bool]:
+        """The text, and whether any U+FFFD in it is ours rather than the program's."""
+        state = self._decoder.getstate()
+        text = self._decoder.decode(data, final)
+        if self.replaced or "\ufffd" not in text:
+            return text, False
+        skipping = self._new_decoder("ignore")
+        skipping.setstate(state)
+        return text, len(skipping.decode(data, final)) != len(text)
+
+    def _without_inert_sequences(self, text: str) -> str:
+        text, self._held = self._held + text, ""
+        escape = text.rfind("\x1b")
+        if escape < 0:
+            return text
+        was_in_payload, self._in_payload = self._in_payload and not escape, False
+        if unfinished := re.fullmatch(_UNFINISHED, text[escape:]):
+            text, self._held = text[:escape], unfinished[0]
+            if string := unfinished["string"]:
+                self._in_payload = was_in_payload or string[0] not in "]k" or len(string) > _TITLE_LIMIT
+                self._held = self._held[:2] if self._in_payload else self._held
+        hidden, shown = text.rfind(_HIDE_CURSOR), text.rfind(_SHOW_CURSOR)
+        if hidden != shown:
+            self.cursor_hidden = hidden > shown
+        return re.sub(_INERT, "", text)
+
+    def _without_alt_screen(self, text: str) -> str:
+        if "\x1b" not in text:
+            return "" if self._on_alt_screen else text
+        kept = []
+        for index, part in enumerate(re.split(SCREEN_SWITCHES, text)):
+            if index % 2:
+                self._on_alt_screen = part.endswith("h")
+            if not self._on_alt_screen and (not index % 2 or part.endswith("c")):
+                kept.append(part)
+        return "".join(kept)
