@@ -12,6 +12,9 @@ from unittest import mock
 
 import psutil
 
+from ttyhelm.client.daemon import stop_daemon
+from ttyhelm.client.link import Client
+
 WT = str(Path(sysconfig.get_path("scripts"), "wt"))
 
 
@@ -32,4 +35,4 @@ def scratch_home() -> Iterator[None]:
             try:
                 yield
             finally:
-                subprocess.run([WT, "daemon", "stop"], capture_output=True, check=True)
+                stop_daemon(Client(has_terminal=True))  # as a person, so that no hold can refuse it

@@ -7,6 +7,7 @@ from benchmarks.soak.ledger import Entry
 from benchmarks.soak.person import PATIENCE_S, attached
 from benchmarks.soak.seat import Seat, Steps, expect, refusal
 from ttyhelm.api.errors import Busy, NoSession, SessionEnded
+from ttyhelm.api.jobs import JobInfo
 from ttyhelm.client.jobs import job_output, kill_job
 
 SCROLLBACK = 1000  # each session fills it at once, so that filling it is not taken for growth
@@ -72,9 +73,7 @@ def job(seat: Seat) -> Steps:
     with seat.sending(entry):
         started = seat.term.run_background(entry.command)
     yield
-    ended = job_output(seat.agent, started.job, wait=PATIENCE_S)
-    if ended.state == "lost":
-        raise SessionEnded(f"the job was lost: {ended.reason}")
+    _raise_if_lost(ended := job_output(seat.agent, started.job, wait=PATIENCE_S))
     expect(entry.command, (ended.state, ended.exit_code), ("done", status))
     entry.times = "once"
     seat.check_output(entry, ended.output, f"{word}\n", incomplete=ended.incomplete)
@@ -86,7 +85,7 @@ def job_kill(seat: Seat) -> Steps:
         started = seat.term.run_background(entry.command)
     seat.await_start(entry)
     yield
-    killed = kill_job(seat.agent, started.job)
+    _raise_if_lost(killed := kill_job(seat.agent, started.job))
     expect("a job's kill", (killed.state, killed.reason), ("killed", None))
     seat.is_occupied = False
     seat.check_same_shell()
@@ -124,6 +123,12 @@ def reopen(seat: Seat) -> Steps:
         seat.term.stop()
     seat.open()
     yield from flood(seat)
+
+
+def _raise_if_lost(job: JobInfo) -> None:
+    """A job has as its state what a run gives as an error."""
+    if job.state == "lost":
+        raise SessionEnded(f"the job was lost: {job.reason}")
 
 
 def _stubborn(seat: Seat) -> Entry:

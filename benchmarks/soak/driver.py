@@ -48,6 +48,11 @@ def recover(seat: Seat) -> Steps:
     yield
 
 
+def probe(seat: Seat) -> Steps:
+    seat.check_same_shell()
+    yield
+
+
 class Driver:
     """Takes one seat through action after action, a step at a time. One that `lasts` keeps its session."""
 
@@ -58,10 +63,6 @@ class Driver:
         self._weights = WEIGHTS | {commands.renew: 0} if lasts else WEIGHTS
         self._action: Action | None = None
         self._begin(commands.reopen)
-
-    @property
-    def is_at_rest(self) -> bool:
-        return self._action is None
 
     def step(self) -> None:
         seat = self.seat
@@ -78,11 +79,20 @@ class Driver:
         except _FAILURES as error:
             self._carry_on(error, met_outage=bool(seat.outages.since(over)))
 
-    def check_log(self) -> None:
+    def come_to_rest(self) -> None:
+        """Finishes the action, sees that the shell still takes commands, and checks the log."""
+        self._finish()
+        self._begin(probe)
+        self._finish()
         try:
             self.seat.ledger.check_log(self.seat.term.log())
         except WrongResult as error:
             self._report(error)
+        self.seat.renew_clients()
+
+    def _finish(self) -> None:
+        while self._action:
+            self.step()
 
     def _begin(self, action: Action) -> None:
         self._action, self._steps = action, action(self.seat)
@@ -126,12 +136,6 @@ def work(drivers: list[Driver], seconds: float, outages: Outages | None = None) 
         finally:
             stop.set()
 
-    def come_to_rest(driver: Driver) -> None:
-        driver.step()  # one whose session went with the last daemon finds out
-        while not driver.is_at_rest:
-            driver.step()
-        driver.check_log()
-
     with ThreadPoolExecutor(WORKERS + 1) as pool:
         tasks = [pool.submit(go_round, drivers[first::WORKERS]) for first in range(WORKERS)]
         tasks += [pool.submit(outages.cause, stop)] if outages else []
@@ -141,4 +145,4 @@ def work(drivers: list[Driver], seconds: float, outages: Outages | None = None) 
             stop.set()
         for task in tasks:
             task.result()
-        list(pool.map(come_to_rest, drivers))
+        list(pool.map(Driver.come_to_rest, drivers))

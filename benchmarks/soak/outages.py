@@ -4,8 +4,10 @@ import random
 from threading import Event
 from typing import Literal
 
-from benchmarks.scratch import WT, daemon_process, output_of
+from benchmarks.scratch import daemon_process
 from tests.support.daemons import kill
+from ttyhelm.client.daemon import restart_daemon
+from ttyhelm.client.link import Client
 from ttyhelm.client.sessions import sessions
 
 Outage = Literal["restart", "kill"]
@@ -30,7 +32,7 @@ class Outages:
             sessions()  # starts a daemon, if nobody has since the last kill
             if self._random.random() < 0.4:
                 self.begun.append("restart")
-                output_of(WT, "daemon", "restart")
+                restart_daemon(Client(has_terminal=True))  # an agent may not end a ttyd that a person holds
             else:
                 daemon = daemon_process()
                 self.begun.append("kill")

@@ -33,8 +33,9 @@ class Window:
         self.wait_for(until)
 
     def wait_for(self, text: str) -> None:
+        """For a word, which a line editor may have broken at the margin."""
         deadline = time.monotonic() + PATIENCE_S
-        while not self._screen.shown or text.encode() not in self._screen.shown:
+        while not self._screen.shown or text.encode() not in b"".join(self._screen.shown.split()):
             self._exchange.link.receive(deadline)
             self._exchange.take_frames()
 

@@ -54,9 +54,7 @@ class Seat:
         self.outages = outages
         self.random = random.Random(f"{seed} {name}")
         self.ledger = Ledger(Path(f"{name}.ran").resolve())
-        self.agent = Client()
-        self.person = Client(caller="person", has_terminal=True)
-        self.term = ttyhelm.Session(self.agent, name)
+        self.renew_clients()
         self.opened_at = self.action_began_at = outages.over
         self.kept: str | None = None  # what the shell's variable holds, if that is known
         self.is_occupied = False  # by a command that never ends by itself
@@ -64,6 +62,12 @@ class Seat:
         self.is_leaving = True  # there is no shell that should last
         self._start = start
         self._pid: str | None = None
+
+    def renew_clients(self) -> None:
+        """The old ones' idle connections close, and so are not counted among the daemon's descriptors."""
+        self.agent = Client()
+        self.person = Client(caller="person", has_terminal=True)
+        self.term = ttyhelm.Session(self.agent, self.name)
 
     def open(self) -> None:
         self.opened_at, self.kept, self._pid = self.outages.over, None, None

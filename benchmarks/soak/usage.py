@@ -1,5 +1,6 @@
 """What the daemon holds, and whether that grows."""
 
+import gc
 import os
 import time
 from typing import NamedTuple
@@ -23,6 +24,7 @@ class Usage(NamedTuple):
 
 def measure() -> Usage:
     """Of the daemon at rest. Descriptors include the keeper's, and processes are all of this home's."""
+    gc.collect()  # closes the connections of clients that only a traceback still holds
     time.sleep(SETTLE_S)
     daemon = daemon_process()
     keeper = psutil.Process(ttyhelm.session("soak-0").status().pid).parent()
