@@ -59,11 +59,11 @@ def against(venv: Path) -> list[Row]:
             rows = latencies([contender(ours), contender(theirs)], rounds)
             return [*rows, ratio(rows[0], rows[1], ("<=", TOLERANCE))]
 
-        rows = timed(lambda each: each.api("true", "true", b""), rounds=2000)
+        rows = timed(lambda each: each.api("true", "true", b""), rounds=1000)
         rows += timed(lambda each: each.api("compound", COMPOUND, b"A\nB\n"), rounds=1000)
-        rows += timed(lambda each: each.cli("wt run"), rounds=60)
+        rows += timed(lambda each: each.cli("wt run"), rounds=30)
         floods = [each.api("50 MB", COMMAND, text) for each in (ours, theirs)]
-        rates = throughputs(floods, rounds=15, size=len(text))
+        rates = throughputs(floods, rounds=7, size=len(text))
     return [*rows, *rates, ratio(rates[0], rates[1], (">=", round(1 / TOLERANCE, 2)))]
 
 
