@@ -1,6 +1,7 @@
 """`python -m ttyhelm.daemon CONFIG STATE`, as clients start it. Closing stdout says that it serves."""
 
 import fcntl
+import gc
 import logging
 import os
 import resource
@@ -14,6 +15,7 @@ from ttyhelm.daemon.daemon import Daemon
 from ttyhelm.paths import Home
 
 _DESCRIPTORS = 8192  # a session holds four
+_THREAD_TURN_S = 0.0005  # while a thread works, the event loop waits this long after each system call
 
 
 def main() -> None:
@@ -26,6 +28,8 @@ def main() -> None:
     home = Home(Path(sys.argv[1]), Path(sys.argv[2]))
     lock = os.open(home.daemon_lock, os.O_WRONLY | os.O_CREAT, 0o600)  # never closed: its release says "gone"
     fcntl.flock(lock, fcntl.LOCK_EX)  # the last daemon may still be putting its sessions away
+    sys.setswitchinterval(_THREAD_TURN_S)
+    gc.freeze()  # a collection stops every thread, and need not go through what was imported
     uvloop.run(Daemon(home).serve(on_ready=lambda: os.dup2(sys.stderr.fileno(), sys.stdout.fileno())))
 
 

@@ -16,6 +16,7 @@ from ttyhelm.live.operations import Run
 log = logging.getLogger(__name__)
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_SHORT_LIST = 200  # a longer one is encoded off the event loop
 
 Sent = bytes | dict[str, Any]
 
@@ -110,7 +111,13 @@ class Connection(asyncio.Protocol):
 
     async def _serve(self, envelope: dict[str, Any]) -> None:
         try:
-            reply = wire.message(result=await self._answer(self, envelope))
+            result = await self._answer(self, envelope)
+            is_long = isinstance(result, list) and len(result) > _SHORT_LIST
+            reply = (
+                await asyncio.to_thread(wire.message, result=result)
+                if is_long
+                else wire.message(result=result)
+            )
         except Error as error:
             reply = wire.message(error=error.with_steps())
         except Exception as error:

@@ -77,7 +77,7 @@ class Daemon:
             if time.monotonic() > next_prune:
                 next_prune = time.monotonic() + _PRUNE_EVERY_S
                 with suppress(Error, OSError):
-                    self._registry.prune()
+                    await self._registry.prune()
         server.close()
         self._home.socket.unlink(missing_ok=True)
         await self._shut_down()

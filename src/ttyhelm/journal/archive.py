@@ -1,14 +1,16 @@
 """All journals, of live sessions and of ended ones."""
 
-import glob
 import shutil
+import threading
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 from ttyhelm.api.results import Pruned
 from ttyhelm.config import JournalSettings, SettingsFile
+from ttyhelm.journal.events import RunTyped
 from ttyhelm.journal.journal import Ending, Header, Journal
 
 MB = 1024 * 1024
@@ -16,11 +18,17 @@ _MOMENT_S = 0.001
 
 
 class Archive:
-    """The directory of journals. Sessions that have had one name number their runs on from each other."""
+    """The directory of journals. Sessions that have had one name number their runs on from each other.
+
+    The headers are kept in memory. Only `scan` and `prune` go through the directory, so they need a thread.
+    """
 
     def __init__(self, directory: Path, settings: SettingsFile) -> None:
         self._directory = directory
         self._settings = settings
+        self._headers: dict[str, Header] = {}  # by id. Threads change it, so it is copied before a walk.
+        self._unreadable: set[str] = set()
+        self._scanning = threading.RLock()
 
     def create(self, header: Header) -> Journal:
         self._directory.mkdir(mode=0o700, exist_ok=True)
@@ -35,20 +43,31 @@ class Archive:
         except OSError:
             self.remove(header)
             raise
+        self._headers[header.id] = header
         return journal
 
     def open(self, header: Header) -> Journal:
         return Journal(self.directory_of(header), header, self._limits.max_session_mb * MB)
 
+    def scan(self) -> None:
+        """Takes in the journals that have come or gone by other hands than ours."""
+        with self._scanning:
+            known = set(self._headers)
+            stored = {path.suffix[1:]: path for path in self._directory.glob("*.*")}
+            for gone in known - stored.keys():
+                self._headers.pop(gone, None)
+            for new in stored.keys() - known:
+                if (header := Journal.read_header(stored[new])) and header.id == new:
+                    self._headers.setdefault(new, header)
+            self._unreadable = stored.keys() - set(self._headers)
+
     def headers(self, name: str | None = None) -> list[Header]:
         """The headers of the journals, oldest first."""
-        found = map(Journal.read_header, self._directory.glob(f"{name or '*'}.*"))
-        named = [header for header in found if header and name in (None, header.name)]
-        return sorted(named, key=lambda header: header.started_at)
+        named = [header for header in list(self._headers.values()) if name in (None, header.name)]
+        return sorted(named, key=attrgetter("started_at"))
 
     def header(self, session_id: str) -> Header | None:
-        found = map(Journal.read_header, self._directory.glob(f"*.{glob.escape(session_id)}"))
-        return next(filter(None, found), None)
+        return self._headers.get(session_id)
 
     def number_runs(self, headers: list[Header]) -> None:
         """Migrates the headers of 0.1.0, whose runs were numbered from 1 in each session."""
@@ -62,7 +81,7 @@ class Archive:
 
     def ids(self) -> set[str]:
         """The ids of all journals, even of those that cannot be read."""
-        return {path.suffix[1:] for path in self._directory.glob("*.*")}
+        return self._unreadable.union(self._headers)
 
     def directory_of(self, header: Header) -> Path:
         return self._directory / f"{header.name}.{header.id}"
@@ -74,6 +93,7 @@ class Archive:
             header.save(self.directory_of(header))
 
     def remove(self, header: Header) -> None:
+        self._headers.pop(header.id, None)
         shutil.rmtree(self.directory_of(header), ignore_errors=True)
 
     def prune(self, spared: Collection[str], *, everything: bool = False) -> Pruned:
@@ -81,14 +101,19 @@ class Archive:
 
         The last session of each `spared` name loses only its output.
         """
+        with self._scanning:
+            self.scan()
+            return self._prune(spared, everything)
+
+    def _prune(self, spared: Collection[str], everything: bool) -> Pruned:
         headers = self.headers()
+        ended = {header.id: header.ending.at for header in headers if header.ending}
         sizes = {header.id: self._size(header) for header in headers}
         excess = sum(sizes.values()) - self._limits.max_total_mb * MB
         expiry = time.time() - self._limits.max_age_days * 86400
         latest = {header.name: header for header in headers}
         pruned = Pruned(removed=0, freed_bytes=0)
-        ended = {header.id: header.ending.at for header in headers if header.ending}
-        for header in sorted((each for each in headers if each.ending), key=lambda each: ended[each.id]):
+        for header in sorted((each for each in headers if each.id in ended), key=lambda each: ended[each.id]):
             if everything or ended[header.id] <= expiry or pruned.freed_bytes < excess:
                 if header.name in spared and header is latest[header.name]:
                     self.open(header).output.delete()
@@ -104,7 +129,12 @@ class Archive:
         return self._settings.last_good.journal
 
     def _runs_through(self, header: Header) -> int:
-        return (header.runs_before or 0) + self.open(header).count_runs()
+        last = self.open(header).find(RunTyped, last=True)
+        return (header.runs_before or 0) + (last.run if last else 0)
 
     def _size(self, header: Header) -> int:
-        return sum(path.stat().st_size for path in self.directory_of(header).iterdir())
+        size = 0
+        for path in self.directory_of(header).glob("*"):
+            with suppress(FileNotFoundError):  # a live session drops segments meanwhile
+                size += path.stat().st_size
+        return size

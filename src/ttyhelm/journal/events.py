@@ -1,9 +1,11 @@
 """What happened in a session besides its output. Stored formats: add fields with defaults, rename none."""
 
+import mmap
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -280,18 +282,37 @@ AnyEvent = (
     | Prompted | RunTyped | RunBegan | RunEnded | Cancelling | Killed | Returned | Delivered | Matched
     | Told | Judged | TurnChanged | Suspended | Resumed | Closed
 )  # fmt: skip
+Kind = TypeVar("Kind", bound=Event)
 _decoder = msgspec.json.Decoder(AnyEvent)
 
 
 def read_events(path: Path) -> Iterator[Event]:
     if not path.exists():
         return
-    with path.open("rb") as lines:
+    # With many small reads, a thread that replays keeps taking the interpreter's lock from the event loop.
+    with path.open("rb", buffering=1024 * 1024) as lines:
         for line in lines:
             try:
                 yield _decoder.decode(line)
             except (msgspec.DecodeError, UnicodeDecodeError):
                 continue  # cut short or damaged, by a crash or a full disk
+
+
+def find_event(path: Path, kind: type[Kind], *, last: bool = False) -> Kind | None:
+    """The first or last event of a kind, found without decoding the others."""
+    opening = b'{"event":"%s"' % kind.__name__.lower().encode()
+    with (
+        suppress(OSError, ValueError),  # there are no events
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as stored,
+    ):
+        start = stored.rfind(opening) if last else stored.find(opening)
+        while start >= 0:
+            stored.seek(start)
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                return msgspec.json.decode(stored.readline(), type=kind)
+            start = stored.rfind(opening, 0, start) if last else stored.find(opening, start + 1)
+    return None
 
 
 def storable(text: str) -> str:

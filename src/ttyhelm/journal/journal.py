@@ -1,18 +1,15 @@
 """One session's directory: what the session is, its events and its output."""
 
 import logging
-import mmap
-import re
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from ttyhelm.journal.events import Event, read_events
+from ttyhelm.journal.events import Event, Kind, find_event, read_events
 from ttyhelm.journal.output import OutputLog
 from ttyhelm.journal.storage import append, open_private, replace_private
 
@@ -104,18 +101,8 @@ class Journal:
     def events(self) -> Iterator[Event]:
         return read_events(self.directory / "events.jsonl")
 
-    def count_runs(self) -> int:
-        """The number of the last run, found without reading all the events."""
-        with (
-            suppress(OSError, ValueError),  # there are none
-            (self.directory / "events.jsonl").open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as stored,
-        ):
-            end = len(stored)
-            while (end := stored.rfind(b'{"event":"runtyped"', 0, end)) >= 0:
-                if found := re.search(rb'"run":(\d+),', stored[end : end + 200]):
-                    return int(found[1])
-        return 0
+    def find(self, kind: type[Kind], *, last: bool = False) -> Kind | None:
+        return find_event(self.directory / "events.jsonl", kind, last=last)
 
     def close(self) -> None:
         self.output.close()

@@ -4,13 +4,14 @@ import asyncio
 import socket
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, Busy, TooLarge
 from ttyhelm.api.results import HumanCommand, Interrupted, Snapshot, Status
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.journal import events
-from ttyhelm.journal.journal import Journal
+from ttyhelm.journal.journal import Header, Journal
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View, asks_for_password, takes_secret
 from ttyhelm.live.keyboard import Keyboard, is_report
@@ -229,7 +230,7 @@ class Session:
 
     def status(self) -> Status:
         console = self.console
-        status = stored_status(self.journal)
+        status = stored_status(self.header, self.journal.directory)
         status.cols, status.rows = self.runs.size
         if context := self.state.context:
             status.host, status.user = context.host, context.user
@@ -277,9 +278,9 @@ class Session:
             self.reader.saw_enter()
 
 
-def stored_status(journal: Journal) -> Status:
+def stored_status(header: Header, directory: Path) -> Status:
     """What the header alone tells."""
-    header, ending = journal.header, journal.header.ending
+    ending = header.ending
     return Status(
         name=header.name,
         target=header.target,
@@ -294,5 +295,5 @@ def stored_status(journal: Journal) -> Status:
         reason=ending.reason if ending else None,
         framing=header.framing,
         transient=header.transient,
-        journal=str(journal.directory),
+        journal=str(directory),
     )

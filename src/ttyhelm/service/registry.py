@@ -23,6 +23,7 @@ from ttyhelm.transports.opener import Opener
 from ttyhelm.transports.process_tree import end_tree
 
 _SECRETS = "secrets/"
+_MAX_CHOICES = 20
 
 log = logging.getLogger(__name__)
 
@@ -76,23 +77,34 @@ class Registry:
 
     async def journals(self, name: str, caller: Caller) -> list[Journal]:
         """The journals of every session that has had this name, oldest first."""
-        headers = await asyncio.to_thread(self._headers, name, caller)
-        if not headers:
-            raise self.missing(name, caller)
-        return await asyncio.to_thread(lambda: list(map(self.archive.open, headers)))
 
-    def statuses(self, caller: Caller, *, ended: bool) -> list[Status]:
+        def read() -> list[Journal]:
+            self.archive.scan()
+            return list(map(self.archive.open, self._headers(name, caller)))
+
+        if not (journals := await asyncio.to_thread(read)):
+            raise self.missing(name, caller)
+        return journals
+
+    async def statuses(self, caller: Caller, *, ended: bool) -> list[Status]:
         """The status of each session that the caller may see.
 
         Ended remote sessions are always listed: until stopped, they keep runs from going local.
         """
-        wanted = self.remotes.names(caller.workspace)
-        headers = self.archive.headers() if ended or set(wanted) - set(self.live) else []
-        past = {header.name: header for header in headers if ended or header.name in wanted}
-        found = [session.status() for session in self.live.values()] + [
-            stored_status(self.archive.open(header)) for name, header in past.items() if name not in self.live
-        ]
-        return [status for status in found if caller.reaches(status.name, status.workspace)]
+        found = []
+        for session in self._reached_by(caller):
+            if not session.header.ending:
+                found.append(session.status())
+                await asyncio.sleep(0)  # a status asks the kernel what runs
+        live = {each.name for each in found}
+        if not ended:
+            return found + self._past(caller, set(self.remotes.names(caller.workspace)) - live)
+
+        def read() -> list[Status]:
+            self.archive.scan()
+            return self._past(caller, {each.name for each in self.archive.headers()} - live)
+
+        return found + await asyncio.to_thread(read)
 
     def missing(self, name: str, caller: Caller) -> NoSession:
         return NoSession(f"there is no session {name!r}", self.choices(caller))
@@ -108,16 +120,17 @@ class Registry:
         return SessionEnded(f"session {name!r} has ended: {reason}", hint)
 
     def choices(self, caller: Caller) -> Advice:
-        known = [f"{each.name} ({each.target}, {each.state})" for each in self.statuses(caller, ended=False)]
+        found = [session.status() for session in self._reached_by(caller)[:_MAX_CHOICES]]
+        found += self._past(caller, set(self.remotes.names(caller.workspace)) - set(self.live))
+        known = [f"{each.name} ({each.target}, {each.state})" for each in found[:_MAX_CHOICES]]
         if not known:
             return "there are none: start one with " + step("start_on", session="NAME")
-        start = "start one with " + step("start_on", session="NAME")
-        names = ", ".join(known[:20])
+        start, names = "start one with " + step("start_on", session="NAME"), ", ".join(known)
         return "name one with " + step("option_session") + ", or " + start + "; there are: " + names
 
-    def prune(self, *, everything: bool = False) -> Pruned:
+    async def prune(self, *, everything: bool = False) -> Pruned:
         # A remote session stays until it is stopped, so that there is something to list and to stop.
-        return self.archive.prune(self.remotes.all_names() - set(self.live), everything=everything)
+        return await asyncio.to_thread(self.archive.prune, self.remotes.all_names(), everything=everything)
 
     async def stop(self, session: Session, reason: str) -> None:
         console, grace = session.console, self.settings.last_good.grace
@@ -133,10 +146,12 @@ class Registry:
 
     async def recover(self) -> None:
         """Takes back the sessions that an earlier daemon left. Those that are gone are marked as ended."""
+        await asyncio.to_thread(self.archive.scan)
         headers = self.archive.headers()
-        self.archive.number_runs(headers)
+        await asyncio.to_thread(self.archive.number_runs, headers)
         secrets = {each.key: each.data["secrets"] for each in await self.keeper.stashed(_SECRETS)}
         for header in headers:
+            await asyncio.sleep(0)  # those that are back already have output to read
             try:
                 self.targets.take_over(header, self.archive.directory_of(header))
                 if not header.ending:
@@ -171,7 +186,9 @@ class Registry:
 
     async def _recover(self, header: Header, secrets: list[bytes]) -> None:
         journal = self.archive.open(header)
-        session = recovery.restore(journal, Ledger.replay(journal), self.settings.last_good.scrollback)
+        scrollback = self.settings.last_good.scrollback
+        ledger = await asyncio.to_thread(Ledger.replay, journal)
+        session = await asyncio.to_thread(recovery.restore, journal, ledger, scrollback)
         session.console.mask.secrets = secrets
         try:
             transport = await self.opener.reattach(header.transport, header.id, header.handle, header.site)
@@ -194,6 +211,18 @@ class Registry:
         session = recovery.restore(journal, ledger, self.settings.last_good.scrollback)
         session.console.closed("its end could not be recorded")  # if the disk was full then
         return session
+
+    def _reached_by(self, caller: Caller) -> list[Session]:
+        return [each for name, each in self.live.items() if caller.reaches(name, each.header.workspace)]
+
+    def _past(self, caller: Caller, names: set[str]) -> list[Status]:
+        """The status of the last session that had each name, if that has ended."""
+        last = {each.name: each for each in self.archive.headers() if each.name in names} if names else {}
+        return [
+            stored_status(header, self.archive.directory_of(header))
+            for name, header in last.items()
+            if name not in self.live and caller.reaches(name, header.workspace)
+        ]
 
     def _headers(self, name: str, caller: Caller) -> list[Header]:
         return [each for each in self.archive.headers(name) if caller.reaches(name, each.workspace)]

@@ -146,15 +146,12 @@ class Starter:
 
     def _host_moved_to(self, header: Header) -> str | None:
         """Where an ended session had gone by a command such as `ssh`, typed into its first shell."""
-        shells = [each for each in self._registry.archive.open(header).events() if isinstance(each, Greeted)]
-        if not shells or shells[-1].is_program:
+        journal = self._registry.archive.open(header)
+        first = journal.find(Greeted)
+        if not first or not (last := journal.find(Greeted, last=True)) or last.is_program:
             return None
-        home = shells[0].host if header.remote or shells[0].is_program else socket.gethostname()
-        return (
-            shells[-1].host
-            if shells[-1].host != home or (shells[-1].behind_relay and not header.remote)
-            else None
-        )
+        home = first.host if header.remote or first.is_program else socket.gethostname()
+        return last.host if last.host != home or (last.behind_relay and not header.remote) else None
 
     def _check_same(self, session: Session, request: StartSession, wanted: Wanted, caller: Caller) -> None:
         live = session.header

@@ -1,5 +1,6 @@
 """The HTML around the built scripts: the page, and a recording as one file."""
 
+import asyncio
 import json
 import secrets
 from dataclasses import replace
@@ -55,12 +56,12 @@ async def export(call: Call, request: ExportHtml) -> None:
     await recorded_journals(call, request)  # it refuses before any of the file is written
     # The file is for other people, so it leaves out this machine's paths.
     shown = {key: getattr(status, key) for key in ("name", "target", "reason", "user", "host")}
-    about = {"status": shown, "runs": runs}
+    about = await asyncio.to_thread(_data, "about", {"status": shown, "runs": runs})
     policy = f"{_LOCKED}; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'"
     head = (
         f'{_HEAD}<meta http-equiv="Content-Security-Policy" content="{policy}">'
         f'<title>{escape(status.name)} · ttyhelm</title><style nonce="{nonce}">{built("export.css")}</style>'
-        f"<body>{_settings(call.registry.settings.last_good.page_scrollback)}{_data('about', about)}"
+        f"<body>{_settings(call.registry.settings.last_good.page_scrollback)}{about}"
         '<script type="text/plain" id="cast">'
     )
     await call.channel.send_data(head.encode())

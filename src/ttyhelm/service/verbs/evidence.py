@@ -54,4 +54,4 @@ async def export_cast(call: Call, request: ExportCast) -> None:
 
 @handler
 async def prune(call: Call, request: Prune) -> Pruned:
-    return call.registry.prune(everything=request.everything)
+    return await call.registry.prune(everything=request.everything)

@@ -26,7 +26,7 @@ async def start(call: Call, request: StartSession) -> Status:
 
 @handler
 async def list_all(call: Call, request: ListSessions) -> list[Status]:
-    return call.registry.statuses(call.caller, ended=request.ended)
+    return await call.registry.statuses(call.caller, ended=request.ended)
 
 
 @handler
