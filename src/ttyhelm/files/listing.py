@@ -1,5 +1,6 @@
 """What is on the far side."""
 
+import asyncio
 import posixpath
 import re
 import stat
@@ -47,7 +48,12 @@ def parse_record(text: str) -> FileEntry:
 
 async def list_files(far: FarSide, path: str) -> list[FileEntry]:
     far.require("find")
-    entries = parse_records(await far.ask(f"list {path}", "list", path_word(path), work_s=_SEARCH_S))
+    records = await far.ask(f"list {path}", "list", path_word(path), work_s=_SEARCH_S)
+    return await asyncio.to_thread(_listing, records)
+
+
+def _listing(records: str) -> list[FileEntry]:
+    entries = parse_records(records)
     for entry in entries:
         entry.name = posixpath.basename(entry.name)
     return sorted(entries, key=lambda entry: entry.name)
@@ -68,8 +74,13 @@ async def survey(far: FarSide, source: str, *, recursive: bool) -> list[Found]:
         if name in ("", ".", "..") or (name.startswith("~") and name == source.rstrip("/")):
             name = posixpath.basename(directory) or "root"
         answer = await far.ask(doing, "survey", word, "deep", work_s=_SEARCH_S, in_full=True)
-        inner = [each for each in parse_records(answer.partition("\0")[2]) if each.name != "."]
-        entries += sorted(inner, key=lambda entry: entry.name.split("/"))
+        return await asyncio.to_thread(_tree, directory, name, entries[0], answer.partition("\0")[2])
+    return _tree(directory, name, entries[0], "")
+
+
+def _tree(directory: str, name: str, top: FileEntry, records: str) -> list[Found]:
+    inner = [each for each in parse_records(records) if each.name != "."]
+    entries = [top, *sorted(inner, key=lambda entry: entry.name.split("/"))]
     found: list[Found] = []
     for entry in entries:
         relative = entry.name.removeprefix("./")

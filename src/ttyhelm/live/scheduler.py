@@ -45,6 +45,7 @@ _MODES: dict[RunKind, framing.Mode] = {
     "pipe": "lent",
     "transfer": "lent",
 }
+_LONG_COMMAND = 64 * 1024  # it is escaped off the event loop
 _LOOK_AGAIN_S = 0.02
 _START_UP_S = 30.0
 _ECHO_S = 2.0
@@ -106,6 +107,8 @@ class Scheduler:
         """Types a command. Call it in a `slot`."""
         if self._console.journal.header.framing == "verbatim":
             return await self._start_verbatim(order)
+        is_long = len(order.command) > _LONG_COMMAND
+        words = await asyncio.to_thread(framing.command_words, order.command) if is_long else None
         await self._get_ready(order)
         while True:
             try:
@@ -118,7 +121,7 @@ class Scheduler:
         clearing = self._clearing()
         run = self._open_run(self._state.context.shell, order, approval)
         marker_id = f"{run.context.shell}.{run.serial}"
-        self._type(clearing + framing.wrap(marker_id, order.command, _MODES.get(order.kind)))
+        self._type(clearing + framing.wrap(marker_id, order.command, _MODES.get(order.kind), words=words))
         return run
 
     def holder(self) -> str | None:

@@ -24,6 +24,7 @@ from ttyhelm.service.page_state import PageState
 from ttyhelm.service.registry import Registry
 from ttyhelm.service.run_finder import RunFinder
 from ttyhelm.service.starter import Starter
+from ttyhelm.service.verdicts import Verdicts
 from ttyhelm.service.workspaces import Workspaces
 
 
@@ -107,6 +108,10 @@ class Call:
     @cached_property
     def runs(self) -> RunFinder:
         return RunFinder(self.registry, self.caller)
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        return Verdicts()
 
 
 Handle = Callable[[Call, Any], Coroutine[Any, Any, Any]]

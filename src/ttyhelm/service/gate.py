@@ -27,6 +27,7 @@ from ttyhelm.service.call import HANDLERS, Call, Handle, NoChannel, handler
 from ttyhelm.service.cancellation import CancelOnInterrupt
 from ttyhelm.service.subjects import PolicySubject, subject_of
 from ttyhelm.service.verbs import jobs, runs, steps
+from ttyhelm.service.verdicts import VerdictNeeded
 
 _TYPING = (
     requests.RunCommand, requests.PipeCommand, StartJob, interaction.StartInteraction, Upload, Download,
@@ -141,6 +142,9 @@ async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
             if not isinstance(request, _TYPING):
                 permit()
             result = await handle(Call(call.caller, call.channel, call.services, permit), request)
+        except VerdictNeeded as needed:
+            with CancelOnInterrupt(call.channel, Busy, "interrupted before anything was typed"):
+                await call.verdicts.work_out(needed.question)
         except _NotAtShellYet:
             permit.has_waited = True
             await _await_shell(call, request)
@@ -168,13 +172,21 @@ async def _start(call: Call, approval: Approval, verb: str, fields: dict[str, An
     kind, handle = HANDLERS[verb]
     request = kind(**fields | {"session": approval.session})
     unattended = Call(approval.caller, NoChannel(), call.services)
-    unattended = replace(unattended, permit=_Permit(unattended, request, approval))
+    permitted = replace(unattended, permit=_Permit(unattended, request, approval))
     if isinstance(request, requests.RunCommand):
         handle = runs.start_unattended
     elif isinstance(request, interaction.Advance):
         handle = steps.type_unattended
+
+    async def start() -> Any:
+        while True:
+            try:
+                return await handle(permitted, request)
+            except VerdictNeeded as needed:
+                await unattended.verdicts.work_out(needed.question)
+
     starting = call.services.approvals.starting
-    starting[approval.id] = call.services.shielded.run(handle(unattended, request))
+    starting[approval.id] = call.services.shielded.run(start())
     starting[approval.id].add_done_callback(lambda _: starting.pop(approval.id))
     await asyncio.shield(starting[approval.id])
 

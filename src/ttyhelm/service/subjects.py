@@ -105,7 +105,7 @@ def _(
     session = call.session(request)
     if _is_free(call, session, policies := _policies(call, session)):
         return None
-    verdicts = [each.judge(request.command, site=session.header.site) for each in policies]
+    verdicts = [call.verdicts.of(each.judge, request.command, session.header.site) for each in policies]
     return _in_session(call, session, request.command, verdicts, type(request).__name__, is_command=True)
 
 
@@ -224,14 +224,14 @@ def _typing(
             return program
         # A line that the program leaves unread goes to the shell. A password must not show in a request.
         is_judged = not view.alt_screen and not asks_for_password(view)
-        objections = [each.objections(text, site=site) for each in policies if is_judged]
+        objections = [call.verdicts.of(each.objections, text, site) for each in policies if is_judged]
         return PolicySubject(text, strictest(objections), program.host, session)
     if not all(each.exact for each in entered) or any(map(expands_history, text.split("\n"))):
         unknown = Verdict("ask", "the line was edited or recalled, so its text cannot be known")
         moment = session.state.input_offset, line.text
         return _in_session(call, session, f"{keys!r} after: {view.line}", [unknown], moment=moment)
     return (
-        _in_session(call, session, text, [each.judge(text, site=site) for each in policies])
+        _in_session(call, session, text, [call.verdicts.of(each.judge, text, site) for each in policies])
         if entered
         else None
     )

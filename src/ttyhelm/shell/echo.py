@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ttyhelm.shell.prompts import is_prompt
@@ -33,16 +33,17 @@ class EchoFilter:
         self.before_cursor = before_cursor
         after = self._draft.after if self._draft.text else before_cursor
         *finished, rest = "\n".join([*entered, draft]).split("\n")
-        for line in finished:
+        for line in finished[-_REMEMBERED_LINES - 1 :]:
             self._entered.append(TypedLine(line, after))
             after = ""
         self._draft = TypedLine(rest, after)
 
     def remove_echo(self, output: str, *, entered_only: bool = False) -> str:
         """Removes from plain text each echo of those lines, and an echo that is still arriving."""
+        squeezed = "".join(output.split()) if self._entered or self._draft.text else ""
         for line in self._entered if entered_only else (*self._entered, self._draft):
             if line.text.strip():
-                output = _without(output, line)
+                output = _without(output, line, squeezed)
         return output
 
 
@@ -65,19 +66,38 @@ def command_in(echo: str, prompt: str, typed: Sequence[str | None], ahead: str =
     return ("\n".join(known) if known and None not in typed else shown.replace("\n> ", "\n")).strip()
 
 
-def _without(output: str, typed: TypedLine) -> str:
+def _without(output: str, typed: TypedLine, squeezed: str) -> str:
     text = typed.text.strip()
     kept, position, echoed = [], 0, False
-    for found in _echo_pattern(text).finditer(output):
-        before = output[output.rfind("\n", 0, found.start()) + 1 : found.start()]
+    for start, end in _occurrences(text, output, squeezed):
+        before = output[output.rfind("\n", 0, start) + 1 : start]
         # Text typed ahead is echoed twice: by the terminal, then by the line editor after its prompt.
         # One word in the midst of a line, as in "got yes", is a program's answer.
         first = not echoed and (before.strip() in ("", typed.after.strip()) or " " in text)
         if first or is_prompt(before):
-            kept.append(output[position : found.start()])
-            position, echoed = found.end(), True
+            kept.append(output[position:start])
+            position, echoed = end, True
     output = "".join(kept) + output[position:]
     return output[: len(output) - _arriving(output, text, echoed)]
+
+
+def _occurrences(text: str, output: str, squeezed: str) -> Iterator[tuple[int, int]]:
+    """The spans in which the output shows the text. `squeezed` is the output without its white space.
+
+    A pattern is slow to compile, so it is only for a text that is shown in a changed form.
+    """
+    head = text[:_MAX_COMPARED]
+    if not (count := squeezed.count("".join(head.split()))):
+        return
+    if count != output.count(head):
+        yield from (found.span() for found in _echo_pattern(text).finditer(output))
+        return
+    end = 0
+    while (start := output.find(head, end)) >= 0:
+        end = start + len(head)
+        if head != text:
+            end += len(output[end:].partition("\n")[0])
+        yield start, end
 
 
 def _echo_pattern(text: str) -> re.Pattern[str]:

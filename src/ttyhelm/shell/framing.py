@@ -20,6 +20,7 @@ END_RAW_HELLO = b";stty sane\n"
 
 # ash silently cuts a line near 1,024 bytes, and a terminal in line mode near 4,096.
 _PIECE_BYTES = 600
+_SLICE = 64 * 1024  # a thread lets no other run during one call
 _ESCAPED_PIECE = re.compile(r"(?:\\0...|\\.|[^\\]){1,%d}" % (_PIECE_BYTES // 5))  # noqa: UP031
 _PLAIN = re.compile(r"[ -~]*")
 _QUOTES = re.compile("'+")
@@ -62,11 +63,23 @@ def install(token: str, shell: str, dialect: str) -> bytes:
     return f' __wc=$(printf %b {_escaped_words(program)});eval "$__wc"\r'.encode()
 
 
-def wrap(run: str, command: str, mode: Mode | None = None) -> bytes:
-    """Runs a command, if this is the shell that `run` (SHELL.NUMBER) names. Any other prints a refusal."""
-    words = quoted(command)
-    if len(words) > _PIECE_BYTES or not _PLAIN.fullmatch(command):
-        words = f"'' {_escaped_words(command)}"
+def command_words(command: str) -> str:
+    """A command as the arguments of our helper. For one of megabytes, that takes a while."""
+    if (
+        len(command) < _PIECE_BYTES
+        and _PLAIN.fullmatch(command)
+        and len(words := quoted(command)) <= _PIECE_BYTES
+    ):
+        return words
+    return f"'' {_escaped_words(command)}"
+
+
+def wrap(run: str, command: str, mode: Mode | None = None, *, words: str | None = None) -> bytes:
+    """Runs a command, if this is the shell that `run` (SHELL.NUMBER) names. Any other prints a refusal.
+
+    `words` are its `command_words`, if the caller has them ready.
+    """
+    words = words or command_words(command)
     setting = f" __wt_next={mode};" if mode else ""
     return f'{setting} __wt {run} {words}||echo "$?"{run};eval "$__wx"\r'.encode()
 
@@ -101,9 +114,10 @@ def quoted(text: str) -> str:
 
 def _escaped_words(text: str) -> str:
     """Arguments for `printf %b`, each on a short line of its own."""
-    escaped = text.encode(errors="surrogateescape").decode("latin-1").translate(_ESCAPES)
+    raw = text.encode(errors="surrogateescape").decode("latin-1")
+    escaped = "".join(raw[at : at + _SLICE].translate(_ESCAPES) for at in range(0, len(raw), _SLICE))
     lines = [""]
-    for piece in _ESCAPED_PIECE.findall(escaped):
+    for piece in (found[0] for found in _ESCAPED_PIECE.finditer(escaped)):
         if len(lines[-1]) + len(piece) > _PIECE_BYTES:
             lines.append("")
         lines[-1] += piece

@@ -1,12 +1,19 @@
 """The one model of the input line: what Enter would hand over, going by the keys that were typed."""
 
 import re
+from collections.abc import Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 from ttyhelm.api.results import CallerKind
 
 CTRL_C = "\x03"
-_KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|\x1b(?:\[[ -?]*[@-~]|O[A-Za-z])|[^\0-\x1f\x7f]+|.", re.DOTALL)
+_KEY = re.compile(
+    r"""\x1b\[200~(?P<paste>.*?)\x1b\[201~
+      | [\r\n](?P<lines>(?:[^\0-\x08\n-\x1f\x7f]*+[\r\n])++)  # Enter, then whole lines with no editing keys
+      | \x1b(?:\[[ -?]*[@-~]|O[A-Za-z]) | [^\0-\x1f\x7f]+ | .""",
+    re.DOTALL | re.VERBOSE,
+)
 _KILL_LINE, _END_OF_INPUT, _ENTER_AND_RECALL, _EDIT_AND_RUN = "\x15", "\x04", "\x0f", "\x05"
 # Redraw, flow control, signals that a line editor ignores, and reports of the window's focus.
 _HARMLESS = {*"\x0c\x11\x13\x1a\x1c", "\x1b[I", "\x1b[O"}
@@ -34,8 +41,11 @@ class InputLine(NamedTuple):
         text, exact, entered = self.text, self.exact, []
         for found in _KEY.finditer(keys):
             key = found[0]
-            if found[1] is not None:  # a paste enters nothing, whatever it holds
-                text += found[1].replace("\r", "\n")
+            if found["paste"] is not None:  # a paste enters nothing, whatever it holds
+                text += found["paste"].replace("\r", "\n")
+            elif found["lines"]:
+                entered += [self._replace(text=text, exact=exact), *self._whole_lines(found["lines"])]
+                text, exact = "", True
             elif key in ("\r", "\n", _ENTER_AND_RECALL) or (key == _EDIT_AND_RUN and not exact):
                 entered.append(self._replace(text=text, exact=exact))
                 text, exact = "", key in "\r\n"
@@ -49,3 +59,9 @@ class InputLine(NamedTuple):
                 text, exact = text + key * (key == "\t"), False
         exact &= len(text) <= _REMEMBERED_CHARACTERS
         return self._replace(text=text[-_REMEMBERED_CHARACTERS:], exact=exact), entered
+
+    def _whole_lines(self, keys: str) -> Iterator["InputLine"]:
+        """Megabytes of them may come at once, so no Python code runs for each."""
+        texts = keys.replace("\r", "\n").split("\n")[:-1]
+        fields = zip(texts, map(str.isprintable, texts), repeat(self.owner), repeat(self.at_shell))
+        return map(tuple.__new__, repeat(InputLine), fields)

@@ -1,5 +1,6 @@
 """Explaining verdicts, and listing and denying held requests. The gate approves them, as that starts them."""
 
+import asyncio
 from typing import Any
 
 from ttyhelm.api.approvals import (
@@ -22,7 +23,8 @@ async def check(call: Call, request: CheckPolicy) -> Judgement:
         with call.session(request) as session:
             name, site = name or session.policy, session.header.site
     policy = load_policy(name or "guarded", call.registry.home.config, call.caller.workspace)
-    verdict = policy.judge(request.command, site=site, cwd=None if request.session else request.cwd)
+    cwd = None if request.session else request.cwd
+    verdict = await asyncio.to_thread(policy.judge, request.command, site=site, cwd=cwd)
     return Judgement(decision=verdict.decision, reason=verdict.reason, part=verdict.part, policy=policy.name)
 
 
