@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ttyhelm.shell.echo import EchoFilter
 from ttyhelm.shell.input_line import InputLine
@@ -42,3 +44,12 @@ def test_a_line_typed_in_parts_is_one_line():
 )
 def test_a_program_may_repeat_what_was_typed(output, rest):
     assert seen(output, "yes\r") == rest
+
+
+@given(st.lists(st.sampled_from(["a", "b c", "\t", "\r", "\n", "\x03", "\x05", "\x0f", "\x7f", "\x1b[A"])))
+def test_keys_enter_the_same_lines_at_once_as_one_by_one(keys):
+    line, entered = InputLine(), []
+    for key in keys:
+        line, more = line.after(key)
+        entered += more
+    assert InputLine().after("".join(keys)) == (line, entered)

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import AsyncExitStack, suppress
 from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
@@ -58,7 +59,8 @@ class WebTerminals:
             if found is Page.SIGN_ON:
                 why = "wants a sign-in; after " + step("login_again") + ", ttyd and Jupyter need no browser"
             launch.notify(f"using the browser, as {target} " + why)
-        return await self._browser.open(target.url, target.site.recipe if target.site else None, launch)
+        browser = await self._load_browser()
+        return await browser.open(target.url, target.site.recipe if target.site else None, launch)
 
     def reattach(self, session_id: str, handle: dict[str, Any], site: str | None) -> Transport:
         """It connects once it is started, so that a slow network does not hold up the daemon."""
@@ -89,10 +91,11 @@ class WebTerminals:
         headless: bool,
     ) -> LoginInfo:
         route = self._route(target, env, cwd)
+        browser = await self._load_browser()
         if cdp:
-            taken = await self._browser.cookies_over_cdp(cdp, target.url)
+            taken = await browser.cookies_over_cdp(cdp, target.url)
         else:
-            taken = await self._browser.sign_in(target.url, env, notify, headless=headless)
+            taken = await browser.sign_in(target.url, env, notify, headless=headless)
         cookies = from_browser(taken, target.url)
         if cdp and not cookies:
             raise LoginRequired(f"that browser has no cookie for {target}", "sign in there, and try again")
@@ -107,7 +110,7 @@ class WebTerminals:
         if target:
             return LoggedOut(origins=self.logins.forget(target.url), profile_cleared=False)
         origins = self.logins.forget_all()
-        await self._browser.clear_profile()
+        await (await self._load_browser()).clear_profile()
         return LoggedOut(origins=origins, profile_cleared=True)
 
     async def describe(self, target: Web, env: dict[str, str], cwd: str) -> DirectInfo:
@@ -123,6 +126,11 @@ class WebTerminals:
         await asyncio.gather(*(endpoint.close() for endpoint in self._endpoints))
         if "_browser" in vars(self):
             await self._browser.close()
+
+    async def _load_browser(self) -> "Browser":
+        """Imports Playwright in a thread, as that would hold up every session."""
+        await asyncio.to_thread(import_module, "ttyhelm.transports.browser.browser")
+        return self._browser
 
     @cached_property
     def _browser(self) -> "Browser":
