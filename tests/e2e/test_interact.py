@@ -192,6 +192,13 @@ def test_input_that_the_program_left_unread_is_not_run(start, interact, kind):
     assert term.run("ls").output == ""
 
 
+def test_a_step_has_only_last_frames(term, interact):
+    python = interact(f"{sys.executable} -q")
+    draw = r"import os; _ = os.write(1, b'old\n\33[A\33[Knew\xff\n\33[?1049hdrawn\n\33[?1049l')"
+    step = python.command(draw)
+    assert (step["plain_output"].split("\r\n")[1:], step["replaced"]) == (["new\ufffd", ">>> "], True)
+
+
 def test_output_that_looks_like_a_prompt_is_none(term, interact):
     step = interact("python3 -q").command(
         "import time; print('<b>', end='', flush=True); time.sleep(1.5); 42"

@@ -36,6 +36,7 @@ class Step(Record):
     truncated: bool = False
     incomplete: bool = False  # these two hold for the program's output so far, not just this step's
     redacted: bool = False
+    replaced: bool = False  # bytes that are no text became U+FFFD
     screen: str | None = None
     alive: bool
     exit_code: int | None

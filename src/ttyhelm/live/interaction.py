@@ -161,6 +161,7 @@ class Interaction:
             plain_output=output.replace("\n", "\r\n"),
             incomplete=self.run.incomplete,
             redacted=self.run.redacted,
+            replaced=self._text.replaced and "\ufffd" in output,
             alive=not self.run.finished,
             exit_code=self.run.exit_code,
             **rest,

@@ -98,8 +98,7 @@ class Stepper:
         self.in_step = (
             outcome in ("prompt", "pager") or prompts.prompt_kind(self.text.pending) == "confirmation"
         )
-        lines, self.text.lines = self.text.lines, ""
-        return outcome, lines
+        return outcome, self.text.take_lines()
 
     async def until(self, condition: Condition, deadline: float) -> Outcome:
         """Reads the output until the condition gives an outcome, the program ends or the time is up."""
