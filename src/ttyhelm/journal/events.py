@@ -53,6 +53,7 @@ class HumanTyped(Event):
     line_end: LineEnd = "enter"
     half_line: bool = False
     at_shell: bool = False
+    erased: bool = False  # the last key was Ctrl-U, so only what is right of the cursor can be left
 
 
 class LineCleared(Event):

@@ -15,10 +15,10 @@ from ttyhelm.api.results import CallerKind
 from ttyhelm.journal import events
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View
-from ttyhelm.live.state import line_end_of
+from ttyhelm.live.state import Phase, line_end_of
 from ttyhelm.plain import PlainText
 from ttyhelm.shell.echo import command_in
-from ttyhelm.shell.input_line import InputLine
+from ttyhelm.shell.input_line import CTRL_U
 from ttyhelm.shell.prompts import is_prompt, prompt_kind
 
 IDLE_S = 5.0
@@ -53,13 +53,15 @@ class Keyboard:
         self._idle_timer: asyncio.TimerHandle | None = None
         self._review_timer: asyncio.TimerHandle | None = None
         self._noted_at = 0.0
-        self._draft = InputLine(exact=False)  # what the person's half line is, if they have one
+        self._draft = self._state.line._replace(exact=False)  # the person's half line, if they have one
         self._entered: list[str | None] = []  # at this prompt
         self._prompt = ""  # what stood left of the cursor when they began
         self._prompt_offset = -1
         self._line_offset = 0  # where the echo of their line starts
         self._began_early = False  # the line that they entered was begun before the prompt
+        self._drawn_at_prompt = False  # the half line was echoed there, and not ahead of it
         self._in_full_screen = False
+        self._saw_keys = False  # the last ones that an earlier daemon saw may have gone with it
 
     @property
     def hold(self) -> Hold | None:
@@ -133,14 +135,22 @@ class Keyboard:
             self._began_early = had_line and not state.line.at_shell
             self._draft = self._draft._replace(at_shell=True)
         self._draft, entered = self._draft.after(keys)
+        self._drawn_at_prompt &= not entered
         self._entered += [line.text if line.exact else None for line in entered if line.at_shell]
         if keys == "\x1b":  # as vim leaves its insert mode
             self._draft = self._draft._replace(text="")
-        self._in_full_screen = view.alt_screen
-        noted = events.HumanTyped(line_end_of(keys), not self._draft.is_empty, self._draft.at_shell)
+        self._in_full_screen, self._saw_keys = view.alt_screen, True
+        half_line = not self._draft.is_empty
+        erased = half_line and keys.endswith(CTRL_U)
+        noted = events.HumanTyped(line_end_of(keys), half_line, self._draft.at_shell, erased)
         run, now = self._console.runs.current, time.monotonic()
         is_news = noted.line_end != "none" or noted.half_line != had_line or (run and not run.human_typed)
-        if is_news or not state.typed_since_run or now - self._noted_at > _NOTED_S:
+        if (
+            is_news
+            or erased != state.line_erased
+            or not state.typed_since_run
+            or now - self._noted_at > _NOTED_S
+        ):
             self._noted_at = now
             self._console.record(noted)
         self.saw_output()
@@ -159,7 +169,12 @@ class Keyboard:
             ahead = self._shown(self._line_offset, since, then=b"|").rpartition("|")[0]
         is_at_this_prompt = self._prompt_offset == since
         entered, self._entered = self._entered * is_at_this_prompt, []
-        return events.storable(command_in(self._shown(since, console.offset), self._prompt, entered, ahead))
+        command = command_in(self._shown(since, console.offset), self._prompt, entered, ahead)
+        # dash's only sign of taking a line is a newline, and that may be something else's, such as Ctrl-C's.
+        is_early = (
+            not self._state.announces_lines and entered and entered[0] and entered[0].strip() not in command
+        )
+        return "" if is_early else events.storable(command)
 
     def _shown(self, start: int, end: int, then: bytes = b"") -> str:
         _, output = self._console.journal.output.read(max(start, end - _ECHO_BYTES), end)
@@ -172,7 +187,9 @@ class Keyboard:
             self._prompt_offset, self._entered = self._state.prompt_offset, []
         if not self._entered:
             is_bare = self._draft.is_empty and (self._draft.at_shell or is_prompt(view.line))
-            self._prompt = view.line if is_bare and view.prompt_drawn else ""
+            is_taken = self._state.phase in (Phase.TYPED, Phase.GREETING)  # by a line whose echo is kept back
+            self._prompt = view.line if is_bare and view.prompt_drawn and not is_taken else ""
+        self._drawn_at_prompt = view.line == self._prompt and self._console.offset > self._state.input_offset
 
     def _review(self) -> None:
         console, self._review_timer = self._console, None
@@ -181,7 +198,9 @@ class Keyboard:
         view = View(console)
         if view.quiet_for < _DRAWN_S and not view.alt_screen:
             self.saw_output()
-        elif (view.alt_screen or console.has_responded()) and self._is_used_up(view):
+        elif (view.alt_screen or self._state.line_erased or console.has_responded()) and self._is_used_up(
+            view
+        ):
             console.record(events.LineCleared())
             console.changed.notify()
 
@@ -194,12 +213,14 @@ class Keyboard:
             return not (is_shown or (tail and (line.endswith(tail) or (tail[1:] and tail in view.row))))
         if view.row[len(line) :][:2].strip():  # the cursor stands within some text
             return False
-        if self._prompt and line == self._prompt:
+        # Only a line editor draws again what was typed ahead. dash holds it unseen.
+        would_show = self._in_full_screen or view.paste_mode or self._state.announces_lines
+        if self._prompt and line == self._prompt and (self._drawn_at_prompt or would_show):
+            return True
+        if self._state.line_erased and (self._saw_keys or is_prompt(line)):
             return True
         if self._state.line.at_shell or is_shown:
             return False
-        # Only a line editor draws again what was typed ahead. dash holds it unseen.
-        would_show = self._in_full_screen or view.paste_mode or self._state.announces_lines
         return prompt_kind(line) == "pager" or (is_prompt(line) and would_show)
 
     def _went_idle(self) -> None:

@@ -80,6 +80,7 @@ async def settle(session: Session) -> None:
             asyncio.get_running_loop().call_later(
                 ask.expires_at - time.time(), session.keyboard.withdraw, ask_id
             )
+    session.keyboard.saw_output()  # a half line may have been erased just before
     if raw_run := session.raw_run:
         await _end_raw_run(session, raw_run)
     elif session.state.phase is Phase.OTHER_PROGRAM or ((run := session.state.run) and run.gap):

@@ -9,6 +9,7 @@ import asyncio
 import secrets
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -141,6 +142,9 @@ class Scheduler:
 
     async def _get_ready(self, order: Order) -> None:
         state = self._state
+        if order.adopt and state.typed_ahead and state.phase is Phase.AT_PROMPT:
+            with suppress(Busy, ShellChanged):  # dash may have started another shell, with no sign of it
+                await self._await_known_shell(order)
         if not state.context or (order.adopt and state.phase is not Phase.AT_PROMPT):
             await self._await_shell(order, partial(readiness.new_shell, vouched=order.adopt))
             await self._greet(order)

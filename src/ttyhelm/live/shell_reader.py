@@ -76,7 +76,7 @@ class ShellReader:
             self._suppress(self._suppressor, output)
         elif self.raw_sink and state.run:
             self.raw_sink(output)
-        elif state.untaken and not state.announces_lines and b"\n" in output:
+        elif state.untaken and not (state.announces_lines or state.typed_ahead) and b"\n" in output:
             echo, newline, rest = output.partition(b"\n")  # dash and ash give no other sign
             console.show(echo + newline)
             self._open_persons_run()
@@ -162,6 +162,7 @@ class ShellReader:
         if (
             context
             and self._state.phase is Phase.OTHER_PROGRAM
+            and not self._state.entry_lost
             and (command := self._keyboard.take_command())
         ):
             serial = console.runs.last_serial + 1

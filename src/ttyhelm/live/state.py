@@ -100,6 +100,9 @@ class OpenRun(NamedTuple):
     is_raw: bool
     begun: bool = False
     gap: bool = False  # markers may have been lost
+    followed: bool = (
+        False  # the shell may have taken more since, so after a gap its last status may be another's
+    )
 
 
 @dataclass
@@ -110,10 +113,13 @@ class ShellState:
     context: ShellContext | None = None
     run: OpenRun | None = None
     line: InputLine = field(default_factory=InputLine)
+    line_erased: bool = False  # see HumanTyped
     typed_since_run: bool = False  # keys have come since our own last line, and some may lie unread
     typed_ahead: bool = False  # a line was entered while something ran, and the shell may get it
     entered_by: CallerKind = "agent"  # who last pressed Enter
     untaken: bool = False  # a person entered a line at the prompt, and the shell has yet to run it
+    entries: int = 0  # of lines, into whatever was reading: it may have been a shell that we do not know
+    entry_lost: bool = False  # there was a gap after the last one, so its echo may not be whole
     last_line: str | None = None  # what an agent last entered at the prompt
     lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status
     commands: int = 0  # runs, and lines entered at the prompt: any of them may have changed the shell
@@ -144,6 +150,7 @@ class ShellState:
                 self._fire(Trigger.LOSE)
             case events.LineTaken():
                 self.announces_lines, self.untaken = True, False
+                self._follow_run(self.run is not None and self.run.begun)
                 if self.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE):
                     self._count_command(by_agent=self.entered_by == "agent")
                 self._fire(Trigger.ENTER)
@@ -151,9 +158,12 @@ class ShellState:
                 self._agent_typed(event)
             case events.Secret():
                 self._typed(event, event.line_end, InputLine(exact=event.line_end != "none"))
+                self._follow_run(event.line_end == "enter")
             case events.HumanTyped():
                 line = InputLine(exact=not event.half_line, owner="human", at_shell=event.at_shell)
                 self._typed(event, event.line_end, line)
+                self.line_erased = event.erased
+                self._follow_run(event.line_end == "enter" or event.at_shell)
                 if event.line_end == "enter" and event.at_shell:
                     self.untaken = self.phase is Phase.OTHER_PROGRAM
                     self._count_command(by_agent=False)
@@ -180,6 +190,9 @@ class ShellState:
                 self._fire(Trigger.LOSE)
             case events.Gap():
                 self.run, self.typed_since_run = self.run and self.run._replace(gap=True), True
+                self.entry_lost = True
+                if self.untaken or not self.line.is_empty:  # any part of it may not have arrived
+                    self.line = self.line._replace(exact=False)
             case events.Closed():
                 self._fire(Trigger.CLOSE)
 
@@ -246,6 +259,9 @@ class ShellState:
         run, prompted = self.run, [events.Prompted(shell)]
         if not run:  # a line editor may redraw its prompt, marker and all
             return [] if self.phase in (Phase.AT_PROMPT, Phase.GREETING) else [*prompted]
+        if run.begun and run.gap and run.followed:
+            lost = DaemonLost("the command's end was lost, and the shell has gone on since", _CHECK_HINT)
+            return [*self.end_run(lost), *prompted]
         if run.begun:  # the shell abandoned the line, or it was a person's and has no end marker
             return [*self.end_run(status), *prompted]
         if not self.typed_since_run:
@@ -262,6 +278,8 @@ class ShellState:
     def _prompted(self, offset: int) -> None:
         if not self.line.is_empty and not self.line.at_shell:  # the program may have read any part of it
             self.line = self.line._replace(text="", exact=False)
+        if self.typed_since_run:  # dash runs a line that was typed ahead, and gives no sign of it
+            self.stamps = {}
         self.last_line, self.marks_prompts, self.untaken, self.prompt_offset = None, True, False, offset
         self._fire(Trigger.PROMPT)
 
@@ -282,10 +300,12 @@ class ShellState:
         self._fire(trigger)
 
     def _agent_typed(self, event: events.Input) -> None:
-        line, entered = self.line._replace(owner="agent", at_shell=event.at_shell).after(event.text)
+        at_shell = event.at_shell or event.caller == OURSELVES  # we press Enter only at a prompt
+        line, entered = self.line._replace(owner="agent", at_shell=at_shell).after(event.text)
         approval = self.last_approval if event.caller == OURSELVES else event.approval
         self._typed(event, line_end_of(event.text), line)
         self.last_approval = approval
+        self._follow_run(event.caller != OURSELVES and (bool(entered) or event.at_shell))
         if event.at_shell and not all(each.is_empty for each in entered):
             self.last_line = entered[-1].text
             self._count_command(by_agent=True)
@@ -295,8 +315,14 @@ class ShellState:
         self.typed_since_run, self.last_approval, self.input_offset = True, None, event.offset
         if line_end != "none":
             self.entered_by, self.untaken = line.owner, False
-            self.typed_ahead = line_end == "enter" and self.phase is not Phase.AT_PROMPT
+            self.entries, self.entry_lost = self.entries + 1, False
+            is_behind = self.phase is not Phase.AT_PROMPT or (self.typed_ahead and not line.at_shell)
+            self.typed_ahead = line_end == "enter" and is_behind
             self._fire(Trigger.ENTER)
+
+    def _follow_run(self, is_followed: bool) -> None:
+        if self.run and is_followed:
+            self.run = self.run._replace(followed=True)
 
     def _count_command(self, *, by_agent: bool) -> None:
         self.commands += 1

@@ -188,6 +188,8 @@ async def _start(call: Call, approval: Approval, verb: str, fields: dict[str, An
     starting = call.services.approvals.starting
     starting[approval.id] = call.services.shielded.run(start())
     starting[approval.id].add_done_callback(lambda _: starting.pop(approval.id))
+    # Its error is for whoever approved. If they have gone, asyncio would log it as a fault of ours.
+    starting[approval.id].add_done_callback(lambda start: start.cancelled() or start.exception())
     await asyncio.shield(starting[approval.id])
 
 

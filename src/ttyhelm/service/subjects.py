@@ -217,6 +217,7 @@ def _typing(
     line = session.input_line(view)
     _, entered = line.after(keys)
     text = "\n".join(each.text for each in entered if each.exact)
+    entries = (session.state.entries,)  # any of them may have been a `cd` in a shell that we do not know
     if not line.at_shell:
         program = _typing_into_program(session)
         approval = call.services.approvals.find(call.caller, program.key)
@@ -225,16 +226,15 @@ def _typing(
         # A line that the program leaves unread goes to the shell. A password must not show in a request.
         is_judged = not view.alt_screen and not asks_for_password(view)
         objections = [call.verdicts.of(each.objections, text, site) for each in policies if is_judged]
-        return PolicySubject(text, strictest(objections), program.host, session)
+        return PolicySubject(text, strictest(objections), program.host, session, moment=entries)
     if not all(each.exact for each in entered) or any(map(expands_history, text.split("\n"))):
         unknown = Verdict("ask", "the line was edited or recalled, so its text cannot be known")
         moment = session.state.input_offset, line.text
         return _in_session(call, session, f"{keys!r} after: {view.line}", [unknown], moment=moment)
-    return (
-        _in_session(call, session, text, [call.verdicts.of(each.judge, text, site) for each in policies])
-        if entered
-        else None
-    )
+    if not entered:
+        return None
+    verdicts = [call.verdicts.of(each.judge, text, site) for each in policies]
+    return _in_session(call, session, text, verdicts, moment=entries)
 
 
 def _typing_into_program(session: Session) -> PolicySubject:

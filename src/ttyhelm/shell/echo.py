@@ -58,11 +58,14 @@ def command_in(echo: str, prompt: str, typed: Sequence[str | None], ahead: str =
         shown = echo.rpartition(prompt)[2]
     else:
         shown = _PROMPT.sub("", echo.rstrip("\n").rpartition("\n")[2])
-    squeezed = "".join((ahead + shown).split())
+    known, rest = [], "".join((ahead + shown).split())
     start = ahead.rpartition("\n")[2]
     if start.strip() and start.split()[0] not in shown:
         shown = start + shown
-    known = [line for line in typed if line and "".join(line.split()) in squeezed]
+    for line in filter(None, typed):  # each needs an echo of its own: a later one may only be typed ahead
+        if (squeezed := "".join(line.split())) in rest:
+            known.append(line)
+            rest = rest.partition(squeezed)[2] if squeezed else rest
     return ("\n".join(known) if known and None not in typed else shown.replace("\n> ", "\n")).strip()
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from ttyhelm.api.results import CallerKind
 
-CTRL_C = "\x03"
+CTRL_C, CTRL_U = "\x03", "\x15"
 _KEY = re.compile(
     r"""\x1b\[200~(?P<paste>.*?)\x1b\[201~
       | [\r\n](?P<lines>(?:[^\0-\x08\n-\x1f\x7f]*+[\r\n])++)  # Enter, then whole lines with no editing keys
       | \x1b(?:\[[ -?]*[@-~]|O[A-Za-z]) | [^\0-\x1f\x7f]+ | .""",
     re.DOTALL | re.VERBOSE,
 )
-_KILL_LINE, _END_OF_INPUT, _ENTER_AND_RECALL, _EDIT_AND_RUN = "\x15", "\x04", "\x0f", "\x05"
+_END_OF_INPUT, _ENTER_AND_RECALL, _EDIT_AND_RUN = "\x04", "\x0f", "\x05"
 # Redraw, flow control, signals that a line editor ignores, and reports of the window's focus.
 _HARMLESS = {*"\x0c\x11\x13\x1a\x1c", "\x1b[I", "\x1b[O"}
 _REMEMBERED_CHARACTERS = 8192
@@ -49,7 +49,7 @@ class InputLine(NamedTuple):
             elif key in ("\r", "\n", _ENTER_AND_RECALL) or (key == _EDIT_AND_RUN and not exact):
                 entered.append(self._replace(text=text, exact=exact))
                 text, exact = "", key in "\r\n"
-            elif key == CTRL_C or (key == _KILL_LINE and exact):
+            elif key == CTRL_C or (key == CTRL_U and exact):
                 text, exact = "", True
             elif key in ("\x7f", "\b"):
                 text = text[:-1]
