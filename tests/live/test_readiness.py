@@ -1,0 +1,118 @@
+"""Whether a command may be typed. Each row is named for what real shells have taught us."""
+
+import pytest
+
+from tests.support.views import BASH, DASH, SSH, Look, job
+from ttyhelm.live import readiness
+from ttyhelm.live.readiness import Move
+from ttyhelm.live.state import OpenRun, Phase, ShellContext, ShellState
+from ttyhelm.shell.input_line import InputLine
+
+TYPE, WAIT, BUSY, CHANGED = Move.TYPE, Move.WAIT, Move.BUSY, Move.SHELL_CHANGED
+RUN, BY_HAND = OpenRun(1, "s.1", False, False, True), OpenRun(1, "s.1", True, False, True)
+PYTHON, SLEEP = job("python"), job("sleep 9", reading=False)
+
+
+def ours(phase=Phase.AT_PROMPT, **rest):
+    return ShellState(phase, ShellContext("s"), **rest)
+
+
+def typed(phase=Phase.AT_PROMPT, **rest):
+    """Keys have come since our own last line."""
+    return ours(phase, typed_since_run=True, **rest)
+
+
+def table(rows):
+    return pytest.mark.parametrize(("state", "look", "expected"), rows.values(), ids=list(rows))
+
+
+# fmt: off
+@table({
+    "a marked prompt is free, whatever it looks like": (ours(), Look("odd"), TYPE),
+    "a line typed before the editor is up is echoed twice":
+        (ours(), Look(prompt_drawn=False, since_prompt=0), WAIT),
+    "a prompt's text may never come": (ours(), Look(prompt_drawn=False), TYPE),
+    "a prompt may call a program of its own": (ours(), Look(group=7, job=SLEEP), TYPE),
+    "a slow prompt is waited for": (ours(Phase.PROMPT_DUE), Look(since_run=1), WAIT),
+    "a command may have removed the prompt's marker": (ours(Phase.PROMPT_DUE), Look(), TYPE),
+    "and it is not waited for a second time":
+        (ours(Phase.PROMPT_DUE, marks_prompts=False), Look(since_run=1), TYPE),
+    "a second line that was typed ahead shows itself soon": (typed(), Look(quiet_for=0, since_input=0), WAIT),
+    "dash and ash give no sign of taking a line, so Enter draws one":
+        (typed(typed_ahead=True), Look(), Move.PRESS_ENTER),
+    "dash may be running what was typed ahead": (typed(typed_ahead=True), Look(""), BUSY),
+    "the kernel can say that dash is not": (typed(typed_ahead=True), Look(job=DASH), TYPE),
+    "or that it is": (typed(typed_ahead=True), Look(group=7, job=SLEEP), BUSY),
+    "bash and zsh would have marked that line": (typed(typed_ahead=True, announces_lines=True), Look(), TYPE),
+    "another shell has the terminal": (typed(), Look(group=7, job=BASH), CHANGED),
+    "half a line at the prompt": (typed(line=InputLine("ec", at_shell=True)), Look(job=BASH), BUSY),
+    "a person's keys that a program left": (typed(line=InputLine(exact=False, owner="human")), Look(), BUSY),
+    "an agent's keys that a program left are erased": (typed(line=InputLine(exact=False)), Look(), TYPE),
+    "a cd by hand gets a moment": (typed(Phase.OTHER_PROGRAM), Look("", since_input=1), WAIT),
+    "keys typed during a run reach the shell only as it ends":
+        (typed(Phase.PROMPT_DUE), Look("", since_run=1), WAIT),
+    "sourcing .bashrc takes our hook away": (typed(Phase.OTHER_PROGRAM), Look(job=BASH), TYPE),
+    "also when a person did it": (typed(Phase.RUNNING, run=BY_HAND), Look(job=BASH), TYPE),
+    "dash at a prompt cannot be told from its read": (typed(Phase.OTHER_PROGRAM), Look(job=DASH), BUSY),
+    "nor can a far shell from a program": (typed(Phase.OTHER_PROGRAM), Look(job=SSH), BUSY),
+    "a run may be `read -e -p '$ '`": (ours(Phase.RUNNING, run=RUN), Look(job=BASH), BUSY),
+    "our shell has left": (ours(Phase.DISCONNECTED), Look(), CHANGED),
+    "but its last run is still to end": (ours(Phase.DISCONNECTED, run=RUN), Look(), BUSY),
+})
+def test_a_shell_with_our_helpers(state, look, expected):
+    assert readiness.known_shell(state, look, prompt_has_text=True) is expected
+
+
+def test_a_prompt_that_had_no_text_last_time_is_not_waited_for():
+    look = Look("", prompt_drawn=False, since_prompt=0)
+    assert readiness.known_shell(ours(), look, prompt_has_text=False) is TYPE
+
+
+NEW, TOUCHED = ShellState(), ShellState(typed_since_run=True)
+
+
+@table({
+    "the kernel sees a line editor": (NEW, Look("odd", BASH, quiet_for=0), TYPE),
+    "zsh and bash turn pasting on once they read": (NEW, Look(paste_mode=True, quiet_for=0), TYPE),
+    "dash's and ash's prompts must stand a moment": (NEW, Look(quiet_for=0), WAIT),
+    "and are then believed": (NEW, Look(quiet_for=0.03), TYPE),
+    "after keys they must stand longer": (TOUCHED, Look(quiet_for=0.03, since_input=0.03), WAIT),
+    "a start-up file is still running": (NEW, Look(job=job("bash", is_shell=True, reading=False)), WAIT),
+    "an odd prompt needs a second of quiet": (NEW, Look("odd", quiet_for=0.5), WAIT),
+    "and then passes": (NEW, Look("odd"), TYPE),
+    "unless keys may have started something": (TOUCHED, Look("odd"), BUSY),
+    "an empty prompt, on the kernel's word": (NEW, Look("", DASH), TYPE),
+    "ssh is still connecting": (NEW, Look("", SSH), WAIT),
+    "a login asks": (NEW, Look("Password: ", login_pending=True), Move.LOGIN_REQUIRED),
+    "its answer is being checked": (TOUCHED, Look("Password: ", login_pending=True, quiet_for=0.5,
+                                                  since_input=0.5), WAIT),
+    "a start-up file asks": (NEW, Look("Update? [Y/n] "), BUSY),
+    "a far REPL": (NEW, Look(">>> "), BUSY),
+    "a program whose prompt is like a shell's": (NEW, Look(job=PYTHON), BUSY),
+    "tmux's status line never lets it settle": (NEW, Look(alt_screen=True, quiet_for=0.1), BUSY),
+})
+def test_what_may_be_a_shell(state, look, expected):
+    assert readiness.new_shell(state, look, vouched=False) is expected
+
+
+@table({
+    "an odd prompt after keys": (TOUCHED, Look("odd"), TYPE),
+    "a shell under a name that we do not know": (TOUCHED, Look(job=job("mysh")), TYPE),
+    "but never a question": (TOUCHED, Look("Password: "), BUSY),
+    "nor a program that is not reading": (ours(Phase.RUNNING, run=RUN), Look("", SLEEP), BUSY),
+})
+def test_what_the_caller_says_is_a_shell(state, look, expected):
+    assert readiness.new_shell(state, look, vouched=True) is expected
+
+
+@table({
+    "a prompt": (NEW, Look(), TYPE),
+    "a run is open": (ShellState(run=RUN), Look(), BUSY),
+    "it was just interrupted": (ShellState(run=RUN, typed_since_run=True), Look(since_input=0), WAIT),
+    "the terminal was replaced": (ShellState(Phase.DISCONNECTED, commands=1), Look(), CHANGED),
+    "before anything had run in it": (ShellState(Phase.DISCONNECTED), Look(), TYPE),
+    "no greeting would warn us of tmux": (NEW, Look(job=BASH, alt_screen=True), BUSY),
+})
+def test_a_shell_that_gets_no_helpers(state, look, expected):
+    assert readiness.verbatim_shell(state, look, vouched=False) is expected
+# fmt: on

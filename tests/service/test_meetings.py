@@ -1,0 +1,174 @@
+"""Places where features meet, each as a short story at a simulated shell. The promises are checked too."""
+
+import asyncio
+
+import pytest
+
+from tests.support.random_use import play_story
+from tests.support.simulated_shell import CTRL_U
+
+LOCAL_BASH, REMOTE_BASH, LOCAL_DASH, REMOTE_DASH = range(4)  # a seed chooses the kind of shell
+
+
+@pytest.fixture
+def tell(tmp_path):
+    return lambda kind, script: play_story(tmp_path, kind, script)
+
+
+def run(story, command, **options):
+    return story.request(story.agents[0], "RunCommand", command=command, **options)
+
+
+def send(story, text, enter=True):
+    return story.request(story.agents[0], "SendText", text=text, enter=enter)
+
+
+async def until_phase(story, name):
+    while story.daemon.session.state.phase.name != name:
+        await asyncio.sleep(0.0001)
+
+
+async def crash_and_lose(story, wire, seconds):
+    """The daemon dies, and all that the wire has taken after that many seconds is lost."""
+    await story.daemon.crash()
+    await asyncio.sleep(seconds)
+    wire.pieces.clear()
+    await story.daemon.start()
+
+
+def test_keys_that_follow_a_command_at_once_are_for_its_program(tell):
+    async def script(story):
+        await run(story, "cd /a")
+        run(story, "asks t90 5 0")
+        await until_phase(story, "TYPED")
+        assert "type into asks" in (await send(story, "work t91 0 0")).message
+
+    tell(REMOTE_BASH, script)
+
+
+def test_approved_keys_are_not_typed_into_the_shell_that_an_unknown_one_leaves(tell):
+    async def script(story):
+        await run(story, "nest", timeout=1)
+        await send(story, "work t91 1 0")
+        held = await send(story, "wipe t90 0 0")  # the inner shell's prompt is still on the screen
+        await asyncio.sleep(0.5)
+        story.person_types("exit\r")
+        await asyncio.sleep(10)
+        assert (await story.approve(held.id)).code == "shell_changed"
+
+    tell(LOCAL_BASH, script)
+
+
+def test_a_cd_that_dash_had_typed_ahead_makes_an_approval_stale(tell):
+    async def script(story):
+        await run(story, "cd /a")
+        await asyncio.sleep(1)
+        held = await run(story, "wipe t90 0 0")
+        await run(story, "work t91 0 0")
+        await asyncio.sleep(1)
+        run(story, "wipe t90 0 0")
+        await until_phase(story, "GREETING")
+        story.person_types("cd /b\r")
+        await asyncio.sleep(10)
+        assert (await story.approve(held.id)).code == "shell_changed"
+
+    tell(LOCAL_DASH, script)
+
+
+@pytest.mark.parametrize("kind", [LOCAL_BASH, LOCAL_DASH])
+def test_a_run_whose_end_was_lost_does_not_get_the_next_commands_status(tell, kind):
+    async def script(story):
+        await run(story, "work t90 1 7", timeout=0.5)
+        await crash_and_lose(story, story.line.output, 2)
+        story.person_types("mine t91 0 0\r")
+        assert (await story.request(story.agents[0], "WaitDone")).code == "daemon_lost"
+
+    tell(kind, script)
+
+
+def test_half_a_line_that_a_crash_may_have_lost_is_not_judged_as_if_it_stood(tell):
+    async def script(story):
+        await run(story, "cd /a")
+        await asyncio.sleep(1)
+        await send(story, "echo ", enter=False)
+        await crash_and_lose(story, story.line.input, 0)
+        assert "cannot be known" in (await send(story, "ruin t90 0 0")).message
+        await story.request(story.agents[0], "Interrupt")
+
+    tell(REMOTE_BASH, script)
+
+
+def test_a_command_whose_echo_was_lost_is_not_logged_under_another_name(tell):
+    async def script(story):
+        await run(story, "cd /a")
+        await asyncio.sleep(1)
+        story.person_types("mine t90 0 3\r")
+        await story.daemon.crash()
+        await asyncio.sleep(1)
+        due, echo = story.line.output.pieces[0]
+        story.line.output.pieces[0] = due, echo[5:]
+        await story.daemon.start()
+
+    assert not tell(LOCAL_BASH, script)["by_hand done"]
+
+
+@pytest.mark.parametrize("crashes_after", [False, True])
+def test_a_half_line_from_before_a_restart_can_be_erased(tell, crashes_after):
+    async def script(story):
+        await run(story, "cd /a")
+        await asyncio.sleep(1)
+        story.person_types("mine")
+        await story.restart()
+        story.person_types(CTRL_U)
+        await asyncio.sleep(0.01)
+        if crashes_after:
+            await crash_and_lose(story, story.line.input, 0)
+        await asyncio.sleep(10)
+        assert (await run(story, "work t90 0 4")).exit_code == 4
+
+    tell(LOCAL_DASH, script)
+
+
+def test_a_half_line_whose_echo_went_with_ours_still_stands(tell):
+    async def script(story):
+        run(story, "work t90 0 0")
+        await until_phase(story, "GREETING")
+        story.person_types("mine")
+        await asyncio.sleep(10)
+        assert (await run(story, "work t91 0 0")).code == "held_by_human"
+
+    tell(LOCAL_DASH, script)
+
+
+@pytest.mark.parametrize("kind", [LOCAL_DASH, REMOTE_DASH])
+def test_a_persons_line_does_not_get_the_status_of_one_that_dash_had_typed_ahead(tell, kind):
+    async def script(story):
+        await run(story, "work t90 1 0", timeout=0.5)
+        story.person_types("mine t91 5 1\r")
+        await asyncio.sleep(2)
+        story.person_types("mine t92 0 2\r")
+
+    tell(kind, script)
+
+
+@pytest.mark.parametrize("kind", [LOCAL_DASH, REMOTE_DASH])
+def test_a_half_line_that_dash_holds_unseen_still_stands(tell, kind):
+    async def script(story):
+        await run(story, "cd /a")
+        await asyncio.sleep(1)
+        story.person_types("mine t90 1 0\r")
+        story.person_types("mine")
+        await asyncio.sleep(10)
+        assert (await run(story, "work t91 0 0")).code == "held_by_human"
+
+    tell(kind, script)
+
+
+def test_a_shell_that_dash_had_typed_ahead_is_adopted_at_the_first_try(tell):
+    async def script(story):
+        await run(story, "work t90 1 0", timeout=0.5)
+        story.person_types("nest\r")
+        await asyncio.sleep(10)
+        assert (await run(story, "work t91 0 4", adopt_shell=True)).exit_code == 4
+
+    tell(REMOTE_DASH, script)
