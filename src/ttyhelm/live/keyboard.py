@@ -171,10 +171,10 @@ class Keyboard:
         entered, self._entered = self._entered * is_at_this_prompt, []
         command = command_in(self._shown(since, console.offset), self._prompt, entered, ahead)
         # dash's only sign of taking a line is a newline, and that may be something else's, such as Ctrl-C's.
-        is_early = (
-            not self._state.announces_lines and entered and entered[0] and entered[0].strip() not in command
-        )
-        return "" if is_early else events.storable(command)
+        if not self._state.announces_lines and entered and (entered[0] or "").strip() not in command:
+            self._entered = entered
+            return ""
+        return events.storable(command)
 
     def _shown(self, start: int, end: int, then: bytes = b"") -> str:
         _, output = self._console.journal.output.read(max(start, end - _ECHO_BYTES), end)
