@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import sys
 import uuid
 from collections import Counter
 from unittest import mock
@@ -13,7 +14,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("tests.support", "tests.e2e.cases")
 
 import ttyhelm  # noqa: E402
-from tests.support.cli import Wt, shared_daemon  # noqa: E402
+from tests.support.cli import AS_MACOS, Wt, shared_daemon  # noqa: E402
 from tests.support.programs import SHELLS, require, shells_among  # noqa: E402
 from tests.support.terminal import Terminal  # noqa: E402
 from tests.support.ttyd import serve_ttyd  # noqa: E402
@@ -27,7 +28,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--macos", action="store_true", help="put the daemon's macOS side in force")
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "kernel: it needs what only Linux tells about a process")
     config.addinivalue_line("markers", "own_daemon: the test gets a new WT_HOME, not its worker's shared one")
     config.addinivalue_line("markers", "needs(*programs): without them it is skipped, or in CI fails")
     # Started with `&` or nohup, we ignore these, and so would the clients that tests send them to.
@@ -36,6 +42,8 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("kernel") and (item.config.getoption("macos") or sys.platform != "linux"):
+        pytest.skip("only Linux tells what a process waits for")
     for mark in item.iter_markers("needs"):
         require(*mark.args)
     if hasattr(item, "callspec"):
@@ -64,6 +72,8 @@ def wt(request, tmp_path, shared_wt_home):
     """Runs `wt` as a new user in an empty workspace. The Python API gets the same surroundings."""
     own_daemon = request.node.get_closest_marker("own_daemon")
     wt = Wt.fresh(tmp_path, tmp_path / "wt" if own_daemon else shared_wt_home)
+    if request.config.getoption("macos"):
+        wt = wt.with_env(**AS_MACOS)
     with mock.patch.dict(os.environ, wt.env, clear=True), contextlib.chdir(wt.cwd):
         yield wt
         wt.end_clients()

@@ -9,6 +9,7 @@ import pytest
 import trustme
 
 import ttyhelm
+from tests.support.cli import AS_MACOS
 
 
 @pytest.fixture
@@ -70,6 +71,16 @@ def test_ca_and_proxy_are_the_callers_and_not_the_daemons(wt, tls_url, proxy):
     first.with_env(NO_PROXY="example.com, 127.0.0.1").ok("session", "start", "-s", "around", tls_url)
     assert proxy.asked == []
     assert wt.files_holding("proxy-secret") == []
+
+
+@pytest.mark.own_daemon
+def test_off_linux_the_roots_are_the_systems_unless_a_ca_is_named(wt, tls_url):
+    trustme.CA().cert_pem.write_to_path(wt.cwd / "other.pem")
+    # On Linux truststore reads this variable, which so stands in for the Keychain.
+    wt.with_env(**AS_MACOS, SSL_CERT_FILE=str(wt.cwd / "ca.pem")).ok("run", "true")
+    wt.ok("session", "start", "-s", "company", tls_url)
+    error = wt.with_env(SSL_CERT_FILE="other.pem").error("session", "start", "-s", "named", tls_url)
+    assert "not trusted" in error["message"]
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ def each_of(waiters):
     return [pytest.param(name, marks=marks.get(name, ())) for name in waiters]
 
 
+@pytest.mark.kernel
 @pytest.mark.parametrize("waiter", each_of(PROMPTS | SILENT_READERS))
 def test_the_kernel_tells_locally(term, waiter):
     result = term.run((PROMPTS | SILENT_READERS)[waiter], until_input=True, timeout=30)

@@ -1,8 +1,12 @@
 """The far side of `wsh -- COMMAND`, on a real terminal."""
 
+import os
+import subprocess
+
 import pexpect
 import pytest
 
+from tests.support.programs import program
 from ttyhelm.shell import pipes
 
 DATA = bytes(range(250)) * 9
@@ -19,3 +23,33 @@ def test_input_that_has_lost_a_line_is_not_passed_on(tmp_path, lost_line):
         far.expect(pexpect.EOF)
     outcome = b"<b0:>" in far.before, (tmp_path / "got").read_bytes()
     assert outcome == ((True, b"") if lost_line else (False, DATA))
+
+
+SPLIT_WRITES = """
+#include <sys/syscall.h>
+#include <unistd.h>
+ssize_t write(int to, const void *data, size_t size) {
+    size_t piece = isatty(to) ? 100 : 512;
+    if (size > piece) usleep(100);
+    return syscall(SYS_write, to, data, size > piece ? piece : size);
+}
+"""
+
+
+def test_streams_stay_apart_where_long_writes_are_split_as_on_macos(tmp_path):
+    (tmp_path / "split.c").write_text(SPLIT_WRITES)
+    subprocess.run(
+        [program("gcc"), "-shared", "-fPIC", "-o", "split.so", "split.c"], cwd=tmp_path, check=True
+    )
+    (tmp_path / "uname").write_text("#!/bin/sh\necho Darwin\n")
+    (tmp_path / "uname").chmod(0o755)
+    (tmp_path / "sh").symlink_to(program("dash"))  # bash writes through stdio, past the stand-in
+    (tmp_path / "data").write_bytes(data := DATA * 50)
+    env = {"PATH": f"{tmp_path}:{os.defpath}", "LD_PRELOAD": str(tmp_path / "split.so")}
+    line = pipes.command_line("cat data & cat data >&2; wait")
+    with pexpect.spawn("/bin/sh", ["-c", line], cwd=tmp_path, env=env, timeout=20) as far:
+        far.expect_exact("<r0:>")
+        far.send(pipes.END_OF_INPUT)
+        far.expect(pexpect.EOF)
+    frames = pipes.FrameReader().feed(far.before)
+    assert [b"".join(each.data for each in frames if each.kind == kind) for kind in "oe"] == [data, data]

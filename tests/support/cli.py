@@ -13,6 +13,7 @@ from tests.support.programs import PATH, SCRIPTS, program
 from tests.support.waiting import PATIENCE_S
 
 PROMPT = "ready>"
+AS_MACOS = {"PYTHONPATH": str(Path(__file__).with_name("macos"))}  # for whoever starts a daemon
 
 
 @dataclass(frozen=True)

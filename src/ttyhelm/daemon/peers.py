@@ -16,6 +16,7 @@ from ttyhelm.policy.caller import Caller
 from ttyhelm.service.dispatcher import parse
 from ttyhelm.service.registry import Registry
 from ttyhelm.transports.process_tree import SESSION_VARIABLE
+from ttyhelm.transports.system import system
 
 _SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # macOS
 
@@ -72,6 +73,6 @@ def _session_around(pid: int, registry: Registry) -> Session | None:
         while (ancestor := psutil.Process(ancestor).ppid()) > 1:
             if ancestor in by_leader:
                 return by_leader[ancestor]
-        marked = psutil.Process(pid).environ().get(SESSION_VARIABLE)
+        marked = (system.environment(psutil.Process(pid)) or {}).get(SESSION_VARIABLE)
         return next((each for each in by_leader.values() if each.header.id == marked), None)
     return None

@@ -119,7 +119,7 @@ async def _look_for_lost_prompt(session: Session) -> None:
             return False
         view = session.view()
         return not view.alt_screen and (
-            not view.program or (view.program.is_shell and bool(view.program.reading))
+            not view.program or (view.program.is_shell and view.program.reading is not False)
         )
 
     if state.run and await seems_over() and prompt_kind(session.view().line) != "shell":

@@ -90,7 +90,7 @@ class RunOutput:
     def _judge(self) -> Judgement:
         view, run = View(self._console), self._run
         only_reads = run.command.split()[:1] == ["read"] and self._console.offset == run.start
-        if only_reads and view.quiet_for >= SURE_S and not view.job:  # it shows nothing to judge by
+        if only_reads and view.quiet_for >= SURE_S and _may_be_in_shell(view):  # nothing shows
             return Judgement("reading", inferred=True)
         return judge(view)
 
@@ -113,3 +113,8 @@ class RunOutput:
             host=run.context.host,
             user=run.context.user,
         )
+
+
+def _may_be_in_shell(view: View) -> bool:
+    """Whether the shell itself may be reading, where the kernel does not say."""
+    return not view.job or (view.job.is_shell and view.reading is None)

@@ -32,6 +32,7 @@ CTRL_C = b"\x03"
 INTERRUPT_S = 2.0
 _FORKING_S = 0.3
 _SECRET_WAIT_S = 2.0
+_SECRET_READ_S = 0.5
 _SHORTEST_MASKED = 3  # of what was not declared a secret: masking each `y` would garble the output
 
 
@@ -168,11 +169,25 @@ class Session:
                 raise BadRequest("nothing is asking for a secret, so it was not typed", hint)
             await console.changed.wait(time.monotonic() + _SECRET_WAIT_S / 20)
             console.check_live()
+        is_guess = not self.view().reading
         self._admit_keys(caller)
         console.hide([line for line in keys.split(b"\r") if line])
         keys += b"\r" * enter
         console.record(events.Secret(caller.id, "enter" if keys.endswith(b"\r") else "none"))
         console.write(keys)
+        if is_guess:
+            await self._take_back_if_unread()
+
+    async def _take_back_if_unread(self) -> None:
+        """Removes a secret that only seemed to be asked for, before the shell comes to read and run it."""
+        transport, give_up = self.console.transport, time.monotonic() + _SECRET_READ_S
+        while time.monotonic() < give_up:
+            await asyncio.sleep(_SECRET_READ_S / 25)
+            if not transport.has_unread_input():
+                return
+        transport.discard_unread_input()
+        hint = "look with " + step("snapshot") + ", and send it at its prompt"
+        raise BadRequest("nothing read the secret, so it was taken back", hint)
 
     def human_typed(self, keys: bytes, by: str) -> None:
         """Types the keys of someone who is looking at the terminal. They are never recorded."""

@@ -141,6 +141,14 @@ class Transport(ABC):
         """Whether it is known that what is typed now will not be echoed."""
         return False
 
+    def has_unread_input(self) -> bool:
+        """Whether it is known that something typed still lies in the terminal."""
+        return False
+
+    def discard_unread_input(self) -> None:
+        """Takes back what `has_unread_input` found."""
+        raise NotImplementedError
+
     def foreground_group(self) -> int | None:
         """Changes whenever another job takes a local terminal. Far cheaper than `foreground`."""
         return None

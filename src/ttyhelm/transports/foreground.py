@@ -4,24 +4,33 @@ import os
 import re
 import select
 import shlex
-import sys
 import termios
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
 from ttyhelm.transports.base import Foreground
 from ttyhelm.transports.ssh_leader import unwrap
+from ttyhelm.transports.system import system
+from ttyhelm.transports.system.base import Job
 
-SHELLS = {"ash", "bash", "dash", "fish", "ksh", "mksh", "sh", "zsh"}
+SHELLS = {"ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"}
 REMOTE_RELAYS = {"docker", "kubectl", "mosh", "mosh-client", "oc", "podman", "ssh", "telnet", "tsh", "wsh"}
 RELAYS = REMOTE_RELAYS | {"doas", "screen", "script", "su", "sudo", "tmux"}
 
-_POLLING = re.compile("poll|select|^0?$")  # the kernel function that a thread sleeps in; 0 if it won't say
-_SURELY_POLLING = re.compile("poll|select")  # 0 is also what a shell shows just as it waits for a child
-_EPOLL = re.compile("ep_poll|epoll")
 _SCRIPT_OPTION = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*")
+
+
+class _Member(NamedTuple):
+    """A process of the job that holds the terminal."""
+
+    started: float
+    process: psutil.Process
+    parent: int
+    command: list[str]
+    is_hidden: bool  # only its name is known
 
 
 def inspect_foreground(master: int, tty: str) -> Foreground | None:
@@ -33,26 +42,18 @@ def inspect_foreground(master: int, tty: str) -> Foreground | None:
     members = _members(group)
     if not members:
         return None
-    commands = list(members.values())
-    is_relay = any(program_name(command) in RELAYS for command in commands)
-    is_shell = is_interactive_shell(commands[-1])
+    names = {program_name(each.command) for each in members}
+    is_relay = bool(names & RELAYS) or any(each.is_hidden for each in members)
     line_editing = not local_modes & termios.ICANON
-    reading: bool | None = None
-    if _has_blocked_reader(tty):
-        reading = True
-    elif not any(_may_be_polling(process, tty) for process in members):
-        reading = False
-    elif not is_relay and (
-        line_editing or (is_shell and any(_may_be_polling(each, tty, _SURELY_POLLING) for each in members))
-    ):
-        reading = True
+    is_shell = _is_held_by_shell(members, tty)
+    job = Job(tty, [each.process for each in members], is_shell, is_relay, line_editing)
     return Foreground(
-        command=shlex.join(commands[0]),
+        command=shlex.join(members[0].command),
         is_shell=is_shell,
         is_relay=is_relay,
-        is_remote=any(program_name(command) in REMOTE_RELAYS for command in commands),
+        is_remote=bool(names & REMOTE_RELAYS),
         line_editing=line_editing,
-        reading=reading,
+        reading=system.is_reading(job),
     )
 
 
@@ -69,14 +70,35 @@ def program_name(command: list[str]) -> str:
     return Path(command[0]).name.lstrip("-")
 
 
-def _members(group: int) -> dict[psutil.Process, list[str]]:
-    """The processes of a job, oldest first, with their command lines."""
-    members = {}
+def _members(group: int) -> list[_Member]:
+    """The processes of a job, oldest first."""
+    members = []
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):
-            if os.getpgid(pid) == group and (command := (process := psutil.Process(pid)).cmdline()):
-                members[process] = unwrap(command)
-    return members
+            if os.getpgid(pid) != group:
+                continue
+            if (command := system.command_line(process := psutil.Process(pid))) != []:  # else it has ended
+                shown = unwrap(command) if command else [system.name(process)]
+                members.append(_Member(process.create_time(), process, process.ppid(), shown, not command))
+    return sorted(members, key=lambda each: each.started)
+
+
+def _is_held_by_shell(members: list[_Member], tty: str) -> bool:
+    """Whether the job has an interactive shell, with no program under it that may be using the terminal.
+
+    What a shell starts without job control shares its group: a question in its start-up file, but also a
+    helper in the background, such as the one that makes fish's completions.
+    """
+    shell = next((each for each in reversed(members) if is_interactive_shell(each.command)), None)
+    if not shell:
+        return False
+    family = {shell.process.pid}
+    for each in members:
+        if each.parent in family:
+            if system.can_read(each.process, tty) is not False:
+                return False
+            family.add(each.process.pid)
+    return True
 
 
 def is_interactive_shell(command: list[str]) -> bool:
@@ -100,50 +122,3 @@ def _is_hidden(master: int) -> bool:
     except OSError as error:
         return isinstance(error, PermissionError)
     return False
-
-
-def _has_blocked_reader(tty: str) -> bool:
-    """A process that is blocked reading a Linux terminal holds its read lock, whoever it runs as.
-
-    An empty read takes no input, and fails only if that lock is held.
-    """
-    if sys.platform != "linux":
-        return False
-    try:
-        terminal = os.open(tty, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
-    except OSError:
-        return False
-    try:
-        os.read(terminal, 0)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    finally:
-        os.close(terminal)
-    return False
-
-
-def _may_be_polling(process: psutil.Process, tty: str, signs: re.Pattern[str] = _POLLING) -> bool:
-    try:
-        if process.status() != psutil.STATUS_SLEEPING:
-            return False
-        waits = [thread.read_text() for thread in Path(f"/proc/{process.pid}/task").glob("*/wchan")]
-        if process.status() != psutil.STATUS_SLEEPING:  # it woke meanwhile, which also shows as 0
-            return False
-        polls = [wait for wait in waits if signs.search(wait)]
-        if polls and all(map(_EPOLL.search, polls)):
-            return _epoll_watches(process.pid, tty)
-        return bool(polls) or not waits
-    except (FileNotFoundError, ProcessLookupError, psutil.NoSuchProcess):
-        return False  # it closes descriptors or ends threads, so it is at work
-    except (OSError, psutil.Error):
-        return True
-
-
-def _epoll_watches(pid: int, tty: str) -> bool:
-    """Unlike select and poll, epoll shows what it waits for."""
-    descriptors = {each.name: str(each.readlink()) for each in Path(f"/proc/{pid}/fd").iterdir()}
-    epolls = [number for number, file in descriptors.items() if file == "anon_inode:[eventpoll]"]
-    listing = "".join(Path(f"/proc/{pid}/fdinfo/{number}").read_text() for number in epolls)
-    return any(
-        descriptors.get(number) in (tty, "/dev/tty") for number in re.findall(r"tfd:\s*(\d+)", listing)
-    )

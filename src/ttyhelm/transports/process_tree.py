@@ -11,6 +11,7 @@ from typing import NamedTuple
 import psutil
 
 from ttyhelm.transports.shared_ssh import carriers
+from ttyhelm.transports.system import system
 
 SESSION_VARIABLE = "TTYHELM_SESSION_ID"  # finds the processes that left both the session and their parent
 _POLL_S = 0.02
@@ -73,6 +74,12 @@ def _group(process: psutil.Process) -> int | None:
     return None
 
 
+def _session(process: psutil.Process) -> int | None:
+    with suppress(OSError):
+        return os.getsid(process.pid)
+    return None
+
+
 def _divide(processes: set[psutil.Process]) -> _Tree:
     shared = _with_descendants(found, list(processes)) if (found := carriers(processes)) else found
     return _Tree(processes - shared, shared)
@@ -89,14 +96,19 @@ def _in_session(leader: int | None) -> set[psutil.Process]:
 
 def _tree(leader: int | None, session_id: str, known: set[psutil.Process], others: Set[int]) -> _Tree:
     tree = _in_session(leader) | {process for process in known if process.is_running()}
-    everyone = []
+    everyone, hidden = [], []
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):
             if others and os.getsid(pid) in others:
                 continue
             everyone.append(process := psutil.Process(pid))
-            if process.environ().get(SESSION_VARIABLE) == session_id:
+            if (environment := system.environment(process)) is None:
+                hidden.append(process)
+            elif environment.get(SESSION_VARIABLE) == session_id:
                 tree.add(process)
+    if tree and hidden:  # a process session is joined only by birth, so one member speaks for the rest
+        sessions = set(map(_session, _with_descendants(tree, everyone))) - {None, os.getsid(0)}
+        tree.update(each for each in hidden if _session(each) in sessions)
     return _divide(_with_descendants(tree, everyone) if tree else tree)
 
 

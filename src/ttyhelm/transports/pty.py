@@ -14,6 +14,7 @@ from ttyhelm.transports.base import Foreground, Launch, Receiver, Traits, Transp
 from ttyhelm.transports.foreground import awaits_input, inspect_foreground
 from ttyhelm.transports.keeper_link import KeeperLink, Kept
 from ttyhelm.transports.process_tree import SESSION_VARIABLE, end_tree, hang_up
+from ttyhelm.transports.system.base import has_unread_input, program_side
 
 _READ_BYTES = 64 * 1024
 _GATHER_BYTES = 11 * 1024  # three reads: the program would fill the PTY and stall while we digested more
@@ -114,6 +115,13 @@ class PtyTransport(Transport):
     def hides_input(self) -> bool:
         local_modes: int = termios.tcgetattr(self._kept.master)[3] if self._open else 0
         return local_modes & (termios.ICANON | termios.ECHO) == termios.ICANON
+
+    def has_unread_input(self) -> bool:
+        return self._open and has_unread_input(self._kept.tty)
+
+    def discard_unread_input(self) -> None:
+        with suppress(OSError, termios.error), program_side(self._kept.tty) as terminal:
+            termios.tcflush(terminal, termios.TCIFLUSH)
 
     def foreground_group(self) -> int | None:
         with suppress(OSError):

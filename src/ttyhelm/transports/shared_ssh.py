@@ -5,24 +5,15 @@ or ProxyCommand helper stays behind in the job of the first client.
 """
 
 import re
-import stat
 from collections.abc import Set
 from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 
+from ttyhelm.transports.system import system
+from ttyhelm.transports.system.base import PipeEnds
+
 _MASTER_TITLE = re.compile(r"ssh: (.* \[mux\]|\[stopped mux\])")
-_PROC = Path("/proc")
-
-
-class _PipeEnds(NamedTuple):
-    """A process's pipes, by inode."""
-
-    stdin: str | None
-    read: set[str]
-    written: set[str]
 
 
 def carriers(among: Set[psutil.Process]) -> set[psutil.Process]:
@@ -30,10 +21,8 @@ def carriers(among: Set[psutil.Process]) -> set[psutil.Process]:
     masters = _masters() if among else set()
     if not masters:
         return set()
-    if not (_PROC / "self/fd").is_dir():  # only ProxyJump's helper can be told without it
-        return {each for each in among if each in masters or "-W" in _ssh_command(each)}
-    of_masters = [_pipe_ends(master) for master in masters]
-    return {each for each in among if each in masters or _is_helper(_pipe_ends(each), of_masters)}
+    of_masters = [ends for master in masters if (ends := system.pipe_ends(master))]
+    return {each for each in among if each in masters or _is_helper(each, of_masters)}
 
 
 def _masters() -> set[psutil.Process]:
@@ -46,27 +35,13 @@ def _masters() -> set[psutil.Process]:
 
 
 def _ssh_command(process: psutil.Process) -> list[str]:
-    with suppress(OSError, SystemError, psutil.Error):
-        if process.name().partition(":")[0] == "ssh":
-            return process.cmdline()
+    if system.name(process).partition(":")[0] == "ssh":
+        return system.command_line(process) or []
     return []
 
 
-def _is_helper(ends: _PipeEnds, of_masters: list[_PipeEnds]) -> bool:
+def _is_helper(process: psutil.Process, of_masters: list[PipeEnds]) -> bool:
     """A helper reads a master on stdin, and writes to it. In `a | ssh | b`, each does only one of the two."""
+    if not (ends := system.pipe_ends(process)):
+        return "-W" in _ssh_command(process)  # only ProxyJump's helper can be told without its pipes
     return any(ends.stdin in master.written and ends.written & master.read for master in of_masters)
-
-
-def _pipe_ends(process: psutil.Process) -> _PipeEnds:
-    stdin, read, written = None, set(), set()
-    with suppress(OSError):
-        for descriptor in (_PROC / f"{process.pid}/fd").iterdir():
-            with suppress(OSError):
-                if not (pipe := str(descriptor.readlink())).startswith("pipe:"):
-                    continue
-                if descriptor.lstat().st_mode & stat.S_IWUSR:
-                    written.add(pipe)
-                else:
-                    read.add(pipe)
-                    stdin = pipe if descriptor.name == "0" else stdin
-    return _PipeEnds(stdin, read, written)

@@ -3,5 +3,6 @@
 exec 2>/dev/null;
 kill -TERM -$1 $2; kill -CONT -$1 $2; sleep 0.3; kill -KILL -$1 $2; sleep 0.1;
 stty sane;
-for pid in $2; do [ -d /proc/$pid ] && { kill -0 $pid || [ ! -d /proc/$pid ] || exit; }; done;
+exists() { if [ -d /proc/self ]; then [ -d /proc/$1 ]; else ps -p $1 >/dev/null; fi; };
+for pid in $2; do exists $pid && ! kill -0 $pid && exists $pid && exit 1; done;
 exit 0

@@ -6,14 +6,16 @@ trap "stty echo" EXIT;
 trap exit INT;
 # The command may well `kill 0`.
 trap "" TERM;
-exec 3>&1;
+# A terminal may split any write, so the last dd is its only writer. A pipe keeps a short write whole:
+# up to 4,096 bytes on Linux, and 512 elsewhere, where lines are folded to fit.
 echo | base64 -w900 >/dev/null 2>&1 && w=-w900 || w=;
-# One short write is never split by another on a terminal.
+u=$(uname 2>&1);
 f() { printf "<$1:$2>" >&3; };
 # dd takes what has come so far, where base64 alone would wait for a full buffer.
 o() {
     n=0;
     while c=$(dd bs=65536 count=1 2>/dev/null | base64 $w) || exit; [ "$c" ]; do
+        [ "$u" = Linux ] || c=$(echo "$c" | fold -w480) || exit;
         for l in $c; do f $1$n $l; n=$((n+1)); done;
     done;
     f $1$n;
@@ -30,4 +32,5 @@ i() {
         esac;
     done;
 };
-i | { { (trap - TERM; exec "$0" -c "$1" 3>&-); f x$?; } 2>&1 >&4 4>&- | o e; } 4>&1 | o o
+{ i | { { (trap - TERM; exec "$0" -c "$1" 3>&-); f x$?; } 2>&1 >&4 4>&- | o e; } 4>&1 | o o; } 3>&1 |
+dd bs=65536 2>/dev/null

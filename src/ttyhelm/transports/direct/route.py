@@ -9,6 +9,7 @@ import msgspec
 from yarl import URL
 
 from ttyhelm.api.errors import BadConfig
+from ttyhelm.transports.system import system
 
 
 class Route(msgspec.Struct, frozen=True):
@@ -56,10 +57,8 @@ def _proxy(url: URL, env: dict[str, str]) -> str | None:
 
 @lru_cache(maxsize=16)  # loading the system's certificates takes longer than a connection
 def _context(ca_file: str | None, ca_directory: str | None, changed: int) -> ssl.SSLContext:
+    if not ca_file and not ca_directory:
+        return system.tls_context()
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if not ca_file and not ca_directory:  # load_default_certs would obey the daemon's own environment
-        system = ssl.get_default_verify_paths()
-        ca_file = system.openssl_cafile if Path(system.openssl_cafile).is_file() else None
-        ca_directory = system.openssl_capath
     context.load_verify_locations(ca_file, ca_directory)
     return context

@@ -1,0 +1,96 @@
+"""The questions whose answers depend on the system, with the answers for macOS and all others but Linux."""
+
+import fcntl
+import os
+import ssl
+import struct
+import termios
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import psutil
+
+# On macOS, psutil 7.2.2 raises SystemError where it means AccessDenied.
+_UNREADABLE = (OSError, SystemError, psutil.Error)
+
+
+class Job(NamedTuple):
+    """The processes that hold a terminal."""
+
+    tty: str
+    members: list[psutil.Process]
+    is_shell: bool
+    is_relay: bool
+    line_editing: bool
+
+
+class PipeEnds(NamedTuple):
+    """A process's pipes, by inode."""
+
+    stdin: str | None
+    read: set[str]
+    written: set[str]
+
+
+class System:
+    """A system without Linux's /proc. None stands for what it will not tell.
+
+    A process's status is never asked: XNU marks none as sleeping, and psutil makes up an answer.
+    """
+
+    def name(self, process: psutil.Process) -> str:
+        """A process's program, or "?". For a long name psutil reads the command line, which may fail."""
+        with suppress(*_UNREADABLE):
+            return process.name()
+        return "?"
+
+    def command_line(self, process: psutil.Process) -> list[str] | None:
+        """A process's arguments. macOS hides those of another user's process, such as sudo."""
+        try:
+            return process.cmdline()
+        except psutil.NoSuchProcess:
+            return []
+        except _UNREADABLE:
+            return None
+
+    def environment(self, process: psutil.Process) -> dict[str, str] | None:
+        """A process's variables. macOS gives none for Apple's own programs, such as sh and sleep."""
+        with suppress(*_UNREADABLE):
+            return process.environ() or None
+        return None
+
+    def is_reading(self, job: Job) -> bool | None:
+        """Whether a job waits for its terminal. Here, only that it does not can be known."""
+        only_sleeps = all(self.name(each) == "sleep" for each in job.members)
+        return False if only_sleeps or has_unread_input(job.tty) else None
+
+    def can_read(self, process: psutil.Process, tty: str) -> bool | None:
+        """Whether a process has the terminal open for its input."""
+        return None
+
+    def pipe_ends(self, process: psutil.Process) -> PipeEnds | None:
+        return None
+
+    def tls_context(self) -> ssl.SSLContext:
+        """A client's context that trusts the system's roots. On macOS they are in the Keychain."""
+        import truststore  # it loads the system's frameworks, which a local session has no need of
+
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+@contextmanager
+def program_side(tty: str) -> Iterator[int]:
+    """Opens the side of a terminal that its programs read."""
+    terminal = os.open(tty, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    try:
+        yield terminal
+    finally:
+        os.close(terminal)
+
+
+def has_unread_input(tty: str) -> bool:
+    """Whether keys, or in line mode a whole line, lie in the terminal for a program to take."""
+    with suppress(OSError), program_side(tty) as terminal:
+        return bool(struct.unpack("i", fcntl.ioctl(terminal, termios.FIONREAD, bytes(4)))[0])
+    return False
