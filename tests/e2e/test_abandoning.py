@@ -1,93 +1,112 @@
-"""After a key has stopped or killed a program, the shell runs nothing more of the line."""
+"""`wt interrupt --force` gives the shell back, and the shell runs nothing more of the line."""
 
-import re
-
+import psutil
 import pytest
 
+import ttyhelm
+from tests.support.cli import finish
+from tests.support.daemons import daemon_process, kill
 from tests.support.programs import SHELLS
 from tests.support.waiting import wait_until
 
-LISTS = [
-    "cat; : >more",
-    "cat\ntouch more",
-    "cat | cat; touch more",
-    "cat || touch more",
-    "cat && true; : >more",
-    "if cat; then :; else : >more; fi",
-    "if ! cat; then : >more; fi",
-    "for i in 1 2; do cat; : >more; done; : >more",
-    "echo a >list; while read -r x; do cat </dev/tty; : >more; done <list; : >more",
-    "f",
-]
+UP = "echo $((6 * 7))"
+CAT = f"sh -c '{UP}; exec cat'"
+LEAVES_ON_INT = f"""sh -c 'trap "exit 0" INT; {UP}; while :; do sleep 1; done'"""
+DEAF = f"""sh -c 'trap "" INT TSTP QUIT TERM; stty raw -echo; {UP}; sleep 600'"""
+
+
+@pytest.fixture
+def far(ttyd):
+    """Starts one of SHELLS where no signal reaches it."""
+    return lambda shell: ttyhelm.start(ttyd(shell=SHELLS[shell]).url, policy="open")
+
+
+def begin(term, command, *, by_hand=False):
+    term.run("clear")
+    term.send(command, enter=True) if by_hand else term.run(command, timeout=0.1)
+    wait_until(lambda: any(line.strip() == "42" for line in term.snapshot().lines), command)
+
+
+def check_force(term, *commands, by_hand=False):
+    term.run("ulimit -c 0; sleep 7304 &")
+    shell = psutil.Process(int(term.run("echo $$").output))
+    spared = shell.children()
+    for command in commands:
+        begin(term, command, by_hand=by_hand)
+        term.interrupt(force=True)
+        assert term.run("ls; stty -a | grep -c -e -icanon -e '-echo '").output == "0\n", command
+        assert not term.snapshot().alt_screen
+        assert shell.children(recursive=True) == spared, command
+    term.run(f"kill {spared[0].pid}")
 
 
 @pytest.mark.parametrize("shell", SHELLS)
-def test_ctrl_z_abandons_the_line(wt, start, shell):
+def test_a_local_shell(start, shell):
     term = start(shell)
-    term.run("f() { cat || : >more; }; kept=yes; trap 'echo mine' INT")
-    for command in LISTS:
-        assert term.run(command, until_input=True).state == "waiting_input"
-        term.keys("C-z")
-        assert term.wait_done().exit_code in (146, 148), command
-        said = term.run("echo $? $kept; jobs %+").output
-        # After a function, zsh's current job is the process that holds the rest of the line.
-        assert re.match(r"14[68] yes\n.*(Stopped|suspended|eval)", said), command
-        assert not (wt.cwd / "more").exists(), command
-    assert "echo mine" in term.run("trap").output
+    term.run(f"f() {{ {LEAVES_ON_INT} | cat || : >more; }}")
+    check_force(term, f"{DEAF}; : >more", "f; : >more", f"{UP}; read x; : >more")
 
 
+@pytest.mark.needs("less")
 @pytest.mark.parametrize("shell", SHELLS)
-def test_ctrl_backslash_abandons_the_line(wt, start, shell):
-    term = start(shell)
-    term.run("ulimit -c 0")
-    for command in ("cat; : >more", "cat || touch more"):
-        term.run(command, until_input=True)
-        wait_until(lambda: (term.keys("C-\\"), term.wait_done(timeout=0.2).state == "done")[1], "the end")
-        assert term.log()[-1].exit_code == 131
-        term.interrupt()
-        assert term.run("ls").output == ""
+def test_a_far_shell(far, shell):
+    check_force(far(shell), f"{UP} | /usr/bin/env less; : >more", f"{CAT} | cat || : >more")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_far_program_that_only_ctrl_backslash_ends(far, shell):
+    check_force(far(shell), f"""sh -c 'trap "" INT TSTP; {UP}; exec sleep 600'; : >more""")
+
+
+@pytest.mark.parametrize("shell", ["bash", pytest.param("zsh", marks=pytest.mark.slow)])
+def test_a_line_typed_by_hand(far, shell):
+    term = far(shell)
+    begin(term, f"{CAT} | cat; true || :")
+    term.interrupt(force=True)
+    check_force(term, f"{CAT}; : >more", by_hand=True)
+
+
+def test_it_refuses_where_the_rest_would_run(wt, far):
+    term = far("dash")
+    term.run(f"f() {{ {LEAVES_ON_INT}; : >more; }}")
+    begin(term, "f")
+    assert "rest of the command line" in wt.error("interrupt", "--force")["message"]
+    assert term.log()[-1].state == "running"
+    assert not (wt.cwd / "more").exists()
+
+
+@pytest.mark.own_daemon
+def test_a_waiting_client_and_a_new_daemon(wt, term):
+    begin(term, f"{DEAF}; : >more")
+    kill(daemon_process())
+    waiter = wt.spawn("wait", "--done")
+    wt.ok("interrupt", "--force")
+    finish(waiter)
+    assert term.log()[-1].state == "killed"
+    assert term.run("ls; jobs").output == ""
 
 
 @pytest.mark.parametrize("shell", ["bash", "dash", "ash"])
-def test_a_line_typed_by_hand_is_abandoned(start, shell):
-    term = start(shell)
-    term.run("true")
-    term.send("sh -c 'echo $((6 * 7)); exec cat'; : >more", enter=True)
-    assert term.wait_text("42").matched
-    term.keys("C-z")
-    assert term.wait_text("Stopped").matched
-    assert term.run("ls").output == ""
-
-
-@pytest.mark.parametrize("shell", SHELLS)
-def test_only_a_key_abandons_the_line(start, shell):
-    term = start(shell)
-    term.run("cat", until_input=True)
-    term.keys("C-z")
-    term.wait_done()
-    for before in (":", "cat & sleep 0.1"):
-        assert term.run(f"{before}; sh -c 'exit 148'; echo more $?").output.endswith("more 148\n")
-    assert term.run("sh -c 'exit 131' || echo more $?").output == "more 131\n"
-
-
-@pytest.mark.parametrize("shell", SHELLS)
-def test_watching_for_it_changes_nothing(start, shell):
-    term = start(shell)
-    for command, last_line in {
-        "env true a b; echo $_ $(env echo c) $(env echo d)": "b c d",
-        "sleep 0.1 & sh -c 'sleep 0.2; exit 3' & wait $! >/dev/null 2>&1; s=$?": None,
-        "echo $s": "3",
-        "mkfifo p; (sleep 0.3; echo ab) >p & { sleep 0.1 & read x; } <p; wait": None,
-        "echo $x": "ab",
+def test_watching_for_it_changes_nothing(far, shell):
+    term = far(shell)
+    term.run("both() { sleep 0.1 & sh -c 'sleep 0.2; exit 3' & wait $!; s=$?; }")
+    for command, line in {
+        "sh -c 'exit 148' || echo more $?": "more 148",
+        "true; type read": "read is a shell builtin",
+        "both >/dev/null 2>&1; echo $s": "3",
+        "sleep 0.1 & sh -c 'sleep 0.2; exit 4' & command wait $!; echo status $?": "status 4",
+        "sleep 0.1 & (sleep 0.3; echo ab) | { read x; echo $x; }; wait": "ab",
+        "env true a b || :; echo $_ $(env echo c) $(env echo d)": "b c d",
     }.items():
-        lines = term.run(command).output.splitlines()
-        assert last_line is None or last_line in lines
+        assert line in term.run(command).output.splitlines(), command
     assert "__wt" not in term.run("set -x; read x </dev/null || env true; wait; set +x").output
+    assert not {"CHLD", "DEBUG"} & set(term.run("true || :; trap").output.split())
 
 
-def test_the_users_own_traps_on_bash(term):
-    returning = "g() { :; }; f() { trap 'echo left; trap - RETURN' RETURN; g; echo last; }; f"
-    assert term.run(returning).output == "last\nleft\n"
-    assert term.run("false | true; echo ${PIPESTATUS[*]}").output == "1 0\n"
+def test_the_users_own_traps_on_bash(far):
+    term = far("bash")
+    assert term.run("false | true || :; echo ${PIPESTATUS[*]}").output == "1 0\n"
     term.run("true; trap ': mine' DEBUG")
-    assert term.run("true; trap -p DEBUG").output == "trap -- ': mine' DEBUG\n"
+    term.run("true || :")
+    assert term.run("trap -p DEBUG").output == "trap -- ': mine' DEBUG\n"

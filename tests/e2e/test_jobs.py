@@ -62,9 +62,8 @@ def test_whoever_waits_for_a_killed_job_hears_that_it_was_killed(wt, term):
 def test_a_kill_that_has_begun_is_finished(wt, term, leaving):
     job = term.run_background("trap '' TSTP INT QUIT; echo up; sleep 7302").job
     assert term.wait_text("up").matched
-    killer = wt.spawn("job", "kill", job)
-    assert term.wait_text(r"\^Z").matched
-    killer.kill() if leaving == "client" else wt.ok("daemon", "restart")
+    with kill_held_up(wt, term, job) as killer:
+        killer.kill() if leaving == "client" else wt.ok("daemon", "restart")
     assert wt.json("job", "output", job, "--timeout", PATIENCE_S)["state"] == "killed"
     assert term.run("ps -o args= | grep -c '^sleep 7302'").output == "0\n"
 
@@ -123,11 +122,15 @@ def test_a_job_that_outlasts_its_kill_and_the_daemon_has_its_own_status(wt, term
     assert term.wait_text("up").matched
     daemon, other = daemon_process(), ttyhelm.start(name="other")
     other.run("true")
-    wt.spawn("job", "kill", job)
-    assert term.wait_text(r"\^Z").matched
-    other.run_background("true")  # which saves the list of jobs
-    kill(daemon)
-    gate.open()
+    with kill_held_up(wt, term, job):
+        started = living_children(term)
+        other.run_background("true")  # which saves the list of jobs
+        kill(daemon)
+        gate.open()
+        for process in started:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.resume()
+        wait_until(lambda: started[0].status() == psutil.STATUS_ZOMBIE, "the job's end")
     read = wt.json("job", "output", job, "--wait")
     assert (read["state"], read["exit_code"]) == ("done", 3)
 
@@ -152,6 +155,19 @@ def test_a_job_says_that_its_output_was_masked(wt, term):
     term.send("sesame", secret=True, enter=True)
     assert wt.json("job", "output", job, "--wait")["redacted"]
     assert "masked" in wt("job", "output", job).stderr
+
+
+@contextlib.contextmanager
+def kill_held_up(wt, term, job):
+    """Within the block the job has been stopped, and its shell has yet to notice."""
+    shell = psutil.Process(term.status().pid)
+    shell.suspend()
+    try:
+        killer = wt.spawn("job", "kill", job)
+        wait_until(lambda: shell.children()[0].status() == psutil.STATUS_STOPPED, "the job to be stopped")
+        yield killer
+    finally:
+        shell.resume()
 
 
 def living_children(term):

@@ -94,6 +94,10 @@ class Resized(Event):
     rows: Side
 
 
+class Unguarded(Event):
+    """The shell would go on with the open run if its program were stopped."""
+
+
 class Gap(Event):
     """Output may be missing here."""
 
@@ -281,7 +285,7 @@ AnyEvent = (
     Input | Secret | Masked | HumanTyped | LineCleared | Pinned | HandedBack | Asked | AskWithdrawn
     | Resized | Gap | Withheld | Greeting | Unanswered | Greeted | ContextRead | ShellLost | LineTaken
     | Prompted | RunTyped | RunBegan | RunEnded | Cancelling | Killed | Returned | Delivered | Matched
-    | Told | Judged | TurnChanged | Suspended | Resumed | Closed
+    | Told | Judged | TurnChanged | Suspended | Resumed | Unguarded | Closed
 )  # fmt: skip
 Kind = TypeVar("Kind", bound=Event)
 _decoder = msgspec.json.Decoder(AnyEvent)

@@ -1,7 +1,12 @@
-"""Takes the shell back from a program that holds it, mostly with only the keyboard to do it with."""
+"""Takes the shell back from a program that holds it, and lets it run nothing more of the line.
+
+A local shell is sent SIGINT, which abandons the line, and its job SIGSTOP. Any other has only the keyboard:
+Ctrl-Z or Ctrl-\\, after which our helpers' traps abandon the line. The shell then ends the stopped job.
+"""
 
 import re
 import time
+from collections.abc import Awaitable, Callable
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Busy, Error
@@ -13,30 +18,36 @@ from ttyhelm.live.session import CTRL_C, Session
 from ttyhelm.policy.caller import Caller
 from ttyhelm.shell.framing import one_line_script, quoted
 from ttyhelm.shell.prompts import prompt_kind
+from ttyhelm.shell.sequels import has_condition, has_sequel
 
 _CTRL_D, _CTRL_G, _CTRL_Z, _ESCAPE, _QUIT = b"\x04", b"\x07", b"\x1a", b"\x1b", b"\x1c"
 _REACTION_S = 1.0
+_SIGNAL_S = 2.0
 _SETTLED_S = 0.15
 _TIDY_S = 10.0
 _TAIL_BYTES = 4096
-_QUITS = 3
+_TRIES = 3
 _STOPPED_STATUSES = range(128 + 17, 128 + 21)  # by SIGSTOP or SIGTSTP, on macOS and on Linux
 _STOPPED_REPORT = re.compile(rb"\[\d+\] *\+ +Stopped|zsh: suspended")
-_JOB_AND_LEADER = re.compile(rb"\[(\d+)\] *\+ +(\d+)")
-_RESET_SCREEN = r"printf '\033[?1049l\033[?1l\033[?25h\033[m'"
+_JOB_AND_LEADER = re.compile(rb"\[\d+\] *\+ +(\d+)")
+_RUNNING_JOB = re.compile(rb"\[\d+\] *\+ +\d+ +[Rr]unning")
+_ZSH_JOB = re.compile(rb"suspended:\+:(\d+)=")
+# dash has no jobs in $(...). Only $jobstates names the process in which zsh would go on with the line.
+_LIST_JOB = """jobs -l %+; [ -z "${ZSH_VERSION-}" ] || echo $jobstates"""
+_LEAVE_SCREEN = r"printf '\033[?1049l'; "
+_RESET_MODES = r"printf '\033[?1l\033>\033[?25h\033[m\033[?1000l\033[?1002l\033[?1003l\033[?1004l\033[?1006l'"
 
 
 async def kill(session: Session, run: Run | None, caller: Caller, *, politely: bool = False) -> None:
     """Ends a run's program, or with no run whatever was started by hand, and keeps the shell.
 
-    `politely` starts with Ctrl-C, so that a debugger can end in good order. But after a program that catches
-    it the shell goes on with the line, whereas Ctrl-Z makes our helpers abandon the rest.
+    `politely` starts with Ctrl-C, so that a debugger can end in good order, and ends the program even where
+    the rest of its line may then run.
     """
     async with session.scheduler.killing:
         if session.console.ending or (run and not _is_latest(session, run)):
             return
-        # With no helpers in the shell, it is only Ctrl-C that abandons the line.
-        await _Kill(session, run, caller).carry_out(politely or session.header.framing == "verbatim")
+        await _Kill(session, run, caller).carry_out(politely)
 
 
 async def resume_kill(session: Session, run: Run) -> None:
@@ -68,7 +79,11 @@ class _Kill:
         self._console = session.console
         self._run = run
         self._caller = caller
-        self._since = session.console.offset
+        self._command = run.command if run else session.state.last_line or ""
+        self._is_verbatim = session.header.framing == "verbatim"
+        self._had_alt_screen = session.console.screen.alt_screen
+        self._end_stopped: Callable[[], Awaitable[None]] | None = None
+        self._since = (run and run.state == "cancelling" and run.end) or session.console.offset
 
     async def carry_out(self, politely: bool) -> None:
         console, run = self._console, self._run
@@ -97,20 +112,48 @@ class _Kill:
         return self._run.finished if self._run else bool(self._console.ending) or self._session.is_at_prompt()
 
     async def _get_shell_back(self, politely: bool) -> None:
-        console, state = self._console, self._session.state
-        if console.screen.alt_screen:
-            await self._press(_ESCAPE)  # out of vim's insert mode, and then out of what Emacs makes of that
-            await self._press(_CTRL_G)
-        elif politely:
+        transport, context = self._console.transport, self._session.state.context
+        shell = transport.local_shell(context.group if context else None)
+        is_safe, is_job = bool(shell) or self._is_guarded(), bool(self._run and self._run.kind == "job")
+        if not (is_safe or politely or is_job):
+            raise _cannot_abandon()
+        is_plain = not has_sequel(self._command)
+        if not self._console.screen.alt_screen and (
+            not is_safe or (is_plain and (politely or self._is_verbatim))
+        ):
             await self._ask_to_leave()
-        await self._press(_CTRL_Z, then_wait=True)
-        if not self._is_over() and console.transport.stop_foreground(state.context and state.context.group):
-            await self._await_over()
-        for _ in range(_QUITS):  # our helpers tell a program's death by it from `exit 131` by the next one
+        if not (is_safe or politely or self._is_over()):
+            raise _cannot_abandon()
+        if shell and not self._is_over():
+            await self._signal(shell)
+        await self._suspend()
+        for _ in range(_TRIES):  # our helpers tell a program's death by it from `exit 131` by the next one
             await self._press(_QUIT)
-        await self._ask_to_leave()
+        # To a program that reads keys for itself, Ctrl-C may mean a plain exit, after which the line goes on.
+        if shell or is_plain or politely or b"^Z" in self._said():
+            await self._ask_to_leave()
         if not self._is_over():
             raise Busy("the program does not react to the keyboard", step("stop_own") + " ends everything")
+
+    def _is_guarded(self) -> bool:
+        """Whether Ctrl-Z leaves nothing of the line to run."""
+        run, state = self._run, self._session.state
+        if run and run.kind != "by_hand" and not self._is_verbatim:
+            return not run.unguarded or run.finished
+        has_err_trap = state.context is not None and state.announces_lines
+        return not (has_condition if has_err_trap else has_sequel)(self._command)
+
+    async def _signal(self, shell: int) -> None:
+        self._session.admit_keys(self._caller)
+        self._end_stopped = self._console.transport.stop_foreground(shell)
+        await self._console.changed.until(self._is_over, deadline_in(_SIGNAL_S))
+
+    async def _suspend(self) -> None:
+        await self._press(_CTRL_Z, then_wait=True)
+        if self._console.screen.alt_screen:
+            await self._press(_ESCAPE)  # out of vim's insert mode, and then out of what Emacs makes of that
+            await self._press(_CTRL_G)
+        await self._press(_CTRL_Z, then_wait=True)  # under gdb, the first stops only what it debugs
 
     async def _ask_to_leave(self) -> None:
         await self._press(CTRL_C)
@@ -139,24 +182,25 @@ class _Kill:
         """Ends a program that was only stopped, and says whether all of it has gone."""
         if self._console.ending:
             return True
-        steps = [_RESET_SCREEN] * self._console.screen.alt_screen
+        status: int | None = 0
         if self._has_stopped():
-            # Once it goes on or ends, %+ is another job: one of the user's. dash has no jobs in $(...).
-            _, listing = await self._run_own("jobs -l %+", "(find the stopped program)")
-            found = _JOB_AND_LEADER.search(listing)
-            steps.append(_ending_line(int(found[1]), int(found[2])) if found else "kill -TERM %+")
-        return not steps or (await self._run_own("; ".join(steps), "(end the stopped program)"))[0] == 0
+            _, listing = await self._run_own(_LIST_JOB, "(find the stopped program)")
+            status, _ = await self._run_own(_ending_line(listing), "(end the stopped program)")
+        if self._end_stopped:  # zsh may have lost sight of it
+            await self._end_stopped()
+        screen = self._console.screen
+        if screen.alt_screen or self._had_alt_screen:  # it may have drawn again as it ended
+            await self._run_own(_LEAVE_SCREEN * screen.alt_screen + _RESET_MODES, "(reset the screen)")
+        return status == 0
 
     def _has_stopped(self) -> bool:
-        """Whether the program was stopped, by its status or the shell's report.
+        """Whether the program was stopped, by its status or, as that may be hidden, the shell's report."""
+        is_status = bool(self._run and self._run.exit_code in _STOPPED_STATUSES)
+        return is_status or bool(_STOPPED_REPORT.search(self._said()))
 
-        A list's status may hide it.
-        """
+    def _said(self) -> bytes:
         console = self._console
-        _, said = console.journal.output.read(max(self._since, console.offset - _TAIL_BYTES), console.offset)
-        return bool(self._run and self._run.exit_code in _STOPPED_STATUSES) or bool(
-            _STOPPED_REPORT.search(said)
-        )
+        return console.journal.output.read(max(self._since, console.offset - _TAIL_BYTES), console.offset)[1]
 
     async def _run_own(self, command: str, label: str) -> tuple[int | None, bytes]:
         console, deadline = self._console, deadline_in(_TIDY_S)
@@ -168,10 +212,21 @@ class _Kill:
         return run.exit_code, output
 
 
-def _ending_line(job: int, leader: int) -> str:
-    """The command that ends a stopped job and all its processes.
-
-    Only its own `kill` reaches the process in which zsh would go on with the command.
-    """
+def _ending_line(listing: bytes) -> str:
+    """Ends the job by its pids: once it goes on or ends, %+ is another job, one of the user's."""
+    if not (found := _JOB_AND_LEADER.search(listing)) or _RUNNING_JOB.search(listing):
+        return "true"  # it has gone, and %+ is already another
+    leader = int(found[1])
     family, end = (f"sh -c {quoted(one_line_script(name))} sh {leader}" for name in ("family", "end_job"))
-    return f'__wj=$({family}); kill -TERM %{job}; {end} "$__wj"'
+    line = f'{end} "$({family})"'
+    if (fork := _ZSH_JOB.search(listing)) and int(fork[1]) != leader:
+        # It goes first, as the program's end would wake it. zsh keeps it as a job until it has been listed.
+        return f"kill -KILL {int(fork[1])}; {line} && jobs >/dev/null"
+    return line
+
+
+def _cannot_abandon() -> Busy:
+    return Busy(
+        "this shell would run the rest of the command line if its program were ended, so it was left running",
+        step("stop_own") + " ends everything; after " + step("interrupt") + " the rest may run",
+    )

@@ -65,6 +65,7 @@ class Run(Operation, kw_only=True, eq=False):
     incomplete: bool = False
     human_typed: bool = False
     redacted: bool = False
+    unguarded: bool = False  # the shell would go on with it if its program were stopped
     may_be_left: bool = False  # it was killed, but perhaps not all of it
     positions: dict[str, int] = {}  # how far each reader has been given its output
     told: set[str] = set()  # the readers who know how it ended
@@ -186,6 +187,8 @@ class RunBook:
                     current.sizes[event.offset] = self.size
             case events.Gap() if current:
                 current.incomplete = True
+            case events.Unguarded() if current:
+                current.unguarded = True
             case events.Masked() if current:
                 current.redacted = True
             case events.HumanTyped() if current:

@@ -237,7 +237,8 @@ class Scheduler:
             drawn_by = time.monotonic() + readiness.PROMPT_TEXT_S
             await console.changed.until(lambda: console.prompt_drawn or console.ending, drawn_by)
             shell = "s" + secrets.token_hex(2)  # a letter first: it must not read as more digits of a status
-            await self._ask(order, framing.install(token, shell, dialect))
+            in_reach = console.transport.local_shell(None) is not None
+            await self._ask(order, framing.install(token, shell, dialect, in_reach=in_reach))
         finally:
             self._give_up_asking()
 

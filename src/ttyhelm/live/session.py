@@ -134,7 +134,7 @@ class Session:
     def press(self, caller: Caller, keys: bytes, permit: Permit = no_verdict) -> None:
         """Types keys. They pass the queue, but neither a person's hold nor the permit."""
         console, view = self.console, self.view()
-        self._admit_keys(caller)
+        self.admit_keys(caller)
         if console.transport.backlog + len(keys) > MAX_COMMAND_BYTES:
             raise TooLarge("over 4 MB of input would be waiting for the terminal", "put the data in a file")
         approval = permit()
@@ -170,7 +170,7 @@ class Session:
             await console.changed.wait(time.monotonic() + _SECRET_WAIT_S / 20)
             console.check_live()
         is_guess = not self.view().reading
-        self._admit_keys(caller)
+        self.admit_keys(caller)
         console.hide([line for line in keys.split(b"\r") if line])
         keys += b"\r" * enter
         console.record(events.Secret(caller.id, "enter" if keys.endswith(b"\r") else "none"))
@@ -222,7 +222,7 @@ class Session:
         return Interrupted(state="done" if is_over else "running", exit_code=run.exit_code if run else None)
 
     def press_ctrl_c(self, caller: Caller) -> None:
-        self._admit_keys(caller)
+        self.admit_keys(caller)
         self.console.transport.discard_backlog()
         self.press(caller, CTRL_C)
         if (run := self.runs.current) and run.duration_s < _FORKING_S:
@@ -263,7 +263,7 @@ class Session:
             status.pid = console.transport.pid
         return status
 
-    def _admit_keys(self, caller: Caller) -> None:
+    def admit_keys(self, caller: Caller) -> None:
         self.console.check_live()
         self.keyboard.admit(caller.kind)
         self.agent_driven |= caller.kind == "agent"

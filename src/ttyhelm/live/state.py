@@ -213,6 +213,8 @@ class ShellState:
             case "abandoned", [_, status]:  # verbatim framing: 0 cannot be that of an abandoned line
                 unknown = StatusUnknown("the prompt came back, but not the command's status", _CHECK_HINT)
                 return self.end_run(int(status) or unknown)
+            case "unguarded", _ if run:
+                return [events.Unguarded()]
             case "exit", [shell, status] if self._is_ours(shell):
                 return [events.ShellLost(int(status))]
             case "line", _ if not self.announces_lines or self.phase not in (Phase.TYPED, Phase.GREETING):

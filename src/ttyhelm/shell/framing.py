@@ -49,11 +49,11 @@ def leave_fish(token: str) -> bytes:
     )
 
 
-def install(token: str, shell: str, dialect: str) -> bytes:
-    """Defines the helpers, and gives the shell its id."""
+def install(token: str, shell: str, dialect: str, *, in_reach: bool = False) -> bytes:
+    """Defines the helpers, and gives the shell its id. One `in_reach` of signals needs fewer traps."""
     program = "\n".join(
         [
-            f"__wt_token={token} __wt_shell={shell}",
+            f"__wt_token={token} __wt_shell={shell} __wt_guarding={'' if in_reach else 'yes'}",
             script("common"),
             script(dialect),
             "__wt_hook",

@@ -18,6 +18,7 @@ _KINDS = (
     r"prompt;\w+;\d+",  # shell, last status
     r"exit;\w+;\d+",  # shell, status
     r"detour",  # the shell's output goes through a pipe, and may come after the end marker
+    r"unguarded",  # the shell would go on with this command if its program were stopped
     r"abandoned;v;\d+",  # under verbatim framing, the status that the shell was left with
     r"context;\w+;\w+;[^\a\x1b]*",  # which state, a stamp that changes with it, the real directory
     r"moved",  # from a shell that 0.1.0 greeted, and of no use

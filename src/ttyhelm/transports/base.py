@@ -1,6 +1,7 @@
 """What every transport offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
@@ -133,9 +134,13 @@ class Transport(ABC):
         """Whether a program has said all it had to, and reads the terminal. None if that cannot be known."""
         return None
 
-    def stop_foreground(self, shell: int | None) -> bool:
-        """Suspends the local job that holds the terminal, unless that is `shell`. False if it cannot."""
-        return False
+    def local_shell(self, group: int | None) -> int | None:
+        """The pid of the shell that leads `group`, or else of the one in use, if signals can reach it."""
+        return None
+
+    def stop_foreground(self, shell: int) -> Callable[[], Awaitable[None]] | None:
+        """Makes that local shell abandon its line, and suspends its job. Gives a way to end that job."""
+        return None
 
     def hides_input(self) -> bool:
         """Whether it is known that what is typed now will not be echoed."""

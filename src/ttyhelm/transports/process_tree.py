@@ -16,6 +16,7 @@ from ttyhelm.transports.system import system
 SESSION_VARIABLE = "TTYHELM_SESSION_ID"  # finds the processes that left both the session and their parent
 _POLL_S = 0.02
 _KILL_WAIT_S = 5
+_JOB_GRACE_S = 0.3
 
 
 class _Tree(NamedTuple):
@@ -40,6 +41,16 @@ async def hang_up(leader: int) -> None:
     """What closing a terminal window does: jobs end, unless they were started with nohup or setsid."""
     tree = await asyncio.to_thread(lambda: _divide(_in_session(leader)))
     _signal(tree.own, signal.SIGHUP, signal.SIGCONT)
+
+
+def processes_of_job(group: int) -> set[psutil.Process]:
+    """The members of a process group, and all that descend from them."""
+    everyone = list(psutil.process_iter())
+    return _divide(_with_descendants({each for each in everyone if _group(each) == group}, everyone)).own
+
+
+async def end_processes(processes: set[psutil.Process]) -> None:
+    await _end({each for each in processes if each.is_running()}, time.monotonic() + _JOB_GRACE_S)
 
 
 async def _end(

@@ -5,15 +5,24 @@ import os
 import shutil
 import signal
 import termios
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
 from ttyhelm.transports import ssh_leader
 from ttyhelm.transports.base import Foreground, Launch, Receiver, Traits, Transport
 from ttyhelm.transports.foreground import awaits_input, inspect_foreground
+from ttyhelm.transports.job_control import find_shell, take_terminal
 from ttyhelm.transports.keeper_link import KeeperLink, Kept
-from ttyhelm.transports.process_tree import SESSION_VARIABLE, end_tree, hang_up
+from ttyhelm.transports.process_tree import (
+    SESSION_VARIABLE,
+    end_processes,
+    end_tree,
+    hang_up,
+    processes_of_job,
+)
 from ttyhelm.transports.system.base import has_unread_input, program_side
 
 _READ_BYTES = 64 * 1024
@@ -105,12 +114,16 @@ class PtyTransport(Transport):
     def awaits_input(self, foreground: Foreground | None) -> bool | None:
         return awaits_input(self._kept.master, foreground) if self._open else None
 
-    def stop_foreground(self, shell: int | None) -> bool:
-        if (group := self.foreground_group()) and group not in (self.pid, shell):
-            with suppress(OSError):  # under sudo it is beyond our reach
-                os.killpg(group, signal.SIGSTOP)
-                return True
-        return False
+    def local_shell(self, group: int | None) -> int | None:
+        if group is None and (job := self.foreground()) and job.is_remote:
+            return None
+        return find_shell(group, self.foreground_group())
+
+    def stop_foreground(self, shell: int) -> Callable[[], Awaitable[None]] | None:
+        if not (group := self.foreground_group()):
+            return None
+        take_terminal(self._kept.master, shell, group)
+        return partial(end_processes, processes_of_job(group)) if group != shell else None
 
     def hides_input(self) -> bool:
         local_modes: int = termios.tcgetattr(self._kept.master)[3] if self._open else 0

@@ -1,63 +1,48 @@
 __wt_frame="__wt_start && :; eval \"\$__wc\"; $__wt_after"
 
-__wt_remember() {
-    history -s -- "$__wc"
-    # The ERR trap misses a program in a condition or a loop. Anything but a plain command may hold one.
-    case $__wt_mode:$__wc in
-        job:*) ;;
-        *[\;\&\|$'\n']* | *:.\ * | *:source\ * | *:eval\ *) __wx="$__wt_watch; $__wx";;
-        *) ! declare -F -- "${__wc%% *}" >/dev/null || __wx="$__wt_watch; $__wx";;
-    esac
-}
+__wt_remember() { history -s -- "$__wc"; }
 
+# The ERR trap misses a program in a condition. A DEBUG trap sees its status, unless the command would notice.
 # A CHLD trap would be simpler, but makes bash 5.2 fail to parse `$(a) $(b)`.
-# This is for the top level, as a function does not see these traps. The last word keeps $_ as it was.
-__wt_watch='[[ $__wt_flags == *v* || $- == *T* || ${BASH_XTRACEFD-}$(trap -p DEBUG RETURN) ]] ||
-{ __wt_second= __wt_jobs=; set -T; trap "$__wt_stepper" DEBUG; }'
-__wt_stepper='{ __wt_step "$?" "$_"; } 2>/dev/null'
-
-# Steps aside when the run ends, before a command that would notice, and in a tight loop, which it would slow.
-__wt_step() {
-    [[ $__wt_second == "${SECONDS-0}" ]] || __wt_second=${SECONDS-0} __wt_steps=200
-    case $BASH_SUBSHELL:$((__wt_steps -= 1)) in [1-9]* | 0:0) __wt_unwatch; return 0;; esac
-    case $BASH_COMMAND in __wt_status=* | __wt_prompt* | '__wt '*) __wt_unwatch; return 0;; esac
-    case $1 in 131 | 14[5-8]) __wt_check "$1";; *) ! __wt_has_new_job || __wt_check 148;; esac
-    case $BASH_COMMAND in
-        trap\ [!-]*\ ERR | trap\ [!-]*\ EXIT | trap\ [!-]*\ INT | trap\ [!-]*\ TERM) ;;
-        trap | trap\ * | builtin\ trap* | command\ trap* | set\ *[vT]* | set\ ?o) __wt_unwatch;;
-        *'$-'* | *functrace* | *extdebug* | *BASH_XTRACEFD*) __wt_unwatch;;
-    esac
-    return 0
+__wt_guard() {
+    if declare -F -- "${__wc%%[ ;]*}" >/dev/null && __wt_has_condition "$(declare -f -- "${__wc%%[ ;]*}")"; then
+        __wt_mark unguarded
+    elif __wt_has_condition "$__wc" && __wt_unquote && __wt_has_condition "$__wt_bare"; then
+        case " $__wt_bare" in
+            *trap* | *set\ -* | *source\ * | *[[:space:]]'. '*) __wt_mark unguarded;;
+            # The trap would slow a tight loop and swallow its Ctrl-C. It sees no `!` and no subshell.
+            *while\ * | *until\ * | *'! '[a-z./]* | *'|| ('*) __wt_mark unguarded;;
+            *) __wx="$__wt_watch; $__wx";;
+        esac
+    fi
 }
-__wt_unwatch() { trap - DEBUG; set +T; }
-
-# `! PROGRAM` hides the status. What shows is one more job, with no new $!.
-if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)); then
-    __wt_job_count='\j'
-    __wt_has_new_job() {
-        set -- "$__wt_jobs"
-        __wt_jobs=${!-}:${__wt_job_count@P}
-        [[ $1 == "${!-}":* && ${1#*:} -lt ${__wt_jobs#*:} ]]
-    }
-else
-    __wt_has_new_job() { return 1; }
-fi
-
-# One status is seen several times, and is worth only one wait.
-__wt_checked=-2
-__wt_check() {
-    [[ ${BASHPID:-$$} == "$$" ]] || return 0
-    [[ $1 == 131 ]] && ((SECONDS - __wt_checked < 2 && SECONDS >= __wt_checked)) && return 0
-    if __wt_was_forced "$1"; then __wt_abandon "$1"; fi
-    [[ $1 != 131 ]] || __wt_checked=$SECONDS
+__wt_has_condition() {
+    case $1 in *'||'* | *'&&'*[\;$'\n']?* | *if\ * | *until\ * | *'! '*) return 0;; esac
+    case $1 in *while\ [:\[\(I]* | *while\ true* | *while\ read*) return 1;; *while\ *) return 0;; esac
+    return 1
 }
+
+# Leaves in $__wt_bare the command without what it has in single quotes, which is another program's to read.
+__wt_unquote() {
+    local rest=$__wc turns=20
+    __wt_bare=
+    while [[ $rest == *\'*\'* && ${#rest} -lt 2000 ]] && ((turns -= 1)); do
+        __wt_bare=$__wt_bare${rest%%\'*}x rest=${rest#*\'*\'}
+    done
+    __wt_bare=$__wt_bare$rest
+}
+
+# This is for the top level, as a function does not see the DEBUG trap. The last word keeps $_ as it was.
+__wt_watch='if [[ $__wt_flags$- == *[vxT]* || $__wt_status == 131 || $(trap -p DEBUG) ]]; then __wt_mark unguarded; else trap "$__wt_step" DEBUG; fi'
+__wt_step='case $?:$BASH_COMMAND in
+    *:__wt_status=* | *:__wt_prompt*) trap - DEBUG;;
+    128:* | 131:* | 14[5-8]:*) { __wt_stepped "$?" "$BASH_SUBSHELL" "$_"; } 2>/dev/null;;
+esac'
+# It also fires in the ERR trap, which has fd 19 open. Abandoned from there, that trap would never run again.
+__wt_stepped() { [ -e /dev/fd/19 ] || __wt_check "$@"; }
+
 __wt_has_stopped() { __wt_is_new_stop "$(LC_ALL=C; jobs -l %+)"; }
 __wt_save_traps() { __wt_traps=$(trap -p INT); }
-
-__wt_failed() {
-    case $2:$1 in 0:131 | 0:14[5-8]) __wt_check "$1";; esac
-    __wt_errexit "$@"
-}
 
 # Hooks are put back after each command, which may have replaced them.
 __wt_line="\\e]7770;$__wt_token;line\\a"
@@ -88,5 +73,5 @@ __wt_exit() {
 [ "$(trap -p EXIT)" ] || trap '{ __wt_exit "$?" "$BASH_COMMAND"; } 2>/dev/null' EXIT
 if [ -z "$(trap -p ERR)" ]; then
     set -E
-    trap '{ __wt_failed "$?" "$BASH_SUBSHELL" "$_"; } 2>/dev/null' ERR
+    trap '{ __wt_failed "$?" "$BASH_SUBSHELL" "$_"; } 2>/dev/null 19>&2' ERR
 fi

@@ -1,6 +1,7 @@
-# Shared by all shells; a dialect's file follows. The caller has set __wt_token and __wt_shell.
+# Shared by all shells; a dialect's file follows. The caller has set __wt_token and __wt_shell,
+# and __wt_guarding if the daemon cannot make this shell abandon a line with a signal.
 # Everything here must hold under `set -u` and any IFS.
-__wt_run= __wt_flags= __wt_status=0 __wx= __wt_next= __wt_mode= __wt_abandoned= __wt_owed= __wt_traps= __wt_stopped=
+__wt_run= __wt_flags= __wt_status=0 __wx= __wt_next= __wt_mode= __wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit=
 
 # Gets past a function of the user's with the same name.
 __wt_builtin=command
@@ -17,13 +18,17 @@ __wt_leave() { __wt_mark "exit;$__wt_shell;$1"; [ -z "$__wt_run" ] || sleep 0.1;
 # __wt RUN COMMAND, or __wt RUN ESCAPED PIECES...
 # Only prepares: the typed line goes on to evaluate $__wx, so that the command runs at top level.
 __wt() {
-    __wt_status=$? __wx= __wt_mode=$__wt_next __wt_next=
+    __wt_status=$? __wx= __wt_mode=$__wt_next __wt_next= __wt_quit=
     case $1 in "$__wt_shell".*) ;; *) return 1;; esac
     case $__wt_abandoned$__wt_owed in ?*) __wt_recover;; esac
     __wt_run=$1 __wc=$2 __wx=$__wt_frame
     case $# in 2) ;; *) __wt_unescape "$@";; esac
     __wt_remember
-    case $__wt_mode in job) __wt_make_job;; esac
+    # The run starts with the last one's status, which must not pass for a new stop.
+    case $__wt_status in 128 | 14[5-8]) __wt_has_stopped || :;; esac
+    # A trap on INT would take the daemon's signal.
+    case " $__wc" in *[!\'\"]trap\ *INT*) __wt_guarding=yes;; esac
+    case $__wt_mode:$__wt_guarding in job:*) __wt_make_job;; lent:*) ;; *:yes) __wt_guard;; esac
     case $__wt_flags$- in *[aevx]*) __wx="$__wt_before; $__wx";; esac
 }
 
@@ -64,10 +69,8 @@ __wt_end() {
     [ -t 1 ] && [ -t 2 ] || __wt_note_detour
     case $__wt_run in ?*) __wt_mark "end;$__wt_run;$__wt_status";; esac
     __wt_run= __wc=
-    # dash leaves the terminal as a suspended or killed program had it.
-    case $__wt_mode${BASH_VERSION-}${ZSH_VERSION-} in job | driven) stty icrnl icanon echo isig opost 2>/dev/null;; esac
-    case $__wt_mode:$__wt_status in driven:*) __wt_discard_keys;; lent:[1-9]*) __wt_discard_input;; esac
     __wt_hook
+    case $__wt_mode:$__wt_status in driven:*) __wt_discard_keys;; lent:[1-9]*) __wt_discard_input;; esac
     return "$__wt_status"
 }
 
@@ -85,7 +88,7 @@ __wt_discard_keys() { __wt_discard_input; }
 
 # Also the backstop for a line that the shell abandons, as when a child dies of SIGINT.
 __wt_prompt() {
-    __wt_status=$? __wt_run= __wt_owed=$__wt_abandoned
+    __wt_status=$? __wt_run= __wt_quit= __wt_owed=$__wt_abandoned
     set +e
     case $__wt_abandoned in ?*) __wt_recover;; esac
     __wt_mark "prompt;$__wt_shell;$__wt_status"
@@ -102,14 +105,23 @@ __wt_hook_ps1() {
     esac
 }
 
-# Runs just before errexit would end the shell. Reports the status, and abandons the line instead.
-__wt_errexit() {
-    case $2:$-:$__wt_run in 0:*e*:?*) ;; *) return 0;; esac
-    __wt_abandon "$1"
+# The ERR trap: __wt_failed STATUS DEPTH-OF-SUBSHELL
+# Where errexit is about to end the shell, this reports the status and abandons the line instead.
+__wt_failed() {
+    __wt_check "$@"
+    case $2:$-:$__wt_run in 0:*e*:?*) __wt_abandon "$1";; esac
 }
 
-# Whether the status $1 is a key's doing: a program can also exit with 128 plus the number of a signal.
-__wt_was_forced() { __wt_has_stopped || { [ "$1" = 131 ] && __wt_is_quit_confirmed; }; }
+# Abandons the line if the status is a key's doing: a program can also exit with 128 plus a signal's number.
+__wt_check() {
+    case $2:$1:$__wt_guarding$__wt_quit in
+        0:131:yes) __wt_quit=seen; __wt_is_quit_confirmed || return 0;;
+        # bash gives 128 for a stopped pipeline whose first part has ended.
+        0:128:* | 0:14[5-8]:*) __wt_has_stopped || return 0;;
+        *) return 0;;
+    esac
+    __wt_abandon "$1"
+}
 
 # Whether the current job, as `jobs -l` gives it in $1, is one that has just left the foreground.
 __wt_is_new_stop() {

@@ -1,66 +1,70 @@
 # For dash and BusyBox ash. With a plain `eval`, a syntax error would drop the rest of the line.
 __wt_frame="__wt_start && :; command eval \"\$__wc\"; $__wt_after"
 
-# A Ctrl-C can come while the CHLD trap is lifted.
-__wt_lifted=
-__wt_remember() { case $__wt_lifted in ?*) __wt_watch;; esac; }
+# After Ctrl-C, the last run's trap is still there.
+__wt_watching=
+__wt_remember() { __wt_unwatch; }
 
 # ash must be told that the marker takes no room, and dash would print the brackets.
 [ -z "${BB_ASH_VERSION-}" ] || __wt_ps1="\\[$__wt_ps1\\]"
-__wt_hook() { __wt_hook_ps1; }
+__wt_hook() {
+    __wt_unwatch
+    # These shells leave the terminal as a suspended or killed program had it.
+    case $__wt_mode:$__wt_status in job:* | driven:* | *:131 | *:14[5-8]) stty icrnl icanon echo isig opost 2>/dev/null;; esac
+    __wt_hook_ps1
+}
 
 trap '{ __wt_leave "$?"; } 2>/dev/null' EXIT
 
 # These shells have no ERR trap, but run a CHLD trap before their next command. The last word keeps $_ as it was.
-__wt_watch() { __wt_lifted=; trap '{ __wt_child "$?" "${_-}"; } 2>/dev/null' CHLD; }
-__wt_child() {
-    case $__wt_lifted in asking) __wt_lifted=yes; return 0;; esac
-    case $1 in 131 | 14[5-8]) __wt_lifted=yes; trap - CHLD;; *) return 0;; esac
-    if __wt_was_forced "$1"; then __wt_abandon "$1"; fi
-    __wt_watch
+__wt_guard() {
+    if __wt_would_notice; then
+        __wt_mark unguarded
+    else
+        case $__wc in *';'* | *'||'* | *"$__wt_newline"*) __wt_watch;; esac
+    fi
 }
+__wt_watch() { __wt_watching=yes; trap '{ __wt_check "$?" 0 "${_-}"; } 2>/dev/null' CHLD; }
+__wt_unwatch() { case $__wt_watching in ?*) __wt_watching=; trap - CHLD;; esac; }
+__wt_newline='
+'
 
-# dash has neither jobs nor traps in $(...).
-__wt_capture() {
-    __wt_text= __wt_file=$(mktemp || mktemp -p /dev/shm) || return 0
-    "$@" >|"$__wt_file" || :
-    __wt_text=$(command cat "$__wt_file"; command rm -f "$__wt_file")
+# With the trap, the end of a background job cuts short `read`, `wait` and the opening of a FIFO.
+# What a function or a sourced file does cannot be seen.
+__wt_would_notice() {
+    local - IFS=" ;&|()<>'\"$__wt_newline	" __wt_word __wt_busy=
+    set -f
+    case $__wc in *CHLD* | *trap | *'trap'[\;\|\>\)$__wt_newline]* | *'trap '[\|\>]*) return 0;; esac
+    case " $__wc " in *[!\&\<\>]\&[!\&]*) __wt_busy=yes;; *) ! jobs %+ >/dev/null 2>&1 || __wt_busy=yes;; esac
+    case $__wt_busy$__wc in yes*[\<\>]*\$*) return 0;; esac
+    set -- $__wc
+    [ $# -lt 200 ] || return 0
+    case " $__wc" in *[\;\&\|$__wt_newline]'. '* | *[\;\&\|$__wt_newline]' . '* | ' . '*) return 0;; esac
+    for __wt_word; do
+        case $__wt_busy:$__wt_word in
+            *:eval | *:source | yes:read | yes:wait | yes:mkfifo) return 0;;
+            yes:*) [ ! -p "$__wt_word" ] || return 0;;
+        esac
+    done
+    __wt_capture __wt_survey "$@"
+    case $__wt_text in *"' CHLD"* | *"' SIGCHLD"* | *' function'* | *' an alias'*) return 0;; esac
+    return 1
 }
+__wt_survey() { trap; type "$@"; }
+
+# dash has neither jobs nor traps in $(...). A here-document is a pipe, which Linux lets us write to as well.
+__wt_capture() {
+    __wt_text=
+    "$@" >/dev/fd/9 || :
+    while IFS= command read -r __wt_line <&9; do __wt_text=$__wt_text$__wt_line$__wt_newline; done
+} 2>/dev/null 9<<END
+END
+
 __wt_has_stopped() { __wt_capture jobs -l %+; __wt_is_new_stop "$__wt_text"; }
 __wt_save_traps() {
+    __wt_unwatch
     __wt_capture trap
     case $__wt_text in *"' INT"*) __wt_traps=$__wt_text;; esac
     # Having told us of the stop, the shell would not say so at its prompt.
     [ "$__wt_status" = 131 ] || jobs %+ >/dev/tty || :
-    __wt_watch
 }
-
-# With a CHLD trap, the end of any background job would cut `read` and `wait` short.
-# `kill` gives 2 if there is no job. A signal to ourselves shows whether the trap is still ours to lift.
-__wt_undisturbed() {
-    command kill -0 %+ 2>&- || case $? in 2) command "$@"; return;; esac
-    __wt_lifted=asking
-    command kill -CHLD "$$" 2>&- || :
-    case $__wt_lifted in asking) __wt_lifted=; command "$@"; return;; esac
-    trap - CHLD
-    command "$@" && set -- 0 || set -- "$?"
-    __wt_watch
-    return "$1"
-}
-__wt_untraced() { local -; set +x; __wt_undisturbed "$@" 2>&9 9>&-; }
-
-# In an older dash, `IFS= read` would leave IFS empty if `read` were a function.
-__wt_probe() { local -; }
-__wt_text=
-if __wt_text=kept __wt_probe 2>/dev/null && [ -z "$__wt_text" ] && __wt_capture trap; then
-    case $__wt_text$(type read wait) in *CHLD* | *function* | *alias*) ;; *)
-        for __wt_text in read wait; do
-            eval "$__wt_text() { case \$-\${!-} in
-                *x*) { __wt_untraced $__wt_text \"\$@\"; } 9>&2 2>/dev/null;;
-                *[0-9]) __wt_undisturbed $__wt_text \"\$@\";;
-                *) command $__wt_text \"\$@\";;
-            esac; }"
-        done
-        __wt_watch;;
-    esac
-fi

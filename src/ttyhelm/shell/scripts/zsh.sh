@@ -32,10 +32,12 @@ __wt_hook_functions() {
     zshexit_functions=(__wt_exit ${zshexit_functions:#__wt_exit})
 }
 
-(( $+functions[TRAPZERR] )) || trap '{ __wt_errexit "$?" "$ZSH_SUBSHELL"; } 2>/dev/null' ZERR
+(( $+functions[TRAPZERR] )) || trap '{ __wt_failed "$?" "$ZSH_SUBSHELL"; } 2>/dev/null' ZERR
 
 # After a Ctrl-Z, zsh suspends any other program that the same line starts.
 __wt_discard_keys() { local key; while builtin read -s -t 0.2 -k 1 key; do :; done; }
 
-# zsh needs no help after Ctrl-Z or Ctrl-\: it suspends or drops the rest of a run by itself.
+# After Ctrl-Z, zsh suspends the rest of a run by itself. It goes on only with a line that was typed by hand.
+__wt_guard() { :; }
+__wt_has_stopped() { [[ -z $__wt_run && ${(M)${(v)jobstates}:#suspended:+:*} ]]; }
 __wt_save_traps() { :; }

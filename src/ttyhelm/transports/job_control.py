@@ -1,0 +1,63 @@
+"""Gives a local terminal back to its shell, with signals."""
+
+import os
+import signal
+import termios
+from contextlib import suppress
+
+import psutil
+
+from ttyhelm.transports.foreground import is_interactive_shell
+
+
+def find_shell(group: int | None, foreground: int | None) -> int | None:
+    """The leader of `group` if it is a shell of ours. With no group, the foreground job's nearest shell."""
+    with suppress(OSError, psutil.Error):
+        candidates = [psutil.Process(group)] if group else _lineage(foreground) if foreground else []
+        for process in candidates:
+            if (command := process.cmdline()) and is_interactive_shell(command):
+                os.kill(process.pid, 0)
+                return process.pid
+    return None
+
+
+def take_terminal(master: int, shell: int, group: int) -> None:
+    """A shell that gets SIGINT itself abandons its line, whatever then becomes of the job in `group`."""
+    with suppress(OSError, psutil.Error, termios.error):  # it has ended, or is beyond our reach under sudo
+        if group == shell:  # a builtin, or $(...), which is no job
+            os.killpg(shell, signal.SIGINT)
+            return
+        os.kill(shell, signal.SIGINT)
+        _set_line_mode(master)
+        lineage = _lineage(group)
+        job = next((each for each in lineage if each.ppid() == shell), None)
+        if job and os.getpgid(job.pid) != group:
+            _kill_nested_shell(job)
+        else:
+            os.killpg(group, signal.SIGSTOP)
+
+
+def _lineage(group: int) -> list[psutil.Process]:
+    """A member of the group, and its ancestors in the same terminal. The leader may have ended."""
+    for pid in [group, *psutil.pids()]:
+        with suppress(OSError, psutil.Error):
+            if os.getpgid(pid) == group:
+                member, session = psutil.Process(pid), os.getsid(pid)
+                return [member, *(each for each in member.parents() if os.getsid(each.pid) == session)]
+    return []
+
+
+def _kill_nested_shell(job: psutil.Process) -> None:
+    """Outright, and parents first: given any time, it would go on with its own line."""
+    for process in [job, *job.children(recursive=True)]:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def _set_line_mode(master: int) -> None:
+    """A program gets no chance to do so before SIGSTOP, and dash and ash do not do it for it."""
+    modes = termios.tcgetattr(master)
+    modes[0] |= termios.ICRNL
+    modes[1] |= termios.OPOST
+    modes[3] |= termios.ICANON | termios.ECHO | termios.ISIG
+    termios.tcsetattr(master, termios.TCSANOW, modes)
