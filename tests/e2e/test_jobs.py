@@ -63,7 +63,7 @@ def test_a_kill_that_has_begun_is_finished(wt, term, leaving):
     job = term.run_background("trap '' TSTP INT QUIT; echo up; sleep 7302").job
     assert term.wait_text("up").matched
     with kill_held_up(wt, term, job) as killer:
-        killer.kill() if leaving == "client" else wt.ok("daemon", "restart")
+        killer.kill() if leaving == "client" else kill(daemon_process())
     assert wt.json("job", "output", job, "--timeout", PATIENCE_S)["state"] == "killed"
     assert term.run("ps -o args= | grep -c '^sleep 7302'").output == "0\n"
 
@@ -118,6 +118,7 @@ def test_no_command_comes_between_a_kill_and_its_tidying(wt, term, gate):
 
 @pytest.mark.own_daemon
 def test_a_job_that_outlasts_its_kill_and_the_daemon_has_its_own_status(wt, term, gate):
+    term.run("trap '' INT")  # or the shell would drop the status with the line
     job = term.run_background(f"trap '' TSTP INT QUIT; echo up; {gate}; exit 3").job
     assert term.wait_text("up").matched
     daemon, other = daemon_process(), ttyhelm.start(name="other")

@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 
 from ttyhelm.transports.foreground import is_interactive_shell
+from ttyhelm.transports.process_tree import end_processes
 
 
 def find_shell(group: int | None, foreground: int | None) -> int | None:
@@ -35,6 +36,22 @@ def take_terminal(master: int, shell: int, group: int) -> None:
             _kill_nested_shell(job)
         else:
             os.killpg(group, signal.SIGSTOP)
+
+
+def children_of(shell: int) -> set[psutil.Process]:
+    with suppress(psutil.Error):
+        return set(psutil.Process(shell).children())
+    return set()
+
+
+async def end_job(job: set[psutil.Process], shell: int, earlier: set[psutil.Process]) -> None:
+    """Ends a stopped job, and first the child that zsh has forked since to go on with its line."""
+    for child in children_of(shell) - earlier:
+        with suppress(psutil.Error):
+            if child.status() == psutil.STATUS_STOPPED:
+                child.kill()
+                job.add(child)
+    await end_processes(job)
 
 
 def _lineage(group: int) -> list[psutil.Process]:

@@ -14,11 +14,10 @@ from typing import ClassVar
 from ttyhelm.transports import ssh_leader
 from ttyhelm.transports.base import Foreground, Launch, Receiver, Traits, Transport
 from ttyhelm.transports.foreground import awaits_input, inspect_foreground
-from ttyhelm.transports.job_control import find_shell, take_terminal
+from ttyhelm.transports.job_control import children_of, end_job, find_shell, take_terminal
 from ttyhelm.transports.keeper_link import KeeperLink, Kept
 from ttyhelm.transports.process_tree import (
     SESSION_VARIABLE,
-    end_processes,
     end_tree,
     hang_up,
     processes_of_job,
@@ -122,8 +121,9 @@ class PtyTransport(Transport):
     def stop_foreground(self, shell: int) -> Callable[[], Awaitable[None]] | None:
         if not (group := self.foreground_group()):
             return None
+        earlier = children_of(shell)
         take_terminal(self._kept.master, shell, group)
-        return partial(end_processes, processes_of_job(group)) if group != shell else None
+        return partial(end_job, processes_of_job(group), shell, earlier) if group != shell else None
 
     def hides_input(self) -> bool:
         local_modes: int = termios.tcgetattr(self._kept.master)[3] if self._open else 0
