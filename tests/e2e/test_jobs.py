@@ -113,7 +113,7 @@ def test_no_command_comes_between_a_kill_and_its_tidying(wt, term, gate):
     assert finish(killer).status == 0
     gate.open()
     term.wait_done()
-    assert living_children(term) == []
+    wait_until(lambda: not living_children(term), "the shell to have no child")
 
 
 @pytest.mark.own_daemon

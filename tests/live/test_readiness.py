@@ -9,7 +9,7 @@ from ttyhelm.live.state import OpenRun, Phase, ShellContext, ShellState
 from ttyhelm.shell.input_line import InputLine
 
 TYPE, WAIT, BUSY, CHANGED = Move.TYPE, Move.WAIT, Move.BUSY, Move.SHELL_CHANGED
-RUN, BY_HAND = OpenRun(1, "s.1", False, False, True), OpenRun(1, "s.1", True, False, True)
+RUN, BY_HAND = OpenRun(1, "s.1", False, False, begun=True), OpenRun(1, "s.1", True, False, begun=True)
 PYTHON, SLEEP = job("python"), job("sleep 9", reading=False)
 
 
@@ -72,16 +72,26 @@ NEW, TOUCHED = ShellState(), ShellState(typed_since_run=True)
 
 
 @table({
-    "the kernel sees a line editor": (NEW, Look("odd", BASH, quiet_for=0), TYPE),
+    "the kernel sees a line editor": (NEW, Look("odd", BASH, paste_mode=True, quiet_for=0), TYPE),
+    "an old bash's takes no pastes": (NEW, Look("box → ", BASH), TYPE),
+    "and `read -n1` looks much like it": (NEW, Look("Type y to update ", BASH), BUSY),
     "zsh and bash turn pasting on once they read": (NEW, Look(paste_mode=True, quiet_for=0), TYPE),
     "dash's and ash's prompts must stand a moment": (NEW, Look(quiet_for=0), WAIT),
     "and are then believed": (NEW, Look(quiet_for=0.03), TYPE),
     "after keys they must stand longer": (TOUCHED, Look(quiet_for=0.03, since_input=0.03), WAIT),
     "a start-up file is still running": (NEW, Look(job=job("bash", is_shell=True, reading=False)), WAIT),
-    "an odd prompt needs a second of quiet": (NEW, Look("odd", quiet_for=0.5), WAIT),
-    "and then passes": (NEW, Look("odd"), TYPE),
+    "an odd prompt needs a second of quiet": (NEW, Look("odd", paste_mode=True, quiet_for=0.5), WAIT),
+    "and then passes, if a line editor is up": (NEW, Look("odd", paste_mode=True), TYPE),
+    "silence shows no shell": (NEW, Look("Loading... "), WAIT),
+    "nor does a bar of hashes": (NEW, Look("Mounting ####"), WAIT),
+    "a menu": (NEW, Look("Opt> "), BUSY),
+    "even with a line editor": (NEW, Look("Opt> ", paste_mode=True), BUSY),
+    "a router": (NEW, Look("core1#"), BUSY),
+    "PowerShell": (NEW, Look("PS /home/ada> ", paste_mode=True), BUSY),
+    "tcsh, and bash on SUSE": (NEW, Look("box:~> "), TYPE),
     "unless keys may have started something": (TOUCHED, Look("odd"), BUSY),
-    "an empty prompt, on the kernel's word": (NEW, Look("", DASH), TYPE),
+    "the kernel cannot tell an empty prompt from `read`": (NEW, Look("", DASH), BUSY),
+    "a question on the line above": (NEW, Look("", last_lines=("Load it? (y/n)",)), BUSY),
     "ssh is still connecting": (NEW, Look("", SSH), WAIT),
     "a login asks": (NEW, Look("Password: ", login_pending=True), Move.LOGIN_REQUIRED),
     "its answer is being checked": (TOUCHED, Look("Password: ", login_pending=True, quiet_for=0.5,

@@ -8,7 +8,7 @@ from ttyhelm.shell.markers import Marker
 
 GREETED = [events.Greeting(), events.Greeted("s1", "me", "box")]
 AT_PROMPT = [*GREETED, "prompt;s1;0"]
-TYPED = [*AT_PROMPT, events.RunTyped(1, "s1", "make", "agent", "test", kind="run")]
+TYPED = [*AT_PROMPT, events.RunTyped(1, "s1", "make", "agent", "test", kind="run"), events.RunSent(1)]
 RUNNING = [*TYPED, "line", "start;s1.1;\r\n"]
 CTRL_C, GAP = events.Input("test", "\x03"), events.Gap("a crash")
 CTRL_C_AT_PROMPT = events.Input("test", "\x03", at_shell=True)
@@ -58,7 +58,7 @@ ROWS = {
     "a line into a program": ([*RUNNING, events.Input("test", "y\r")], Phase.RUNNING, []),
     "an outer shell speaks": ([*RUNNING, "prompt;s0;255"], Phase.DISCONNECTED, ["shell_changed"]),
     "`exit 4` leads to it": ([*RUNNING, "exit;s1;4", "end;s0.9;4"], Phase.DISCONNECTED, [4]),
-    "our line is on its way to it": ([*TYPED, "prompt;s0;0"], Phase.TYPED, []),
+    "our line is on its way to it": ([*TYPED[:-1], "prompt;s0;0"], Phase.TYPED, []),
     "our shell comes back": ([*AT_PROMPT, "prompt;s0;0", "prompt;s1;0"], Phase.AT_PROMPT, []),
     "nothing follows the end": ([*AT_PROMPT, events.Closed(), "line", "prompt;s1;0"], Phase.GONE, []),
 }

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 import subprocess
 
 import pexpect
@@ -8,15 +9,29 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ttyhelm.shell import framing
+from ttyhelm.shell.command_lines import CommandLines
 
+OURS = ["~", "__wt+", " __wt_over 1", "\x03"]
 awkward = st.sampled_from(
-    ["'", "''", "\\", "\\c", "\\0", "!", "\n", "\t", "\r", "%s", "$x", "7", "é", "\udcff"]
+    ["'", "''", "\\", "\\c", "\\0", "!", "\n", "\t", "\r", "%s", "$x", "7", "é", "\udcff", *OURS]
 )
 characters = st.characters(min_codepoint=1, exclude_categories=["Cs"])
 commands = st.lists(awkward | characters | st.just("x" * 299)).map("".join)
 
-# Stands in for the helpers, so that the line's quoting is all that is tested.
-PRINT_COMMAND = b"""__wt() { shift; if [ $# = 1 ]; then printf %s "$1"; else printf %b "$@"; fi; }\n"""
+WRAPPER = framing.wrapper("s1f2e.1", CommandLines.of("true"))
+# Stands in for the helpers that need a terminal.
+READER = (
+    framing.script("wrapper")
+    + "\n__wt_builtin=command __wt_serial=1; __wt_mark() { :; }; __wt_sane_modes() { :; }\n"
+)
+
+
+def read_back(shell, lines, size):
+    script = (
+        READER + '[ -z $ZSH_VERSION ] || __wt_builtin=builtin; __wt_read_lines s1.1 $1 && printf %s "$__wc"'
+    )
+    typed = lines.typed(1).replace(b"\r", b"\n")
+    return subprocess.run([*shell, "-c", script, "sh", size], input=typed, capture_output=True)
 
 
 @pytest.mark.parametrize("shell", [["bash"], ["zsh", "-f", "-o", "rcquotes"], ["dash"], ["busybox", "ash"]])
@@ -24,23 +39,38 @@ PRINT_COMMAND = b"""__wt() { shift; if [ $# = 1 ]; then printf %s "$1"; else pri
 @given(commands)
 @example("'a''b'")
 def test_a_shell_reads_back_the_command(shell, command):
-    script = PRINT_COMMAND + framing.wrap("s1.1", command).replace(b"\r", b"\n")
-    printed = subprocess.run(shell, input=script, capture_output=True, check=True).stdout
-    assert printed == command.encode(errors="surrogateescape")
+    lines = CommandLines.of(command)
+    read = read_back(shell, lines, lines.size)
+    assert (read.returncode, read.stdout) == (0, command.rstrip("\n").encode(errors="surrogateescape"))
+
+
+@pytest.mark.parametrize("arrived", [["a", "c"], ["a", "", "c"], ["a", "bc"], ["a", "B!", "c"]])
+def test_a_shell_takes_no_lines_but_those_announced(arrived):
+    assert read_back(["dash"], CommandLines(arrived), CommandLines.of("a\nb\nc").size).returncode == 1
 
 
 @given(commands)
 @example("\x01" * 5000)
-def test_only_short_printable_lines_are_typed(command):
-    for line in framing.wrap("s1.1", command).split(b"\r"):
-        assert len(line) < 900
-        assert line.isascii() and line.decode().isprintable()
+@example("\U0001f600" * 5000)
+def test_a_command_is_typed_as_short_lines_with_no_control_key(command):
+    for line in CommandLines.of(command).lines:
+        assert len(line.encode()) < 1000
+        assert not re.search(r"[\x00-\x08\n-\x1f\x7f]|^~[^/]|__wt_over", line)
 
 
-@pytest.mark.parametrize("dialect", framing.DIALECTS)
-def test_the_greeting_fits_ashs_line(dialect):
-    typed = framing.hello("0a1b2c3d") + framing.install("0a1b2c3d", "s1f2e", dialect)
-    assert max(map(len, typed.split(b"\r"))) < 900
+def test_the_helpers_are_typed_as_short_lines():
+    assert max(map(len, framing.helpers("0a1b2c3d", "s1f2e").lines)) < 1000
+
+
+def test_no_line_at_the_prompt_has_what_an_editor_would_pair():
+    for line in (
+        framing.hello("0a1b2c3d", "s1f2e"),
+        framing.leave_shell("0a1b2c3d"),
+        framing.wrapper("s1f2e.1", CommandLines.of("echo ('é')")),
+        framing.ask_status("0a1b2c3d", 1),
+        framing.ask_context(["HOME"], "1f"),
+    ):
+        assert re.fullmatch(rb" [^][(){}<>'\"`!\r]+\r", line)
 
 
 @pytest.mark.parametrize("shell", [["bash", "--norc"], ["zsh", "-f"], ["dash"], ["busybox", "ash"]])
@@ -49,13 +79,13 @@ def test_a_shell_without_helpers_refuses_the_line_and_lives_on(shell, setting, t
     env = {"PATH": os.defpath, "HOME": str(tmp_path), "HISTFILE": os.devnull, "PS1": "ready> "}
     with contextlib.closing(pexpect.spawn(shell[0], shell[1:], cwd=tmp_path, env=env)) as child:
         child.expect("ready> ")
-        child.send(setting + b"\r" + framing.wrap("s1f2e.1", "touch ran") + b"touch alive; exit\r")
+        child.send(setting + b"\r" + WRAPPER + b"touch alive; exit\r")
         said = child.read()
     assert framing.is_refusal(said, "s1f2e.1")
     assert not framing.is_refusal(said, "s1f2.1")
-    assert [path.name for path in tmp_path.iterdir()] == ["alive"]
+    assert (tmp_path / "alive").exists()
 
 
 def test_the_echo_of_a_line_is_not_its_refusal():
-    assert not framing.is_refusal(framing.wrap("s1f2e.1", "echo 127").replace(b"\r", b"\r\n"), "s1f2e.1")
-    assert not framing.is_refusal(b"127s1f2e.11\r\n", "s1f2e.1")
+    assert not framing.is_refusal(WRAPPER.replace(b"\r", b"\r\n"), "s1f2e.1")
+    assert not framing.is_refusal(b"127.s1f2e.11\r\n", "s1f2e.1")

@@ -8,6 +8,9 @@ import pytest
 
 from tests.support.programs import program
 from ttyhelm.shell import pipes
+from ttyhelm.shell.command_lines import CommandLines
+
+LINES = CommandLines.of("cat >got")
 
 DATA = bytes(range(250)) * 9
 
@@ -17,7 +20,9 @@ def test_input_that_has_lost_a_line_is_not_passed_on(tmp_path, lost_line):
     lines = pipes.batch(DATA).split(b"\n")
     if lost_line:
         del lines[lost_line]
-    with pexpect.spawn("sh", ["-c", pipes.command_line("cat >got")], cwd=tmp_path, timeout=20) as far:
+    with pexpect.spawn("sh", ["-c", pipes.command_line("cat >got", LINES)], cwd=tmp_path, timeout=20) as far:
+        far.expect(pipes.CUE)
+        far.send(LINES.typed())
         far.expect_exact("<r0:>")
         far.send(b"\n".join(lines) + pipes.END_OF_INPUT)
         far.expect(pexpect.EOF)

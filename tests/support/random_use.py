@@ -10,7 +10,7 @@ from unittest.mock import ANY
 
 import msgspec
 
-from tests.support.simulated_daemon import Line, SimulatedDaemon
+from tests.support.simulated_daemon import Line, PersonsKeys, SimulatedDaemon
 from tests.support.simulated_shell import CTRL_C, CTRL_U, CTRL_W, PROMPT
 from tests.support.virtual_time import run_in_virtual_time
 from ttyhelm.api.errors import Error
@@ -263,9 +263,7 @@ class Story:
 
     def person_types(self, keys):
         self.note(f"person: {keys!r}")
-        self.line.person_is_typing = True
-        self.daemon.session.human_typed(keys.encode(), "page")
-        self.line.person_is_typing = False
+        self.daemon.session.human_typed(PersonsKeys(keys.encode()), "page")
 
     def person_enters(self, command=None):
         if self._rest_of_line is None:

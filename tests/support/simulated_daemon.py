@@ -21,6 +21,10 @@ from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.opener import Opener
 
 
+class PersonsKeys(bytes):
+    """Keys that are still known for a person's when they reach the terminal."""
+
+
 class Wire:
     """Carries pieces one way, in order, each after a delay. With no receiver it keeps them."""
 
@@ -53,7 +57,6 @@ class Line:
         self.output = Wire(delay)
         self.terminal = SimulatedTerminal(dialect, self.output.send)
         self.input = Wire(delay, self.terminal.arrive)
-        self.person_is_typing = False
 
     def cut(self, random):
         """Loses the last of the input on its way and the first of the output, and says whether any was."""
@@ -90,7 +93,7 @@ class SimulatedTransport(Transport):
 
     def write(self, data):
         if self._is_open:
-            self._line.input.send(data.decode(), self._line.person_is_typing)
+            self._line.input.send(data.decode(), isinstance(data, PersonsKeys))
 
     def suspend(self):
         self._is_open = False
@@ -108,7 +111,7 @@ class SimulatedTransport(Transport):
             is_shell=not terminal.program,
             is_relay=False,
             is_remote=False,
-            line_editing=terminal.dialect == "bash" and terminal.reading and not terminal.program,
+            line_editing=terminal.is_editing(),
             reading=terminal.reading and not self._line.input.pieces,
         )
 

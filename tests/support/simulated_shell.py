@@ -21,10 +21,10 @@ DISOWN = "\0"  # no key: a crash took the end of a person's line, and the rest i
 
 _KEY = re.compile(r"\x1b\[20[01]~|[ -~]+|.", re.DOTALL)
 _PROGRAM = re.compile(r"(work|wipe|ruin|mine|deaf|asks) (\w+) ([\d.]+) (\d+)(?: \$D)?")
-_WRAPPED = re.compile(r"""(?: __wt_next=(\w+);)? __wt (\w+)\.(\d+) ('.*')\|\|echo "\$\?"\S+;eval "\$__wx\"""")
-_HELLO = re.compile(r""" eval '.*7770;(\w+);hello;%s\\007' "\$__wt_kind";: """)
-_INSTALL = re.compile(r""" __wc=\$\(printf %b '__wt_token=(\w+) __wt_shell=(\w+).*\);eval "\$__wc\"""")
-_CONTEXT = re.compile(r""" __wt_status=.*'__wt_key=(\w+) __wt_stamp=(\w+) __wt_names=(.*?)\\n.*'\)\"""")
+_WRAPPER = re.compile(r" __wt (\w+)\.(\d+) ([\d.]+) \w+\|\|echo \$\?\S+;eval \$__wx")
+_HELLO = re.compile(r" stty .*7770\\;(\w+)\\;reading\\;(\w+)\.0.*: __wt_hello")
+_CONTEXT = re.compile(r" __wt_ask (\w+) (\w+)(.*);eval \$__wx")
+_STATUS = re.compile(r" printf \S+abandoned\\;%s\.(\d+)\S+ x\$__wt_shell \$\?")
 _STEP_S = 0.001
 
 
@@ -47,6 +47,8 @@ class Shell:
     variable: str = ""
     status: int = 0
     id: str | None = None  # it has our helpers
+    serial: int = 0  # of its last run
+    prompts: int = 0
     stamps: dict = field(default_factory=dict)
 
 
@@ -61,6 +63,7 @@ class SimulatedTerminal:
         self.last_greeted = None
         self.program = None  # the command line in the foreground
         self.reading = False
+        self.taking_lines = False  # the shell reads past its line editor
         self.continuing = False  # the shell waits for the rest of a command
         self._emit = emit
         self._pids = count(PID)
@@ -77,7 +80,7 @@ class SimulatedTerminal:
 
     @property
     def is_idle(self):
-        return self.reading and not (self.program or self._unread or self.continuing)
+        return self.reading and not (self.program or self._unread or self.continuing or self.taking_lines)
 
     @property
     def has_persons_half_line(self):
@@ -88,7 +91,7 @@ class SimulatedTerminal:
             self.trampled.append(keys)
         for key in _KEY.findall(keys):
             # A line editor echoes only the line that it is reading.
-            echoes = not (self._is_editing() and self._line_start())
+            echoes = not (self.is_editing() and self._line_start())
             if key in (CTRL_C, CTRL_Z):
                 self._send_signal(key)
             elif key == DISOWN:
@@ -122,8 +125,8 @@ class SimulatedTerminal:
         ends = (index for index in range(len(self._unread), 0, -1) if self._unread[index - 1][0] == "\r")
         return next(ends, 0)
 
-    def _is_editing(self):
-        return self.dialect == "bash" and self.reading and not self.program
+    def is_editing(self):
+        return self.dialect == "bash" and self.reading and not (self.program or self.taking_lines)
 
     def _print(self, text):
         if text:
@@ -135,7 +138,8 @@ class SimulatedTerminal:
     async def _read_command(self, shell):
         """The text and whether a person had a hand in it, or None after Ctrl-C."""
         if shell.id:
-            self._mark(f"prompt;{shell.id};{shell.status}")
+            shell.prompts += 1
+            self._mark(f"prompt;{shell.id};{shell.status};{shell.serial};{shell.prompts}")
         text, by_person, has_editor = "", False, self.dialect == "bash"
         while True:
             self._print("\x1b[?2004h" * has_editor + ("> " if self.continuing else PROMPT))
@@ -177,14 +181,18 @@ class SimulatedTerminal:
         if self._signal:
             self._signal, shell.status = None, 130
             self._print("\n")
-        elif found := _WRAPPED.fullmatch(text):
+        elif found := _WRAPPER.fullmatch(text):
             return await self._run_framed(shell, *found.groups())
         elif found := _HELLO.fullmatch(text):
             self._token = found[1]
-            self._mark(f"hello;{self.dialect}")
-        elif found := _INSTALL.fullmatch(text):
-            shell.id, shell.status, self.last_greeted = found[2], 0, shell
-            self._mark(f"ready;{shell.id};{shell.pid};me;{socket.gethostname()}")
+            lines = await self._take_lines(found[2], 0)
+            if lines and "__wt_sizes" in lines[-1]:
+                shell.id, shell.status, shell.prompts, self.last_greeted = found[2], 0, 0, shell
+                self._mark(f"ready;{shell.id};{shell.pid};me;{socket.gethostname()}")
+        elif found := _STATUS.fullmatch(text):
+            self._mark(f"abandoned;x{shell.id or ''}.{found[1]};{shell.status}")
+        elif re.fullmatch(r" __wt_over \d+", text):
+            return None
         elif (found := _CONTEXT.fullmatch(text)) and shell.id:
             key, stamp, names = found.groups()
             now, was = (shell.directory, shell.variable * ("D" in names)), shell.stamps.get(key)
@@ -194,13 +202,30 @@ class SimulatedTerminal:
             return await self._execute(shell, Execution(text.strip(), None, by_person, self.context))
         return None
 
-    async def _run_framed(self, shell, mode, shell_id, serial, words):
+    async def _take_lines(self, shell_id, serial):
+        """The lines before the last one, or None after Ctrl-C."""
+        self._mark(f"reading;{shell_id}.{serial}")
+        lines, self.taking_lines = [], True
+        while (line := await self._read_line()) and not line[0].endswith(f"__wt_over {serial}"):
+            lines.append(line[0])
+        self.taking_lines = False
+        if not line:
+            self._signal, self.shells[-1].status = None, 130
+            return self._print("\n")
+        return lines if line[0] == f" __wt_over {serial}" else [*lines, line[0], "cut"]
+
+    async def _run_framed(self, shell, shell_id, serial, size):
         run = f"{shell_id}.{serial}"
         if shell.id != shell_id:
-            return self._print(f"1{run}\n" if shell.id else f"__wt: not found\n127{run}\n")
+            return self._print(f"1.{run}\n" if shell.id else f"__wt: not found\n127.{run}\n")
+        shell.serial = int(serial)
+        if (lines := await self._take_lines(shell_id, serial)) is None:
+            return None
+        if f"{len(lines)}.{len(''.join(lines))}" not in (size, f"1.{size}"):
+            return self._mark(f"refused;{run};lines")
         self._print("\n")
         self._mark(f"start;{run}")
-        ending = await self._execute(shell, Execution(words[1:-1], int(serial), False, self.context))
+        ending = await self._execute(shell, Execution(lines[0], int(serial), False, self.context))
         if ending is None:
             self._mark(f"end;{run};{shell.status}")
         return ending

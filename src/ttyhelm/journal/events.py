@@ -130,6 +130,11 @@ class Greeted(Event):
     group: int | None = None  # the local job that it is, or is behind
     is_program: bool = False  # it is the session's own process, so its exit status is the session's
     behind_relay: bool = False  # it is reached through ssh or the like, whatever its host is called
+    helpers: str = ""  # their version
+
+
+class HelpersLost(Event):
+    """A command took our hooks or functions out of the shell."""
 
 
 class ContextRead(Event):
@@ -154,6 +159,7 @@ class Prompted(Event):
     """A shell came to its prompt."""
 
     shell: str
+    count: int = 0  # of its prompts so far
 
 
 class RunTyped(Event):
@@ -178,6 +184,16 @@ class RunTyped(Event):
         if self.lent:
             return "pipe" if self.command.startswith("wsh -- ") else "transfer"
         return "internal" if self.aside else "run"
+
+
+class RunSent(Event):
+    """The shell asked for the command's lines, and they were typed."""
+
+    run: int
+
+
+class CalledOff(Event):
+    """The line that ends a command's lines was typed again. A shell at its prompt runs it, to no effect."""
 
 
 class RunBegan(Event):
@@ -284,8 +300,9 @@ class Closed(Event):
 AnyEvent = (
     Input | Secret | Masked | HumanTyped | LineCleared | Pinned | HandedBack | Asked | AskWithdrawn
     | Resized | Gap | Withheld | Greeting | Unanswered | Greeted | ContextRead | ShellLost | LineTaken
-    | Prompted | RunTyped | RunBegan | RunEnded | Cancelling | Killed | Returned | Delivered | Matched
-    | Told | Judged | TurnChanged | Suspended | Resumed | Unguarded | Closed
+    | HelpersLost | Prompted | RunTyped | RunSent | CalledOff | RunBegan | RunEnded | Cancelling | Killed
+    | Returned | Delivered | Matched | Told | Judged | TurnChanged | Suspended | Resumed | Unguarded
+    | Closed
 )  # fmt: skip
 Kind = TypeVar("Kind", bound=Event)
 _decoder = msgspec.json.Decoder(AnyEvent)

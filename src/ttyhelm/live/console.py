@@ -54,6 +54,7 @@ class Console:
         self.on_secrets: Callable[[list[bytes]], None] = lambda _: None
         self.on_end: list[Callable[[Ending], object]] = []
         self._mask_timer: asyncio.TimerHandle | None = None
+        self._held_keys: list[bytes] | None = None
 
     @property
     def screen(self) -> Screen:
@@ -156,7 +157,20 @@ class Console:
             self.answered = True
         else:
             self.last_input = time.monotonic()
-        self.transport.write(data)
+        if self._held_keys is None:
+            self.transport.write(data)
+        else:
+            self._held_keys.append(data)
+
+    def hold_keys(self) -> None:
+        """Keeps back all that is written from now on."""
+        self._held_keys = []
+
+    def release_keys(self, first: bytes = b"") -> None:
+        """Sends `first`, and then what was kept back."""
+        held, self._held_keys = self._held_keys or [], None
+        for data in [] if self.ending else filter(None, [first, *held]):
+            self.write(data)
 
     def record(self, event: Event, *, required: bool = False) -> None:
         """Journals an event, and applies it. A `required` one raises OSError if the disk refuses it."""

@@ -9,6 +9,7 @@ from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.raw_stream import RawStream
 from ttyhelm.plain import plain
 from ttyhelm.shell import pipes
+from ttyhelm.shell.command_lines import CommandLines
 from ttyhelm.shell.prompts import QUESTIONS, prompt_kind
 
 _FAILED = 255  # as the client exits
@@ -36,9 +37,19 @@ class ExecChannel:
             self._stream.write(pipes.batch(data) if data else pipes.END_OF_INPUT)
 
     async def run(self, command: str) -> int:
-        await self._stream.start(pipes.command_line(command))
+        lines = CommandLines.of(command)
+        await self._stream.start(pipes.command_line(command, lines))
+        said, asked, _ = await self._read_to_cue()
+        if not asked:
+            hint = "the far side needs sh, stty, dd, cat and base64"
+            raise Unreachable(f"the command did not start: {plain(said).strip()}", hint)
+        self._stream.write(lines.typed())
+        said, has_passed, data = await self._read_to_cue()
+        if not has_passed:
+            self._stream.record_status(_FAILED)
+            raise lines.refusal(said)
         status, open_streams, began = None, {"o", "e"}, False
-        while data := await self._read():
+        while data := data or await self._read():
             for kind, number, payload in self._frames_in(data):
                 if kind == "r":
                     began, self._takes_input = True, True
@@ -53,13 +64,18 @@ class ExecChannel:
                     open_streams.discard(kind)
                 if began and status is not None:
                     self.give(b"")
-        if not began:
-            hint = "the far side needs sh, stty, dd, cat and base64"
-            raise Unreachable(f"the command did not start: {plain(self._reader.noise).strip()}", hint)
+            data = b""
         if status is None or open_streams:
             self._stream.record_status(_FAILED)
             raise pipes.damaged()
         return status
+
+    async def _read_to_cue(self) -> tuple[bytes, bytes, bytes]:
+        """The output before the next cue, the cue unless the command ended first, and what came after."""
+        heard = b""
+        while pipes.CUE not in heard and (data := await self._stream.read(deadline_in(None))):
+            heard += data
+        return heard.partition(pipes.CUE)
 
     def _frames_in(self, data: bytes) -> list[pipes.Frame]:
         noise_size, now = self._reader.noise_size, time.monotonic()

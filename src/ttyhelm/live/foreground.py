@@ -37,6 +37,11 @@ class View:
         return self._console.screen.lines()[self._console.screen.cursor[1]]
 
     @cached_property
+    def last_lines(self) -> list[str]:
+        """The rows that have text, down to the cursor's."""
+        return [row for row in self._console.screen.lines()[: self._console.screen.cursor[1] + 1] if row]
+
+    @cached_property
     def alt_screen(self) -> bool:
         return self._console.screen.alt_screen
 

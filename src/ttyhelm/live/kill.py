@@ -34,8 +34,6 @@ _RUNNING_JOB = re.compile(rb"\[\d+\] *\+ +\d+ +[Rr]unning")
 _ZSH_JOB = re.compile(rb"suspended:\+:(\d+)=")
 # dash has no jobs in $(...). Only $jobstates names the process in which zsh would go on with the line.
 _LIST_JOB = """jobs -l %+; [ -z "${ZSH_VERSION-}" ] || echo $jobstates"""
-_LEAVE_SCREEN = r"printf '\033[?1049l'; "
-_RESET_MODES = r"printf '\033[?1l\033>\033[?25h\033[m\033[?1000l\033[?1002l\033[?1003l\033[?1004l\033[?1006l'"
 
 
 async def kill(session: Session, run: Run | None, caller: Caller, *, politely: bool = False) -> None:
@@ -81,7 +79,6 @@ class _Kill:
         self._caller = caller
         self._command = run.command if run else session.state.last_line or ""
         self._is_verbatim = session.header.framing == "verbatim"
-        self._had_alt_screen = session.console.screen.alt_screen
         self._end_stopped: Callable[[], Awaitable[None]] | None = None
         self._since = (run and run.state == "cancelling" and run.end) or session.console.offset
 
@@ -188,9 +185,6 @@ class _Kill:
             status, _ = await self._run_own(_ending_line(listing), "(end the stopped program)")
         if self._end_stopped:  # zsh may have lost sight of it
             await self._end_stopped()
-        screen = self._console.screen
-        if screen.alt_screen or self._had_alt_screen:  # it may have drawn again as it ended
-            await self._run_own(_LEAVE_SCREEN * screen.alt_screen + _RESET_MODES, "(reset the screen)")
         return status == 0
 
     def _has_stopped(self) -> bool:

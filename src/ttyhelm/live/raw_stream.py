@@ -95,6 +95,8 @@ class RawStream:
                 self.interrupt()
                 if await self._console.changed.until(lambda: run.finished, deadline_in(_ABORT_TRY_S)):
                     return
+                if run.kind == "pipe":  # while it reads the command's lines, Ctrl-C is mere data
+                    self._session.reader.courier.call_off()
 
     def _take(self, data: bytes) -> None:
         self.sizes["out"] += len(data)

@@ -9,7 +9,8 @@ from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import Busy
 from ttyhelm.live.foreground import View
 from ttyhelm.live.state import Phase, ShellState
-from ttyhelm.shell.prompts import QUESTIONS, prompt_kind
+from ttyhelm.shell.prompts import QUESTIONS, is_menu, is_plainly_shell, may_be_prompt, prompt_kind
+from ttyhelm.transports.base import Foreground
 
 TYPEAHEAD_S = 0.05  # a second line that was typed ahead shows itself within this
 PROMPT_TEXT_S = 1.0
@@ -18,6 +19,7 @@ _SLOW_PROMPT_S = 5.0
 _ODD_PROMPT_S = 1.0
 _STEADY_PROMPT_S = 0.02
 _SHOWN_CHARACTERS = 80
+_SHOWN_LINES = 12  # enough for a menu
 
 
 class Move(Enum):
@@ -93,7 +95,8 @@ def busy(state: ShellState, view: View, running: str | None, session: str) -> Bu
         )
     if view.alt_screen and prompt_kind(view.line) == "shell":
         return in_multiplexer()
-    cause = f"the terminal is not at a shell's prompt, but at {view.line!r}"
+    shown = "\n".join(view.last_lines[-(1 if state.context else _SHOWN_LINES) :])
+    cause = "the terminal is not at a shell's prompt: it shows " + (repr(shown) if shown else "nothing yet")
     if running:
         line = " ".join(running.split())
         cause = f"`{line[:_SHOWN_CHARACTERS]}{'…' * (len(line) > _SHOWN_CHARACTERS)}` holds the terminal"
@@ -160,23 +163,34 @@ def _is_line_editor(view: View) -> bool:
 
 
 def _seems_ready(state: ShellState, view: View, vouched: bool) -> bool:
+    """Whether something has shown itself to be a shell at its prompt. Mere silence shows nothing."""
     kind, program = prompt_kind(view.line), view.program
     if kind in QUESTIONS or (program and (program.reading is False or not (program.is_shell or vouched))):
         return False
-    if _is_line_editor(view) and view.line and state.line.is_empty:
-        return True
+    if _is_line_editor(view) and view.paste_mode and view.line and not _has_draft(state):
+        return vouched or not is_menu(view.line)
     if view.alt_screen and not vouched:
         return False
-    if kind == "shell":
+    if is_plainly_shell(view.line) or (vouched and kind == "shell"):
         if view.paste_mode and not state.typed_since_run:  # its line editor is up
             return True
         return view.quiet_for > (TYPEAHEAD_S if state.typed_since_run else _STEADY_PROMPT_S)
-    untouched = not state.typed_since_run and kind != "repl" and bool(view.line or view.job)
-    in_sight = bool(view.line or program or not view.job)
-    return (vouched or untouched) and in_sight and view.quiet_for > _ODD_PROMPT_S
+    if vouched:
+        return bool(view.line or program or not view.job) and view.quiet_for > _ODD_PROMPT_S
+    if is_menu(view.line) or (kind == "repl" and not program) or _has_draft(state):
+        return False
+    if program and may_be_prompt(view.line) and (program.line_editing or _has_no_editor(program)):
+        return view.quiet_for > TYPEAHEAD_S
+    return view.paste_mode and view.quiet_for > (TYPEAHEAD_S if kind == "shell" else _ODD_PROMPT_S)
+
+
+def _has_no_editor(shell: Foreground) -> bool:
+    return shell.command.split()[0].endswith(("dash", "/sh", "-sh")) or shell.command.split()[0] == "sh"
 
 
 def _wants_other_input(state: ShellState, view: View) -> bool:
     if view.program:
         return state.run is not None or bool(view.reading)
-    return view.alt_screen or prompt_kind(view.line) is not None
+    if view.alt_screen or prompt_kind(view.line) or may_be_prompt(view.line):
+        return True
+    return not view.line and prompt_kind("".join(view.last_lines[-1:])) == "confirmation"

@@ -31,7 +31,7 @@ async def suspend(session: Session) -> None:
     console = session.console
 
     def is_typed() -> bool:
-        return session.state.phase is not Phase.TYPED
+        return session.state.phase not in (Phase.TYPED, Phase.GREETING)
 
     with suppress(TimeoutError):
         async with asyncio.timeout(_TYPING_S):
@@ -45,6 +45,7 @@ async def suspend(session: Session) -> None:
                 break
     if console.ending:
         return
+    session.scheduler.watchdog.stop()
     console.transport.suspend()
     session.reader.release_echo()
     # The start of a secret is not written down, so the rest of it goes unmasked.
@@ -81,6 +82,7 @@ async def settle(session: Session) -> None:
                 ask.expires_at - time.time(), session.keyboard.withdraw, ask_id
             )
     session.keyboard.saw_output()  # a half line may have been erased just before
+    session.scheduler.watchdog.watch("")
     if raw_run := session.raw_run:
         await _end_raw_run(session, raw_run)
     elif session.state.phase is Phase.OTHER_PROGRAM or ((run := session.state.run) and run.gap):
@@ -97,6 +99,10 @@ async def _end_raw_run(session: Session, run: Run) -> None:
         for _ in range(_ABORTS):  # in the middle of a block, Ctrl-C is mere data
             if not run.finished:
                 session.scheduler.press(CTRL_C)
+                if run.kind == "pipe" and not await console.changed.until(
+                    lambda: run.finished, deadline_in(_TYPING_S)
+                ):
+                    session.reader.courier.call_off()
                 await console.changed.until(lambda: run.finished, deadline_in(_ABORT_S))
         session.reader.raw_sink = None
         await console.changed.until(lambda: session.is_at_prompt() or console.ending, deadline_in(_TYPING_S))

@@ -34,8 +34,11 @@ from ttyhelm.live.operations import Run
 from ttyhelm.live.readiness import Move
 from ttyhelm.live.shell_reader import ShellReader
 from ttyhelm.live.state import ADOPT_HINT, Phase
+from ttyhelm.live.watchdog import Watchdog
 from ttyhelm.policy.caller import Caller
 from ttyhelm.shell import framing, verbatim
+from ttyhelm.shell.command_lines import CommandLines
+from ttyhelm.shell.markers import Marker
 
 # Asks policy about the terminal as it is this instant. It raises, or gives the approval that it has used up.
 Permit = Callable[[], str | None]
@@ -46,14 +49,12 @@ _MODES: dict[RunKind, framing.Mode] = {
     "pipe": "lent",
     "transfer": "lent",
 }
-_LONG_COMMAND = 64 * 1024  # it is escaped off the event loop
+_LONG_COMMAND = 16 * 1024  # it is cut into lines off the event loop
 _LOOK_AGAIN_S = 0.02
-_START_UP_S = 30.0
-_ECHO_S = 2.0
+_LEAST_WAIT_S = 1.0  # a shell gets this long even from a caller who will not wait for its command
+_ECHO_S = 1.5
 _SILENCE_S = 4.0
-_GREETING_S = 60.0
 _VERBATIM_ECHO_S = 5.0
-_PROMPT_IS_BACK_S = 0.5
 
 
 class ContextNeeded(Exception):
@@ -97,7 +98,7 @@ class Scheduler:
         self._token = console.journal.header.token
         self._queue = asyncio.Lock()
         self._prompt_has_text = True
-        self._watcher: asyncio.Task[None] | None = None
+        self.watchdog = Watchdog(console, keyboard, reader)
         self.killing = asyncio.Lock()  # while it is held, only the kill's own commands are typed
 
     def slot(self, deadline: float) -> "_Slot":
@@ -108,8 +109,8 @@ class Scheduler:
         """Types a command. Call it in a `slot`."""
         if self._console.journal.header.framing == "verbatim":
             return await self._start_verbatim(order)
-        is_long = len(order.command) > _LONG_COMMAND
-        words = await asyncio.to_thread(framing.command_words, order.command) if is_long else None
+        cut = partial(CommandLines.of, order.command)
+        lines = await asyncio.to_thread(cut) if len(order.command) > _LONG_COMMAND else cut()
         await self._get_ready(order)
         while True:
             try:
@@ -119,10 +120,13 @@ class Scheduler:
                 await self._ask(order, framing.ask_context(needed.variables, secrets.token_hex(4)))
                 await self._await_known_shell(order)
         assert self._state.context
-        clearing = self._clearing()
+        clearing, by_hand = self._clearing(), self._state.typed_since_run
         run = self._open_run(self._state.context.shell, order, approval)
         marker_id = f"{run.context.shell}.{run.serial}"
-        self._type(clearing + framing.wrap(marker_id, order.command, _MODES.get(order.kind), words=words))
+        wrapper = framing.wrapper(marker_id, lines, _MODES.get(order.kind, "run"), distrust_modes=by_hand)
+        self._type(clearing + wrapper)
+        self._reader.courier.expect(marker_id, lines)
+        self.watchdog.watch(self._console.screen.before_cursor())
         return run
 
     def holder(self) -> str | None:
@@ -155,6 +159,9 @@ class Scheduler:
                 raise
             await self._greet(order)
             await self._await_known_shell(order)
+        if state.context and state.context.helpers != framing.helpers_version():
+            await self._greet(order, replacing=state.context.shell)
+            await self._await_known_shell(order)
 
     async def _await_known_shell(self, order: Order) -> None:
         await self._await_shell(order, partial(readiness.known_shell, prompt_has_text=self._prompt_has_text))
@@ -164,8 +171,8 @@ class Scheduler:
 
     async def _await_shell(self, order: Order, next_move: Callable[..., Move]) -> None:
         """Returns once a line may be typed, and nothing has been awaited since that was found."""
-        console, state, now = self._console, self._state, time.monotonic()
-        give_up = min(max(order.deadline, now + 2 * _SILENCE_S), now + _START_UP_S)
+        console, state = self._console, self._state
+        give_up = max(order.deadline, time.monotonic() + _LEAST_WAIT_S)
         while True:
             self._admit(order)
             is_behind_kill = self.killing.locked() and order.kind != "internal"
@@ -222,54 +229,63 @@ class Scheduler:
         self._reader.suppress_echo(verbatim_echo)
         self._console.write(line)
 
-    async def _greet(self, order: Order) -> None:
-        """Finds out which shell is there, and gives it the helpers and an id."""
-        console, token = self._console, self._token
+    async def _greet(self, order: Order, replacing: str = "") -> None:
+        """Gives the shell the helpers and an id, after putting bash or sh in the place of another kind."""
         try:
-            (dialect,) = await self._ask(order, framing.hello(token), if_no_echo=framing.END_RAW_HELLO)
-            if dialect not in framing.DIALECTS:
-                await self._ask(order, framing.leave_fish(token))
-                (dialect,) = await self._ask(order, framing.hello(token))
-            if dialect not in framing.DIALECTS:
-                raise Unreachable(
-                    "this shell is not a POSIX shell", "start bash or sh with " + step("send_line")
-                )
-            drawn_by = time.monotonic() + readiness.PROMPT_TEXT_S
-            await console.changed.until(lambda: console.prompt_drawn or console.ending, drawn_by)
-            shell = "s" + secrets.token_hex(2)  # a letter first: it must not read as more digits of a status
-            in_reach = console.transport.local_shell(None) is not None
-            await self._ask(order, framing.install(token, shell, dialect, in_reach=in_reach))
+            answer = await self._offer_helpers(order, replacing)
+            if answer == "other":
+                await self._ask(order, framing.leave_shell(self._token))
+                await self._await_shell(order, partial(readiness.new_shell, vouched=order.adopt))
+                answer = await self._offer_helpers(order)
         finally:
             self._give_up_asking()
+        if answer == "changed":
+            self._console.record(events.ShellLost())
+            await self._await_known_shell(order)
+        if answer in framing.DIALECTS:
+            raise self._reader.courier.refusal("a line that sets the shell up")
+        if answer:
+            raise Unreachable("this shell is not a POSIX shell", "start bash or sh with " + step("send_line"))
 
-    async def _ask(self, order: Order, line: bytes, if_no_echo: bytes = b"") -> list[str]:
-        """Types a line of our own, and gives the fields of the marker that answers it."""
+    async def _offer_helpers(self, order: Order, replacing: str = "") -> str | None:
+        """None if the shell took them, or else why not: see `load.sh`."""
+        shell = "s" + secrets.token_hex(2)
+        hello = framing.hello(self._token, shell, keep_status=bool(replacing))
+        in_reach = self._console.transport.local_shell(None) is not None
+        helpers = framing.helpers(self._token, shell, replacing, in_reach=in_reach)
+        answer = await self._ask(order, hello, (f"{shell}.0", helpers))
+        return None if answer.kind == "ready" else answer.fields[0]
+
+    async def _ask(self, order: Order, line: bytes, then: tuple[str, CommandLines] | None = None) -> Marker:
+        """Types a line of our own, and `then` the lines that it reads. Gives the marker that answers."""
         console, reader = self._console, self._reader
         self._admit(order)
-        clearing = self._clearing()
+        clearing, give_up = self._clearing(), max(order.deadline, time.monotonic() + 2 * _LEAST_WAIT_S)
         console.record(events.Greeting())
         self._type(clearing + line)
         try:
-            echoes = await console.changed.until(console.has_responded, time.monotonic() + _ECHO_S)
-            if if_no_echo and not echoes:
-                console.write(if_no_echo)
-            # A status line, such as tmux's, may never let the terminal fall silent.
-            give_up = time.monotonic() + (_SILENCE_S if console.screen.alt_screen else _GREETING_S)
+            if then:
+                reader.courier.expect(*then)
+                if not await console.changed.until(console.has_responded, time.monotonic() + _ECHO_S):
+                    reader.courier.end_line()
+            if console.screen.alt_screen:  # a status line, such as tmux's, may never let it fall silent
+                give_up = min(give_up, time.monotonic() + _SILENCE_S)
             while not reader.answer and console.quiet_for < _SILENCE_S and time.monotonic() < give_up:
                 await console.changed.wait(min(give_up, time.monotonic() + _SILENCE_S - console.quiet_for))
                 console.check_live()
         finally:
+            reader.courier.withdraw()
             reader.release_echo()
             if not reader.answer:
                 self._give_up_asking()
         if reader.answer:
-            return reader.answer.fields
+            return reader.answer
         if not console.has_responded():
             hint = "it may be read-only: ttyd, for one, takes input only when started with -W (--writable)"
             raise Unreachable("the terminal ignores what is typed", hint)
         if console.screen.alt_screen:
             raise readiness.in_multiplexer()
-        needs = "commands need bash, zsh, dash, ash or fish, with no tmux in between"
+        needs = "commands need a Unix shell, with no tmux in between"
         look = "look with " + step("snapshot") + "; " + needs
         raise Busy("no shell answered at this terminal, so the command did not run", look)
 
@@ -301,21 +317,8 @@ class Scheduler:
             self._reader.release_echo()
             raise
         console.write(b"\r")
-        self._watcher = asyncio.create_task(self._catch_abandoned(run, prompt))
+        self.watchdog.watch(prompt)
         return run
-
-    async def _catch_abandoned(self, run: Run, prompt: str) -> None:
-        """Asks for the status of a verbatim line whose marker never comes, as after Ctrl-C."""
-        console = self._console
-
-        def prompt_is_back() -> bool:
-            return run.start is not None and bool(prompt) and console.screen.before_cursor() == prompt
-
-        while await console.changed.until(lambda: run.finished or prompt_is_back()) and not run.finished:
-            if console.quiet_for >= _PROMPT_IS_BACK_S and not self._keyboard.has_half_line:
-                self._type(self._clearing() + verbatim.ask_status(self._token))
-                return
-            await console.changed.wait(time.monotonic() + _PROMPT_IS_BACK_S / 2)
 
 
 class _Slot:

@@ -5,20 +5,23 @@ import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from ttyhelm.api.errors import ShellChanged
+from ttyhelm.api.advice import step
+from ttyhelm.api.errors import BadRequest, Error, ShellChanged, Unreachable
 from ttyhelm.journal import events
 from ttyhelm.journal.events import EVERYONE, Event
 from ttyhelm.journal.journal import Ending
 from ttyhelm.live.console import Console
+from ttyhelm.live.courier import Courier
 from ttyhelm.live.keyboard import Keyboard
 from ttyhelm.live.state import Phase
-from ttyhelm.modes import PASTE_OFF
+from ttyhelm.modes import PASTE_OFF, RESET_MODES
 from ttyhelm.plain import plain
 from ttyhelm.shell import framing, verbatim
 from ttyhelm.shell.echo_suppressor import EchoSuppressor
 from ttyhelm.shell.markers import Marker, MarkerScanner
 
 _CLOSE_AFTER_EXIT_S = 3.0
+_PROGRAMS_TURN = (Phase.RUNNING, Phase.OTHER_PROGRAM)
 
 
 class ShellReader:
@@ -29,11 +32,14 @@ class ShellReader:
         self._keyboard = keyboard
         self._state = console.state
         self.scanner = MarkerScanner(console.journal.header.token)
+        self.courier = Courier(console)
+        self.is_asking_status = False
         self.answer: Marker | None = None  # to our last question
         self.raw_sink: Callable[[bytes], None] | None = None  # takes the open run's output from the screen
         self.takes_pastes = False  # the shell's line editor has bracketed paste on, once it is up
         self._suppressor: EchoSuppressor | None = None
         self._verbatim_echo: verbatim.Echo | None = None  # its end is where the output starts
+        self._may_have_set_modes = True  # a program has printed an escape since the modes were last reset
         console.on_output = self._read
         console.on_replaced = self._terminal_replaced
         console.on_end.append(self._session_ended)
@@ -45,9 +51,21 @@ class ShellReader:
     def release_echo(self, showing: Callable[[EchoSuppressor], bytes] = EchoSuppressor.as_it_came) -> None:
         """Shows what was kept back, or something in its place."""
         if suppressor := self._suppressor:
-            self._suppressor = None
+            self._suppressor, self.is_asking_status = None, False
             # An answer to a query in there would now arrive as the command's input.
             self._console.show(showing(suppressor), answer=False)
+
+    def ask_status(self, line: bytes) -> None:
+        """Types a line that an `abandoned` marker answers."""
+        self.suppress_echo()
+        self.is_asking_status = True
+        self._console.write(line)
+
+    def end_unstarted(self, error: Error) -> None:
+        """Ends the open run, which surely has not begun."""
+        if run := self._console.runs.current:
+            self.release_echo(lambda echo: echo.as_command(run.command) + error.message.encode() + b"\r\n")
+            self._record(self._state.end_run(error))
 
     def abandon_run(self) -> None:
         """Ends the open run, whose end will never be marked, and which nobody need collect."""
@@ -64,10 +82,12 @@ class ShellReader:
 
     def _read(self, data: bytes) -> None:
         for piece in self.scanner.feed(data):
-            if isinstance(piece, Marker):
-                self._follow(piece)
-            else:
+            if not isinstance(piece, Marker):
                 self._pass_on(piece)
+            elif not self._state.is_replayed(piece):
+                self._follow(piece)
+            elif self._state.phase is Phase.RUNNING:
+                self._pass_on(self.scanner.as_output(piece))
         self._keyboard.saw_output()
 
     def _pass_on(self, output: bytes) -> None:
@@ -83,6 +103,7 @@ class ShellReader:
             console.show(rest)
         else:
             console.show(output)
+            self._may_have_set_modes |= state.phase in _PROGRAMS_TURN and b"\x1b" in output
             if not console.prompt_drawn and not state.run:
                 console.prompt_drawn = _shows_text(output[-256:])
 
@@ -90,25 +111,33 @@ class ShellReader:
         run, recent = self._state.run, suppressor.tail[-64:] + output
         rest = self._verbatim_echo.feed(output) if self._verbatim_echo else None
         suppressor.absorb(output.removesuffix(rest or b""))
+        self.courier.hear(output)
         if rest is not None and run:
             self._record([events.RunBegan(run.serial, crlf=True)])
             self._pass_on(rest)
-        elif run and not run.begun and framing.is_refusal(recent, run.marker_id):
+        elif run and not (run.sent or run.begun) and framing.is_refusal(recent, run.marker_id):
             self.release_echo(EchoSuppressor.as_nothing)
             self._record(self._state.lose_shell("the command did not run"))
 
     def _follow(self, marker: Marker) -> None:
-        console, suppressor = self._console, self._suppressor
+        console, suppressor, run = self._console, self._suppressor, self._state.run
         match marker.kind:
+            case "reading":
+                self._serve(marker.fields[0])
+            case "refused" if run and run.marker_id == marker.fields[0]:
+                self.end_unstarted(self._why_refused(marker.fields[1]))
             case "start" if len(marker.fields) == 1:
                 marker.fields.append("\r\n" if not suppressor or suppressor.saw_crlf else "\n")
             case "prompt":
                 console.last_prompt, console.prompt_drawn = time.monotonic(), False
+                if self._was_broken_off(marker.fields[0]):
+                    self.end_unstarted(self.courier.refusal())
+                    console.record(events.CalledOff())  # its last line is still to come
             case "end" if suppressor and self._verbatim_echo and self._state.run:
                 if not self._verbatim_echo.whole:
                     console.missed("the output could not be told from the echo")
                 self._record([events.RunBegan(self._state.run.serial, crlf=True)])
-            case "abandoned":
+            case "abandoned" if self.is_asking_status:
                 self.release_echo(EchoSuppressor.as_nothing)
             case "detour" if not self.raw_sink:
                 console.missed("the shell's output goes through a pipe")
@@ -122,22 +151,63 @@ class ShellReader:
         if marker.kind == "line" and self._state.entered_by == "human":
             self._open_persons_run()
 
+    def _serve(self, marker_id: str) -> None:
+        """Gives the shell the lines that it is waiting for, or none if they have been withdrawn."""
+        console, serial = self._console, int(marker_id.partition(".")[2])
+        run = console.runs.by_serial.get(serial)
+        if self.courier.awaits(marker_id):
+            if run:
+                console.record(events.RunSent(serial))
+            self.courier.deliver(serial)
+        elif not serial or (run and serial == console.runs.last_serial and run.start is None):
+            self.courier.call_off(serial)
+
+    def _was_broken_off(self, shell: str) -> bool:
+        """Whether that shell's prompt shows that a Ctrl-C which was none of ours ended the reading."""
+        run = self._state.run
+        is_reading = run and run.sent and not run.begun and run.marker_id.startswith(f"{shell}.")
+        return bool(is_reading) and not self._state.typed_since_run
+
+    def _why_refused(self, reason: str) -> Error:
+        if reason == "locale":
+            cause = "the shell's locale has another encoding than this session, so the command did not run"
+            return BadRequest(
+                cause, "see what `locale charmap` prints, and start a session with that `encoding`"
+            )
+        if self._state.typed_since_run:
+            cause = "the command was cut off on its way to the shell, and did not run"
+            return Unreachable(cause, "it is safe to send it again with " + step("run"))
+        return self.courier.refusal()
+
+    def _reset_modes(self) -> None:
+        """Undoes what a program that is over did to the screen, for us and for all who watch."""
+        if self._may_have_set_modes and not self._console.ending:
+            self._may_have_set_modes = False
+            # To a wait for text, that switch means that a line editor has taken a line.
+            takes_pastes = self._console.screen.bracketed_paste
+            self._console.show(RESET_MODES if takes_pastes else RESET_MODES.replace(PASTE_OFF, b""))
+
     def _record(self, happened: Iterable[Event]) -> None:
         """Records events, each after the output that belongs before it."""
         console = self._console
         for event in happened:
             run = console.runs.current
             if isinstance(event, events.RunBegan) and run:
-                self.takes_pastes = self._suppressor is not None and PASTE_OFF in self._suppressor.tail
+                self.takes_pastes = (
+                    self._suppressor is not None and PASTE_OFF in self._suppressor.as_it_came()
+                )
                 self.release_echo(lambda echo: echo.as_command(run.command))  # noqa: B023
             elif isinstance(event, events.RunEnded) and run:
                 self.raw_sink = None  # it must not take the next run's output, even if its holder has gone
+                self.courier.withdraw()
                 self.release_echo()
                 console.release_masked()
                 event.duration_s, console.last_run_end = run.duration_s, time.monotonic()
             elif isinstance(event, events.ShellLost) and event.exit_code is not None and run:
                 asyncio.get_running_loop().call_later(_CLOSE_AFTER_EXIT_S, self._stop_waiting, run.serial)
             console.record(event)
+            if isinstance(event, events.RunEnded | events.Prompted):
+                self._reset_modes()
 
     def _stop_waiting(self, serial: int) -> None:
         """Ends a run whose shell has exited, unless the session has closed or an outer shell has spoken."""
@@ -153,9 +223,8 @@ class ShellReader:
         job = None if is_program else transport.foreground()
         # The foreground may be a program that the next prompt calls.
         group = transport.pid if int(pid) == transport.pid else transport.foreground_group()
-        self._console.record(
-            events.Greeted(shell, user, host, group, is_program, bool(job and job.is_remote))
-        )
+        is_remote, helpers = bool(job and job.is_remote), framing.helpers_version()
+        self._console.record(events.Greeted(shell, user, host, group, is_program, is_remote, helpers))
 
     def _open_persons_run(self) -> None:
         console, context = self._console, self._state.context

@@ -31,6 +31,7 @@ from ttyhelm.shell.markers import Marker
 
 ADOPT_HINT = "to run in the shell that is there now, pass " + step("option_adopt_shell")
 RAW_KINDS = ("pipe", "transfer")  # their input and output pass by the screen and the journal
+_INTERRUPTED = 130
 _CHECK_HINT = "check what it did before you run it again"
 
 
@@ -89,6 +90,7 @@ class ShellContext(NamedTuple):
     is_program: bool = False  # it is the session's own process
     behind_relay: bool = False
     directory: str = ""  # with links resolved, when it was last asked
+    helpers: str = ""  # the version that it has
 
 
 class OpenRun(NamedTuple):
@@ -98,11 +100,11 @@ class OpenRun(NamedTuple):
     marker_id: str
     by_hand: bool
     is_raw: bool
+    sent: bool = False  # its lines have followed the wrapper
     begun: bool = False
     gap: bool = False  # markers may have been lost
-    followed: bool = (
-        False  # the shell may have taken more since, so after a gap its last status may be another's
-    )
+    followed: bool = False  # the shell may have taken more since, so its last status may be another's
+    interrupted: bool = False  # the last key was Ctrl-C
 
 
 @dataclass
@@ -128,6 +130,8 @@ class ShellState:
     announces_lines: bool = False  # the shell has a marker for taking a line; dash and ash have none
     marks_prompts: bool = True  # its last prompt had a marker
     exit_code: int | None = None  # that the shell left with, in the middle of the open run
+    prompt_counts: dict[str, int] = field(default_factory=dict)  # by shell
+    unmarked_runs: set[str] = field(default_factory=set)  # given up on, so their end markers may yet come
     input_offset: int = 0  # output from here on may answer the last input
     prompt_offset: int = 0
     before_greeting: Phase = Phase.UNKNOWN
@@ -137,14 +141,21 @@ class ShellState:
         match event:
             case events.RunTyped():
                 self._open_run(event)
+            case events.RunSent() if self.run:
+                self.run = self.run._replace(sent=True)
+            case events.CalledOff():
+                self.typed_since_run = self.typed_ahead = True
             case events.RunBegan() if self.run:
                 self.run = self.run._replace(begun=True)
                 self.typed_since_run |= self.run.is_raw  # some of its payload may be left unread
                 self._fire(Trigger.BEGIN)
             case events.RunEnded():
+                if self.run and self.run.begun and event.error:
+                    self.unmarked_runs.add(self.run.marker_id)
                 self.run = self.exit_code = None
                 self._fire(Trigger.END)
             case events.Prompted() if self._is_ours(event.shell):
+                self.prompt_counts[event.shell] = event.count
                 self._prompted(event.offset)
             case events.Prompted() if self.context:
                 self._fire(Trigger.LOSE)
@@ -179,8 +190,11 @@ class ShellState:
                 self.context = ShellContext(
                     event.shell, event.user, event.host, event.group, event.is_program, event.behind_relay
                 )
+                self.context = self.context._replace(helpers=event.helpers)
                 self.announces_lines, self.stamps = False, {}
                 self._fire(Trigger.ANSWER)
+            case events.HelpersLost() if self.context:
+                self.context = self.context._replace(helpers="")
             case events.ContextRead() if self.context:
                 self.context = self.context._replace(directory=event.directory)
                 self.stamps[event.key] = event.stamp
@@ -196,6 +210,27 @@ class ShellState:
             case events.Closed():
                 self._fire(Trigger.CLOSE)
 
+    def is_replayed(self, marker: Marker) -> bool:
+        """Whether it is an old one that a program prints, as from a recording of this very session."""
+        run = self.run if self.phase is Phase.RUNNING else None
+        match marker.kind, marker.fields:
+            case "prompt", [shell, _, serial, count]:
+                is_before_run = run and not run.by_hand and self._is_ours(shell) and int(serial) < run.serial
+                return bool(is_before_run) or int(count) <= self.prompt_counts.get(shell, 0)
+            case "end", [marker_id, _]:
+                return marker_id not in self.unmarked_runs and not (
+                    self.run and self.run.marker_id == marker_id
+                )
+            case "exit", [shell, _]:
+                return bool(run) and not self._is_ours(shell)
+            case "detour", [marker_id]:
+                return not run or run.marker_id != marker_id
+            case "abandoned", [marker_id, *_]:
+                return not self.run or not marker_id.endswith(f".{self.run.serial}")
+            case "hello" | "ready" | "context" | "reading" | "refused" | "start" | "line" | "unguarded", _:
+                return run is not None and not (run.gap and marker.kind == "line")
+        return False
+
     def react(self, marker: Marker) -> list[Event]:
         """The events that a marker means now. It changes nothing."""
         run = self.run
@@ -206,13 +241,12 @@ class ShellState:
                 return self.end_run(int(status))
             case "end", [marker_id, _] if not self._is_ours(marker_id.partition(".")[0]):
                 return self._other_shell_spoke()
-            case "prompt", [shell, status] if self._is_ours(shell):
-                return self._at_prompt(shell, int(status))
+            case "prompt", [shell, status, *place] if self._is_ours(shell):
+                return self._at_prompt(events.Prompted(shell, int(place[1]) if place else 0), int(status))
             case "prompt", _:
                 return self._other_shell_spoke()
-            case "abandoned", [_, status]:  # verbatim framing: 0 cannot be that of an abandoned line
-                unknown = StatusUnknown("the prompt came back, but not the command's status", _CHECK_HINT)
-                return self.end_run(int(status) or unknown)
+            case "abandoned", [marker_id, status, *sure] if run and marker_id == f"x{run.marker_id}":
+                return self._abandoned(int(status), is_sure=bool(sure))
             case "unguarded", _ if run:
                 return [events.Unguarded()]
             case "exit", [shell, status] if self._is_ours(shell):
@@ -257,8 +291,19 @@ class ShellState:
     def _is_ours(self, shell: str) -> bool:
         return self.context is not None and self.context.shell == shell
 
-    def _at_prompt(self, shell: str, status: int) -> list[Event]:
-        run, prompted = self.run, [events.Prompted(shell)]
+    def _abandoned(self, status: int, *, is_sure: bool) -> list[Event]:
+        """The shell's last status may be that of our own broken hook, and an abandoned line's is never 0."""
+        is_own = is_sure or (status == _INTERRUPTED if self.context else status != 0)
+        is_own &= not (self.run and self.run.gap and self.run.followed)
+        unknown = StatusUnknown("the prompt came back, but not the command's status", _CHECK_HINT)
+        ended = self.end_run(status if is_own else unknown)
+        if not self.context:
+            return ended
+        shell = self.context.shell
+        return [*ended, events.HelpersLost(), events.Prompted(shell, self.prompt_counts.get(shell, 0))]
+
+    def _at_prompt(self, event: events.Prompted, status: int) -> list[Event]:
+        run, prompted = self.run, [event]
         if not run:  # a line editor may redraw its prompt, marker and all
             return [] if self.phase in (Phase.AT_PROMPT, Phase.GREETING) else [*prompted]
         if run.begun and run.gap and run.followed:
@@ -266,14 +311,15 @@ class ShellState:
             return [*self.end_run(lost), *prompted]
         if run.begun:  # the shell abandoned the line, or it was a person's and has no end marker
             return [*self.end_run(status), *prompted]
-        if not self.typed_since_run:
+        if not self.typed_since_run or not (run.sent or run.gap):
             return []
         kind, cause = (DaemonLost, "markers were lost") if run.gap else (StatusUnknown, "it was interrupted")
         unknown = kind(f"it is unknown whether the command ran: {cause} before its start", _CHECK_HINT)
         return [*self.end_run(unknown), *prompted]
 
     def _other_shell_spoke(self) -> list[Event]:
-        is_on_its_way = self.run and not self.run.begun  # to that other shell, which will refuse the line
+        # It is on its way to that other shell, which will refuse the line.
+        is_on_its_way = self.run and not self.run.sent and not self.run.begun
         is_known = self.phase in (Phase.DISCONNECTED, Phase.GREETING) and not self.run
         return [] if not self.context or is_on_its_way or is_known else self.lose_shell()
 
@@ -315,6 +361,7 @@ class ShellState:
     def _typed(self, event: Event, line_end: LineEnd, line: InputLine) -> None:
         self.line = InputLine() if line.is_empty else line
         self.typed_since_run, self.last_approval, self.input_offset = True, None, event.offset
+        self.run = self.run and self.run._replace(interrupted=line_end == "interrupt")
         if line_end != "none":
             self.entered_by, self.untaken = line.owner, False
             self.entries, self.entry_lost = self.entries + 1, False

@@ -4,6 +4,7 @@ import re
 
 _KEPT_BYTES = 8192
 _MODE_CHANGE = re.compile(rb"\x1b\[\?[\d;]+[hl]|\x1b[=>]")
+_WRAPPER = re.compile(rb" __wt s[0-9a-f]+\.")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MAX_SHOWN_CHARACTERS = 4000
 
@@ -32,7 +33,7 @@ class EchoSuppressor:
 
     def as_command(self, command: str) -> bytes:
         """What a person would have seen had they typed the plain command."""
-        late_prompt, found, _ = self.as_it_came().partition(b" __wt")
+        late_prompt, *found = _WRAPPER.split(self.as_it_came(), maxsplit=1)
         shown = command.rstrip("\n")
         if len(shown) > _MAX_SHOWN_CHARACTERS:
             shown = shown[:_MAX_SHOWN_CHARACTERS] + "…"

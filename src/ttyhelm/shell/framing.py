@@ -1,4 +1,9 @@
-"""The lines that we type into a shell. Each starts with a space, which keeps it out of the history."""
+"""The lines that we type at a shell's prompt. Each starts with a space, which keeps it out of the history.
+
+A line editor's plug-ins pair brackets and quotes, and may hold Enter back if more input follows. So each of
+these is one short line with no bracket and no quote. All else is typed once the shell has answered `reading`,
+and the shell reads it from the terminal itself.
+"""
 
 import hashlib
 import re
@@ -7,81 +12,75 @@ from functools import cache
 from importlib.resources import files
 from typing import Literal
 
+from ttyhelm.shell.command_lines import LINE_BYTES, OVER, CommandLines, octal
+
 # A job runs in a subshell, so that all of it can be killed. Input that is left unread is thrown away after
-# a program that was driven, and after a command that had the raw stream and failed. The helpers in running
-# shells know these words, so they cannot change.
-Mode = Literal["job", "driven", "lent"]
+# a program that was driven, and after a command that had the raw stream and failed.
+Mode = Literal["run", "job", "driven", "lent"]
 
 DIALECTS = ("bash", "zsh", "sh")
 KILL_LINE = b"\x05\x15"  # to the end of the line, then erase it all
 
-# Ends a hello on a terminal that a killed program left raw, where Enter no longer ends a line.
-END_RAW_HELLO = b";stty sane\n"
-
-# ash silently cuts a line near 1,024 bytes, and a terminal in line mode near 4,096.
-_PIECE_BYTES = 600
-_SLICE = 64 * 1024  # a thread lets no other run during one call
-_ESCAPED_PIECE = re.compile(r"(?:\\0...|\\.|[^\\]){1,%d}" % (_PIECE_BYTES // 5))  # noqa: UP031
-_PLAIN = re.compile(r"[ -~]*")
 _QUOTES = re.compile("'+")
-_REFUSAL = re.compile(rb"\d(s[0-9a-f]+\.\d+)\r?\n")
-
-# Only printable ASCII is typed: a line editor acts on the rest, or garbles it in the wrong locale.
-_ESCAPES = {byte: f"\\0{byte:03o}" for byte in range(256) if not 32 <= byte < 127 or chr(byte) in "'!"}
-_ESCAPES |= {ord("\\"): r"\\", ord("\n"): r"\n", ord("\t"): r"\t"}
-
-
-def hello(token: str) -> bytes:
-    """Asks which shell this is. fish cannot parse the first part, and so answers with no name."""
-    probe = one_line_script("hello")
-    answer = rf"""printf '\033]7770;{token};hello;%s\007' "$__wt_kind";: """
-    return f" eval '{probe}' 2>/dev/null;{answer}\r".encode()
+_REFUSAL = re.compile(rb"\d\.(s[0-9a-f]+\.\d+)\r?\n")
+_SCRIPT_ESCAPES = str.maketrans({"'": r"\0047", "!": r"\0041", "\\": r"\\", "\n": r"\n"})
+_SCRIPT_PIECE = re.compile(rf"(?:.{{1,{LINE_BYTES - 100}}}(?<=[ n])|.{{1,{LINE_BYTES - 100}}})")
+_WIDE_CHARACTER = "中"  # no other multibyte encoding reads its UTF-8 as one character, or as three
 
 
-def leave_fish(token: str) -> bytes:
-    """The line that replaces fish with bash or sh.
+def hello(token: str, shell: str, *, keep_status: bool = False) -> bytes:
+    """Has a POSIX shell read the `helpers`. fish and csh fail at the assignment, and answer `hello;other`.
 
-    The marker says that fish has stopped reading, so that what we type next reaches its successor.
+    Neither has a `$?`, so `keep_status` is only for a shell that we know.
     """
+    reading, other = _mark(token, f"reading;{shell}.0"), _mark(token, "hello;other")
+    line = f"stty icrnl icanon;eval __wc=&&{reading}&&read -r __wc||{other};eval $__wc;: __wt_hello"
+    return (f" __wt_status=$?;{line};__wt_last&&:\r" if keep_status else f" {line}\r").encode()
+
+
+def leave_shell(token: str) -> bytes:
+    """The line that replaces fish, csh or ksh with bash or sh."""
     return (
-        rf" printf '\033]7770;{token};hello;\007'; command -q bash; and exec bash; or exec sh".encode()
+        rf" {_mark(token, 'hello;left')};exec sh -c command\ -v\ bash\&\&exec\ bash\|\|exec\ sh".encode()
         + b"\r"
     )
 
 
-def install(token: str, shell: str, dialect: str, *, in_reach: bool = False) -> bytes:
-    """Defines the helpers, and gives the shell its id. One `in_reach` of signals needs fewer traps."""
-    program = "\n".join(
-        [
-            f"__wt_token={token} __wt_shell={shell} __wt_guarding={'' if in_reach else 'yes'}",
-            script("common"),
-            script(dialect),
-            "__wt_hook",
-            '__wt_mark "ready;$__wt_shell;$$;$(id -un 2>/dev/null);$(uname -n 2>/dev/null)"',
-        ]
-    )
-    return f' __wc=$(printf %b {_escaped_words(program)});eval "$__wc"\r'.encode()
+def helpers(token: str, shell: str, replacing: str = "", *, in_reach: bool = False) -> CommandLines:
+    """The lines that define the helpers and give the shell its id. It must be the one they are `replacing`.
 
-
-def command_words(command: str) -> str:
-    """A command as the arguments of our helper. For one of megabytes, that takes a while."""
-    if (
-        len(command) < _PIECE_BYTES
-        and _PLAIN.fullmatch(command)
-        and len(words := quoted(command)) <= _PIECE_BYTES
-    ):
-        return words
-    return f"'' {_escaped_words(command)}"
-
-
-def wrap(run: str, command: str, mode: Mode | None = None, *, words: str | None = None) -> bytes:
-    """Runs a command, if this is the shell that `run` (SHELL.NUMBER) names. Any other prints a refusal.
-
-    `words` are its `command_words`, if the caller has them ready.
+    Each line is a statement, so that none does harm if a site's filter breaks the reading off. A shell that
+    is `in_reach` of our signals needs fewer traps.
     """
-    words = words or command_words(command)
-    setting = f" __wt_next={mode};" if mode else ""
-    return f'{setting} __wt {run} {words}||echo "$?"{run};eval "$__wx"\r'.encode()
+    lines = [f'while IFS= read -r __wl && test "$__wl" != "{OVER} 0"; do eval "$__wl"; done']
+    for name, text in _programs().items():
+        for index, piece in enumerate(_SCRIPT_PIECE.findall(text)):
+            lines.append(f" __wt_{name}={f'$__wt_{name}' * bool(index)}'{piece}'")
+    sizes = " ".join(f"{each}.{len(_programs()['common'] + _programs()[each])}" for each in DIALECTS)
+    lines.append(" " + one_line_script("hello"))
+    settings = f"__wt_new={shell} __wt_old={replacing} __wt_guarding={'' if in_reach else 'yes'}"
+    lines.append(f" __wt_token={token} {settings} __wt_sizes='{sizes}'")
+    return CommandLines([*lines, " " + one_line_script("load")])
+
+
+@cache
+def helpers_version() -> str:
+    """A shell outlives an upgrade of ours, and is then given the new helpers."""
+    return hashlib.sha256(repr(_programs()).encode()).hexdigest()[:8]
+
+
+def wrapper(run: str, command: CommandLines, mode: Mode = "run", *, distrust_modes: bool = False) -> bytes:
+    """Has the shell that `run` (SHELL.NUMBER) names read a command and run it. Any other prints a refusal."""
+    text, size = "".join(command.lines), command.size
+    if text.isascii() and len(command.lines) == 1 and not distrust_modes:
+        size = size.removeprefix("1.")  # it is read with no `stty` and no subshell
+    check = _locale_check(text, command.encoding)
+    return f" __wt {run} {size} {mode}{check}||echo $?.{run};eval $__wx\r".encode()
+
+
+def ask_status(token: str, serial: int) -> bytes:
+    """Asks a prompt that came with no marker whose it is, and for the last status."""
+    return f" {_mark(token, f'abandoned;%s.{serial};%s')} x$__wt_shell $?\r".encode()
 
 
 def context_key(variables: Collection[str]) -> str:
@@ -94,9 +93,7 @@ def ask_context(variables: Collection[str], stamp: str) -> bytes:
 
     The shell does the comparing, so that no value, which may be a secret, passes through the terminal.
     """
-    settings = f"__wt_key={context_key(variables)} __wt_stamp={stamp} __wt_names='{' '.join(variables)}'"
-    words = _escaped_words(f"{settings}\n{script('context')}")
-    return f' __wt_status=$?;eval "$(command printf %b {words})"\r'.encode()
+    return f" __wt_ask {' '.join([context_key(variables), stamp, *variables])};eval $__wx\r".encode()
 
 
 def is_refusal(output: bytes, run: str) -> bool:
@@ -112,18 +109,6 @@ def quoted(text: str) -> str:
     return "'" + _QUOTES.sub(lambda quotes: "'" + r"\'" * len(quotes[0]) + "'", text) + "'"
 
 
-def _escaped_words(text: str) -> str:
-    """Arguments for `printf %b`, each on a short line of its own."""
-    raw = text.encode(errors="surrogateescape").decode("latin-1")
-    escaped = "".join(raw[at : at + _SLICE].translate(_ESCAPES) for at in range(0, len(raw), _SLICE))
-    lines = [""]
-    for piece in (found[0] for found in _ESCAPED_PIECE.finditer(escaped)):
-        if len(lines[-1]) + len(piece) > _PIECE_BYTES:
-            lines.append("")
-        lines[-1] += piece
-    return " \\\r".join(f"'{line}'" for line in lines)
-
-
 def one_line_script(name: str, package: str = __package__) -> str:
     return script(name, package).replace("\n", " ")
 
@@ -133,3 +118,33 @@ def script(name: str, package: str = __package__) -> str:
     """Reads a script from a package's `scripts`, less the comments and indentation, which need no typing."""
     lines = files(package).joinpath("scripts", f"{name}.sh").read_text().splitlines()
     return "\n".join(line for line in map(str.strip, lines) if line and not line.startswith("#"))
+
+
+def _mark(token: str, fields: str) -> str:
+    return rf"printf \\033\\1357770;{token};{fields}\\007".replace(";", r"\;")
+
+
+def _locale_check(text: str, encoding: str) -> str:
+    """A character, and a length besides 1 that the shell may find for it.
+
+    A shell that splits the bytes otherwise than we do would swallow a `|` or a quote, or find one.
+    """
+    if text.isascii() and r"\02" not in text and r"\03" not in text:
+        return ""
+    if encoding == "utf-8":
+        sample, length = _WIDE_CHARACTER.encode(), 3
+    else:
+        encoded = (each.encode(encoding) for each in set(text) if not each.isascii())
+        sample, length = min(encoded, key=min, default=b"x"), 1
+        length = length if min(sample) < 128 else len(sample)
+    return f" {length} " + octal(sample).replace("\\", r"\\")
+
+
+@cache
+def _programs() -> dict[str, str]:
+    """The helpers' text for `printf %b`: what all shells get, and what each dialect adds."""
+    common = f"{script('common')}\n{script('wrapper')}\n__wt_context={quoted(script('context'))}\n"
+    return {
+        name: text.translate(_SCRIPT_ESCAPES)
+        for name, text in ({"common": common} | {each: script(each) for each in DIALECTS}).items()
+    }

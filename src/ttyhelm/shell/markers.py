@@ -11,15 +11,17 @@ from typing import NamedTuple
 _MAX_BODY = 1200
 
 _KINDS = (
-    r"hello;\w*",  # dialect
+    r"hello;\w*",  # why the shell has no helpers yet
+    r"reading;\w+\.\d+",  # run, whose lines the shell now reads from the terminal
+    r"refused;\w+\.\d+;\w+",  # run, and why it was not started
     r"ready;\w+;\d+;[^;\a\x1b]*;[^;\a\x1b]*",  # shell, its pid, user, host
     r"start;\w+\.\d+(?:;\r?\n)?",  # run; a shell that 0.1.0 greeted adds a newline
     r"end;\w+\.\d+;\d+",  # run, status
-    r"prompt;\w+;\d+",  # shell, last status
+    r"prompt;\w+;\d+(?:;\d+;\d+)?",  # shell, last status and, since 0.1.0, its last run and a count
     r"exit;\w+;\d+",  # shell, status
-    r"detour",  # the shell's output goes through a pipe, and may come after the end marker
+    r"detour(?:;\w+\.\d+)?",  # the run's output goes through a pipe, and may come after the end marker
+    r"abandoned;x\w*\.\d+;\d+(?:;sure)?",  # run, and the status that a shell with no hooks was left with
     r"unguarded",  # the shell would go on with this command if its program were stopped
-    r"abandoned;v;\d+",  # under verbatim framing, the status that the shell was left with
     r"context;\w+;\w+;[^\a\x1b]*",  # which state, a stamp that changes with it, the real directory
     r"moved",  # from a shell that 0.1.0 greeted, and of no use
     r"line",  # the shell has taken a line and is about to run it
@@ -57,6 +59,9 @@ class MarkerScanner:
         if output := output.removesuffix(self.held):
             pieces.append(output)
         return pieces
+
+    def as_output(self, marker: Marker) -> bytes:
+        return self._opening + ";".join([marker.kind, *marker.fields]).encode() + b"\a"
 
     def _unfinished_marker(self, output: bytes) -> bytes:
         _, escape, rest = output[1 - len(self._opening) - _MAX_BODY :].rpartition(b"\x1b")

@@ -10,8 +10,10 @@ import re
 from typing import NamedTuple
 
 from ttyhelm.api.errors import Unreachable
+from ttyhelm.shell.command_lines import CommandLines
 from ttyhelm.shell.framing import one_line_script, quoted
 
+CUE = b"\x1e"  # before and after the far side reads the command's lines; no echo holds one
 END_OF_INPUT = b".\x04"  # no whole line, which a question at the terminal could take for its answer
 _LINE = 1000  # macOS takes 1,024 bytes in a line
 _FRAME = re.compile(rb"<([oerabx])(\d+):([A-Za-z0-9+/=]*)>")
@@ -27,9 +29,9 @@ class Frame(NamedTuple):
     data: bytes
 
 
-def command_line(command: str) -> str:
+def command_line(command: str, lines: CommandLines) -> str:
     """The line that runs a piped command. As with ssh, the user's own shell runs it."""
-    return f"sh -c '{one_line_script('pipe')}' \"${{SHELL:-sh}}\" {quoted(command)}"
+    return f"sh -c '{one_line_script('pipe')}' \"${{SHELL:-sh}}\" {quoted(command)} {lines.size}"
 
 
 def batch(data: bytes) -> bytes:

@@ -29,6 +29,7 @@ PROMPTS = (
     Prompt("repl", r"^> $", r"^(?:\.\.\.+|\|) $"),  # node
     Prompt("repl", r"^(?:>>>|In \[\d+\]:|\(dlv\)|irb\(.*[>*]|(?:mysql|s?ftp|telnet|debug|MariaDB .*)>)\s?$"),
     Prompt("repl", r"^[\w.-]+:\d+> ?$"),  # redis-cli
+    Prompt("repl", r"^PS [/A-Z].*> ?$"),  # PowerShell
     Prompt("repl", r"^(?:[bd]?quote|heredoc|pipe|cmdand|cmdor|for|while|if|then|else|case|function)> $"),
     Prompt("shell", rf"(?i:{_NO_PROGRESS}[$#%>❯»λ›]\s?$)|^➜ .* $"),
     Prompt("pager", r"(?i:--- ?Type <return>|--Type <\w+> for more|--\s?More\s?--)|^\(END\)\s*$|^:$"),
@@ -45,6 +46,11 @@ QUESTIONS: frozenset[PromptKind | None] = frozenset(
     ("confirmation", "pager", "password", "login", "question")
 )
 
+# Menus and routers end their prompts with `>` or a bare `#` too, so these need more than the sign.
+_PLAINLY_SHELL = re.compile(r"[$#%❯»λ›] $|^➜ .* $|[@~/].*(?:> |[$#%>])$")
+_MENU = re.compile(r"(?i)^[^@~/]*\b(?:opt|option|select|selection|choice|choose|menu|enter|host\])\W")
+_MAY_BE_PROMPT = re.compile(rf"(?i:{_NO_PROGRESS}[^\w\s.,…]\s?$)")
+
 _COMPILED = [(row.kind, re.compile("|".join(filter(None, row[1:])))) for row in PROMPTS]
 _LONGEST = 1000  # no terminal is wider, and the patterns are slow on a longer text
 
@@ -57,6 +63,22 @@ def prompt_kind(line: str) -> PromptKind | None:
 def is_prompt(line: str) -> bool:
     """Whether it is a shell's, a debugger's or a REPL's."""
     return prompt_kind(line) in ("shell", "repl")
+
+
+def is_plainly_shell(line: str) -> bool:
+    """Whether the line is a shell's prompt by its looks alone."""
+    return (
+        prompt_kind(line) == "shell" and bool(_PLAINLY_SHELL.search(line[-_LONGEST:])) and not is_menu(line)
+    )
+
+
+def is_menu(line: str) -> bool:
+    return bool(_MENU.search(line[-_LONGEST:]))
+
+
+def may_be_prompt(line: str) -> bool:
+    """Whether it ends in a sign, as prompts do and reports of progress do not."""
+    return bool(_MAY_BE_PROMPT.search(line[-_LONGEST:]))
 
 
 def known_prompt(line: str) -> str | None:

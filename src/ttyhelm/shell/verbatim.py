@@ -45,9 +45,9 @@ def expands_history(command: str) -> bool:
     )
 
 
-def ask_status(token: str) -> bytes:
+def ask_status(token: str, serial: int) -> bytes:
     """The line that asks for the status of one that the shell has abandoned, marker and all."""
-    return _report(token, f"abandoned;{SHELL}").encode() + b"\r"
+    return _report(token, f"abandoned;x{SHELL}.{serial}").encode() + b"\r"
 
 
 def _report(token: str, fields: str) -> str:

@@ -64,7 +64,7 @@ fi
 # It finds the shell still in the command, whereas `exit` has unwound to our own line.
 __wt_exit() {
     case $2 in
-        exit* | logout* | 'eval "$__wx"') ;;
+        exit* | logout* | 'eval $__wx') ;;
         *) case $1:$- in [1-9]*:*e*) ;; *) return 0;; esac;;
     esac
     __wt_leave "$1"

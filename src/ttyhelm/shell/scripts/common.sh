@@ -1,7 +1,11 @@
-# Shared by all shells; a dialect's file follows. The caller has set __wt_token and __wt_shell,
+# Shared by all shells; a dialect's file follows. The caller has set __wt_token and __wt_new,
 # and __wt_guarding if the daemon cannot make this shell abandon a line with a signal.
 # Everything here must hold under `set -u` and any IFS.
-__wt_run= __wt_flags= __wt_status=0 __wx= __wt_next= __wt_mode= __wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit=
+__wt_flags=${__wt_flags-}$-
+set +aevx
+__wt_shell=$__wt_new __wt_serial=0 __wt_prompts=0
+__wt_run= __wt_reading= __wt_status=${__wt_status-0} __wx= __wt_mode= __wt_untidy=
+__wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit=
 
 # Gets past a function of the user's with the same name.
 __wt_builtin=command
@@ -15,25 +19,6 @@ __wt_mark_tty() { "$__wt_builtin" printf "$__wt_marker" "${2-}" "$1" >/dev/tty; 
 # ttyd drops the last output of a process that has ended.
 __wt_leave() { __wt_mark "exit;$__wt_shell;$1"; [ -z "$__wt_run" ] || sleep 0.1; }
 
-# __wt RUN COMMAND, or __wt RUN ESCAPED PIECES...
-# Only prepares: the typed line goes on to evaluate $__wx, so that the command runs at top level.
-__wt() {
-    __wt_status=$? __wx= __wt_mode=$__wt_next __wt_next= __wt_quit=
-    case $1 in "$__wt_shell".*) ;; *) return 1;; esac
-    case $__wt_abandoned$__wt_owed in ?*) __wt_recover;; esac
-    __wt_run=$1 __wc=$2 __wx=$__wt_frame
-    case $# in 2) ;; *) __wt_unescape "$@";; esac
-    __wt_remember
-    # The run starts with the last one's status, which must not pass for a new stop.
-    case $__wt_status in 128 | 14[5-8]) __wt_has_stopped || :;; esac
-    # A trap on INT would take the daemon's signal.
-    case " $__wc" in *[!\'\"]trap\ *INT*) __wt_guarding=yes;; esac
-    case $__wt_mode:$__wt_guarding in job:*) __wt_make_job;; lent:*) ;; *:yes) __wt_guard;; esac
-    case $__wt_flags$- in *[aevx]*) __wx="$__wt_before; $__wx";; esac
-}
-
-__wt_unescape() { shift; __wc=$("$__wt_builtin" printf %b "$@"); }
-
 # With a trap, the job lasts until its child has gone, and can still be found to be killed outright.
 __wt_make_job() {
     __wc="(trap 'exit 143' TERM
@@ -44,8 +29,9 @@ $__wc
 # Options that would expose or break our own code are on only while a command runs. errexit is not
 # carried over: a `set -e` in one command should not end the session in the next.
 __wt_before='{ __wt_flags=$__wt_flags$-; set +aevx; } 2>/dev/null; __wt_restore_flags'
-__wt_after='{ __wt_status=$? __wt_flags=$-; set +aevx; } 2>/dev/null; __wt_end && :'
-
+__wt_after='{ __wt_status=$? __wt_flags=$-; set +aevx
+command -v __wt_end >/dev/null || command printf "$__wt_marker" "" "abandoned;x$__wt_run;$__wt_status;sure" >&0
+} 2>/dev/null; __wt_end && :'
 
 __wt_last() { return "$__wt_status"; }
 
@@ -68,14 +54,28 @@ __wt_start() {
 __wt_end() {
     [ -t 1 ] && [ -t 2 ] || __wt_note_detour
     case $__wt_run in ?*) __wt_mark "end;$__wt_run;$__wt_status";; esac
+    ! __wt_may_have_forked || __wt_untidy=yes
     __wt_run= __wc=
     __wt_hook
+    # After a Ctrl-Z, zsh would suspend any other program of the same line, so it leaves this to its prompt.
+    case ${ZSH_VERSION-} in '') __wt_tidy;; esac
     case $__wt_mode:$__wt_status in driven:*) __wt_discard_keys;; lent:[1-9]*) __wt_discard_input;; esac
     return "$__wt_status"
 }
 
+# Undoes what a program did to the terminal's line discipline. Other settings are the user's to keep.
+__wt_sane_modes() {
+    command stty icrnl -inlcr -igncr -istrip icanon echo isig opost onlcr intr '^C' quit '^\' susp '^Z' "$@" 2>/dev/null || :
+}
+__wt_tidy() { case $__wt_untidy in ?*) __wt_untidy=; __wt_sane_modes;; esac; }
+__wt_may_have_forked() {
+    case $__wc in *[\;\&\|\`\(]* | *'
+'*) return 0;; esac
+    case ${__wc%% *} in '' | : | true | false | cd | pwd | echo | printf | export | unset) return 1;; esac
+}
+
 # After `exec > >(tee log)` the output takes a detour, and the marker would overtake it.
-__wt_note_detour() { if [ -p /dev/fd/1 ] || [ -p /dev/fd/2 ]; then sleep 0.1; __wt_mark detour; fi; }
+__wt_note_detour() { if [ -p /dev/fd/1 ] || [ -p /dev/fd/2 ]; then sleep 0.1; __wt_mark "detour;$__wt_run"; fi; }
 
 # What was meant for a program that has gone must not be run by the shell.
 __wt_discard_input() {
@@ -88,15 +88,20 @@ __wt_discard_keys() { __wt_discard_input; }
 
 # Also the backstop for a line that the shell abandons, as when a child dies of SIGINT.
 __wt_prompt() {
-    __wt_status=$? __wt_run= __wt_quit= __wt_owed=$__wt_abandoned
+    __wt_status=$? __wt_untidy=$__wt_untidy$__wt_run __wt_run= __wt_quit= __wt_owed=$__wt_abandoned
     set +e
     case $__wt_abandoned in ?*) __wt_recover;; esac
-    __wt_mark "prompt;$__wt_shell;$__wt_status"
+    # When Ctrl-C ends its `read`, bash may keep a line that had come for the next one.
+    case $__wt_reading in ?*) __wt_reading=; "$__wt_builtin" read -r -t 0.1 __wl || :;; esac
+    __wt_mark "prompt;$__wt_shell;$__wt_status;$__wt_serial;$((__wt_prompts += 1))"
+    __wt_tidy
     return "$__wt_status"
 }
 
 # The same marker, for a shell with no prompt hook. A child shell that inherits PS1 has no id to put in it.
-__wt_ps1=$(command printf '\033]7770;%s;prompt;${__wt_shell-};$?\007' "$__wt_token")
+case ${__wt_ps1-} in ?*) PS1=${PS1#"$__wt_ps1"};; esac
+__wt_ps1='prompt;${__wt_shell-};$?;${__wt_serial-};$((__wt_prompts = ${__wt_prompts-0} + 1))'
+__wt_ps1=$(command printf "$__wt_marker" '' "$__wt_ps1")
 __wt_hook_ps1() {
     case ${PS1=} in
         "$__wt_ps1"*) ;;

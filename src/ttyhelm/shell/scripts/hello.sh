@@ -1,15 +1,16 @@
-# Names the shell, and keeps our lines out of its history. This is typed inside single quotes into
-# a shell that may be fish, so it has no single quote and no backslash.
+# Names the shell, and keeps our lines out of its history. This is typed on one line.
 __wt_kind=sh;
 if [ "${ZSH_VERSION-}" ]; then
     __wt_kind=zsh;
     setopt histignorespace;
-    # Too late for this line, which must at least not reach the history file.
-    HISTORY_IGNORE="(*__wt_kind*${HISTORY_IGNORE:+|$HISTORY_IGNORE})";
+    # Too late for our first line, which must at least not reach the history file.
+    HISTORY_IGNORE="(*__wt_hello*${HISTORY_IGNORE:+|$HISTORY_IGNORE})";
 elif [ "${BASH_VERSION-}" ]; then
     __wt_kind=bash;
     __wc=$(history 1);
-    case $__wc in *__wt_kind*) __wc=${__wc#"${__wc%%[0-9]*}"}; history -d "${__wc%%[^0-9]*}";; esac;
+    case $__wc in *__wt_hello*) __wc=${__wc#"${__wc%%[0-9]*}"}; history -d "${__wc%%[^0-9]*}";; esac;
     # An audit set-up may have made it read-only.
-    (HISTCONTROL=) && HISTCONTROL=ignorespace:${HISTCONTROL-};
+    (HISTCONTROL=) 2>/dev/null && HISTCONTROL=ignorespace:${HISTCONTROL-};
+elif [ "${KSH_VERSION-}" ]; then
+    __wt_kind=other;
 fi

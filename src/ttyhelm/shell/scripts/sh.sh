@@ -9,8 +9,6 @@ __wt_remember() { __wt_unwatch; }
 [ -z "${BB_ASH_VERSION-}" ] || __wt_ps1="\\[$__wt_ps1\\]"
 __wt_hook() {
     __wt_unwatch
-    # These shells leave the terminal as a suspended or killed program had it.
-    case $__wt_mode:$__wt_status in job:* | driven:* | *:131 | *:14[5-8]) stty icrnl icanon echo isig opost 2>/dev/null;; esac
     __wt_hook_ps1
 }
 

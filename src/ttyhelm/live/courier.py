@@ -1,0 +1,62 @@
+"""Types in two steps: a line at the prompt and then, once the shell says that it is reading, the rest."""
+
+from ttyhelm.api.errors import Denied
+from ttyhelm.journal import events
+from ttyhelm.live.console import Console
+from ttyhelm.shell.command_lines import CommandLines
+from ttyhelm.shell.framing import KILL_LINE
+
+_HEARD_BYTES = 256 * 1024
+
+
+class Courier:
+    """The holder of the lines that the shell has yet to ask for.
+
+    Keys that are pressed meanwhile wait behind them, or the shell would read them as a part of the command.
+    """
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._awaited: str | None = None  # the id in the marker that asks for the lines
+        self._lines = CommandLines([])
+        self._heard: bytes | None = None  # since the lines were typed
+
+    def expect(self, marker_id: str, lines: CommandLines) -> None:
+        """Call it right after the line at the prompt has been typed."""
+        self._awaited, self._lines, self._heard = marker_id, lines, None
+        self._console.hold_keys()
+
+    def end_line(self) -> None:
+        """Ends the line at the prompt again, for a terminal that was left raw, where Enter does not."""
+        if self._awaited:
+            self._console.release_keys(b"\n")
+            self._console.hold_keys()
+
+    def awaits(self, marker_id: str) -> bool:
+        return marker_id == self._awaited
+
+    def deliver(self, serial: int) -> None:
+        self._awaited, self._heard = None, b""
+        self._console.release_keys(self._lines.typed(serial))
+
+    def withdraw(self) -> None:
+        """Keeps the lines back for good."""
+        if self._awaited:
+            self._awaited = None
+            self._console.release_keys()
+
+    def call_off(self, serial: int = 0) -> None:
+        """Types only the last line, so that a shell which waits for more gives up and runs nothing."""
+        keys = KILL_LINE * bool(self._awaited) + CommandLines([]).typed(
+            serial
+        )  # half the wrapper may lie there
+        self._awaited = None
+        self._console.record(events.CalledOff())
+        self._console.release_keys(keys)
+
+    def hear(self, output: bytes) -> None:
+        if self._heard is not None and len(self._heard) < _HEARD_BYTES:
+            self._heard += output
+
+    def refusal(self, what: str = "the command") -> Denied:
+        return self._lines.refusal(self._heard or b"", what)

@@ -1,0 +1,12 @@
+# Defines the helpers, whose text the lines before have put in variables. This is typed on one line.
+[ "${__wt_old:-${__wt_shell-}}" = "${__wt_shell-}" ] || __wt_kind=changed;
+eval "__wc=\${__wt_common-}\${__wt_$__wt_kind-}";
+unset __wt_common __wt_bash __wt_zsh __wt_sh;
+case " $__wt_sizes " in
+    *" $__wt_kind.${#__wc} "*)
+        eval "$(command printf %b "$__wc")";
+        __wt_hook;
+        __wt_sane_modes;
+        __wt_mark "ready;$__wt_shell;$$;$(id -un 2>/dev/null);$(uname -n 2>/dev/null)";;
+    *) printf "\033]7770;%s;hello;%s\007" "$__wt_token" "$__wt_kind";;
+esac

@@ -1,0 +1,82 @@
+# What the lines that we type at the prompt call. They only prepare: each line goes on with `eval $__wx`,
+# so that the rest runs at top level.
+
+# __wt RUN SIZE MODE [LENGTH CHARACTER]
+__wt() {
+    __wt_status=$? __wx= __wt_mode=$3 __wt_quit=
+    case $1 in "$__wt_shell".*) ;; *) return 1;; esac
+    case $__wt_abandoned$__wt_owed in ?*) __wt_recover;; esac
+    case $# in 5) __wt_is_locale_fit "$4" "$5" || { __wt_refuse "$1;locale"; return; };; esac
+    __wt_serial=${1#*.} __wt_reading=yes
+    case $2 in *.*) __wt_read_lines "$1" "$2";; *) __wt_read_line "$1" "$2";; esac ||
+        { __wt_refuse "$1;lines"; return; }
+    __wt_reading= __wt_run=$1 __wx=$__wt_frame
+    __wt_remember
+    # The run starts with the last one's status, which must not pass for a new stop.
+    case $__wt_status in 128 | 14[5-8]) __wt_has_stopped || :;; esac
+    # A trap on INT would take the daemon's signal.
+    case " $__wc" in *[!\'\"]trap\ *INT*) __wt_guarding=yes;; esac
+    case $__wt_mode:$__wt_guarding in job:*) __wt_make_job;; lent:*) ;; *:yes) __wt_guard;; esac
+    case $__wt_flags$- in *[aevx]*) __wx="$__wt_before; $__wx";; esac
+    __wt_arm "$__wx"
+}
+
+# __wt_ask KEY STAMP [VARIABLE...]
+__wt_ask() {
+    __wt_status=$? __wt_key=$1 __wt_stamp=$2 __wt_names=
+    shift 2
+    for __wt_name; do __wt_names="$__wt_names $__wt_name"; done
+    __wt_arm "$__wt_context"
+}
+
+# $__wx has no quotes round it, so it must come through field splitting and globbing.
+__wt_arm() {
+    __wx='eval "$__wy"' __wy=$1
+    case ${IFS-} in *[eval\"\$_wy]*) __wt_ifs=$IFS IFS= __wy="IFS=\$__wt_ifs; $1";; esac
+}
+
+__wt_refuse() { __wt_reading=; __wt_mark "refused;$1"; __wt_arm '__wt_last && :'; }
+__wt_over() { return "$?"; }
+
+__wt_is_locale_fit() {
+    set -- "$1" "$("$__wt_builtin" printf %b "$2")"
+    case ${#2} in 1 | "$1") ;; *) return 1;; esac
+}
+
+# A trapped signal cuts `read` short, and what we left unread would be run by the shell.
+__wt_read() {
+    __wl=
+    until IFS= "$__wt_builtin" read -r __wt_part; do
+        __wl=$__wl$__wt_part
+        [ -t 0 ] || return 1
+    done
+    __wl=$__wl$__wt_part
+    case $__wl in *"__wt_over $__wt_serial") return 1;; esac
+}
+
+__wt_read_line() {
+    __wt_mark "reading;$1"
+    __wt_read && __wc=$__wl || return 1
+    while __wt_read; do set -- "$1" none; done
+    case $__wl:${#__wc} in " __wt_over $__wt_serial:$2") ;; *) return 1;; esac
+}
+
+# A filter may refuse a line with Ctrl-C. That must not end the reading while more lines are on their way.
+__wt_read_lines() {
+    __wt_sane_modes -isig
+    __wt_mark "reading;$1"
+    __wc=$(
+        LC_ALL=C __wt_count=0 __wt_size=0 __wt_format=%s
+        while __wt_read; do
+            __wt_count=$((__wt_count + 1)) __wt_size=$((__wt_size + ${#__wl}))
+            case $__wl in
+                __wt+*) "$__wt_builtin" printf %b "${__wl#__wt+}";;
+                *) "$__wt_builtin" printf "$__wt_format" "$__wl";;
+            esac
+            __wt_format='\n%s'
+        done
+        [ "$__wl:$__wt_count.$__wt_size" = " __wt_over $__wt_serial:$2" ]
+    ) && set -- 0 || set -- 1
+    __wt_sane_modes
+    return "$1"
+}

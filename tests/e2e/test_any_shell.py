@@ -1,0 +1,124 @@
+"""Start-up files, plug-ins and programs that stand between us and an exact result."""
+
+import pytest
+
+import ttyhelm
+from tests.support.programs import unavailable
+from tests.support.waiting import wait_until
+
+PAIRING_ZSH = r"""
+unset zle_bracketed_paste
+typeset -A closers=('[' ']' '(' ')' '{' '}' "'" "'" '"' '"' '`' '`')
+pair() { LBUFFER+=$KEYS; RBUFFER=$closers[$KEYS]$RBUFFER }
+zle -N pair
+for key in ${(k)closers}; bindkey -- $key pair
+enter() { if (( PENDING || KEYS_QUEUED_COUNT )); then LBUFFER+=$'\n'; else zle .accept-line; fi }
+zle -N accept-line enter
+"""
+PAIRING_BASH = r"""
+bind '"(": "\C-v()\e[D"'
+bind '"\"": "\C-v\"\C-v\"\e[D"'
+bind "\"'\": \"\C-v'\C-v'\e[D\""
+"""
+
+
+def add_to_rc(wt, name, text):
+    with (wt.home / name).open("a") as rc_file:
+        rc_file.write(text + "\n")
+
+
+def refusal_of(session, command, **options):
+    with pytest.raises(ttyhelm.Error) as refusal:
+        session.run(command, **options)
+    return refusal.value
+
+
+@pytest.mark.parametrize(
+    ("kind", "asking", "shown"),
+    [
+        ("zsh", "echo 'Load the work profile? (y/n)'; read -r a", "work profile"),
+        ("bash", "sleep 1.2; read -rn1 -p 'Type y to update ' a; echo", "to update"),
+        ("ttyd", "echo 'Load the work profile? (y/n)'; read -r a", "work profile"),
+        ("ttyd", r"printf '1) db1\n2) db2\nOpt> '; read -r a", "db2"),
+        ("ttyd", "read -r -p 'bastion> ' a", "bastion>"),
+    ],
+)
+def test_a_question_at_start_up_is_shown_and_not_answered(wt, start, kind, asking, shown):
+    add_to_rc(wt, ".zshrc" if kind == "zsh" else ".bashrc", asking)
+    session = start(kind)
+    refusal = refusal_of(session, "true")
+    assert refusal.code == "busy"
+    assert shown in refusal.message
+    session.send("y", enter=kind != "bash")
+    assert session.run("echo $a").output == "y\n"
+
+
+def test_a_slow_start_up_is_waited_for_until_the_timeout(wt, start, gate):
+    add_to_rc(wt, ".bashrc", f"printf 'Loading... '; {gate}; read -t 0 && touch typed")
+    session = start("ttyd")
+    assert "Loading..." in refusal_of(session, "true", timeout=1.5).message
+    gate.open()
+    assert session.run("test -e typed").exit_code == 1
+
+
+@pytest.mark.parametrize(("kind", "plug_in"), [("zsh", PAIRING_ZSH), ("bash", PAIRING_BASH)])
+def test_an_editor_that_pairs_brackets_changes_nothing(wt, start, kind, plug_in):
+    add_to_rc(wt, f".{kind}rc", plug_in)
+    session = start(kind)
+    assert session.run("[ a ] && echo \"(it's\" '{'").output == "(it's {\n"
+    assert session.run("cat <<'END'\n[(\nEND").output == "[(\n"
+
+
+@pytest.mark.needs("tcsh", "ksh")
+@pytest.mark.parametrize("shell", ["tcsh", "ksh"])
+def test_another_login_shell_is_replaced(start, shell):
+    assert start(shell).run("x=$((6 * 7)); echo $x $0").output == "42 bash\n"
+
+
+@pytest.mark.parametrize("kind", ["bash", "zsh", "dash", "ash", "ttyd"])
+def test_a_dead_programs_modes_do_not_reach_the_next_run(start, gate, kind):
+    session = start(kind)
+    session.run(r"sh -c 'stty raw -echo intr undef; printf \\033[?1049h\\033[?1000h\\033\(0'")
+    assert not session.snapshot().alt_screen
+    assert session.run(f"echo quick; {gate}", timeout=0.01).state == "running"
+    gate.wait_reached()
+    wait_until(lambda: "quick" in session.snapshot().lines, "letters, not line drawing")
+    assert session.interrupt().exit_code == 130
+
+
+@pytest.mark.parametrize(
+    ("kind", "unhook"),
+    [("bash", "PROMPT_COMMAND="), ("ttyd", "unset PROMPT_COMMAND"), ("dash", "PS1='$ '")],
+)
+def test_an_interrupted_run_ends_without_our_prompt_hook(start, gate, kind, unhook):
+    session = start(kind)
+    session.run(f"{unhook}; {gate}", timeout=0.01)
+    gate.wait_reached()
+    assert session.interrupt().exit_code == 130
+    assert session.run("echo next").output == "next\n"
+
+
+def test_a_run_that_removes_every_function_has_its_status(term):
+    result = term.run("x=kept; unset -f $(compgen -A function); (exit 3)")
+    assert (result.exit_code, result.output) == (3, "")
+    assert term.run("echo $x").output == "kept\n"
+
+
+@pytest.mark.parametrize("kind", ["bash", "dash"])
+def test_a_marker_out_of_a_recording_is_only_output(wt, start, kind):
+    session = start()
+    session.run(f"script -qfc {kind} recording", until_input=True)
+    session.run("true", adopt_shell=True)
+    session.run("false")
+    result = session.run("cp recording copy; cat copy; echo whole; (exit 3)")
+    assert (result.exit_code, result.output.split()[-1], result.incomplete) == (3, "whole", False)
+    assert session.run("echo next").output == "next\n"
+
+
+def test_a_command_is_not_run_in_a_locale_that_would_read_it_otherwise(wt, term):
+    built = term.run("localedef -f GBK -i zh_CN ./zh_CN.GBK")
+    if built.exit_code:
+        unavailable(f"no GBK locale can be built: {built.output}")
+    session = ttyhelm.start(name="gbk", program=["env", f"LOCPATH={wt.cwd}", "LC_ALL=zh_CN.GBK", "bash"])
+    assert "encoding" in refusal_of(session, "touch ran; echo 中|wc -l").message
+    assert session.run("test -e ran").exit_code == 1
