@@ -5,6 +5,7 @@ from ttyhelm.journal import events
 from ttyhelm.live.console import Console
 from ttyhelm.shell.command_lines import CommandLines
 from ttyhelm.shell.framing import KILL_LINE
+from ttyhelm.shell.input_line import CTRL_C
 
 _HEARD_BYTES = 256 * 1024
 
@@ -53,6 +54,14 @@ class Courier:
         self._awaited = None
         self._console.record(events.CalledOff())
         self._console.release_keys(keys)
+
+    def recall(self) -> None:
+        """Stops what it can of lines on their way to a shell that has gone: another would run them."""
+        run = self._console.state.run
+        if run and run.sent and not run.begun and not self._console.ending:
+            self._console.transport.discard_backlog()
+            self._console.record(events.CalledOff())
+            self._console.write(CTRL_C.encode())
 
     def hear(self, output: bytes) -> None:
         if self._heard is not None and len(self._heard) < _HEARD_BYTES:

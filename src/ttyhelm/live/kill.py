@@ -15,6 +15,7 @@ from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.operations import Run
 from ttyhelm.live.scheduler import Order, no_verdict
 from ttyhelm.live.session import CTRL_C, Session
+from ttyhelm.live.state import Phase
 from ttyhelm.policy.caller import Caller
 from ttyhelm.shell.framing import one_line_script, quoted
 from ttyhelm.shell.prompts import prompt_kind
@@ -109,8 +110,15 @@ class _Kill:
         return self._run.finished if self._run else bool(self._console.ending) or self._session.is_at_prompt()
 
     async def _get_shell_back(self, politely: bool) -> None:
-        transport, context = self._console.transport, self._session.state.context
-        shell = transport.local_shell(context.group if context else None)
+        transport, state = self._console.transport, self._session.state
+        # A signal would pass the command's lines on their way, and the shell would get them at its prompt.
+        if not await self._console.changed.until(
+            lambda: state.phase is not Phase.TYPED, deadline_in(_REACTION_S)
+        ):
+            if (await self._session.interrupt(self._caller)).state != "done":
+                raise Busy("the command has yet to reach the shell", "look with " + step("snapshot"))
+            return
+        shell = transport.local_shell(state.context.group if state.context else None)
         is_safe, is_job = bool(shell) or self._is_guarded(), bool(self._run and self._run.kind == "job")
         if not (is_safe or politely or is_job):
             raise _cannot_abandon()

@@ -200,6 +200,8 @@ class ShellReader:
             elif isinstance(event, events.RunEnded) and run:
                 self.raw_sink = None  # it must not take the next run's output, even if its holder has gone
                 self.courier.withdraw()
+                if event.error and event.error["code"] == ShellChanged.code:
+                    self.courier.recall()
                 self.release_echo()
                 console.release_masked()
                 event.duration_s, console.last_run_end = run.duration_s, time.monotonic()
