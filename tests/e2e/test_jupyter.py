@@ -97,15 +97,19 @@ def test_output_that_the_server_forgot_is_reported(wt, jupyter, relay, gate):
     assert (result["exit_code"], result["incomplete"]) == (0, True)
 
 
-def test_input_lost_in_a_drop_is_reported(wt, jupyter, relay):
+@pytest.mark.parametrize("messages_that_pass", [0, 1], ids=["the wrapper", "its lines"])
+def test_a_command_that_is_lost_in_a_drop_is_said_not_to_have_run(wt, jupyter, relay, messages_that_pass):
     term = ttyhelm.start(jupyter.url_at(relay.port))
     term.run("true")
     term.wait_quiet(0.2)
-    relay.silent = True
-    assert term.run("echo lost", timeout=0.3).state == "running"
+    passing = iter(range(messages_that_pass))
+    relay.damage_up = lambda data: data * (next(passing, None) is not None)
+    assert term.run("x=ran", timeout=0.5).state == "running"
+    relay.damage_up = bytes
     relay.drop()
-    relay.silent = False
-    wait_until(lambda: term.wait_done(timeout=0.1).incomplete, "the run to be marked")
+    with pytest.raises(ttyhelm.Error, match="did not run"):
+        term.wait_done(timeout=20)
+    assert term.run("echo $x").output == "\n"
 
 
 def test_terminal_that_went_meanwhile_is_not_replaced(wt, jupyter, relay):
