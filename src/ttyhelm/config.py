@@ -18,6 +18,7 @@ from ttyhelm.api.requests import TransportChoice
 Shape = TypeVar("Shape")
 Stamp = tuple[str, int, int]  # a path, with what changes when its file does
 _HOST = re.compile(r"(?:[a-z\d-]+(?:\.[a-z\d-]+)*|\[[a-f\d:.]+\])(?::([1-9]\d{0,4}))?", re.I | re.A)
+_ENDS_BEFORE_SCRIPT = re.compile(r"(?:^|[ /])(?:ba|da|z|k|fi|a)?sh(?: -\S+)* -[a-z]*c\Z")
 
 
 class Table(msgspec.Struct, forbid_unknown_fields=True):
@@ -122,6 +123,7 @@ class Settings(Table):
     version: Annotated[int, Meta(ge=1, le=1)] = 1
     grace: Annotated[float, Meta(ge=0, le=600)] = 3
     approval_expiry: Annotated[float, Meta(gt=0, le=86400)] = 600
+    notify: list[str] = []  # a command, which gets the message as one more argument
     idle_exit: Annotated[float, Meta(gt=0, le=10**9)] = 600
     max_sessions: Annotated[int, Meta(ge=1)] = 500
     scrollback: Annotated[int, Meta(ge=0, le=1_000_000)] = 10_000
@@ -136,6 +138,12 @@ class Settings(Table):
     crew: CrewSettings = msgspec.field(default_factory=CrewSettings)
 
     def __post_init__(self) -> None:
+        if self.notify and (not self.notify[0].strip() or "\0" in "".join(self.notify)):
+            raise ValueError(
+                "the words of a command must start with a program, and hold no NUL - at `notify`"
+            )
+        if self.notify and _ENDS_BEFORE_SCRIPT.search(" ".join(self.notify)):
+            raise ValueError("the shell lacks its script, and would run the message as one - at `notify`")
         for entry in self.trusted_hosts:
             if not (host := _HOST.fullmatch(entry)) or int(host[1] or 0) > 65535:
                 raise ValueError(f"{entry!r} in `trusted_hosts` is not HOST or HOST:PORT")
@@ -210,6 +218,8 @@ def _suggestion(problem: str, shape: Any) -> str:
         ]
         kinds = [kind for field in fields for kind in field.get("anyOf", [field])]
         choices = sorted({choice for kind in kinds for choice in kind.get("enum", ())})
+        if problem.startswith("Expected `array`, got `str`"):
+            return 'write a list, with each item or word in its own quotes: ["a", "b"]'
         return f"use one of: {', '.join(choices)}" if choices else "correct that value"
     keys = sorted({key for table in tables for key in table.get("properties", ())})
     if unknown[1] in keys:

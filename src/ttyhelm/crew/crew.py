@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -52,6 +53,7 @@ class Crew:
         self._searches: dict[str, _Search] = {}
         self.seating = asyncio.Lock()
         self.on_change: Callable[[], None] = lambda: None
+        self.on_seat_change: Callable[[Seat], None] = lambda _: None
 
     @property
     def roster(self) -> dict[str, Member]:
@@ -96,7 +98,7 @@ class Crew:
         member = self.roster.get(member_id) or Member(id=member_id, label=member_id, command=member_id)
         self._listed[name] = SEATS[session.header.id] = seat = Seat(session, member, self._directory / name)
         session.agent_driven = True  # whoever seated it, what a member runs is not a human
-        seat.on_change = self.on_change
+        seat.on_change = partial(self._seat_changed, seat)
         if seat.cut_off:
             self._watchers.run(submission.recover(seat, seat.cut_off))
         self._watchers.run(self._watch(seat, held))
@@ -115,6 +117,10 @@ class Crew:
             if directory.name not in self._listed:
                 _journal_last_states(directory, archive)
                 shutil.rmtree(directory, ignore_errors=True)
+
+    def _seat_changed(self, seat: Seat) -> None:
+        self.on_change()
+        self.on_seat_change(seat)
 
     async def _watch(self, seat: Seat, held: ExitStack) -> None:
         with held:

@@ -47,6 +47,8 @@ class Daemon:
         jobs, crew = Jobs(home.state / "jobs.json"), Crew(home.state / "crew", self._settings)
         self._services = Services(self._registry, Starter(self._registry), jobs, crew)
         crew.on_change = self._services.page.changed
+        crew.on_seat_change = self._services.notifier.member_changed
+        self._services.on_shutdown.append(self._services.notifier.close)
         self._registry.on_change = self._services.page.changed
         self._connections: set[Connection] = set()
         self._stopping = self._services.stopping
@@ -62,6 +64,7 @@ class Daemon:
         await self._registry.recover()
         panes = [session for session in self._registry.live.values() if session.header.member]
         self._services.crew.recover(panes, self._registry.archive)
+        self._services.notifier.recover(self._services.crew.seats())
         self._services.approvals.recover()
         await self._services.workspaces.recover()
         await verbs.recover_servers(self._services)

@@ -20,6 +20,7 @@ from ttyhelm.policy.caller import Caller
 from ttyhelm.service.approvals import Approvals
 from ttyhelm.service.jobs import Jobs
 from ttyhelm.service.names import session_name
+from ttyhelm.service.notifier import Notifier
 from ttyhelm.service.page_state import PageState
 from ttyhelm.service.registry import Registry
 from ttyhelm.service.run_finder import RunFinder
@@ -71,6 +72,10 @@ class Services:
     @cached_property
     def workspaces(self) -> Workspaces:
         return Workspaces(self.registry.keeper)
+
+    @cached_property
+    def notifier(self) -> Notifier:
+        return Notifier(self.registry.settings, self.registry.home.state / "notify-failure.json")
 
     @cached_property
     def approvals(self) -> Approvals:

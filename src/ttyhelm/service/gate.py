@@ -123,6 +123,7 @@ class _Permit:
             expires_at=now + self._call.registry.settings.last_good.approval_expiry,
         )
         self._approvals.hold(approval)
+        self._call.services.notifier.held(approval)
         return approval
 
     def _record(self, subject: PolicySubject, outcome: str, by: str, approval: str | None = None) -> None:

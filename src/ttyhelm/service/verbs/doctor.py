@@ -15,7 +15,7 @@ from ttyhelm.transports.targets import Web
 @handler
 async def diagnose(call: Call, request: Diagnose) -> list[Finding]:
     findings: list[Finding] = []
-    for name, check in {"policy": _policy, "browser": _browser, "logins": _logins}.items():
+    for name, check in {"policy": _policy, "browser": _browser, "logins": _logins, "notify": _notify}.items():
         try:
             findings += check(call, request.env)
         except Error as error:
@@ -42,6 +42,18 @@ def _browser(call: Call, env: dict[str, str]) -> Iterator[Finding]:
         yield Finding(
             name="browser", state="missing", detail=f"{program} has no display", fix=str(WITH_NO_DISPLAY)
         )
+
+
+def _notify(call: Call, env: dict[str, str]) -> Iterator[Finding]:
+    if not (command := call.registry.settings.last_good.notify):
+        return
+    if problem := call.services.notifier.problem():
+        fix = (
+            "try the command with a message, and correct it or `notify`; the next one that works clears this"
+        )
+        yield Finding(name="notify", state="fault", detail=problem, fix=fix)
+    else:
+        yield Finding(name="notify", state="ok", detail=f"{command[0]} runs when a person is needed")
 
 
 def _logins(call: Call, env: dict[str, str]) -> Iterator[Finding]:

@@ -69,6 +69,7 @@ async def ask_human(call: Call, request: api.AskHuman) -> api.Answer:
         if ask_id not in session.ledger.asks:
             console.record(Asked(ask_id, message, time.time() + request.timeout if request.timeout else None))
             console.changed.notify()
+            call.services.notifier.asked(session, message)
             if not page.watched:
                 attach = step("attach", session=name)
                 call.channel.notify(api.HOW_TO_WATCH + ", or uses " + attach + " and detaches when done")
