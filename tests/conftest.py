@@ -43,7 +43,7 @@ def pytest_configure(config):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("kernel") and (item.config.getoption("macos") or sys.platform != "linux"):
-        pytest.skip("only Linux tells what a process waits for")
+        pytest.skip("it needs what only Linux tells about a process")
     for mark in item.iter_markers("needs"):
         require(*mark.args)
     if hasattr(item, "callspec"):

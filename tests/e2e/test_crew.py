@@ -93,6 +93,7 @@ def test_120_lines_are_submitted_once_to_a_member_that_ignores_enter_after_a_pas
     assert heard() == [message]
 
 
+@pytest.mark.kernel
 def test_a_member_that_shows_nothing_for_7_seconds_is_sent_nothing_again(crew, heard):
     assert crew.send(crew.seat("generic").pane, "silent").reply == "got 1: silent"
     assert (heard(), heard("ignored")) == (["silent"], [])

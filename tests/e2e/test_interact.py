@@ -199,6 +199,7 @@ def test_a_step_has_only_last_frames(term, interact):
     assert (step["plain_output"].split("\r\n")[1:], step["replaced"]) == (["new\ufffd", ">>> "], True)
 
 
+@pytest.mark.kernel
 def test_output_that_looks_like_a_prompt_is_none(term, interact):
     step = interact("python3 -q").command(
         "import time; print('<b>', end='', flush=True); time.sleep(1.5); 42"

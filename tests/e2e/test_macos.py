@@ -15,8 +15,9 @@ from tests.support.waiting import PATIENCE_S, wait_until
 
 GETPASS = "python -c 'import getpass; print(len(getpass.getpass({})))'"
 INTERACTIVE = """
-    abandoning attach cases crew interact jobs keyboard odd_shell_state own_results queue remote_programs run
-    screen sessions shared_ssh shell survival takeover unfinished until_input verbatim welcome wsh
+    abandoning any_shell attach cases crew interact jobs keyboard odd_shell_state own_results queue
+    remote_programs run screen sessions shared_ssh shell survival takeover unfinished until_input
+    verbatim welcome wsh
 """.split()  # noqa: SIM905
 
 

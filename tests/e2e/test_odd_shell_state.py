@@ -99,6 +99,7 @@ def test_a_prompt_hook_replaced_by_hand_comes_back(term):
     assert term.run("echo back").output == "back\n"
 
 
+@pytest.mark.kernel
 def test_an_event_loop_that_sleeps_is_not_waiting_for_input(term):
     program = "import asyncio; print(end='Status: ', flush=True); asyncio.run(asyncio.sleep(1.5))"
     assert term.run(f'python3 -c "{program}"', until_input=True).state == "done"

@@ -78,7 +78,7 @@ def clients_of(term):
     return [each for each in psutil.Process(term.status().pid).children() if each.name() == "ssh"]
 
 
-@pytest.mark.parametrize("host", ["jumped", "proxied"])
+@pytest.mark.parametrize("host", ["jumped", pytest.param("proxied", marks=pytest.mark.kernel)])
 @pytest.mark.parametrize("ending", ["stop", "exit"])
 def test_only_our_client_ends(user, name, host, ending):
     first = ttyhelm.start(f"ssh://{host}", policy="open")
@@ -104,6 +104,7 @@ def test_ssh_as_the_program_and_the_daemon_stopped(wt, user):
     user.assert_connected()
 
 
+@pytest.mark.kernel
 def test_a_one_off_command_leaves_the_connection_for_the_next(wt, user):
     wsh = type(wt)(wt.env, wt.cwd, SCRIPTS / "wsh")
     assert wsh.ok("ssh://proxied", "--", "echo $FAR_SIDE") == "yes\n"
@@ -111,14 +112,20 @@ def test_a_one_off_command_leaves_the_connection_for_the_next(wt, user):
     user.log_in("proxied")
 
 
-@pytest.mark.parametrize("shell", ["bash", "zsh", "dash"])
-def test_a_local_session_ends_all_but_the_shared_connection(wt, user, start, shell):
+@pytest.mark.parametrize(
+    ("shell", "host"),
+    [
+        ("bash", "jumped"),
+        *(pytest.param(each, "proxied", marks=pytest.mark.kernel) for each in ("bash", "zsh", "dash")),
+    ],
+)
+def test_a_local_session_ends_all_but_the_shared_connection(wt, user, start, shell, host):
     term = start(shell)
     ssh = shlex.join(user.ssh)
     term.run(f"nohup sleep 300 >/dev/null 2>&1 & {ssh} -S none -N bastion </dev/null &")
-    term.send(f"{ssh} -t proxied 'echo; echo in; cat'; touch next", enter=True)
+    term.send(f"{ssh} -t {host} 'echo; echo in; cat'; touch next", enter=True)
     wait_line(term, "in")
-    user.log_in("proxied")
+    user.log_in(host)
     leader = psutil.Process(term.status().pid)
     own = [leader, *leader.children()]
     term.stop()

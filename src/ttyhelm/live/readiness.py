@@ -189,7 +189,7 @@ def _has_no_editor(shell: Foreground) -> bool:
 
 
 def _wants_other_input(state: ShellState, view: View) -> bool:
-    if view.program:
+    if view.program and (state.run or view.reading is not None):
         return state.run is not None or bool(view.reading)
     if view.alt_screen or prompt_kind(view.line) or may_be_prompt(view.line):
         return True

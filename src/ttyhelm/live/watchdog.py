@@ -95,5 +95,6 @@ class Watchdog:
             return False
         if (program := view.program) and (context := self._state.context):
             is_ours = program.is_shell and view.group == context.group
-            return is_ours and (program.line_editing or (run.interrupted and bool(program.reading)))
+            reads = is_same if program.reading is None else program.reading
+            return is_ours and (program.line_editing or (run.interrupted and reads))
         return (is_same or view.paste_mode) if run.interrupted else (is_same and view.paste_mode)

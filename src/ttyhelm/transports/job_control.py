@@ -9,6 +9,7 @@ import psutil
 
 from ttyhelm.transports.foreground import is_interactive_shell
 from ttyhelm.transports.process_tree import end_processes
+from ttyhelm.transports.system import system
 
 
 def find_shell(group: int | None, foreground: int | None) -> int | None:
@@ -16,7 +17,7 @@ def find_shell(group: int | None, foreground: int | None) -> int | None:
     with suppress(OSError, psutil.Error):
         candidates = [psutil.Process(group)] if group else _lineage(foreground) if foreground else []
         for process in candidates:
-            if (command := process.cmdline()) and is_interactive_shell(command):
+            if (command := system.command_line(process)) and is_interactive_shell(command):
                 os.kill(process.pid, 0)
                 return process.pid
     return None

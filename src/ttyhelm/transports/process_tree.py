@@ -18,6 +18,8 @@ _POLL_S = 0.02
 _KILL_WAIT_S = 5
 _JOB_GRACE_S = 0.3
 
+_hung_up: dict[str, tuple[int, float]] = {}  # the leader of each session that ended by itself, and when
+
 
 class _Tree(NamedTuple):
     own: set[psutil.Process]
@@ -28,7 +30,8 @@ async def end_tree(leader: int | None, session_id: str, grace: float, others: Se
     """With no leader, ends what an ended session left behind. `others` lead sessions that need no look."""
     deadline = time.monotonic() + grace
     warned: set[psutil.Process] = set()
-    while (tree := await asyncio.to_thread(_tree, leader, session_id, warned, others)).own:
+    left = await asyncio.to_thread(_left_by, *_hung_up.pop(session_id)) if session_id in _hung_up else set()
+    while (tree := await asyncio.to_thread(_tree, leader, session_id, warned | left, others)).own:
         if time.monotonic() > deadline + _KILL_WAIT_S:
             return  # stuck in the kernel, or another user's
         if not warned:
@@ -37,8 +40,9 @@ async def end_tree(leader: int | None, session_id: str, grace: float, others: Se
         warned |= tree.own
 
 
-async def hang_up(leader: int) -> None:
+async def hang_up(leader: int, session_id: str) -> None:
     """What closing a terminal window does: jobs end, unless they were started with nohup or setsid."""
+    _hung_up[session_id] = leader, time.time()
     tree = await asyncio.to_thread(lambda: _divide(_in_session(leader)))
     _signal(tree.own, signal.SIGHUP, signal.SIGCONT)
 
@@ -103,6 +107,16 @@ def _in_session(leader: int | None) -> set[psutil.Process]:
             if os.getsid(pid) == leader:
                 members.add(psutil.Process(pid))
     return members
+
+
+def _left_by(leader: int, ended: float) -> set[psutil.Process]:
+    """What is still in a dead leader's session, and older than its end: since then its id may be reused."""
+    left = set()
+    for process in _in_session(leader):
+        with suppress(psutil.Error):
+            if process.create_time() <= ended:
+                left.add(process)
+    return left
 
 
 def _tree(leader: int | None, session_id: str, known: set[psutil.Process], others: Set[int]) -> _Tree:

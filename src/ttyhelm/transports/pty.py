@@ -196,7 +196,7 @@ class PtyTransport(Transport):
             self._receiver.closed(f"the program was killed by signal {-status} ({signal.strsignal(-status)})")
         else:
             self._receiver.closed(f"the program exited with status {status}", status, orderly=True)
-        await hang_up(self._kept.pid)
+        await hang_up(self._kept.pid, self._kept.id)
 
     async def _outlast_keeper(self) -> None:
         """Our copy of the PTY still works, but nobody is left to tell us when the program ends."""
