@@ -59,11 +59,11 @@ def test_a_password_prompt_takes_a_secret(term, prompt):
 @pytest.mark.parametrize("worker", ["sleep 600", "tail -f /dev/null"])
 def test_a_secret_that_nothing_reads_is_refused(term, worker):
     term.run(f"printf 'Pass''word: '; {worker}; read rest; echo \"[$rest]\"", timeout=0.1)
-    assert term.wait_text("Password:").matched
+    wait_until(lambda: "Password:" in map(str.strip, term.snapshot().lines), "the prompt")
     with pytest.raises(ttyhelm.Error, match=r"nothing .* secret"):
         term.send("hunter2", enter=True, secret=True)
-    shell = psutil.Process(term.status().pid)
-    shell.children()[0].kill()  # Ctrl-C would empty the terminal's input
+    wait_until(psutil.Process(term.status().pid).children, "the worker")[0].kill()
+    # Ctrl-C would empty the terminal's input
     term.send("no", enter=True)
     assert term.wait_done().output.endswith("[no]\n")
 

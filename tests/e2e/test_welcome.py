@@ -59,6 +59,7 @@ def test_the_docs_commands_parse_and_their_links_lead_somewhere(page):
         assert (page.parent / link).exists(), link
 
 
+@pytest.mark.kernel
 @pytest.mark.own_daemon
 def test_getting_started_works_as_printed(wt):
     """Each command is run, and must print the lines that follow it."""

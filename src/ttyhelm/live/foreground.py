@@ -100,14 +100,16 @@ def judge(view: View) -> Judgement:
         return Judgement("working")
     if view.reading:
         return Judgement(appearance(view) or "reading")
-    shown = (appearance(view) or _by_modes(view)) if view.quiet_for >= SURE_S else None
+    if view.quiet_for < SURE_S:
+        return Judgement("working")
+    shown = appearance(view) or ("reading" if is_set_up_to_ask(view) else None)
     return Judgement(shown or "working", inferred=shown is not None)
 
 
-def _by_modes(view: View) -> Activity | None:
+def is_set_up_to_ask(view: View) -> bool:
     """Whether a local program has set the terminal up for input, after what may be a prompt of its own."""
     is_set_up = view.program and (view.program.line_editing or view.hides_input)
-    return "reading" if is_set_up and view.line.strip() and view.line.endswith(" ") else None
+    return bool(is_set_up and view.line.strip()) and view.line.endswith(" ")
 
 
 def appearance(view: View) -> Activity | None:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import Busy
-from ttyhelm.live.foreground import View
+from ttyhelm.live.foreground import View, is_set_up_to_ask
 from ttyhelm.live.state import Phase, ShellState
 from ttyhelm.shell.prompts import QUESTIONS, is_menu, is_plainly_shell, may_be_prompt, prompt_kind
 from ttyhelm.transports.base import Foreground
@@ -191,6 +191,6 @@ def _has_no_editor(shell: Foreground) -> bool:
 def _wants_other_input(state: ShellState, view: View) -> bool:
     if view.program and (state.run or view.reading is not None):
         return state.run is not None or bool(view.reading)
-    if view.alt_screen or prompt_kind(view.line) or may_be_prompt(view.line):
+    if view.alt_screen or prompt_kind(view.line) or may_be_prompt(view.line) or is_set_up_to_ask(view):
         return True
     return not view.line and prompt_kind("".join(view.last_lines[-1:])) == "confirmation"

@@ -1,6 +1,7 @@
 """Hands a run's output to a caller as it comes, from the journal, so that a slow caller costs no memory."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -17,6 +18,8 @@ _FLOOD_BYTES = 2048
 _GATHER_S = 0.01
 
 Emit = Callable[[int, bytes], Awaitable[None]]  # takes the offset reached, and the output up to it
+_READ = re.compile(r"(?:^|[;&\n])\s*read\b")
+_OTHER_WAIT = re.compile(r"<|\b(?:wait|while|until)\b")
 
 
 class RunOutput:
@@ -90,7 +93,8 @@ class RunOutput:
     def _judge(self) -> Judgement:
         view, run = View(self._console), self._run
         only_reads = run.command.split()[:1] == ["read"] and self._console.offset == run.start
-        if only_reads and view.quiet_for >= SURE_S and _may_be_in_shell(view):  # nothing shows
+        # `read` may show nothing to judge by.
+        if view.quiet_for >= SURE_S and ((only_reads and not view.job) or _may_be_in_read(run.command, view)):
             return Judgement("reading", inferred=True)
         return judge(view)
 
@@ -115,6 +119,8 @@ class RunOutput:
         )
 
 
-def _may_be_in_shell(view: View) -> bool:
-    """Whether the shell itself may be reading, where the kernel does not say."""
-    return not view.job or (view.job.is_shell and view.reading is None)
+def _may_be_in_read(command: str, view: View) -> bool:
+    """Whether a local shell is itself at work on a command that has a `read`, and nothing else to wait in."""
+    if not _READ.search(command) or _OTHER_WAIT.search(command):
+        return False
+    return bool(view.job and view.job.is_shell and view.reading is None)

@@ -95,6 +95,5 @@ class Watchdog:
             return False
         if (program := view.program) and (context := self._state.context):
             is_ours = program.is_shell and view.group == context.group
-            reads = is_same if program.reading is None else program.reading
-            return is_ours and (program.line_editing or (run.interrupted and reads))
+            return is_ours and (program.line_editing or (run.interrupted and program.reading is not False))
         return (is_same or view.paste_mode) if run.interrupted else (is_same and view.paste_mode)
