@@ -135,5 +135,5 @@ def transfer(data: bytes) -> None:
     b"cat <<E | ssh far git -C a push --force\n`id` ${a:-b} $((1+2))\nE\nwatch -n1 env -S 'a b' <(c)",
 )
 def policy(data: bytes) -> None:
-    verdict = load_policy("guarded", Path(os.devnull)).judge(os.fsdecode(data), cwd="/")
+    verdict = load_policy("guarded", Path(os.devnull)).judge(os.fsdecode(data))
     assert verdict.reason

@@ -35,6 +35,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "kernel: it needs what only Linux tells about a process")
     config.addinivalue_line("markers", "own_daemon: the test gets a new WT_HOME, not its worker's shared one")
+    config.addinivalue_line("markers", "default_policy: `guarded` asks about changes, as it does for users")
     config.addinivalue_line("markers", "needs(*programs): without them it is skipped, or in CI fails")
     # Started with `&` or nohup, we ignore these, and so would the clients that tests send them to.
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -74,6 +75,10 @@ def wt(request, tmp_path, shared_wt_home):
     wt = Wt.fresh(tmp_path, tmp_path / "wt" if own_daemon else shared_wt_home)
     if request.config.getoption("macos"):
         wt = wt.with_env(**AS_MACOS)
+    if not request.node.get_closest_marker("default_policy"):
+        wt.relax_default_policy()
+    else:
+        assert own_daemon, "the shared daemon's is relaxed"
     with mock.patch.dict(os.environ, wt.env, clear=True), contextlib.chdir(wt.cwd):
         yield wt
         wt.end_clients()

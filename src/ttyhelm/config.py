@@ -214,10 +214,12 @@ def _suggestion(problem: str, shape: Any) -> str:
     unknown = re.match(r"unknown key `(.*?)`", problem)
     if not unknown:
         fields = [
-            table.get("properties", {}).get(key, {}) for table in tables for key in _keys_in(problem)[-1:]
+            table.get("properties", {}).get(key, {})
+            for table in tables
+            for key in [each for each in _keys_in(problem) if isinstance(each, str)][-1:]
         ]
         kinds = [kind for field in fields for kind in field.get("anyOf", [field])]
-        choices = sorted({choice for kind in kinds for choice in kind.get("enum", ())})
+        choices = sorted({choice for kind in kinds for choice in kind.get("items", kind).get("enum", ())})
         if problem.startswith("Expected `array`, got `str`"):
             return 'write a list, with each item or word in its own quotes: ["a", "b"]'
         return f"use one of: {', '.join(choices)}" if choices else "correct that value"

@@ -10,9 +10,6 @@ import ttyhelm
 from tests.agent.support import MODELS, both_formats, doing, echo
 from tests.support.debugger import build_crasher
 from tests.support.model import Say, Use
-from ttyhelm.agent.observer import Observer
-from ttyhelm.api.approvals import Approve
-from ttyhelm.client.link import Client
 
 
 def chat(prompt="go", **options):
@@ -67,6 +64,8 @@ def test_with_nobody_to_ask_the_turn_goes_on(wt, scripted, wire):
 
 @both_formats
 @pytest.mark.needs("gdb")
+@pytest.mark.own_daemon
+@pytest.mark.default_policy  # no step of it may need approval
 def test_diagnosing_a_core_through_ttyd_by_the_skill(wt, scripted, ttyd, wire):
     build_crasher(wt.cwd)
     crash = ["gdb", "-nx", "-q", "-batch", "-ex", "run", "-ex", "generate-core-file core", "app"]
@@ -87,19 +86,12 @@ def test_diagnosing_a_core_through_ttyd_by_the_skill(wt, scripted, ttyd, wire):
             Use("terminal_send", {"text": "quit", "enter": True}),
         )(asked)
 
-    class Approving(Observer):
-        async def decide(self, approval):
-            asked_for.append(person.call(Approve(id=approval)).text)
-            return True
-
-    asked_for, person = [], Client(has_terminal=True)
     scripted(script, wire)
-    _, _, found, where, matched, opened, bt, local, address, left = json.loads(chat(observer=Approving()))
+    _, _, found, where, matched, opened, bt, local, address, left = json.loads(chat())
     assert "./core" in found["output"] and where["output"] == "yes\n" and "SIGSEGV" in matched["output"]
     assert opened["state"] == "waiting_input" and "in main ()" in bt["output"]
     assert "id = 42" in local["output"] and "(void *) 0x0" in address["output"]
     assert left["exit_code"] == 0
-    assert [text.split()[:2] for text in asked_for] == [["type", "into"]]  # once, for gdb
 
 
 @pytest.mark.parametrize("wire", MODELS)

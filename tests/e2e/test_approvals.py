@@ -14,7 +14,7 @@ from tests.support.waiting import wait_until
 from ttyhelm.api.requests import RunCommand
 from ttyhelm.client.link import Client
 
-pytestmark = pytest.mark.own_daemon
+pytestmark = [pytest.mark.own_daemon, pytest.mark.default_policy]
 
 REMOVE = "rm -rf doomed && echo removed | tee -a count"
 
@@ -238,6 +238,9 @@ def test_other_ways_to_run_are_judged_too(wt, guarded, doomed):
 
 
 def test_typing_into_a_program_asks_once_for_it(wt, guarded, person):
+    (wt.wt_home / "policy.toml").write_text(
+        '[[rules]]\nprogram = "python3"\ndecision = "allow"\nreason = "x"'
+    )
     guarded.run("python3 -q", until_input=True)
     person("approve", held(wt, "send", "--enter", "6 * 7"))
     for line, answer in ("6 * 7", "42"), ("exit()", "ready> "):
@@ -258,7 +261,7 @@ def test_read_only_holds_uploads_and_lets_downloads_through(wt):
 
 def test_what_runs_inside_an_agents_session_is_that_agent(wt, guarded, doomed, name):
     approval = held(wt, "run", "--", REMOVE)
-    inside = ttyhelm.start(name=name, policy="guarded")
+    inside = ttyhelm.start(name=name, policy="relaxed")
     ttyhelm.start(name="lax", policy="open")
     for attempt, code in [
         (f"wt approve {approval}", "denied"),
@@ -290,10 +293,60 @@ def test_a_sites_policy_and_rules(wt, ttyd):
 
 
 def test_policy_check_explains(wt):
-    assert wt.json("policy", "check", "--", "ls")["decision"] == "allow"
+    assert wt.json("policy", "check", "--", "ls")["effect"] == "read"
+    assert wt.json("policy", "check", "--", "touch x", status=1)["effect"] == "change"
+    assert wt.json("policy", "check", "--cwd", "/tmp", "--", "touch x")["effect"] == "scratch"
     verdict = wt.json("policy", "check", "--policy", "workspace", "--", "ls; rm -rf /", status=1)
     assert (verdict["decision"], verdict["part"]) == ("deny", "rm -rf /")
     assert wt.error("policy", "check", "--policy", "nope", "--", "ls")["code"] == "bad_request"
+
+
+def test_a_change_waits_and_only_the_first_hint_names_relaxed(wt, guarded):
+    first, second = (wt.error("run", "--", f"touch /nowhere/{name}") for name in "ab")
+    assert first["code"] == second["code"] == "needs_approval"
+    assert 'policy = "relaxed"' in first["hint"] and "relaxed" not in second["hint"]
+
+
+def test_paths_are_resolved_from_the_real_directory(wt, guarded, doomed):
+    (wt.cwd / "link").symlink_to(doomed)
+    (wt.cwd / "out").symlink_to("/usr/share")
+    (wt.wt_home / "policy.toml").write_text(
+        f'[[rules]]\npath = "{doomed}/*"\ndecision = "deny"\nreason = "x"'
+    )
+    guarded.run("cd link")
+    assert wt.error("send", "--enter", "cat a")["code"] == wt.error("run", "--", "cat a")["code"] == "denied"
+    guarded.run(f"cd {wt.cwd}/out")
+    assert (
+        wt.json("policy", "check", "-s", guarded.name, "--", "touch nowhere/a", status=1)["effect"]
+        == "change"
+    )
+    (wt.cwd / "a").write_text("text")
+    held(wt, "upload", "a", "nowhere/a")
+
+
+def test_a_verdict_that_needs_no_directory_does_not_ask_the_shell(wt, guarded):
+    guarded.run("ls -l a | sort >/dev/null")
+    (events,) = wt.wt_home.rglob("events.jsonl")
+    assert '"directory"' not in events.read_text()
+    held(wt, "run", "--", REMOVE)
+    assert '"directory"' in events.read_text()
+
+
+def test_a_shell_that_is_fed_through_wsh_is_no_read(wt, ttyd):
+    assert (
+        "needs_approval"
+        in replace(wt, executable=SCRIPTS / "wsh")(ttyd().url, "--", "sh", stdin=b"true").stderr
+    )
+
+
+@pytest.mark.needs("less")
+def test_a_pager_can_be_read_and_left(wt, guarded):
+    guarded.run("seq 1000 | less", until_input=True)
+    held(wt, "send", "--enter", "!true")
+    guarded.send("/^500", enter=True)
+    assert guarded.wait_text("501").matched
+    guarded.send("q")
+    assert guarded.wait_done().exit_code == 0
 
 
 def test_a_request_to_type_goes_with_its_program(wt, guarded):
@@ -311,12 +364,13 @@ def test_a_request_to_type_goes_with_its_program(wt, guarded):
         ("export D=one", "sh -c 'rm -rf \"${D}\"/data'", "export D=two"),
     ],
 )
-def test_an_approval_goes_stale_with_what_it_was_shown(wt, guarded, person, before, command, change):
+def test_an_approval_goes_stale_with_what_it_was_shown(wt, ttyd, person, before, command, change):
+    term = ttyhelm.start(ttyd().url, policy="relaxed")
     kept = [wt.inside(f"{release}/data").cwd for release in ("one", "two")]
     (wt.cwd / "current").symlink_to("one")
-    guarded.run(before)
+    term.run(before)
     approval = held(wt, "run", "--", command)
-    assert guarded.run(change).exit_code == 0
+    assert term.run(change).exit_code == 0
     status, said = person("approve", approval)
     assert status == 255 and "shell_changed" in said and all(path.exists() for path in kept)
 
@@ -348,7 +402,7 @@ def test_an_uploads_approval_covers_its_contents(wt, person):
 def test_the_first_command_after_adopting_is_judged_as_on_that_host(wt, term, sshd, doomed):
     term.run(f"PATH={sshd.path} ssh -t {sshd.url}", until_input=True)
     wait_prompt(term)
-    held(wt, "run", "--adopt-shell", "--", f"rm -rf {doomed}")
+    held(wt, "run", "--adopt-shell", "--", "rm -rf doomed")
     assert "through a local session" in wt.json("approvals")["approvals"][0]["host"]
     assert doomed.exists()
 

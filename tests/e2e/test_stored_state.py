@@ -18,7 +18,7 @@ from tests.support.waiting import PATIENCE_S, wait_until
 
 __all__ = ["scripted"]
 
-pytestmark = pytest.mark.own_daemon
+pytestmark = [pytest.mark.own_daemon, pytest.mark.default_policy]
 
 STORED = Path(__file__).parent / "stored/0.1.0"
 UNCOLLECTED = "echo early; sleep 1; echo late; (exit 5)"

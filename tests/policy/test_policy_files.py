@@ -2,6 +2,7 @@ import pytest
 
 from ttyhelm.api.errors import BadConfig
 from ttyhelm.policy.files import PROJECT_FILE, load_policy
+from ttyhelm.policy.places import Place
 
 
 def rule(decision, *lines):
@@ -33,10 +34,48 @@ def test_the_strictest_match_wins(policy):
 
 def test_rules_by_site_and_path(policy):
     judge = policy("open", rule("deny", 'site = "prod"', 'path = "/data/**"')).judge
-    assert judge("cat /tmp/../data/x", site="prod").decision == "deny"
-    assert judge("echo >/data", site="prod").decision == "deny"
-    assert judge("cat /database", site="prod").decision == "allow"
-    assert judge("cat /data/x", site="lab").decision == "allow"
+    assert judge("cat /tmp/../data/x", Place("prod")).decision == "deny"
+    assert judge("echo >/data", Place("prod")).decision == "deny"
+    assert judge("cat /database", Place("prod")).decision == "allow"
+    assert judge("cat /data/x", Place("lab")).decision == "allow"
+
+
+@pytest.mark.parametrize(
+    ("cwd", "line", "decision"),
+    [
+        ("/data", "cat x", "deny"),
+        ("/", "cd data && wc <x", "deny"),
+        ("/srv", "cd /nowhere; cat ../data/x", "deny"),
+        ("/data", "cd /srv && cat /srv/x", "allow"),
+        ("/home/ada", "cat notes/x", "deny"),
+        ("/srv", "cat private/x", "deny"),
+        ("/srv", "cat x", "allow"),
+    ],
+)
+def test_path_rules_see_the_real_path(policy, cwd, line, decision):
+    judge = policy("open", rule("deny", 'path = ["/data/**", "~/notes/**", "private/*"]')).judge
+    assert judge(line, Place(directory=cwd)).decision == decision
+
+
+def test_a_rule_names_a_program_by_its_path(policy):
+    user = rule("allow", 'program = [".venv/bin/pytest", "./check", "/opt/app/bin/*"]')
+    judge, place = policy("guarded", user).judge, Place(directory="/opt/app")
+    for line in ".venv/bin/pytest -x", "./.venv/bin/pytest", "./check", "bin/tool", "cd bin && ./tool":
+        assert judge(line, place).decision == "allow", line
+    for line in "pytest", "check", "/x/.venv/bin/pytest", "cd /x; bin/tool", "bin/../tool":
+        assert judge(line, place).decision == "ask", line
+
+
+def test_a_default_of_ones_own_replaces_the_inherited_table(policy):
+    judge = policy("mine", '[policies.mine]\nextends = "guarded"\ndefault = "deny"').judge
+    assert [judge(line).decision for line in ("ls", "touch /tmp/x", "reboot")] == ["deny", "deny", "ask"]
+
+
+def test_rules_for_guarded_hold_in_relaxed(policy):
+    assert (
+        policy("relaxed", rule("deny", 'policy = "guarded"', 'program = "make"')).judge("make").decision
+        == "deny"
+    )
 
 
 def test_a_project_can_only_tighten(policy):
@@ -61,6 +100,9 @@ def test_a_policy_of_ones_own_saved_on_windows(policy):
         ('program = "rm"\nnot_match = ["sudo rm x"]', 5, "matches"),
         ('program = "git push"', 5, "subcommand"),
         ('[policies.mine]\ndefault = "Deny"', 9, "allow, ask, deny"),
+        ('[policies.mine]\ndefault = "DENY"', 9, "allow, ask, deny"),
+        ('[policies.mine]\nallows = ["reads"]', 9, "scratch"),
+        ('effect = "write"', 8, "scratch"),
         ('policy = "gaurded"', 5, "guarded"),
     ],
 )

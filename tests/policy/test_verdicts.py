@@ -1,6 +1,7 @@
 import pytest
 
 from ttyhelm.policy.files import BUILT_IN, load_policy, read_checked
+from ttyhelm.policy.places import Place
 
 
 @pytest.fixture
@@ -8,9 +9,8 @@ def decide(tmp_path):
     return lambda name, line: load_policy(name, tmp_path).judge(line).decision
 
 
-@pytest.mark.parametrize("path", sorted(BUILT_IN.glob("*.toml")), ids=lambda path: path.name)
-def test_the_built_in_rules_agree_with_their_examples(path):
-    assert read_checked(path).rules
+def test_the_built_in_rules_agree_with_their_examples():
+    assert read_checked(BUILT_IN).rules
 
 
 DISGUISES = r"""
@@ -89,8 +89,8 @@ echo 'unclosed
         "sudo " * 50 + "ls",
     ],
 )
-def test_guarded_sees_through(decide, line):
-    assert decide("guarded", line) == "ask"
+def test_what_destroys_is_seen_through(decide, line):
+    assert decide("guarded", line) == decide("relaxed", line) == "ask"
     assert decide("open", line) == "allow"
 
 
@@ -109,8 +109,8 @@ def test_guarded_sees_through(decide, line):
         "",
     ],
 )
-def test_guarded_leaves_the_harmless_alone(decide, line):
-    assert decide("guarded", line) == "allow"
+def test_relaxed_leaves_the_harmless_alone(decide, line):
+    assert decide("relaxed", line) == "allow"
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ busybox --install
 """
 
 
-@pytest.mark.parametrize("policy", ["read-only", "workspace"])
+@pytest.mark.parametrize("policy", ["guarded", "read-only", "workspace"])
 @pytest.mark.parametrize("line", HOLES.strip().splitlines())
 def test_what_writes_or_runs_is_not_taken_for_reading(decide, policy, line):
     assert decide(policy, line) == "ask"
@@ -190,4 +190,7 @@ def test_workspace(decide, line, decision):
     [("mv a/x .", "ask"), ("chmod -R u+w /app", "ask"), ("rm -r . /apple", "deny"), ("rm -r ..", "deny")],
 )
 def test_a_workspace_at_the_top_is_not_taken_for_the_system(tmp_path, line, decision):
-    assert load_policy("workspace", tmp_path).judge(line, cwd="/app").decision == decision
+    assert (
+        load_policy("workspace", tmp_path).judge(line, Place(None, "/app", workspace="/app")).decision
+        == decision
+    )

@@ -66,6 +66,12 @@ class Wt:
         self.wt_home.mkdir(parents=True, exist_ok=True)
         (self.wt_home / "config.toml").write_text(toml)
 
+    def relax_default_policy(self):
+        """Lets changes through on remotes, as `relaxed` does, for tests whose subject is not policy."""
+        self.wt_home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (path := self.wt_home / "policy.toml").exists():
+            path.write_text('[policies.guarded]\ndefault = "allow"\n')
+
     def spawn(self, *args):
         """Start `wt` without waiting for it. See `finish`."""
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

@@ -6,6 +6,8 @@ from ttyhelm.api.record import Record, Request
 from ttyhelm.api.requests import SessionRequest
 from ttyhelm.api.results import OperationState
 
+Effect = Literal["read", "scratch", "change", "destroy", "unknown"]
+
 
 class Judgement(Record):
     """What a policy says of a command, and why."""
@@ -14,6 +16,7 @@ class Judgement(Record):
     reason: str
     part: str | None  # the command within the line that decided
     policy: str
+    effect: Effect
 
 
 class ApprovalInfo(Record):

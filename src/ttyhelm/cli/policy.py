@@ -21,9 +21,10 @@ def policy() -> None:
 @policy.command(cls=TakesCommand)
 @click.option("--policy", "policy_name", metavar="NAME", help="Default: the session's with -s, else guarded.")
 @click.option("-s", "--session", "name", metavar="NAME", help="Judge it as that session would.")
+@click.option("--cwd", metavar="DIR", help="Where it would run. Default: the session's directory with -s.")
 @json_option
 @command_argument
-def check(policy_name: str | None, name: str | None, words: tuple[str, ...]) -> int:
+def check(policy_name: str | None, name: str | None, cwd: str | None, words: tuple[str, ...]) -> int:
     """Give the verdict on a command, without running it. Exits 1 unless it is allowed.
 
     \b
@@ -31,7 +32,9 @@ def check(policy_name: str | None, name: str | None, words: tuple[str, ...]) -> 
       wt policy check --policy read-only -- 'dmesg -T | tail'
     """
     caller = client(policy_name)
-    said = caller.call(CheckPolicy(session=name, command=" ".join(words), cwd=str(caller.directory)))
+    if cwd is not None or (policy_name == "workspace" and name is None):  # that one is for this directory
+        cwd = cwd if cwd and cwd.startswith("~") else str(caller.directory / (cwd or "."))
+    said = caller.call(CheckPolicy(session=name, command=" ".join(words), cwd=cwd))
     where = f" (`{said.part}`)" if said.part and said.decision != "allow" else ""
     report(said.as_dict(), one_line(f"{said.decision}: {said.reason}{where}"))
     return int(said.decision != "allow")

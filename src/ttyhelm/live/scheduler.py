@@ -117,8 +117,7 @@ class Scheduler:
                 approval = order.permit()
                 break
             except ContextNeeded as needed:
-                await self._ask(order, framing.ask_context(needed.variables, secrets.token_hex(4)))
-                await self._await_known_shell(order)
+                await self._read_context(order, needed.variables)
         assert self._state.context
         clearing, by_hand = self._clearing(), self._state.typed_since_run
         run = self._open_run(self._state.context.shell, order, approval)
@@ -128,6 +127,17 @@ class Scheduler:
         self._reader.courier.expect(marker_id, lines)
         self.watchdog.watch(self._console.screen.before_cursor())
         return run
+
+    async def read_directory(self, caller: Caller, deadline: float) -> None:
+        """Asks the shell where it is, for a verdict on something that is not a command to start."""
+        order = Order("", caller, no_verdict, deadline)
+        async with self.slot(deadline):
+            await self._await_known_shell(order)
+            await self._read_context(order, ())
+
+    async def _read_context(self, order: Order, variables: Collection[str]) -> None:
+        await self._ask(order, framing.ask_context(variables, secrets.token_hex(4)))
+        await self._await_known_shell(order)
 
     def holder(self) -> str | None:
         """What holds the terminal, if that is not a shell at its prompt."""

@@ -6,24 +6,40 @@ from posixpath import basename, dirname
 from typing import NamedTuple
 
 WRITE = ">"  # a redirection into a file counts as this program, with the file as its argument
+READ = "<"  # one from a file as this one
 ASSIGN = "="  # and setting a variable as this one, with the variable's name
 
-_SYSTEM_DIRECTORIES = {"", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin"}
+_SYSTEM_DIRECTORIES = {
+    "", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/usr/local/cuda/bin",
+    "/opt/homebrew/bin", "/opt/rocm/bin", "/snap/bin",
+}  # fmt: skip
 
 
 class Word(NamedTuple):
+    """One word of a command."""
+
     text: str  # unquoted; an expansion stays as it was written
     known: bool = True  # the shell will not expand it
+    splits: bool = False  # it holds an unquoted substitution, which may become several words
 
     @property
     def may_be_anything(self) -> bool:
-        return not self.known and self.text[:1] in "$`*?[{-<"
+        """An option, above all."""
+        return self.splits or (not self.known and self.text[:1] in "$`*?[{-<")
+
+
+HERE = Word(".")  # the directory in which the line starts
+ELSEWHERE = Word("$PWD", known=False)
 
 
 class Command(NamedTuple):
+    """A program with its arguments, and what the rest of the line says of its surroundings."""
+
     words: tuple[Word, ...]
     piped_into: bool = False  # its stdin is not the terminal
     wraps: bool = False  # it runs another, whose words are left out of these
+    directories: tuple[Word, ...] = (HERE,)  # where it may run: a `cd` can fail
+    given: str | None = None  # the text on its stdin, or the value that is assigned, if the line spells it
 
     @classmethod
     def of(cls, argv: Iterable[str]) -> "Command":
@@ -44,7 +60,8 @@ class Command(NamedTuple):
 
     def __str__(self) -> str:
         first, *rest = (shlex.quote(word.text) if word.known else word.text for word in self.words)
-        return " ".join([self.words[0].text if self.words[0].text in (WRITE, ASSIGN) else first, *rest])
+        name = self.words[0].text
+        return " ".join([name if name in (WRITE, READ, ASSIGN) else first, *rest])
 
 
 class Unknowable(NamedTuple):

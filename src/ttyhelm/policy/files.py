@@ -4,26 +4,34 @@ import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import regex
 from msgspec import Meta
 
 from ttyhelm.api.errors import BadConfig, BadRequest
 from ttyhelm.config import Stamp, Table, line_of, load_toml, stamp_of
+from ttyhelm.policy.classify import classify
 from ttyhelm.policy.commands import Command
+from ttyhelm.policy.effects import Kind
+from ttyhelm.policy.places import Place
 from ttyhelm.policy.policy import Policy
 from ttyhelm.policy.rules import Decision, Rule, listed
 from ttyhelm.policy.syntax import commands_in
 from ttyhelm.policy.wrappers import all_commands
 
-BUILT_IN = Path(__file__).with_name("built_in")
+BUILT_IN = Path(__file__).with_name("policies.toml")
 PROJECT_FILE = ".ttyhelm/policy.toml"
 
 
 class Definition(Table):
     extends: str | None = None
     default: Decision | None = None
+    allows: list[Kind] = []  # whatever the default is
+    asks: list[Kind] = []
+
+    def decision_on(self, kind: Kind) -> Decision | None:
+        return "ask" if kind in self.asks else "allow" if kind in self.allows else self.default
 
 
 class PolicyFile(Table):
@@ -45,12 +53,16 @@ def _paths(config: Path, *workspaces: str) -> list[str]:
 
 @lru_cache(maxsize=64)
 def _assemble(name: str, user: Stamp | None, *projects: Stamp | None) -> Policy:
-    definitions = dict(load_toml(BUILT_IN / "policies.toml", PolicyFile).policies)
+    definitions = dict(_built_in().policies)
     own = read_checked(Path(user[0])) if user else PolicyFile()
     for key, definition in own.policies.items():
         before = definitions.get(key, Definition())
+        kept = Definition() if definition.default else before  # a new default replaces its exceptions too
         definitions[key] = Definition(
-            definition.extends or before.extends, definition.default or before.default
+            definition.extends or before.extends,
+            definition.default or before.default,
+            definition.allows + kept.allows,
+            definition.asks + kept.asks,
         )
     if name not in definitions:
         raise BadRequest(f"there is no policy {name!r}", f"use one of: {', '.join(definitions)}")
@@ -61,11 +73,20 @@ def _assemble(name: str, user: Stamp | None, *projects: Stamp | None) -> Policy:
         _check_names(path, project := read_checked(path), definitions)
         rules += [rule for rule in project.rules if rule.decision != "allow"]
     lineage = _lineage(name, definitions)
-    default: Decision = next((each for key in lineage if (each := definitions[key].default)), "ask")
-    rules += _built_in_rules() if lineage != ["open"] else []
+    rules += _built_in().rules
     return Policy(
-        name, default, [rule for rule in rules if not rule.policy or {*listed(rule.policy)} & {*lineage}]
+        name,
+        _table([definitions[key] for key in lineage]),
+        [rule for rule in rules if not rule.policy or {*listed(rule.policy)} & {*lineage}],
     )
+
+
+def _table(lineage: list[Definition]) -> dict[Kind, Decision]:
+    """What holds for each kind of command where no rule matches. The nearest definition has the word."""
+    return {
+        kind: next(filter(None, (each.decision_on(kind) for each in lineage)), "ask")
+        for kind in get_args(Kind)
+    }
 
 
 def _lineage(name: str, definitions: dict[str, Definition]) -> list[str]:
@@ -76,9 +97,9 @@ def _lineage(name: str, definitions: dict[str, Definition]) -> list[str]:
 
 
 @cache
-def _built_in_rules() -> list[Rule]:
-    """Their examples are checked by a test, not at each start."""
-    return [rule for path in sorted(BUILT_IN.glob("*.toml")) for rule in load_toml(path, PolicyFile).rules]
+def _built_in() -> PolicyFile:
+    """Its examples are checked by a test, not at each start."""
+    return load_toml(BUILT_IN, PolicyFile)
 
 
 def read_checked(path: Path) -> PolicyFile:
@@ -99,12 +120,14 @@ def _problems(rule: Rule) -> Iterator[str]:
         if not flag.startswith("-"):
             yield f"the flag {flag!r} does not start with a dash"
     for program in listed(rule.program):
-        if re.search(r"[\s/]", program):
-            yield f"the program {program!r} is not a bare name; words after it go in `subcommand`"
+        if re.search(r"\s", program):
+            yield f"the program {program!r} is not one name or path; words after it go in `subcommand`"
+    place = Place(site=next(iter(listed(rule.site)), None))
     for examples, expected in (rule.match, True), (rule.not_match, False):
         for example in examples:
-            commands = (inner for each in commands_in(example) for inner in all_commands(each))
-            if any(isinstance(each, Command) and rule.meets(each) for each in commands) != expected:
+            found = (inner for each in commands_in(example) for inner in all_commands(each))
+            commands = (each for each in found if isinstance(each, Command))
+            if any(rule.meets(each, classify(each, place).kind, place) for each in commands) != expected:
                 yield f"the rule {'does not match' if expected else 'matches'} its example {example!r}"
 
 

@@ -1,84 +1,112 @@
-"""A policy: rules, and what holds where none matches."""
+"""A policy: a decision for each effect, and rules on top."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ttyhelm.policy.commands import Command, Unknowable
-from ttyhelm.policy.rules import Decision, Rule, listed
+from ttyhelm.api.approvals import Effect
+from ttyhelm.policy.classify import classify
+from ttyhelm.policy.commands import READ, Command, Unknowable
+from ttyhelm.policy.effects import Finding, Kind, worst_effect
+from ttyhelm.policy.places import Place
+from ttyhelm.policy.rules import Decision, Rule
 from ttyhelm.policy.syntax import commands_in
 from ttyhelm.policy.wrappers import all_commands
 
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 _SHOWN_CHARACTERS = 120
+_NOWHERE = Place()
+
+
+class Part(NamedTuple):
+    """A command within a line that is not allowed."""
+
+    command: Command | None  # with its words; None if what will run cannot be told
+    text: str
+    effect: Effect
+    decision: Decision
+    reason: str
+    by_default: bool = False  # no rule matched, so an `allow` rule would let it through
 
 
 class Verdict(NamedTuple):
+    """A policy's word on a whole line."""
+
     decision: Decision
     reason: str
-    part: str | None = None  # the command within the line that decided
+    part: str | None = None  # the start of the command that decided
+    effect: Effect = "unknown"  # the worst in the line
+    parts: tuple[Part, ...] = ()  # all that ask or are denied
+    relaxed_allows: bool = False  # it asks only because `guarded` does, of a change
 
 
 def strictest(verdicts: Iterable[Verdict]) -> Verdict:
-    nothing = Verdict("allow", "it runs nothing")
-    return max(verdicts, key=lambda verdict: _STRICTNESS[verdict.decision], default=nothing)
+    """Joins verdicts. Of those with the strictest decision, one with the worst effect gives the reason."""
+    if not (found := list(verdicts)):
+        return Verdict("allow", "it runs nothing", effect="read")
+    decision = max((each.decision for each in found), key=_STRICTNESS.__getitem__)
+    deciding = [each for each in found if each.decision == decision]
+    gravest = worst_effect(each.effect for each in deciding)
+    return next(each for each in deciding if each.effect == gravest)._replace(
+        effect=worst_effect(each.effect for each in found),
+        parts=tuple(dict.fromkeys(part for each in found for part in each.parts)),
+        relaxed_allows=all(each.relaxed_allows for each in deciding),
+    )
 
 
 class Policy:
-    def __init__(self, name: str, default: Decision, rules: Sequence[Rule]) -> None:
-        self.name = name
-        self.default = default
-        self.is_open = default == "allow" and all(rule.decision == "allow" for rule in rules)
-        self._by_program: dict[str, list[Rule]] = {}
-        self._for_any_program = []
-        for rule in rules:
-            programs = listed(rule.program)
-            if not programs or any(set(program) & set("*?[") for program in programs):
-                self._for_any_program.append(rule)
-            else:
-                for program in programs:
-                    self._by_program.setdefault(program, []).append(rule)
+    """Judges lines, by its rules where one matches and else by its table."""
 
-    def judge(self, line: str, *, site: str | None = None, cwd: str | None = None) -> Verdict:
-        if self.is_open:
-            return Verdict("allow", f"{self.name} allows every command")
-        return strictest(self._verdicts(commands_in(line), site, cwd, self.default))
+    def __init__(self, name: str, table: Mapping[Kind, Decision], rules: Sequence[Rule]) -> None:
+        self.name = name
+        self.is_open = {*table.values(), *(rule.decision for rule in rules)} == {"allow"}
+        self._table = table
+        self._rules = rules
+
+    def judge(self, line: str, place: Place = _NOWHERE) -> Verdict:
+        """Raises DirectoryNeeded if the verdict depends on a directory that `place` can still ask for."""
+        return strictest(self._verdicts(commands_in(line, piped=place.piped), place))
 
     def judge_argv(
-        self,
-        argv: Sequence[str],
-        *,
-        site: str | None = None,
-        cwd: str | None = None,
-        default: Decision | None = None,
+        self, argv: Sequence[str], place: Place = _NOWHERE, *, default: Decision | None = None
     ) -> Verdict:
-        """For a program that is started with no shell, or an action of ours that is named like one."""
-        return strictest(self._verdicts([Command.of(argv)], site, cwd, default or self.default))
+        """For a program that is started with no shell, or an act of ours that is named like one."""
+        return strictest(self._verdicts([Command.of(argv)], place, default))
 
-    def objections(self, line: str, *, site: str | None = None) -> Verdict:
+    def objections(self, line: str, place: Place = _NOWHERE) -> Verdict:
         """For text that may not be shell at all: only what a rule names counts against it."""
-        if self.is_open:
-            return strictest([])
-        named = (
-            verdict for verdict in self._verdicts(commands_in(line), site, None, "allow") if verdict.part
-        )
-        return strictest(named)
+        return strictest(each for each in self._verdicts(commands_in(line), place, "allow") if each.part)
+
+    def allows(self, finding: Finding) -> bool:
+        """For what is done inside a program, where there is no command for a rule to name."""
+        return self._verdict(Command.of([""]), finding, _NOWHERE, None).decision == "allow"
 
     def _verdicts(
-        self, found: Iterable[Command | Unknowable], site: str | None, cwd: str | None, default: Decision
+        self, found: Iterable[Command | Unknowable], place: Place, default: Decision | None = None
     ) -> Iterator[Verdict]:
         for command in (inner for each in found for inner in all_commands(each)):
-            if isinstance(command, Unknowable):
-                if not self.is_open:
-                    yield Verdict("deny" if default == "deny" else "ask", command.why)
-                continue
-            rules = [*self._by_program.get(command.program, ()), *self._for_any_program]
-            met = [
-                rule
-                for rule in rules
-                if (not rule.site or site in listed(rule.site)) and rule.meets(command, cwd)
-            ]
-            part = str(command)[:_SHOWN_CHARACTERS]
-            yield from (Verdict(rule.decision, rule.reason, part) for rule in met)
-            if not met:
-                finding = "holds it back" if default == "allow" else "allows it"
-                yield Verdict(default, f"no rule of {self.name} {finding}", part)
+            if isinstance(command, Command):
+                yield self._verdict(command, classify(command, place), place, default)
+            elif self.is_open:
+                yield Verdict("allow", f"{self.name} allows every command")
+            else:  # it could be what any rule holds back
+                decision: Decision = "deny" if (default or self._table["unknown"]) == "deny" else "ask"
+                yield Verdict(
+                    decision, command.why, parts=(Part(None, "", "unknown", decision, command.why),)
+                )
+
+    def _verdict(self, command: Command, finding: Finding, place: Place, default: Decision | None) -> Verdict:
+        met = [rule for rule in self._rules if rule.meets(command, finding.kind, place)]
+        decision, reason = default or self._table[finding.kind], finding.reason
+        if met:
+            rule = max(met, key=lambda rule: _STRICTNESS[rule.decision])
+            decision, reason = rule.decision, rule.reason or reason
+        elif command.program == READ and finding.kind == "read":  # the program that is fed is what counts
+            decision = "allow"
+        elif decision == "deny" or (decision == "ask" and finding.kind in ("read", "state", "scratch")):
+            reason = f"no rule of {self.name} allows it"
+        text = str(command)
+        parts = (
+            () if decision == "allow" else (Part(command, text, finding.effect, decision, reason, not met),)
+        )
+        relaxes = self.name == "guarded" and not met and finding.kind in ("change", "unknown")
+        return Verdict(decision, reason, text[:_SHOWN_CHARACTERS], finding.effect, parts, relaxes)

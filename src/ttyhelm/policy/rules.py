@@ -4,17 +4,17 @@ A rule that holds a command back matches generously: a flag may be bundled or ab
 stand anywhere. A rule that allows one matches only what it is sure of.
 """
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import cache
 from typing import Literal
 
 import regex
 
 from ttyhelm.config import Table
-from ttyhelm.policy.commands import Command, Word
+from ttyhelm.policy.commands import ASSIGN, Command, Word
+from ttyhelm.policy.effects import Kind
+from ttyhelm.policy.places import Place, as_written, is_within, normal, resolve, spellings
 
 Decision = Literal["allow", "ask", "deny"]
 Names = str | list[str]
@@ -29,7 +29,8 @@ class Rule(Table, kw_only=True):
     reason: str
     policy: Names = []  # that it belongs to; none is all
     site: Names = []
-    program: Names = []
+    effect: Kind | list[Kind] = []
+    program: Names = []  # a name, or with a slash in it a path
     subcommand: Names = []
     flags: Names = []
     args: str | None = None  # a regular expression, sought in each argument
@@ -44,12 +45,20 @@ class Rule(Table, kw_only=True):
     match: list[str] = []
     not_match: list[str] = []
 
-    def meets(self, command: Command, cwd: str | None = None) -> bool:
-        args, sure = command.args, self.decision == "allow"
-        if self.program and not any(fnmatchcase(command.program, each) for each in listed(self.program)):
+    def meets(self, command: Command, kind: Kind, place: Place) -> bool:
+        """The paths come last, so that the shell's directory is asked for only if all else holds."""
+        if self.effect and kind not in ([self.effect] if isinstance(self.effect, str) else self.effect):
             return False
-        if (sure and not command.is_system_program) or (self.wraps and not command.wraps):
+        if (self.site and place.site not in listed(self.site)) or (self.wraps and not command.wraps):
             return False
+        sure = self.decision == "allow"
+        return (
+            self._has_arguments(command.args, sure)
+            and any(_is_program(command, each, place, sure) for each in listed(self.program) or ["*"])
+            and (not self.path or self._has_path(command, place, sure))
+        )
+
+    def _has_arguments(self, args: Sequence[Word], sure: bool) -> bool:
         if self.subcommand and not self._has_subcommand(args, sure):
             return False
         if self.flags and not _has_flag(args, listed(self.flags), or_unknown=self.if_unknown):
@@ -57,8 +66,6 @@ class Rule(Table, kw_only=True):
         if self.unless_flags and _has_flag(args, listed(self.unless_flags), or_unknown=sure):
             return False
         if self.args is not None and not any(_search(self.args, word.text, not sure) for word in args):
-            return False
-        if self.path and not self._has_path(args, cwd, sure):
             return False
         if self.only_flags is None and self.operands is None:
             return True
@@ -81,15 +88,44 @@ class Rule(Table, kw_only=True):
             return True
         return any(_in_order(each, iter(word.text for word in plain)) for each in wanted)
 
-    def _has_path(self, args: Sequence[Word], cwd: str | None, sure: bool) -> bool:
-        words = [word for word in args if not word.text.startswith("-") or "=" in word.text]
-        if self.outside_workspace and cwd:
-            words = [word for word in words if not f"{_path(word, cwd)}/".startswith(f"{cwd}/")]
-        inside = [
-            (word.known or not sure) and any(_is_within(_path(word, cwd), each) for each in listed(self.path))
-            for word in words
+    def _has_path(self, command: Command, place: Place, sure: bool) -> bool:
+        words = [
+            word._replace(text=re.sub(r"^-*[\w-]+=", "", word.text))
+            for word in command.args
+            if command.program != ASSIGN and (not word.text.startswith("-") or "=" in word.text)
         ]
-        return bool(inside) and all(inside) if sure else any(inside)
+        if self.outside_workspace and (workspace := place.workspace):
+            words = [word for word in words if not _is_at(word, command, f"{workspace}/**", place, True)]
+        inside = (
+            any(_is_at(word, command, each, place, sure) for each in listed(self.path)) for word in words
+        )
+        return bool(words) and all(inside) if sure else any(inside)
+
+
+def _is_program(command: Command, pattern: str, place: Place, sure: bool) -> bool:
+    if "/" not in pattern:
+        return fnmatchcase(command.program, pattern) and (command.is_system_program or not sure)
+    name, pattern = command.words[0], normal(pattern)
+    if not fnmatchcase(command.program, pattern.rpartition("/")[2]):
+        return False
+    if "/" not in name.text:  # PATH may well lead there
+        return not sure
+    is_relative = not pattern.startswith(("/", "~"))
+    return _is_at(name, command, f"**/{pattern}" if is_relative and not sure else pattern, place, sure)
+
+
+def _is_at(word: Word, command: Command, pattern: str, place: Place, sure: bool) -> bool:
+    """A relative pattern is held against the word as it is given, and any other against the real path."""
+    if not pattern.startswith(("/", "~", "**")):
+        is_given = is_within(normal(word.text), pattern)
+        if sure:
+            return is_given and word.known
+        return is_given or any(is_within(normal(path.text), pattern) for path in as_written(word, command))
+    if sure:
+        paths = [word] if pattern.startswith("**") else resolve(word, command, place)
+        return all(path.known and is_within(normal(path.text), pattern) for path in paths)
+    paths = resolve(word, command, place)
+    return any(is_within(text, pattern) for path in paths for text in spellings(path, place))
 
 
 def listed(names: Names) -> list[str]:
@@ -159,25 +195,3 @@ def _search(pattern: str, text: str, on_timeout: bool) -> bool:
         return bool(regex.search(pattern, text, timeout=_SEARCH_S))
     except TimeoutError:
         return on_timeout
-
-
-def _path(word: Word, cwd: str | None) -> str:
-    text = re.sub(r"^-*[\w-]+=", "", word.text)
-    text = re.sub(r"^\$(HOME\b|\{HOME\})", "~", text)
-    if cwd and not text.startswith("~"):
-        text = posixpath.join(cwd, text)
-    return re.sub("^//", "/", posixpath.normpath(text))
-
-
-def _is_within(path: str, pattern: str) -> bool:
-    return bool(_glob(pattern).fullmatch(path))
-
-
-@cache
-def _glob(pattern: str) -> re.Pattern[str]:
-    """`*` stays within one name; `/**` is a directory and all below it."""
-    meanings = {r"/\*\*": "(/.*)?", r"\*\*": ".*", r"\*": "[^/]*", r"\?": "[^/]"}
-    escaped = re.escape(pattern.rstrip("/") or "/")
-    return re.compile(
-        re.sub("|".join(map(re.escape, meanings)), lambda glob: meanings[glob[0]], escaped), re.S
-    )

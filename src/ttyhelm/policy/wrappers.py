@@ -6,14 +6,25 @@ from itertools import takewhile
 from posixpath import normpath
 from typing import NamedTuple
 
-from ttyhelm.policy.commands import ASSIGN, Command, Unknowable, Word
+from ttyhelm.policy.commands import ASSIGN, ELSEWHERE, Command, Unknowable, Word
 from ttyhelm.policy.syntax import commands_in
 
 MAX_DEPTH = 12
 SHELLS = {"ash", "bash", "dash", "fish", "ksh", "mksh", "sh", "zsh"}
 
 _INIT_SCRIPT = re.compile(r"/+etc/(init|rc)\.d/")
-_FROM_STDIN = Word("$(stdin)", known=False)
+_FROM_STDIN = Word("$(stdin)", known=False, splits=True)
+# What these run starts in the same directory, unless one of the options is given.
+_STAYS = {
+    **dict.fromkeys(SHELLS, ""),
+    **dict.fromkeys(
+        ("builtin", "busybox", "command", "eval", "exec", "flock", "ionice", "nice", "nohup"), ""
+    ),
+    **dict.fromkeys(("setsid", "stdbuf", "strace", "taskset", "time", "timeout", "watch", "xargs", "{"), ""),
+    "env": r"-\w*C|--c",
+    "find": "-(exec|ok)dir",
+    "sudo": r"-\w*[iDR]|--(ch|l)",
+}
 
 
 class Wrapper(NamedTuple):
@@ -24,7 +35,10 @@ class Wrapper(NamedTuple):
 
 
 _WRAPPERS = {
-    **dict.fromkeys(("builtin", "busybox", "command", "coproc", "nohup", "setsid", "noglob", "{"), Wrapper()),
+    **dict.fromkeys(
+        ("builtin", "busybox", "command", "coproc", "caffeinate", "nohup", "setsid", "noglob", "{"), Wrapper()
+    ),
+    "arch": Wrapper("-arch -d -e"),
     "chroot": Wrapper("--userspec --groups", 1),
     "chrt": Wrapper(operands=1),
     "doas": Wrapper("-u -C"),
@@ -58,7 +72,7 @@ _WRAPPERS = {
     "watch": Wrapper("-n -q --interval --equexit", joins=True),
     "xargs": Wrapper("-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"),
 }
-_CONTAINER_EXEC = Wrapper("-e -u -w --env --env-file --user --workdir", 1)
+_CONTAINER_EXEC = Wrapper("-e -u -w --env --env-file --user --workdir --index --detach-keys", 1)
 
 
 def all_commands(found: Command | Unknowable, depth: int = 0) -> Iterator[Command | Unknowable]:
@@ -70,7 +84,7 @@ def all_commands(found: Command | Unknowable, depth: int = 0) -> Iterator[Comman
     elif not found.words[0].known:
         yield Unknowable(f"the program's name, {found.words[0].text}, is only known when it runs")
     else:
-        inner = list(_inner(found))
+        inner = list(_inner(found._replace(directories=_directories_within(found))))
         last = inner[-1].words if inner and isinstance(inner[-1], Command) else ()
         is_tail = 0 < len(last) < len(found.words) and found.words[-len(last) :] == last
         yield found._replace(words=found.words[: -len(last)] if is_tail else found.words, wraps=bool(inner))
@@ -78,11 +92,17 @@ def all_commands(found: Command | Unknowable, depth: int = 0) -> Iterator[Comman
             yield from all_commands(each, depth + 1)
 
 
+def _directories_within(command: Command) -> tuple[Word, ...]:
+    moves = _STAYS.get(command.program)
+    stays = moves is not None and not (moves and any(re.match(moves, word.text) for word in command.args))
+    return command.directories if stays else (ELSEWHERE,)
+
+
 def _inner(command: Command) -> Iterator[Command | Unknowable]:
     program, args = command.program, command.args
     texts = [word.text for word in args]
     if _INIT_SCRIPT.match(normpath(command.words[0].text)):
-        yield Command((Word("service"), Word(program), *args))
+        yield command._replace(words=(Word("service"), Word(program), *args))
     elif program in SHELLS:
         yield from _of_shell(command)
     elif program == "command" and texts[:1] in (["-v"], ["-V"]):
@@ -92,13 +112,13 @@ def _inner(command: Command) -> Iterator[Command | Unknowable]:
     elif program in ("uv", "conda", "poetry", "pipenv") and texts[:1] == ["run"]:
         yield from _of_wrapper(command, Wrapper("-n -p --name --with --python"), args[1:])
     elif program == "ip" and texts[:2] == ["netns", "exec"] and args[3:]:
-        yield Command(args[3:], command.piped_into)
+        yield command._replace(words=args[3:])
     elif program in _WRAPPERS:
         yield from _of_wrapper(command, _WRAPPERS[program], args)
-    elif program in ("docker", "podman") and "exec" in texts:
+    elif program in ("docker", "podman", "docker-compose", "nerdctl", "crictl") and "exec" in texts:
         yield from _of_wrapper(command, _CONTAINER_EXEC, args[texts.index("exec") + 1 :])
     elif program in ("kubectl", "oc") and "--" in texts[:-1]:
-        yield Command(args[texts.index("--") + 1 :], command.piped_into)
+        yield command._replace(words=args[texts.index("--") + 1 :])
     elif program in ("kubectl", "oc") and "exec" in texts:
         yield from _of_wrapper(
             command, Wrapper("-c -n --container --namespace", 1), args[texts.index("exec") + 1 :]
@@ -106,13 +126,15 @@ def _inner(command: Command) -> Iterator[Command | Unknowable]:
     elif program == "find":
         for index, text in enumerate(texts[:-1]):
             if text in ("-exec", "-execdir", "-ok", "-okdir"):
-                yield Command((args[index + 1], *takewhile(lambda word: word.text != ";", args[index + 2 :])))
+                words = [args[index + 1], *takewhile(lambda word: word.text != ";", args[index + 2 :])]
+                # A path that was found starts with a directory, so it is no option.
+                yield command._replace(words=tuple(_filled(word, "{}", "./{}") for word in words))
     elif program == "trap":
-        yield from _of_script([word for word in args if not word.text.startswith("-")][:1])
+        yield from _of_script(command, [word for word in args if not word.text.startswith("-")][:1])
     elif program == "alias":
         for word in args:  # whatever follows it when it is used is not known either
             if meaning := word.text.partition("=")[2]:
-                yield from _of_script([Word(f'{meaning} "$@"', word.known)])
+                yield from _of_script(command, [Word(f'{meaning} "$@"', word.known)])
     elif program in ("source", ".") and args and args[0].text.startswith(("<(", "/dev/", "/proc/")):
         yield Unknowable("it runs a script that another command makes")
 
@@ -121,7 +143,7 @@ def _of_shell(command: Command) -> Iterator[Command | Unknowable]:
     args = [Word("-" + word.text[1:]) if word.text.startswith("+") else word for word in command.args]
     options, rest = _split(args, ["-o", "-O", "--rcfile", "--init-file"])
     if "-c" in options:
-        yield from _of_script(rest[:1])
+        yield from _of_script(command, rest[:1])
     elif rest and "-s" not in options and not rest[0].text.startswith("/dev/"):
         if rest[0].may_be_anything:
             yield Unknowable(f"{command.program} runs a script that is only known then")
@@ -136,27 +158,42 @@ def _of_wrapper(command: Command, wrapper: Wrapper, args: Sequence[Word]) -> Ite
         more, rest = _split(rest[wrapper.operands :], valued)
         options |= more
     for option in options.keys() & wrapper.script.split():
-        yield from _of_script([options[option], *rest])
+        yield from _of_script(command, [options[option], *rest])
     while rest and "=" in rest[0].text and command.program in ("env", "sudo", "time"):
-        yield Command((Word(ASSIGN), Word(rest[0].text.partition("=")[0])))
+        name, _, value = rest[0].text.partition("=")
+        yield Command((Word(ASSIGN), Word(name)), given=value if rest[0].known else None)
         rest = rest[1:]
     if not rest:
-        if command.piped_into and command.program in ("chroot", "doas", "nsenter", "ssh", "su", "sudo"):
+        if command.piped_into and command.program in (
+            "chroot",
+            "doas",
+            "exec",
+            "nsenter",
+            "ssh",
+            "su",
+            "sudo",
+        ):
             yield Unknowable(f"the shell of {command.program} runs whatever comes on its stdin")
     elif wrapper.joins:
-        yield from _of_script(rest)
+        yield from _of_script(command, rest)
     elif command.program == "xargs":
         slot = options["-I"].text if "-I" in options else "{}"
-        filled = (Word("$" + word.text, known=False) if slot in word.text else word for word in rest)
-        yield Command((*filled, _FROM_STDIN))
+        yield command._replace(
+            words=(*(_filled(word, slot, "${}") for word in rest), _FROM_STDIN), given=None
+        )
     else:
-        yield Command(tuple(rest), command.piped_into)
+        yield command._replace(words=tuple(rest))
 
 
-def _of_script(words: Sequence[Word]) -> Iterator[Command | Unknowable]:
+def _filled(word: Word, slot: str, filling: str) -> Word:
+    return Word(word.text.replace(slot, filling), False, word.splits) if slot in word.text else word
+
+
+def _of_script(command: Command, words: Sequence[Word]) -> Iterator[Command | Unknowable]:
     if not all(word.known for word in words):
         yield Unknowable("it runs text that is only known then")
-    yield from commands_in(" ".join(word.text for word in words))
+    script = " ".join(word.text for word in words)
+    yield from commands_in(script, piped=command.piped_into, directories=command.directories)
 
 
 def _split(args: Sequence[Word], valued: Sequence[str]) -> tuple[dict[str, Word], Sequence[Word]]:

@@ -46,6 +46,7 @@ class Approval(Operation, kw_only=True, eq=False):
     held_at: float
     expires_at: float
     note: str = ""
+    names_relaxed: bool = False  # its hint tells of the policy that would not have asked
     decided_by: str = ""
     collected: bool = False  # its caller has been given the result or the refusal
 

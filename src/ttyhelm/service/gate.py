@@ -21,11 +21,13 @@ from ttyhelm.api.record import Request
 from ttyhelm.journal.events import Judged, storable
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.operations import Run
+from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.live.session import Session
+from ttyhelm.policy.places import DirectoryNeeded
 from ttyhelm.service.approvals import Approval
 from ttyhelm.service.call import HANDLERS, Call, Handle, NoChannel, handler
 from ttyhelm.service.cancellation import CancelOnInterrupt
-from ttyhelm.service.subjects import PolicySubject, subject_of
+from ttyhelm.service.subjects import PolicySubject, subject_of, variables_in
 from ttyhelm.service.verbs import jobs, runs, steps
 from ttyhelm.service.verdicts import VerdictNeeded
 
@@ -37,6 +39,10 @@ _NEED_NO_CLIENT = (requests.RunCommand, StartJob, requests.SendText, requests.Se
 _FOR_HUMANS = (Approve, Deny, requests.Attach, viewers.TakeKeyboard)
 _NOT_FOR_THE_RESTRICTED = (viewers.HandBack, viewers.ServePage)
 _WAITING_FIELDS = ("session", "timeout", "until_input")  # a request that differs only in these is the same
+_RELAXED_HINT = (
+    'On a host of their own, the user can let changes through with `policy = "relaxed"` in its site,'
+    " or with `--policy relaxed`"
+)
 _STILL_WATCHED_S = 1.0
 _PROMPT_RETURNS_S = 0.5
 
@@ -65,7 +71,10 @@ class _Permit:
 
     def __call__(self) -> str | None:
         caller, granted = self._call.caller, self.granted
-        subject = subject_of(self._request, self._call)
+        try:
+            subject = subject_of(self._request, self._call)
+        except DirectoryNeeded:  # with the variables that an approval is bound to, one round trip serves both
+            raise ContextNeeded(variables_in(getattr(self._request, "command", ""))) from None
         if subject and subject.verdict.decision == "deny":
             self._record(subject, "refused", caller.id)
             why = f"policy forbids {_named(subject.verdict.part, subject.text)}: {subject.verdict.reason}"
@@ -119,6 +128,10 @@ class _Permit:
             run=session.state.run.serial if session and session.state.run and subject.lasting else None,
             lasting=subject.lasting,
             request=(type(request).__name__, request.as_dict()) if can_start else None,
+            names_relaxed=subject.verdict.relaxed_allows
+            and not any(
+                each.names_relaxed for each in self._approvals.current() if each.host == subject.host
+            ),
             held_at=now,
             expires_at=now + self._call.registry.settings.last_good.approval_expiry,
         )
@@ -149,6 +162,8 @@ async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
         except _NotAtShellYet:
             permit.has_waited = True
             await _await_shell(call, request)
+        except (ContextNeeded, DirectoryNeeded):
+            await _read_directory(call, request)
         except _Held as held:
             await _await_decision(call, request, held.approval)
             permit.granted = held.approval
@@ -185,6 +200,8 @@ async def _start(call: Call, approval: Approval, verb: str, fields: dict[str, An
                 return await handle(permitted, request)
             except VerdictNeeded as needed:
                 await unattended.verdicts.work_out(needed.question)
+            except ContextNeeded:
+                await _read_directory(unattended, request)
 
     starting = call.services.approvals.starting
     starting[approval.id] = call.services.shielded.run(start())
@@ -220,6 +237,11 @@ def _check_standing(call: Call, request: Request[Any]) -> None:
 
 def _types(request: Request[Any]) -> bool:
     return not isinstance(request, interaction.Advance) or bool(request.text or request.enter or request.keys)
+
+
+async def _read_directory(call: Call, request: Any) -> None:
+    with call.session(request) as session:
+        await session.scheduler.read_directory(call.caller, deadline_in(requests.DEFAULT_TIMEOUT_S))
 
 
 async def _await_shell(call: Call, request: Any) -> None:
@@ -259,6 +281,8 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
         if (session := approvals.session_of(approval)) and session.header.transient and approval.session_id:
             ui = step("open_page")
             hint = "the request ends with this session: send it again while a human has " + ui + " open"
+        if approval.names_relaxed:
+            hint += f". {_RELAXED_HINT}"
         raise NeedsApproval(f"{named} needs approval {approval.id}: {approval.reason}", hint, approval.id)
 
 

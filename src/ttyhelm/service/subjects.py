@@ -17,10 +17,14 @@ from ttyhelm.api.files import Download, Upload
 from ttyhelm.api.interaction import Advance, StartInteraction, StepCommand, StepSend
 from ttyhelm.api.jobs import StartJob
 from ttyhelm.api.record import Request
-from ttyhelm.live.foreground import asks_for_password
+from ttyhelm.live.foreground import appearance, asks_for_password
 from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.live.session import Session
+from ttyhelm.live.state import Phase
+from ttyhelm.policy.effects import Finding
 from ttyhelm.policy.files import load_policy
+from ttyhelm.policy.keys import of_keys
+from ttyhelm.policy.places import Place
 from ttyhelm.policy.policy import Policy, Verdict, strictest
 from ttyhelm.service.call import Call
 from ttyhelm.shell.framing import context_key
@@ -32,6 +36,7 @@ from ttyhelm.transports.targets import Docker, Local, Ssh, Target, Web
 
 _OUT_OF_SANDBOX = Verdict("ask", "a local terminal is outside the sandbox")
 _ONLY_INTERRUPTS = set("\x03\x1a\x1c")
+_LONGEST_DIRECTORY = 250  # the shell cuts its answer there
 _VARIABLE = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)", re.ASCII)
 _EVER_CHANGING = re.compile(r"_|S?RANDOM|SECONDS|LINENO|EPOCH\w+|BASHPID|BASH_\w+|HISTCMD|PIPESTATUS|__w\w*")
 
@@ -84,7 +89,7 @@ class PolicySubject:
         state = self.session.state
         if not (self.is_command and state.context):  # any command since may have changed anything
             return _digest(state.context and state.context.shell, state.commands, self.moment)
-        variables = _variables_in(self.text)
+        variables = variables_in(self.text)
         if not (stamp := state.stamps.get(context_key(variables))):
             raise ContextNeeded(variables)
         if self.outlives_session:
@@ -105,7 +110,8 @@ def _(
     session = call.session(request)
     if _is_free(call, session, policies := _policies(call, session)):
         return None
-    verdicts = [call.verdicts.of(each.judge, request.command, session.header.site) for each in policies]
+    place = place_of(session)._replace(piped=isinstance(request, requests.PipeCommand))
+    verdicts = [call.verdicts.of(each.judge, request.command, place) for each in policies]
     return _in_session(call, session, request.command, verdicts, type(request).__name__, is_command=True)
 
 
@@ -163,7 +169,7 @@ def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
     verdicts = [_OUT_OF_SANDBOX] if call.caller.sandboxed and _is_this_machine(wanted.target) else []
     if wanted.program and not is_interactive_shell(wanted.program):
         names = {wanted.policy or ("guarded" if remote else "open"), call.caller.inherited} - {None}
-        verdicts += [_load(call, name).judge_argv(wanted.program, site=site) for name in names if name]
+        verdicts += [_load(call, name).judge_argv(wanted.program, Place(site)) for name in names if name]
     words = [
         "wt",
         "session",
@@ -210,35 +216,59 @@ def _typing(
     """The subject for keys, which are judged by the lines that they enter."""
     session = call.session(request)
     keys = text + encode_keys(named_keys or [], application_cursor=False).decode(errors="replace")
-    policies, site = _policies(call, session), session.header.site
+    policies = _policies(call, session)
     if _is_free(call, session, policies) or set(keys) <= _ONLY_INTERRUPTS:
         return None
     view = session.view()
     line = session.input_line(view)
-    _, entered = line.after(keys)
+    left, entered = line.after(keys)
     text = "\n".join(each.text for each in entered if each.exact)
     entries = (session.state.entries,)  # any of them may have been a `cd` in a shell that we do not know
     if not line.at_shell:
-        program = _typing_into_program(session)
-        approval = call.services.approvals.find(call.caller, program.key)
-        if not approval or (approval.state, approval.context) != ("approved", program.context()):
-            return program
+        run, is_exact = session.runs.current, all(each.exact for each in entered)
+        running, paging = run.command if run else session.state.last_line, appearance(view) == "pager"
+        finding = of_keys(running or "", keys, text if is_exact else None, paging=paging)
+        program = _typing_into_program(session, finding)
+        is_allowed = all(each.allows(finding) for each in policies) and not _leaves_sandbox(call, session)
+        if not is_allowed:
+            approval = call.services.approvals.find(call.caller, program.key)
+            if not approval or (approval.state, approval.context) != ("approved", program.context()):
+                return program
+        elif paging and finding.kind == "read":
+            return None
         # A line that the program leaves unread goes to the shell. A password must not show in a request.
-        is_judged = not view.alt_screen and not asks_for_password(view)
-        objections = [call.verdicts.of(each.objections, text, site) for each in policies if is_judged]
+        is_judged = (is_allowed or not view.alt_screen) and not asks_for_password(view)
+        place = place_of(session, between_commands=True)
+        objections = [call.verdicts.of(each.objections, text, place) for each in policies if is_judged]
         return PolicySubject(text, strictest(objections), program.host, session, moment=entries)
     if not all(each.exact for each in entered) or any(map(expands_history, text.split("\n"))):
         unknown = Verdict("ask", "the line was edited or recalled, so its text cannot be known")
         moment = session.state.input_offset, line.text
         return _in_session(call, session, f"{keys!r} after: {view.line}", [unknown], moment=moment)
+    place = place_of(session, between_commands=True)
     if not entered:
+        for each in policies:  # once a line is begun, the shell can no longer be asked where it is
+            call.verdicts.of(each.judge, left.text, place)
         return None
-    verdicts = [call.verdicts.of(each.judge, text, site) for each in policies]
+    verdicts = [call.verdicts.of(each.judge, text, place) for each in policies]
     return _in_session(call, session, text, verdicts, moment=entries)
 
 
-def _typing_into_program(session: Session) -> PolicySubject:
-    verdict = Verdict("ask", "what is typed into a program that is not a shell cannot be judged")
+def place_of(session: Session, *, between_commands: bool = False) -> Place:
+    """Where a line would run. `between_commands` is for a request that does not wait for the prompt."""
+    state = session.state
+    if not state.context or session.header.framing == "verbatim":
+        return Place(session.header.site)
+    place = Place(session.header.site, user=state.context.user)
+    if state.stamps:
+        is_whole = len(state.context.directory.encode(errors="replace")) < _LONGEST_DIRECTORY
+        return place._replace(directory=state.context.directory if is_whole else None)
+    is_free = state.phase is Phase.AT_PROMPT and state.line.is_empty and not session.keyboard.hold
+    return place._replace(can_ask=is_free or not between_commands)
+
+
+def _typing_into_program(session: Session, finding: Finding) -> PolicySubject:
+    verdict = Verdict("ask", finding.reason, effect=finding.effect)
     program = session.scheduler.holder() or "the program at the terminal"
     return PolicySubject(f"type into {program}", verdict, _host(session), session, lasting=True)
 
@@ -258,7 +288,7 @@ def _crew_subject(
     words = ["wt", "crew", *words]
     policy = _load(call, call.caller.inherited or "open")
     verdict = policy.judge_argv(words, default="ask" if held else None)
-    if held and verdict.reason.startswith("no rule"):
+    if held and verdict.parts and all(each.by_default for each in verdict.parts):
         verdict = Verdict("ask", held)
     session = call.services.crew.find(pane, call.caller.workspace).session if pane else None
     # The last input stands for the dialog: an approval must not answer the next one.
@@ -274,11 +304,11 @@ def _transfer(
     The rules for the command that it is `like`, which writes or reads its paths, hold for it too.
     """
     session = call.session(request)
-    site, verdicts = session.header.site, []
+    place, verdicts = place_of(session), []
     for policy in _policies(call, session):
         if not policy.is_open:
-            verdicts.append(policy.judge_argv(["wt", *ours], site=site, default="allow"))
-            verdicts.append(policy.judge_argv(like, site=site)._replace(part=None))
+            verdicts.append(policy.judge_argv(["wt", *ours], place, default="allow")._replace(effect="read"))
+            verdicts.append(policy.judge_argv(like, place)._replace(part=None))
     return _in_session(call, session, text, verdicts, *details, is_command=True)
 
 
@@ -317,7 +347,7 @@ def _host(session: Session) -> str:
     return f"{context.user}@{context.host} ({way})"
 
 
-def _variables_in(text: str) -> Collection[str]:
+def variables_in(text: str) -> Collection[str]:
     return {name for name in _VARIABLE.findall(text) if not _EVER_CHANGING.fullmatch(name)}
 
 

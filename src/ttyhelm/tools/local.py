@@ -12,6 +12,7 @@ from ttyhelm.api.approvals import AskApproval
 from ttyhelm.api.errors import BadRequest, Denied
 from ttyhelm.config import SettingsFile
 from ttyhelm.policy.files import load_policy
+from ttyhelm.policy.places import Place
 from ttyhelm.sandbox import Sandbox
 from ttyhelm.sandbox.base import Unconfined
 from ttyhelm.sandbox.boundary import check_text
@@ -86,7 +87,8 @@ def _run(context: Context, sandbox: Sandbox, argv: list[str], timeout: float) ->
 def _admit(context: Context, sandbox: Sandbox, argv: list[str]) -> None:
     """Checks the layers in order, so that nobody is asked about what would be refused anyway."""
     workspace = str(sandbox.boundary.workspace)
-    verdict = load_policy("workspace", context.client.home.config, workspace).judge_argv(argv, cwd=workspace)
+    place = Place(directory=workspace, workspace=workspace)
+    verdict = load_policy("workspace", context.client.home.config, workspace).judge_argv(argv, place)
     if verdict.decision == "deny":
         raise Denied(f"deny list: `{verdict.part or argv[0]}`: {verdict.reason}", "do not try another way")
     if argv[0] in ("cd", "pushd"):
@@ -106,7 +108,7 @@ def _admit(context: Context, sandbox: Sandbox, argv: list[str]) -> None:
 
 def _only_reads(argv: list[str]) -> bool:
     """By our own rules alone. Such a command gets nothing to write to, in case a rule is wrong."""
-    return load_policy("read-only", Path(os.devnull)).judge_argv(argv).decision == "allow"
+    return load_policy("read-only", Path(os.devnull)).judge_argv(argv).effect == "read"
 
 
 def _remarks(outcome: Outcome, sandbox: Sandbox, argv: list[str]) -> list[str]:

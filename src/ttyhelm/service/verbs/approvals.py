@@ -12,20 +12,30 @@ from ttyhelm.api.approvals import (
     ListApprovals,
 )
 from ttyhelm.policy.files import load_policy
+from ttyhelm.policy.places import Place
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.page_parts import part
+from ttyhelm.service.subjects import place_of
 
 
 @handler
 async def check(call: Call, request: CheckPolicy) -> Judgement:
-    name, site = call.caller.policy, None
+    name, place, workspaces = call.caller.policy, Place(workspace=request.cwd), [call.caller.workspace]
     if request.session is not None:
         with call.session(request) as session:
-            name, site = name or session.policy, session.header.site
-    policy = load_policy(name or "guarded", call.registry.home.config, call.caller.workspace)
-    cwd = None if request.session else request.cwd
-    verdict = await asyncio.to_thread(policy.judge, request.command, site=site, cwd=cwd)
-    return Judgement(decision=verdict.decision, reason=verdict.reason, part=verdict.part, policy=policy.name)
+            name, place = name or session.policy, place_of(session, between_commands=True)
+            workspaces.append(session.header.workspace)
+    if request.cwd is not None:
+        place = place._replace(directory=request.cwd, can_ask=False)
+    policy = load_policy(name or "guarded", call.registry.home.config, *workspaces)
+    verdict = await asyncio.to_thread(policy.judge, request.command, place)
+    return Judgement(
+        decision=verdict.decision,
+        reason=verdict.reason,
+        part=verdict.part,
+        policy=policy.name,
+        effect=verdict.effect,
+    )
 
 
 @handler

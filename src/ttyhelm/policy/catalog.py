@@ -1,0 +1,72 @@
+"""What is known of programs. It is read from `programs/*.toml` when a command is first judged."""
+
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from ttyhelm.config import load_toml
+from ttyhelm.policy.arguments import Syntax, forms
+from ttyhelm.policy.effects import Kind
+
+DATA = Path(__file__).with_name("programs")
+
+Language = Literal["awk", "sed", "gdb", "psql", "mysql", "sqlite", "redis", "tar", "dd", "names", "variables"]
+
+
+class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One table of the data, whose key lists the programs that it describes.
+
+    Options are parted by spaces, and forms by commas: `arguments.py` gives their notation.
+    """
+
+    effect: Kind = "change"  # where no form fits
+    why: str = "it destroys something, or disturbs what is running"
+
+    valued: str = ""  # the options that take a value
+    attached: str = ""  # those that take one only in the same word, as in `-i.bak`
+    switches: str = ""
+    only: bool = False  # any other option makes it `unknown`
+    bundles: bool = True  # `-ab` is `-a -b`
+    permutes: bool = True  # options may follow operands
+
+    read: str = ""  # forms, of which the worst that fits counts
+    state: str = ""
+    secret: str = ""
+    change: str = ""
+    unknown: str = ""
+    destroy: str = ""
+    dry_run: str = ""  # forms that only read, even where one of `destroy` fits
+
+    writes: str = ""  # the options whose value is a file that it writes
+    fills: Literal["all", "last", "second"] | None = None  # the operands that it writes to
+    alters: Literal["all", "rest"] | None = None  # those that it makes, removes or changes as files
+    prints: Literal["all", "rest", "none"] = "all"  # those whose contents it may show
+    language: Language | None = None  # arguments that forms cannot describe: see `languages.py`
+    batch: str = ""  # forms in which it opens no prompt
+    screen: Literal["pager", "top"] | None = None  # what takes the keys while it runs
+
+
+@cache
+def syntax_of(program: Program) -> Syntax:
+    valued = {*program.valued.split(), *program.writes.split()}
+    harmless = forms(program.read) + forms(program.dry_run) + forms(program.state)
+    named = {name for form in harmless for wanted in form.options for name in wanted.names}
+    attached = program.attached.split()
+    switches = {*program.switches.split(), *attached, *named} - valued
+    return Syntax(valued, attached, switches, program.bundles, program.permutes)
+
+
+@lru_cache(maxsize=1024)
+def find_program(name: str) -> Program | None:
+    programs = _programs()
+    globs = (program for key, program in programs.items() if "*" in key and fnmatchcase(name, key))
+    return programs.get(name) or next(globs, None)
+
+
+@cache
+def _programs() -> dict[str, Program]:
+    tables = (load_toml(path, dict[str, Program]) for path in sorted(DATA.glob("*.toml")))
+    return {name: program for table in tables for key, program in table.items() for name in key.split()}

@@ -1,0 +1,134 @@
+"""The effect of one command, from what is known of its program."""
+
+import re
+from collections.abc import Iterator, Sequence
+from posixpath import basename
+
+from ttyhelm.policy.arguments import Arguments, forms
+from ttyhelm.policy.catalog import Program, find_program, syntax_of
+from ttyhelm.policy.commands import ELSEWHERE, Command, Word
+from ttyhelm.policy.effects import PRINTS_SECRET, READS, Finding, Kind, worst
+from ttyhelm.policy.languages import LANGUAGES
+from ttyhelm.policy.places import Place, as_written, is_scratch, normal, resolve
+
+_SCRATCH = Finding("scratch", "it writes only under a temporary directory")
+_REASONS: dict[Kind, str] = {
+    "read": READS.reason,
+    "state": "it changes only the shell's own state",
+    "scratch": _SCRATCH.reason,
+    "secret": PRINTS_SECRET.reason,
+    "change": "it may change something",
+    "unknown": "what it does cannot be told from its words",
+}
+_LONGEST_NAME = 255  # the end of a path is what tells, and a longer word would be slow to match
+_STREAMS = re.compile(r"/dev/(null|stdout|stderr|tty|fd/[12])")
+_SYSTEM_FILES = re.compile(
+    r"/|/(etc|boot|proc|sys|s?bin|lib\w*|usr/(s?bin|lib\w*)|var/lib)(/.*)?|(.*/)?\.ssh(/.*)?"
+    r"|/dev/([shv]d|xvd|nvme|mmcblk|md|dm-|r?disk|mapper/|k?mem).*",
+    re.S,
+)
+_SECRET_FILES = re.compile(
+    r"(.*/)?(id_(rsa|dsa|ecdsa|ed25519)[\w*-]*|id_\*|ssh_host_[\w*]+(_key|\*)|[^/]+\.(key|p12|pfx|jks|keytab)"
+    r"|[^/]*(key|priv)[^/]*\.pem|\.(env(\.(?!example|sample|template)\w+)?|netrc|pgpass|my\.cnf|pypirc|npmrc)"
+    r"|\.(git-credentials|vault-token|s3cfg)|[^/]*\.tfstate|\.(ssh|aws|gnupg|kube)(/\*)?|\.aws/credentials"
+    r"|\.kube/config|\.docker/config\.json|gh/hosts\.yml|[\w.-]*credentials\.(json|db)|kubeconfig)"
+    r"|/etc/(g?shadow[-*]?|ssl/private(/.*)?|kubernetes/[\w-]+\.conf|rancher/k3s/k3s\.yaml|mysql/debian\.cnf)"
+    r"|(/var)?/run/secrets/(?!.*(namespace|\.crt)$).*",
+    re.S,
+)
+_SECRET_IN_SOME_DIRECTORY = re.compile(r"g?shadow-?|credentials|config(\.json)?|hosts\.yml|token|admin\.conf")
+
+
+def classify(command: Command, place: Place) -> Finding:
+    if not (program := find_program(command.program)):
+        return Finding("unknown", f"what {command.program or 'it'} does is not known")
+    finding = worst(_findings(command, program, place))
+    if command.is_system_program or finding.kind == "destroy":
+        return finding
+    return Finding("unknown", f"{command.words[0].text} may not be the system's {command.program}")
+
+
+def _findings(command: Command, program: Program, place: Place) -> Iterator[Finding]:
+    if command.args in ((Word("--help"),), (Word("--version"),)):
+        return
+    arguments = Arguments(command.args, syntax_of(program))
+    # After an abbreviation, the file cannot be told from an operand.
+    written = [option.value or ELSEWHERE for option in arguments.given(*program.writes.split())]
+    written = [word for word in written if word.text != "-"]
+    written += _chosen(arguments.words, program.fills)
+    altered = _chosen(arguments.words, program.alters)
+    for found in LANGUAGES[program.language](arguments, command) if program.language else ():
+        if isinstance(found, Word):
+            written.append(found)
+        else:
+            yield found
+    # Deleting a tree is scratch work only where the line itself says so: a checkout may lie in /tmp too.
+    is_tidying = bool(altered) and all(
+        is_scratch(path) for word in altered for path in as_written(word, command)
+    )
+    yield from _by_form(arguments, command, program, may_destroy=not is_tidying)
+    yield from (
+        _writing(word, command, place, fills=True) for word in written if not _STREAMS.fullmatch(word.text)
+    )
+    yield from (_writing(word, command, place, fills=False) for word in altered)
+    has_script_option = arguments.given("-e", "-f", "--regexp", "--file", "--expression")
+    shown = _chosen(
+        arguments.words, "all" if program.prints == "rest" and has_script_option else program.prints
+    )
+    if any(_holds_secret(word, command, place) for word in shown):
+        yield PRINTS_SECRET
+
+
+def _by_form(
+    arguments: Arguments, command: Command, program: Program, *, may_destroy: bool
+) -> Iterator[Finding]:
+    def surely(text: str) -> bool:
+        return any(form.surely_fits(arguments, command.wraps) for form in forms(text))
+
+    def finding(kind: Kind) -> Finding:
+        return Finding(kind, _REASONS.get(kind, program.why))
+
+    worse: dict[Kind, str] = {"secret": program.secret, "change": program.change, "unknown": program.unknown}
+    if not surely(program.dry_run):
+        worse["destroy"] = program.destroy if may_destroy else ""
+        yield finding(
+            "read" if surely(program.read) else "state" if surely(program.state) else program.effect
+        )
+    yield from (
+        finding(kind) for kind, text in worse.items() if any(f.may_fit(arguments) for f in forms(text))
+    )
+    if program.only:
+        for option in arguments.options:
+            if not arguments.syntax.knows(option.name):
+                yield Finding("unknown", f"the option {option.name} is not known to be harmless")
+    if arguments.unsure:
+        is_open = any(
+            form.may_fit(arguments, with_unsure=True) for text in worse.values() for form in forms(text)
+        )
+        if is_open or program.only or (program.writes and program.effect == "read"):
+            yield Finding(
+                "unknown", f"{arguments.unsure.text} is only known when it runs, and could be any option"
+            )
+
+
+def _chosen(operands: list[Word], which: str | None) -> Sequence[Word]:
+    if which == "second" and any(not word.known for word in operands[:1]):  # it may become two
+        return operands
+    return {"all": operands, "rest": operands[1:], "second": operands[1:], "last": operands[-1:]}.get(
+        which or "", []
+    )
+
+
+def _writing(word: Word, command: Command, place: Place, *, fills: bool) -> Finding:
+    paths = resolve(word, command, place)
+    if all(is_scratch(path, or_root=fills) for path in paths):
+        return _SCRATCH
+    if any(_SYSTEM_FILES.fullmatch(normal(path.text)) for path in paths):
+        return Finding("destroy", "it changes the system's own files")
+    return Finding("change", "it changes a file that is not known to be temporary")
+
+
+def _holds_secret(word: Word, command: Command, place: Place) -> bool:
+    is_telling = _SECRET_IN_SOME_DIRECTORY.fullmatch(basename(word.text))
+    paths = resolve(word, command, place) if is_telling else as_written(word, command)
+    return any(_SECRET_FILES.fullmatch(normal(path.text)[-_LONGEST_NAME:]) for path in paths)
