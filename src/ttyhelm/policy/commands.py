@@ -1,5 +1,6 @@
 """A command as far as it can be known before it runs."""
 
+import re
 import shlex
 from collections.abc import Iterable
 from posixpath import basename, dirname
@@ -9,6 +10,7 @@ WRITE = ">"  # a redirection into a file counts as this program, with the file a
 READ = "<"  # one from a file as this one
 ASSIGN = "="  # and setting a variable as this one, with the variable's name
 
+_OPEN_START = re.compile(r"[`*?\[{<-]|\$(?!HOME\b|[$!])")
 _SYSTEM_DIRECTORIES = {
     "", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/usr/local/cuda/bin",
     "/opt/homebrew/bin", "/opt/rocm/bin", "/snap/bin",
@@ -25,7 +27,7 @@ class Word(NamedTuple):
     @property
     def may_be_anything(self) -> bool:
         """An option, above all."""
-        return self.splits or (not self.known and self.text[:1] in "$`*?[{-<")
+        return self.splits or (not self.known and bool(_OPEN_START.match(self.text)))
 
 
 HERE = Word(".")  # the directory in which the line starts
