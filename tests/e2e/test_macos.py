@@ -40,6 +40,11 @@ def test_a_first_run_works_and_a_waiting_shell_is_not_asking(start, shell):
     assert (result.state, result.exit_code) == ("done", 0)
 
 
+def test_a_fish_that_is_making_its_completions_is_a_shell(wt, start):
+    (wt.home / ".local/share/fish/generated_completions").rmdir()
+    assert start("fish").run("echo hi").output == "hi\n"
+
+
 @pytest.mark.parametrize(
     "command", [pytest.param("gdb -q -nx", marks=pytest.mark.needs("gdb")), "python -q", "read line"]
 )

@@ -20,6 +20,7 @@ SHELLS = {"ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zs
 REMOTE_RELAYS = {"docker", "kubectl", "mosh", "mosh-client", "oc", "podman", "ssh", "telnet", "tsh", "wsh"}
 RELAYS = REMOTE_RELAYS | {"doas", "screen", "script", "su", "sudo", "tmux"}
 
+_FISH_HELPER = "/create_manpage_completions.py"  # it keeps the terminal as its stdin, and never reads it
 _SCRIPT_OPTION = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*")
 
 
@@ -94,7 +95,7 @@ def _is_held_by_shell(members: list[_Member], tty: str) -> bool:
         return False
     family = {shell.process.pid}
     for each in members:
-        if each.parent in family:
+        if each.parent in family and not any(word.endswith(_FISH_HELPER) for word in each.command):
             if system.can_read(each.process, tty) is not False:
                 return False
             family.add(each.process.pid)
