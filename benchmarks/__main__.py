@@ -17,7 +17,7 @@ from benchmarks.harness import Row, WrongResult
 from benchmarks.latency import api, cli, neighbour
 from benchmarks.memory import memory
 from benchmarks.page import page_echo, page_flood
-from benchmarks.remote import sign_on, ttyd
+from benchmarks.remote import jupyter, sign_on, ttyd
 from benchmarks.scale import growth, idle
 from benchmarks.scratch import scratch_home
 from benchmarks.throughput import short_lines, throughput
@@ -36,6 +36,7 @@ BENCHMARKS = {
         idle,
         growth,
         ttyd,
+        jupyter,
         sign_on,
         gdb_step,
         transfer,

@@ -16,14 +16,14 @@ def api() -> list[Row]:
         rows = against_pexpect(term, target=1.5)
         with with_tmux() as tmux, with_ssh() as shared, with_ssh(shared=False) as fresh:
             others = {"tmux": tmux, "ssh ControlMaster": shared, "ssh, a fresh connection": fresh}
-            ours, *peers = latencies([_ours(term), *map(_theirs, others, others.values())], rounds=30)
+            ours, *peers = latencies([run_true(term), *map(_theirs, others, others.values())], rounds=30)
     return [*rows, *peers, *(ratio(ours, peer, ("<", 1)) for peer in peers[:2])]
 
 
 def against_pexpect(term: ttyhelm.Session, target: float) -> list[Row]:
     with with_pexpect() as pexpect:
         ours, peer = latencies(
-            [_ours(term), _theirs("pexpect replwrap, no send delay", pexpect)], rounds=1000
+            [run_true(term), _theirs("pexpect replwrap, no send delay", pexpect)], rounds=1000
         )
     return [ours, peer, ratio(ours, peer, ("<=", target))]
 
@@ -46,7 +46,7 @@ def neighbour() -> list[Row]:
     """The 95th percentile of `true`, alone and while another session floods."""
 
     def p95(name: str) -> Row:
-        (seconds,) = interleave([_ours(term)], rounds=1000).values()
+        (seconds,) = interleave([run_true(term)], rounds=1000).values()
         return Row(name, 1000 * statistics.quantiles(seconds, n=20)[-1], "ms")
 
     with ttyhelm.start() as term, ttyhelm.start(name="flood") as flood:
@@ -56,12 +56,12 @@ def neighbour() -> list[Row]:
     return [quiet, beside, ratio(beside, quiet, ("<=", 25))]
 
 
-def _ours(term: ttyhelm.Session) -> Contender:
+def run_true(term: ttyhelm.Session, name: str = 'run("true")') -> Contender:
     def run() -> tuple[str, int | None]:
         result = term.run("true")
         return result.output, result.exit_code
 
-    return Contender('run("true")', run, ("", 0))
+    return Contender(name, run, ("", 0))
 
 
 def _theirs(name: str, peer: Peer) -> Contender:

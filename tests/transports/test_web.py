@@ -6,7 +6,7 @@ import time
 
 import pytest
 import uvloop
-from aiohttp import web
+from aiohttp import WSMsgType, web
 from aiohttp.test_utils import RawTestServer
 
 from tests.support.cli import Wt
@@ -18,7 +18,7 @@ from ttyhelm.config import SettingsFile
 from ttyhelm.paths import Home
 from ttyhelm.transports import browser
 from ttyhelm.transports.base import Launch
-from ttyhelm.transports.direct import endpoint
+from ttyhelm.transports.direct import endpoint, websocket
 from ttyhelm.transports.direct.jupyter_server import JupyterServer
 from ttyhelm.transports.direct.route import Route
 from ttyhelm.transports.logins import Cookie
@@ -191,6 +191,54 @@ def test_jupyter_input_never_splits_a_character(terminals):
 
     against(answer, test)
     assert "".join(typed) == text
+
+
+def test_jupyter_never_waits_for_our_acknowledgement(terminals):
+    """The server here holds each piece of output back until it hears from us, as Nagle's algorithm does."""
+    seen, heard = Recorder(), []
+
+    async def answer(request):
+        if "websocket" not in request.path:
+            return web.json_response({"name": "1"} if request.method == "POST" else [])
+        socket = web.WebSocketResponse(autoping=False)
+        await socket.prepare(request)
+        await socket.receive()  # the size
+        for piece in "abc":
+            await socket.send_json(["stdout", piece])
+            heard.append((await socket.receive()).type)
+        await socket.receive()
+        return socket
+
+    async def test(url):
+        transport = await terminals.open(Web(f"{url}lab"), launch())
+        transport.start(seen)
+        await until(lambda: len(heard) == 3)
+        await transport.stop(0)
+
+    against(answer, test)
+    assert (seen.output, heard) == (b"abc", [WSMsgType.PONG] * 3)
+
+
+def test_a_quiet_connection_outlives_a_proxy_that_is_as_patient_as_we_are(terminals, tmp_path, monkeypatch):
+    scale = 0.1
+    monkeypatch.setattr(endpoint, "HEARTBEAT_S", scale * endpoint.HEARTBEAT_S)
+    monkeypatch.setattr(websocket, "KEEP_ALIVE_S", scale * websocket.KEEP_ALIVE_S)
+    user, seen = Wt.fresh(tmp_path, tmp_path), Recorder()
+
+    async def test(relay):
+        transport = await terminals.open(Web(relay.url), launch())
+        transport.start(seen)
+        relay.idle_timeout = 0.9 * endpoint.HEARTBEAT_S
+        transport.write(f"sleep {1.5 * relay.idle_timeout}; echo ali''ve\r".encode())
+        await until(lambda: b"alive" in seen.output or seen.endings)
+        assert seen.endings == []
+        await transport.stop(0)
+
+    with (
+        serve_ttyd("--ping-interval", "300", env=user.env, cwd=user.cwd) as server,
+        Relay(server.port) as relay,
+    ):
+        uvloop.run(test(relay))
 
 
 @pytest.mark.parametrize(("ending", "orderly"), [("exit", True), ("silence", False), ("reset", False)])

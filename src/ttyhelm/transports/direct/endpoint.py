@@ -17,7 +17,7 @@ from ttyhelm.transports.direct.route import Route
 from ttyhelm.transports.logins import Cookie, first_expiry, login_required
 from ttyhelm.transports.targets import Web
 
-HEARTBEAT_S = 20
+HEARTBEAT_S = 20  # a socket that is silent for this long, and half as long again, is lost
 _ANSWER_S = 15
 _JSON_BYTES = 1024 * 1024
 

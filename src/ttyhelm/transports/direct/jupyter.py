@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 class JupyterTransport(WebSocketTransport):
     name = "jupyter"
     traits = Traits(text_only=True, reattachable=True)
+    server_awaits_acks = True
     server: JupyterServer
 
     def __init__(self, server: JupyterServer, terminal: str, handover: Handover, bookmark: Bookmark) -> None:

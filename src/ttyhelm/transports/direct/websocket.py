@@ -5,6 +5,7 @@ import logging
 from abc import abstractmethod
 from collections import deque
 from contextlib import suppress
+from typing import ClassVar
 
 import aiohttp
 
@@ -12,6 +13,7 @@ from ttyhelm.api.results import DirectInfo
 from ttyhelm.transports.base import Receiver, Transport
 from ttyhelm.transports.direct.server import Server
 
+KEEP_ALIVE_S = 4  # well below any usual limit that a proxy sets on a quiet connection
 _MESSAGE_BYTES = 64 * 1024
 _CLOSE_S = 2
 _ENDS = (aiohttp.WSMsgType.CLOSE, aiohttp.WSMsgType.CLOSING, aiohttp.WSMsgType.CLOSED)
@@ -20,11 +22,14 @@ log = logging.getLogger(__name__)
 
 
 class WebSocketTransport(Transport):
+    server_awaits_acks: ClassVar[bool] = False  # it leaves Nagle's algorithm on: see `_acknowledge`
+
     def __init__(self, server: Server) -> None:
         self.server = server
         self._open = True
         self._unsent = bytearray()
         self._orders: deque[str] = deque()
+        self._owes_ack = False
         self._has_work = asyncio.Event()
         self._sent = asyncio.Event()
         self._sent.set()
@@ -90,7 +95,7 @@ class WebSocketTransport(Transport):
         aiohttp's `close_code` also depends on whether our answer to that frame could still be sent.
         """
         self._has_work.set()
-        writer = asyncio.create_task(self._write(socket))
+        writer, pinger = asyncio.create_task(self._write(socket)), asyncio.create_task(_keep_alive(socket))
         try:
             while (message := await socket.receive()).type not in _ENDS:
                 if message.type is aiohttp.WSMsgType.PING:
@@ -98,9 +103,22 @@ class WebSocketTransport(Transport):
                         await socket.pong(message.data)
                 else:
                     self.take(message)
+                    self._acknowledge()
         finally:
             writer.cancel()
+            pinger.cancel()
         return message.data if message.type is aiohttp.WSMsgType.CLOSE else None
+
+    def _acknowledge(self) -> None:
+        """Has a frame sent that only carries TCP's acknowledgement.
+
+        With Nagle's algorithm a server holds its next output back until the last is acknowledged, and a
+        kernel with nothing to send puts that off for 40 ms or more. TCP_QUICKACK would help only on Linux,
+        and only with no proxy or tunnel on the way.
+        """
+        if self.server_awaits_acks:
+            self._owes_ack = True
+            self._has_work.set()
 
     async def _converse(self) -> None:
         try:
@@ -116,6 +134,9 @@ class WebSocketTransport(Transport):
         with suppress(ConnectionError, aiohttp.ClientError):  # the reader reports it
             while await self._has_work.wait():
                 self._has_work.clear()
+                owes_ack, self._owes_ack = self._owes_ack, False
+                if owes_ack and not self._orders and not self._unsent:
+                    await socket.pong()  # RFC 6455 allows one that nobody asked for, and it gets no answer
                 while self._orders or self._unsent:
                     if self._orders:
                         await socket.send_str(self._orders.popleft())
@@ -128,6 +149,17 @@ class WebSocketTransport(Transport):
     async def _release_once(self) -> None:
         self._releasing = self._releasing or asyncio.create_task(self.release())
         await asyncio.shield(self._releasing)
+
+
+async def _keep_alive(socket: aiohttp.ClientWebSocketResponse) -> None:
+    """Keeps bytes moving both ways.
+
+    aiohttp's heartbeat is left to find a dead connection. Made this frequent, it would give up on a slow one.
+    """
+    with suppress(ConnectionError, aiohttp.ClientError):  # the reader reports it
+        while True:
+            await asyncio.sleep(KEEP_ALIVE_S)
+            await socket.ping()
 
 
 async def hang_up(socket: aiohttp.ClientWebSocketResponse) -> None:
