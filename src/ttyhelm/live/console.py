@@ -13,7 +13,9 @@ from ttyhelm.journal.output import Checkpoint
 from ttyhelm.live.change_signal import ChangeSignal
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.secrets import SecretMask
+from ttyhelm.shell.input_line import CTRL_C
 from ttyhelm.shell.prompts import QUESTIONS, prompt_kind
+from ttyhelm.terminal import zmodem
 from ttyhelm.terminal.screen import Screen
 from ttyhelm.transports.base import Transport
 
@@ -157,6 +159,8 @@ class Console:
             self.answered = True
         else:
             self.last_input = time.monotonic()
+        if data == CTRL_C.encode() and self._is_in_zmodem():
+            data = zmodem.CANCEL + data
         if self._held_keys is None:
             self.transport.write(data)
         else:
@@ -207,6 +211,10 @@ class Console:
         self.journal.close()
         if isinstance(self._screen, Screen):
             self._screen.close()
+
+    def _is_in_zmodem(self) -> bool:
+        _, tail = self.journal.output.read(max(0, self.offset - zmodem.TAIL_BYTES), self.offset)
+        return zmodem.awaits_partner(tail) and not self.screen.alt_screen
 
     def _masked(self, data: bytes) -> bytes:
         data = self.mask.feed(data)

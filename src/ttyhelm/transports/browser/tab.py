@@ -18,7 +18,9 @@ from ttyhelm.transports.logins import login_required
 from ttyhelm.transports.targets import Web
 
 PAGE_SCRIPT = "(() => {{\n{}\n}})()".format(
-    "\n".join((SCRIPTS / f"{name}.js").read_text() for name in ("sockets", "paint", "tap", "terminals"))
+    "\n".join(
+        (SCRIPTS / f"{name}.js").read_text() for name in ("sockets", "paint", "zmodem", "tap", "terminals")
+    )
 )
 OURS = 'window[Symbol.for("ttyhelm")]'
 _ANSWER_S = 5

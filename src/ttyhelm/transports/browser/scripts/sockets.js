@@ -4,6 +4,7 @@ const sockets = {
   lastHeard: null,
   lastUsed: null,
   closedByPage: new WeakSet(),
+  onMessage: new Set(), // before the page's own listeners
   onClose: new Set(),
 };
 
@@ -20,7 +21,10 @@ if (window.WebSocket) {
   window.WebSocket = new Proxy(WebSocket, {
     construct(...args) {
       const socket = Reflect.construct(...args);
-      socket.addEventListener("message", () => (sockets.lastHeard = socket));
+      socket.addEventListener("message", (event) => {
+        sockets.lastHeard = socket;
+        sockets.onMessage.forEach((listener) => listener(event));
+      });
       socket.addEventListener("close", (event) => sockets.onClose.forEach((listener) => listener(event)));
       return socket;
     },

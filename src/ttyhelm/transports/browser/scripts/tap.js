@@ -27,6 +27,8 @@ class Tap {
   #wake = () => {};
   #painted;
   #typing = false;
+  #typedLast = false; // we, and not a person
+  #zmodem = new ZmodemGuard();
   #ended = false;
   #undo = [];
 
@@ -44,8 +46,15 @@ class Tap {
     const resizing = core.onResize(() => this.#push(["resized", ...size()]));
     const timer = setInterval(() => this.#check(), CHECK_MS);
     const onClose = (event) => this.#socketClosed(event);
+    const onMessage = ({ target, data }) => target === terminal.socket && this.#zmodem.sawMessage(data, this.#typedLast);
     sockets.onClose.add(onClose);
-    this.#undo = [() => resizing.dispose(), () => clearInterval(timer), () => sockets.onClose.delete(onClose)];
+    sockets.onMessage.add(onMessage);
+    this.#undo = [
+      () => resizing.dispose(),
+      () => clearInterval(timer),
+      () => sockets.onClose.delete(onClose),
+      () => sockets.onMessage.delete(onMessage),
+    ];
   }
 
   // Waits for events, and hands them over with neighbouring output joined.
@@ -72,7 +81,8 @@ class Tap {
     this.#check();
     if (this.#ended || (terminal.socket && !isOpen(terminal.socket))) return;
     sockets.lastUsed = null;
-    this.#typing = true;
+    this.#typing = this.#typedLast = true;
+    this.#zmodem.admit(text, terminal.core);
     try {
       if (this.#recipe.type) this.#recipe.type(text);
       else inputService(terminal.core).triggerDataEvent(text, true);
@@ -98,6 +108,7 @@ class Tap {
     } else {
       data = new Uint8Array(data); // a copy: the page may use its buffer again
     }
+    this.#zmodem.restore(data);
     if (this.#queuedBytes > MAX_QUEUED_BYTES) {
       // The oldest goes, because the end of a command is in the newest.
       this.#queue = this.#queue.filter((event) => !(event instanceof Uint8Array));
@@ -109,7 +120,9 @@ class Tap {
   }
 
   sawKeys(keys) {
-    if (!this.#typing) this.#push(["typed", keys]);
+    if (this.#typing) return;
+    this.#typedLast = false;
+    this.#push(["typed", keys]);
   }
 
   sawOtherSocket() {
