@@ -14,6 +14,7 @@ from msgspec import Meta
 
 from ttyhelm.api.errors import BadConfig
 from ttyhelm.api.requests import TransportChoice
+from ttyhelm.charsets import UTF8, charset_named
 
 Shape = TypeVar("Shape")
 Stamp = tuple[str, int, int]  # a path, with what changes when its file does
@@ -56,6 +57,10 @@ class Site(Table):
     policy: str | None = None
     recipe: str | None = None  # how to open the terminal in the page
     ca_file: str | None = None
+    encoding: str = UTF8
+
+    def __post_init__(self) -> None:
+        self.encoding = charset_named(self.encoding)
 
 
 class StateRule(Table):

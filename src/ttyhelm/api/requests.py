@@ -61,6 +61,7 @@ class StartSession(SessionRequest[Status]):
     env: dict[str, str]
     cols: int | None = None
     rows: int | None = None
+    encoding: str | None = None  # None leaves it to the site, else UTF-8
     record: bool = True
     implicit: bool = False  # asked for by a run that named no session and found none
     transient: bool = False  # it ends with the client's connection, and leaves no record of a remote

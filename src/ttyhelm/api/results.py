@@ -34,6 +34,7 @@ class Status(Record):
     reason: str | None = None  # why it ended
     policy: str | None = None
     framing: Literal["exact", "verbatim"]
+    encoding: str = "utf-8"
     transient: bool  # it ends with the `wsh` or `wcp` that started it
     journal: str
 

@@ -40,6 +40,9 @@ def session() -> None:
 @click.option("--like", metavar="SESSION", help="Open a second shell on that session's target.")
 @click.option("--cols", type=int, help="Default: 100.")
 @click.option("--rows", type=int, help="Default: 30.")
+@click.option(
+    "--encoding", metavar="NAME", help="The far side's, such as gbk. Default: the site's, or UTF-8."
+)
 @click.option("--cwd", metavar="DIR", default="", help="Where a local session starts.")
 @policy_option
 @click.option("--record/--no-record", default=True, help="Keep its output after it ends (the default).")
@@ -54,6 +57,7 @@ def start(
     like: str | None,
     cols: int | None,
     rows: int | None,
+    encoding: str | None,
     cwd: str,
     policy: str | None,
     record: bool,
@@ -83,6 +87,7 @@ def start(
         env=dict(os.environ),
         cols=cols,
         rows=rows,
+        encoding=encoding,
         record=record,
     )
     started = start_session(caller, request)

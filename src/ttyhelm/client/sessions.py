@@ -24,6 +24,7 @@ def start(
     env: Mapping[str, str] | None = None,
     cols: int | None = None,
     rows: int | None = None,
+    encoding: str | None = None,
     record: bool = True,
     policy: str | None = None,
 ) -> Session:
@@ -45,6 +46,7 @@ def start(
         env=dict(os.environ if env is None else env),
         cols=cols,
         rows=rows,
+        encoding=encoding,
         record=record,
     )
     return Session(client, client.call(request).name, owned=True)

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from ttyhelm.api.errors import ChecksumMismatch, Error, Unreachable
 from ttyhelm.api.files import Algorithm, failure
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
+from ttyhelm.charsets import encode_exactly
 from ttyhelm.files import frames
 from ttyhelm.files.frames import Reply
 from ttyhelm.live.change_signal import deadline_in
@@ -52,12 +53,13 @@ class FarSide:
     umask: int
 
     def __init__(self, stream: RawStream) -> None:
+        self.encoding = stream.encoding  # of its file names
         self._stream = stream
         self._reader = frames.ReplyReader()
         self._replies: deque[Reply] = deque()
         self._ids = itertools.count(1)
         self._unanswered: dict[int, int] = {}  # the size of each request
-        self._unsent: dict[int, str] = {}
+        self._unsent: dict[int, bytes] = {}
         self._frame_algorithm = ""
         self._missing: list[str] = []
         self._is_idle = False
@@ -75,7 +77,9 @@ class FarSide:
         Verbs go as one request when a reply is next awaited: checking each costs the far side processes.
         """
         number = next(self._ids)
-        self._unsent[number] = f"{first}\n{verb} {frames.command(number, *words)}"
+        self._unsent[number] = encode_exactly(
+            f"{first}\n{verb} {frames.command(number, *words)}", self.encoding
+        )
         return number
 
     def put(self, index: int, block: bytes) -> int:
@@ -107,7 +111,7 @@ class FarSide:
                 break
         else:
             raise too_damaged()
-        output, _, ending = answer.decode(errors="surrogateescape").rpartition("\0")
+        output, _, ending = answer.decode(self.encoding, "surrogateescape").rpartition("\0")
         status, _, complaint = ending.partition(" ")
         if status != "0":
             line = complaint.partition("\n")[0] if in_full else complaint.rpartition(": ")[2]
@@ -151,7 +155,7 @@ class FarSide:
         if unsent := self._unsent:
             self._unsent = {}
             self._unanswered |= dict.fromkeys(unsent, 0)
-            self._write(min(unsent), frames.request(self._frame_algorithm, "\n".join(unsent.values())))
+            self._write(min(unsent), frames.request(self._frame_algorithm, b"\n".join(unsent.values())))
 
     def _write(self, number: int, data: bytes) -> int:
         self._unanswered[number], self._is_idle = len(data), False
@@ -194,7 +198,7 @@ class FarSide:
         """Draws a reply, which shows whether the one that we wait for was lost."""
         if self._frame_algorithm:
             code = f'printf "<{next(self._ids)}::$e>"'
-            self._stream.write(frames.request(self._frame_algorithm, code))
+            self._stream.write(frames.request(self._frame_algorithm, code.encode()))
 
     def _ended(self) -> Error:
         if self._frame_algorithm:

@@ -68,10 +68,9 @@ def path_word(path: str) -> Code:
     return Code(quoted(path if path.startswith("/") else f"./{path}"))
 
 
-def request(algorithm: str, code: str) -> bytes:
-    data = code.encode(errors="surrogateescape")
-    text = pybase64.b64encode(data) + b"\n"
-    return f"\n%run {checksum(algorithm, data)} {len(text)}\n".encode() + text
+def request(algorithm: str, code: bytes) -> bytes:
+    text = pybase64.b64encode(code) + b"\n"
+    return f"\n%run {checksum(algorithm, code)} {len(text)}\n".encode() + text
 
 
 def put(algorithm: str, reply: int, index: int, block: bytes) -> bytes:

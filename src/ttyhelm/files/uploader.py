@@ -145,7 +145,11 @@ class Uploader:
         digest = await self._ask("digest_start", kept, self._part, work_s=time_to_read(kept)) if kept else ""
         umask = 0 if self._request.preserve else self._far.umask
         await self._client.say(
-            kept=kept, digest=digest.partition(" ")[0], algorithm=self._far.algorithm, umask=umask
+            kept=kept,
+            digest=digest.partition(" ")[0],
+            algorithm=self._far.algorithm,
+            umask=umask,
+            encoding=self._far.encoding,
         )
         offset: int = (await self._client.hear(time_to_read(kept)))["offset"]
         await self._check_carrier()

@@ -47,6 +47,7 @@ class Header(msgspec.Struct, kw_only=True):
     started_at: float
     record: bool
     framing: Literal["exact", "verbatim"] = "exact"
+    encoding: str = "utf-8"  # the terminal's; the recorded output is UTF-8 whatever this is
     policy: str | None = None
     site: str | None = None
     started_by: Literal["agent", "human"] = "human"

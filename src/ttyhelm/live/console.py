@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, SessionEnded
+from ttyhelm.charsets import Transcoder
 from ttyhelm.journal.events import Closed, Event, Gap, Masked, Resized
 from ttyhelm.journal.journal import Ending, Journal
 from ttyhelm.journal.output import Checkpoint
@@ -44,6 +45,7 @@ class Console:
         self.runs = ledger.runs
         self._screen = screen
         self.transport = transport
+        self.transcoder = Transcoder(journal.header.encoding)
         self.changed = ChangeSignal()
         self.mask = SecretMask(lambda: self.record(Masked()))
         self.last_output = self.last_input = time.monotonic()
@@ -105,7 +107,7 @@ class Console:
             return
         self.last_output = time.monotonic()
         try:
-            self.on_output(data)
+            self.on_output(self.transcoder.from_terminal(data))
         except Exception as error:  # it must cost this session, not hang its callers or touch others
             log.exception("%s: output could not be handled", self.journal.header.name)
             self.closed(f"its output could not be handled: {error}")
@@ -154,7 +156,7 @@ class Console:
             self.write(answers, is_answer=True)
 
     def write(self, data: bytes, *, is_answer: bool = False) -> None:
-        """Sends bytes to the terminal: input, or the answer to a program's query."""
+        """Sends input, or the answer to a program's query. It is UTF-8 that the `transcoder` can convert."""
         if is_answer:
             self.answered = True
         else:
@@ -162,7 +164,7 @@ class Console:
         if data == CTRL_C.encode() and self._is_in_zmodem():
             data = zmodem.CANCEL + data
         if self._held_keys is None:
-            self.transport.write(data)
+            self.transport.write(self.transcoder.to_terminal(data))
         else:
             self._held_keys.append(data)
 

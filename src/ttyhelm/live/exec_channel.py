@@ -37,7 +37,7 @@ class ExecChannel:
             self._stream.write(pipes.batch(data) if data else pipes.END_OF_INPUT)
 
     async def run(self, command: str) -> int:
-        lines = CommandLines.of(command)
+        lines = CommandLines.of(command, self._stream.encoding)
         await self._stream.start(pipes.command_line(command, lines))
         said, asked, _ = await self._read_to_cue()
         if not asked:

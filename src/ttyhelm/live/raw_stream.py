@@ -30,6 +30,7 @@ class RawStream:
         self._unread = bytearray()
         self._overrun = self._paused = False
         self.run: Run | None = None
+        self.encoding = session.header.encoding  # of the command and of what is written; payloads are base64
         self.sizes = {"in": 0, "out": 0}
 
     async def start(self, command: str) -> None:

@@ -109,7 +109,7 @@ class Scheduler:
         """Types a command. Call it in a `slot`."""
         if self._console.journal.header.framing == "verbatim":
             return await self._start_verbatim(order)
-        cut = partial(CommandLines.of, order.command)
+        cut = partial(CommandLines.of, order.command, self._console.transcoder.encoding)
         lines = await asyncio.to_thread(cut) if len(order.command) > _LONG_COMMAND else cut()
         await self._get_ready(order)
         while True:
@@ -307,6 +307,7 @@ class Scheduler:
         """Types a command unchanged, into a shell that has no helpers."""
         console = self._console
         verbatim.line(self._token, verbatim.SHELL, order.command)  # what is unfit is refused without a wait
+        console.transcoder.to_terminal(order.command.encode())
         await self._await_shell(order, partial(readiness.verbatim_shell, vouched=order.adopt))
         line = verbatim.line(self._token, f"{verbatim.SHELL}.{console.runs.last_serial + 1}", order.command)
         approval = order.permit()

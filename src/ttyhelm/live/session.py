@@ -137,6 +137,7 @@ class Session:
         self.admit_keys(caller)
         if console.transport.backlog + len(keys) > MAX_COMMAND_BYTES:
             raise TooLarge("over 4 MB of input would be waiting for the terminal", "put the data in a file")
+        console.transcoder.to_terminal(keys)  # what is unfit is refused before it is judged or recorded
         approval = permit()
         text, line = keys.decode(errors="backslashreplace"), self.input_line(view)
         draft, entered = line.after(text)
@@ -160,6 +161,7 @@ class Session:
         console, keys = self.console, encode_text(secret, bracketed_paste=False)
         if b"\r" in keys.removesuffix(b"\r"):
             raise BadRequest("a secret is one line", "send each line once it is asked for")
+        console.transcoder.to_terminal(keys, is_secret=True)
         give_up, run = time.monotonic() + _SECRET_WAIT_S, self.runs.current
         shell_reads = (Phase.AT_PROMPT, Phase.PROMPT_DUE, Phase.TYPED, Phase.GREETING)
         while self.state.phase in shell_reads or not takes_secret(self.view()):
@@ -192,6 +194,8 @@ class Session:
     def human_typed(self, keys: bytes, by: str) -> None:
         """Types the keys of someone who is looking at the terminal. They are never recorded."""
         transport = self.console.transport
+        if not (keys := self.console.transcoder.typeable(keys)):
+            return
         if is_report(keys) and self.agent_driven and not self.keyboard.hold:
             return  # a click or a change of focus is no wish to take over
         if self.raw_run:
@@ -315,6 +319,7 @@ def stored_status(header: Header, directory: Path) -> Status:
         exit_code=ending.exit_code if ending else None,
         reason=ending.reason if ending else None,
         framing=header.framing,
+        encoding=header.encoding,
         transient=header.transient,
         journal=str(directory),
     )

@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 from ttyhelm.api.advice import Notify, step
 from ttyhelm.api.errors import BadRequest, Error, Exists, NoSession, StorageFailed, TooLarge
 from ttyhelm.api.requests import StartSession
+from ttyhelm.charsets import UTF8, charset_named
 from ttyhelm.journal.events import Greeted, storable
 from ttyhelm.journal.journal import Header
 from ttyhelm.live.console import check_size
@@ -39,6 +40,7 @@ class Wanted(NamedTuple):
     target: Target
     program: list[str] | None
     policy: str | None  # None is the default for its kind of target
+    encoding: str
     resumes: Header | None = None  # the ended session whose place it takes
 
 
@@ -78,6 +80,7 @@ class Starter:
     def wanted(self, request: StartSession, caller: Caller) -> Wanted:
         settings = self._registry.settings.last_good
         program, policy, resumes = request.program, None, None
+        encoding = None if request.encoding is None else _checked_encoding(request.encoding)
         if "" in (request.target, request.host, request.site):  # an unset "$HOST" must not mean this machine
             raise BadRequest(
                 "the target, host or site is empty", "name one, or give `local` for this machine"
@@ -94,6 +97,7 @@ class Starter:
             target = Local()
             if resumes := self._dropped_remote(request, caller):
                 target, program, policy = self._registry.targets.of(resumes), resumes.program, resumes.policy
+                encoding = encoding or resumes.encoding
         elif request.like is None:
             target = parse_target(request.target or ("" if request.site else "local"), settings, request.site)
         elif request.target:
@@ -103,9 +107,11 @@ class Starter:
                 _check_can_be_copied(model, program)
                 target = self._registry.targets.of(model.header)
                 program, policy = program or model.header.program, model.header.policy
+                encoding = encoding or model.header.encoding
         inherited = None if caller.inherited == "open" else caller.inherited
         of_site = target.site.policy if isinstance(target, Web) and target.site else None
-        return Wanted(target, program, caller.policy or policy or of_site or inherited, resumes)
+        encoding = encoding or (target.site.encoding if isinstance(target, Web) and target.site else UTF8)
+        return Wanted(target, program, caller.policy or policy or of_site or inherited, encoding, resumes)
 
     def _dropped_remote(self, request: StartSession, caller: Caller) -> Header | None:
         """The session to connect again, for a request that names no target. None if it is to be local.
@@ -172,6 +178,8 @@ class Starter:
                 raise Exists(f"session {live.name!r} is already live on {where}", hint)
         if caller.policy not in (None, session.policy):
             raise Exists(f"session {live.name!r} is already live, with the policy {session.policy}", hint)
+        if request.encoding and wanted.encoding != live.encoding:
+            raise Exists(f"session {live.name!r} is already live, with the encoding {live.encoding}", hint)
 
     def _check_never_remote(self, caller: Caller) -> None:
         if names := self._registry.remotes.names(caller.workspace):
@@ -234,6 +242,7 @@ class Starter:
             started_at=time.time(),
             record=request.record,
             framing=earlier.framing if earlier else framing or "exact",
+            encoding=wanted.encoding,
             policy=wanted.policy,
             site=target.site_name if isinstance(target, Web) else None,
             started_by=caller.kind,
@@ -242,6 +251,11 @@ class Starter:
             member=member,
         )
         try:
+            if transport.traits.text_only and header.encoding != UTF8:
+                problem = (
+                    f"the {transport.name} transport carries only UTF-8, so {header.encoding} cannot pass"
+                )
+                raise BadRequest(problem, "leave the encoding out and use a UTF-8 locale there, or go by ssh")
             journal = registry.archive.create(header)
             if header.remote and not header.transient:
                 registry.remotes.add(caller.workspace, name)
@@ -266,6 +280,13 @@ def describe(header: Header) -> str:
     if header.target == "local" and header.remote:
         return f"`{program}`"
     return f"{header.target} {program}".rstrip()
+
+
+def _checked_encoding(name: str) -> str:
+    try:
+        return charset_named(name)
+    except ValueError as error:
+        raise BadRequest(str(error), "give what `locale charmap` prints on the far side") from None
 
 
 def _names_target(request: StartSession) -> bool:

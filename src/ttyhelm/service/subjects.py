@@ -17,6 +17,7 @@ from ttyhelm.api.files import Download, Upload
 from ttyhelm.api.interaction import Advance, StartInteraction, StepCommand, StepSend
 from ttyhelm.api.jobs import StartJob
 from ttyhelm.api.record import Request
+from ttyhelm.charsets import read_bytewise
 from ttyhelm.live.foreground import appearance, asks_for_password
 from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.live.session import Session
@@ -111,7 +112,7 @@ def _(
     if _is_free(call, session, policies := _policies(call, session)):
         return None
     place = place_of(session)._replace(piped=isinstance(request, requests.PipeCommand))
-    verdicts = [call.verdicts.of(each.judge, request.command, place) for each in policies]
+    verdicts = _verdicts(call, session, policies, request.command, place)
     return _in_session(call, session, request.command, verdicts, type(request).__name__, is_command=True)
 
 
@@ -250,7 +251,7 @@ def _typing(
         for each in policies:  # once a line is begun, the shell can no longer be asked where it is
             call.verdicts.of(each.judge, left.text, place)
         return None
-    verdicts = [call.verdicts.of(each.judge, text, place) for each in policies]
+    verdicts = _verdicts(call, session, policies, text, place)
     return _in_session(call, session, text, verdicts, moment=entries)
 
 
@@ -265,6 +266,15 @@ def place_of(session: Session, *, between_commands: bool = False) -> Place:
         return place._replace(directory=state.context.directory if is_whole else None)
     is_free = state.phase is Phase.AT_PROMPT and state.line.is_empty and not session.keyboard.hold
     return place._replace(can_ask=is_free or not between_commands)
+
+
+def _verdicts(call: Call, session: Session, policies: list[Policy], line: str, place: Place) -> list[Verdict]:
+    """Judges a line, and also what a shell in another locale would make of its bytes."""
+    verdicts = [call.verdicts.of(each.judge, line, place) for each in policies]
+    if bytewise := read_bytewise(line, session.header.encoding):
+        judges = (each.objections if each.default == "allow" else each.judge for each in policies)
+        verdicts += [call.verdicts.of(judge, bytewise, place) for judge in judges]
+    return verdicts
 
 
 def _typing_into_program(session: Session, finding: Finding) -> PolicySubject:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Denied
+from ttyhelm.charsets import encode_exactly
 from ttyhelm.plain import plain
 
 OVER = " __wt_over"  # starts the last line, which is harmless at a prompt too
@@ -28,11 +29,13 @@ class CommandLines(NamedTuple):
 
     lines: list[str]
     encoding: str = "utf-8"
+    command: str = ""
 
     @classmethod
     def of(cls, command: str, encoding: str = "utf-8") -> "CommandLines":
+        encode_exactly(command, encoding)
         lines = command.rstrip("\n").split("\n")
-        return cls([piece for line in lines for piece in _pieces(line, encoding)], encoding)
+        return cls([piece for line in lines for piece in _pieces(line, encoding)], encoding, command)
 
     def typed(self, serial: int = 0) -> bytes:
         """The last line names the run, so that one which an earlier reader left behind ends nothing."""
@@ -67,4 +70,6 @@ def _pieces(line: str, encoding: str) -> list[str]:
     if found := _UNTYPEABLE.search(line, 0, len(head) + len(OVER)):
         head = head[: found.start()]
     rest = _ESCAPED.sub(lambda each: octal(each[0].encode(encoding, "surrogateescape")), line[len(head) :])
+    if encoding != "utf-8":  # `printf` would take a character's second byte for the start of an escape
+        rest = "".join(octal(data) if b"\\" in (data := each.encode(encoding))[1:] else each for each in rest)
     return [head, *(_MORE + piece for piece in _ESCAPED_PIECE.findall(rest))]

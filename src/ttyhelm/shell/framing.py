@@ -74,7 +74,7 @@ def wrapper(run: str, command: CommandLines, mode: Mode = "run", *, distrust_mod
     text, size = "".join(command.lines), command.size
     if text.isascii() and len(command.lines) == 1 and not distrust_modes:
         size = size.removeprefix("1.")  # it is read with no `stty` and no subshell
-    check = _locale_check(text, command.encoding)
+    check = _locale_check(text + command.command, command.encoding)
     return f" __wt {run} {size} {mode}{check}||echo $?.{run};eval $__wx\r".encode()
 
 
@@ -134,7 +134,7 @@ def _locale_check(text: str, encoding: str) -> str:
     if encoding == "utf-8":
         sample, length = _WIDE_CHARACTER.encode(), 3
     else:
-        encoded = (each.encode(encoding) for each in set(text) if not each.isascii())
+        encoded = (each.encode(encoding, "surrogateescape") for each in set(text) if not each.isascii())
         sample, length = min(encoded, key=min, default=b"x"), 1
         length = length if min(sample) < 128 else len(sample)
     return f" {length} " + octal(sample).replace("\\", r"\\")

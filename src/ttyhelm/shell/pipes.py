@@ -10,6 +10,7 @@ import re
 from typing import NamedTuple
 
 from ttyhelm.api.errors import Unreachable
+from ttyhelm.charsets import read_bytewise
 from ttyhelm.shell.command_lines import CommandLines
 from ttyhelm.shell.framing import one_line_script, quoted
 
@@ -31,6 +32,10 @@ class Frame(NamedTuple):
 
 def command_line(command: str, lines: CommandLines) -> str:
     """The line that runs a piped command. As with ssh, the user's own shell runs it."""
+    if wide := next((each for each in set(command) if read_bytewise(each, lines.encoding)), None):
+        # That shell may be another than the session's, and find a `|` within the character.
+        complaint = f"$0 does not read {lines.encoding}, so the command did not run"
+        command = f"(c='{wide}'; [ ${{#c}} = 1 ]) || {{ echo \"{complaint}\" >&2; exit 255; }}\n{command}"
     return f"sh -c '{one_line_script('pipe')}' \"${{SHELL:-sh}}\" {quoted(command)} {lines.size}"
 
 

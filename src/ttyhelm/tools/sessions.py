@@ -52,6 +52,7 @@ def terminal_open(
     cwd: Annotated[str, Meta(description="Where a local shell starts, inside the workspace.")] = ".",
     cols: int | None = None,
     rows: int | None = None,
+    encoding: Annotated[str | None, Meta(description="The host's, if not UTF-8.")] = None,
 ) -> Opened:
     """Open a lasting shell on a target, or reuse the live one of that name. Then use terminal_run."""
     request = StartSession(
@@ -63,6 +64,7 @@ def terminal_open(
         env=dict(os.environ),
         cols=cols,
         rows=rows,
+        encoding=encoding,
     )
     status = context.client.call(request)
     hint = _LOGIN_PENDING.format(status.name) if status.state == "login_pending" else None

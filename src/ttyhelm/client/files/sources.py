@@ -108,7 +108,7 @@ class Stream:
         if not self._is_archive:
             return sizes[0]
         headers = tarfile.BLOCKSIZE * (len(self._sources) + 3)
-        return headers + sum(size + len(_padding(size)) for size in [len(self._list()), *sizes])
+        return headers + sum(size + len(_padding(size)) for size in [len(self._list("utf-8")), *sizes])
 
     def digest(self) -> str:
         """A digest of every name, mode and content. A source that changes after this fails the transfer."""
@@ -121,29 +121,29 @@ class Stream:
                     whole.update(data)
         return whole.hexdigest()
 
-    def blocks(self, algorithm: Algorithm, umask: int) -> Iterator[bytes]:
+    def blocks(self, algorithm: Algorithm, umask: int, encoding: str) -> Iterator[bytes]:
         """Yields the stream from its start. `sent` and `contents` cover what has been taken so far."""
         self.sent = Digests(algorithm)
         self.contents = Digests(algorithm) if self._is_archive else self.sent
-        for block in _in_blocks(self._archive(umask)) if self._is_archive else self.files[0].read():
+        for block in _in_blocks(self._archive(umask, encoding)) if self._is_archive else self.files[0].read():
             self.sent.add(block)
             yield block
         for source in self.files:
             source.check_unchanged()
 
-    def _list(self) -> bytes:
-        return b"".join(os.fsencode(f"tree/{source.name}\0") for source in self.files)
+    def _list(self, encoding: str) -> bytes:
+        return "".join(f"tree/{source.name}\0" for source in self.files).encode(encoding, "surrogateescape")
 
-    def _archive(self, umask: int) -> Iterator[bytes]:
-        names = self._list()
-        yield _header("list", tarfile.REGTYPE, len(names), 0o600, 0) + names + _padding(len(names))
+    def _archive(self, umask: int, encoding: str) -> Iterator[bytes]:
+        names = self._list(encoding)
+        yield _header("list", tarfile.REGTYPE, len(names), 0o600, 0, encoding) + names + _padding(len(names))
         for source in self._sources:
             name, size = f"tree/{source.name}", source.status.st_size
             mode, modified_at = source.status.st_mode & 0o777 & ~umask, int(source.status.st_mtime)
             if source.is_directory:
-                yield _header(name, tarfile.DIRTYPE, 0, mode | stat.S_IRWXU, modified_at)
+                yield _header(name, tarfile.DIRTYPE, 0, mode | stat.S_IRWXU, modified_at, encoding)
                 continue
-            yield _header(name, tarfile.REGTYPE, size, mode, modified_at)
+            yield _header(name, tarfile.REGTYPE, size, mode, modified_at, encoding)
             for data in source.read():
                 self.contents.add(data)
                 yield data
@@ -151,10 +151,10 @@ class Stream:
         yield _END_OF_ARCHIVE
 
 
-def _header(name: str, kind: bytes, size: int, mode: int, modified_at: int) -> bytes:
+def _header(name: str, kind: bytes, size: int, mode: int, modified_at: int, encoding: str) -> bytes:
     member = tarfile.TarInfo(name)
     member.type, member.size, member.mode, member.mtime = kind, size, mode, max(modified_at, 0)
-    return member.tobuf(tarfile.GNU_FORMAT, "utf-8", "surrogateescape")
+    return member.tobuf(tarfile.GNU_FORMAT, encoding, "surrogateescape")
 
 
 def _padding(size: int) -> bytes:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 
 from ttyhelm.api.errors import DigestNeeded, Error
@@ -51,11 +52,12 @@ def _send(client: Client, request: Upload, stream: Stream, options: Options) -> 
 
 def _feed(daemon: Dialogue, stream: Stream, size: int, options: Options) -> None:
     far = daemon.hear()
-    blocks, offset = stream.blocks(far["algorithm"], far["umask"]), far["kept"]
+    from_start = partial(stream.blocks, far["algorithm"], far["umask"], far["encoding"])
+    blocks, offset = from_start(), far["kept"]
     for _ in islice(blocks, offset // BLOCK_BYTES):
         pass
     if offset and stream.sent.digest != far["digest"]:
-        blocks, offset = stream.blocks(far["algorithm"], far["umask"]), 0
+        blocks, offset = from_start(), 0
     daemon.say(offset=offset)
     options.report(offset, size)
 

@@ -11,6 +11,7 @@ import aiohttp
 
 from ttyhelm.api.errors import Error, LoginRequired, Unreachable
 from ttyhelm.api.results import DirectInfo
+from ttyhelm.charsets import NO_TEXT
 from ttyhelm.transports.base import Launch, Traits
 from ttyhelm.transports.direct.endpoint import NobodyListens, NotUpgraded
 from ttyhelm.transports.direct.handover import Access, Handover
@@ -22,6 +23,7 @@ from ttyhelm.transports.replayed import Bookmark, Replayed
 RECONNECT_S = 60
 NO_SERVER_S = 5  # a server that has stopped took its terminals with it; a tunnel comes back sooner
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 2.0
+_REPLACED = "\ufffd".encode()  # what Jupyter makes of bytes that are not UTF-8
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +135,7 @@ class JupyterTransport(WebSocketTransport):
             self._replayed.note(data)
         self._handover.mark(self._replayed.bookmark)  # first, as a loss is reported and a repeat is not
         if data:
-            self.receiver.received(data)
+            self.receiver.received(data.replace(_REPLACED, NO_TEXT))
 
     def _dropped(self) -> None:
         self._socket, self._replay_is_next = None, True
