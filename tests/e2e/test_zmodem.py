@@ -17,7 +17,8 @@ def wait_for_header(term):
 def check_interrupts(wt, term):
     (wt.cwd / "file").write_text("content")
     for command, options in [("sz file", []), ("rz", []), ("rz", ["--force"])]:
-        assert term.run(f"clear; {command}", timeout=0.5).state == "running"
+        term.run("clear")
+        assert term.run(command, timeout=0.5).state == "running"
         wait_for_header(term)
         assert wt.json("interrupt", *options)["state"] == "done"
         result = term.run("echo exact; (exit 3)")
