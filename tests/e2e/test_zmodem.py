@@ -14,9 +14,9 @@ def wait_for_header(term):
     wait_until(lambda: "B0" in "".join(term.snapshot().lines), "the start of a transfer")
 
 
-def check_interrupts(wt, term):
+def check_interrupts(wt, term, *more):
     (wt.cwd / "file").write_text("content")
-    for command, options in [("sz file", []), ("rz", []), ("rz", ["--force"])]:
+    for command, options in [("sz file", []), ("rz", []), *more]:
         term.run("clear")
         assert term.run(command, timeout=0.5).state == "running"
         wait_for_header(term)
@@ -26,7 +26,7 @@ def check_interrupts(wt, term):
 
 
 def test_interrupt_gives_the_shell_back(wt, any_term):
-    check_interrupts(wt, any_term)
+    check_interrupts(wt, any_term, ("rz", ["--force"]))
 
 
 @pytest.mark.own_daemon

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from ttyhelm.api.errors import ChecksumMismatch, Error, Unreachable
 from ttyhelm.api.files import Algorithm, failure
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
-from ttyhelm.charsets import encode_exactly
+from ttyhelm.charsets import UTF8, encode_exactly
 from ttyhelm.files import frames
 from ttyhelm.files.frames import Reply
 from ttyhelm.live.change_signal import deadline_in
@@ -52,8 +52,8 @@ class FarSide:
     algorithm: Algorithm  # for whole files
     umask: int
 
-    def __init__(self, stream: RawStream) -> None:
-        self.encoding = stream.encoding  # of its file names
+    def __init__(self, stream: RawStream, encoding: str = UTF8) -> None:
+        self.encoding = encoding  # of its file names
         self._stream = stream
         self._reader = frames.ReplyReader()
         self._replies: deque[Reply] = deque()
@@ -217,7 +217,7 @@ def not_understood() -> Error:
 async def reach(session: Session, caller: Caller, permit: Permit, label: str) -> AsyncIterator[FarSide]:
     """Starts our server of requests in the session's shell, and gives the terminal back after the block."""
     async with open_raw(session, caller, permit, "transfer", label, deadline_in(DEFAULT_TIMEOUT_S)) as stream:
-        far, failed = FarSide(stream), True
+        far, failed = FarSide(stream, stream.encoding), True
         try:
             await far.open()
             yield far
