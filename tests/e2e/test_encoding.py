@@ -30,7 +30,7 @@ def url(wt, ttyd, locales):
 
 
 def test_commands_and_keys_are_exact(wt, url):
-    wt.ok("session", "start", url, "--encoding", "GBK")
+    wt.ok("session", "start", url, "--encoding", "GBK", "--policy", "open")
     term, long = ttyhelm.session(), TEXT * 200
     for command, output in [
         ("echo 中|wc -l", "1\n"),
@@ -61,7 +61,7 @@ def test_without_it_there_is_never_another_command(wt, url):
 
 @pytest.mark.own_daemon
 def test_a_sites_encoding_holds_for_names_but_not_for_payloads(wt, url):
-    wt.configure(f'[sites.old]\nurl = "{url}"\nencoding = "gbk"')
+    wt.configure(f'[sites.old]\nurl = "{url}"\nencoding = "gbk"\npolicy = "open"')
     piped = replace(wt, executable=SCRIPTS / "wsh")("old", "--", f"echo {TEXT}|cat - text")
     assert piped.raw == f"{TEXT}\n{TEXT}\n".encode("gbk")
 
@@ -81,7 +81,7 @@ def test_a_sites_encoding_holds_for_names_but_not_for_payloads(wt, url):
 @pytest.mark.needs("dash")
 def test_wsh_runs_nothing_in_a_login_shell_that_ignores_the_locale(wt, ttyd, locales):
     url = ttyd(shell=["env", f"LOCPATH={locales}", "LC_ALL=zh_CN.GBK", "SHELL=dash", "bash"]).url
-    wt.configure(f'[sites.old]\nurl = "{url}"\nencoding = "gbk"')
+    wt.configure(f'[sites.old]\nurl = "{url}"\nencoding = "gbk"\npolicy = "open"')
     outcome = replace(wt, executable=SCRIPTS / "wsh")("old", "--", "echo 億touch ran")
     assert (outcome.status, "does not read gbk" in outcome.stderr) == (255, True)
     assert not (wt.cwd / "ran").exists()
@@ -90,6 +90,7 @@ def test_wsh_runs_nothing_in_a_login_shell_that_ignores_the_locale(wt, ttyd, loc
 def test_it_is_kept_by_a_second_shell_and_a_reconnect(wt, url, name):
     first = ttyhelm.start(url, name=name, encoding="gbk")
     assert ttyhelm.start(like=name, name=f"{name}-2").run("cat text").output == f"{TEXT}\n"
+    assert first.run("echo 億").output == "億\n"  # which the default policy lets through
     assert wt.error("session", "start", "-s", name, "--encoding", "big5")["code"] == "exists"
     first.send("exit", enter=True)
     wait_until(
@@ -105,11 +106,12 @@ def test_a_second_byte_hides_no_command_for_a_shell_in_another_locale(wt, ttyd):
     with pytest.raises(BadRequest, match="locale"):
         ttyhelm.session().run("echo 億touch ran")
     with pytest.raises(BadRequest, match="locale"):
-        ttyhelm.session().run(f"echo {'a' * 1000}昞;touch ran")
+        ttyhelm.session().run(f"echo {'a' * 300}昞")
     (wt.wt_home / "policy.toml").write_text(
         '[[rules]]\npolicy = "guarded"\nprogram = "touch"\ndecision = "deny"\nreason = "it is a test"'
     )
     assert wt.error("send", "--enter", "echo 億touch ran")["code"] == "denied"
+    assert wt.error("run", "--", "sh -c 'echo 億touch ran'")["code"] == "denied"
     assert not (wt.cwd / "ran").exists()
 
 

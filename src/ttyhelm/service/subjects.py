@@ -27,7 +27,10 @@ from ttyhelm.policy.files import load_policy
 from ttyhelm.policy.keys import of_keys
 from ttyhelm.policy.places import Place
 from ttyhelm.policy.policy import Policy, Verdict, strictest
+from ttyhelm.policy.syntax import commands_in
+from ttyhelm.policy.wrappers import all_commands
 from ttyhelm.service.call import Call
+from ttyhelm.service.verdicts import LONG_TEXT
 from ttyhelm.shell.framing import context_key
 from ttyhelm.shell.verbatim import expands_history
 from ttyhelm.terminal.keys import encode_keys
@@ -112,7 +115,7 @@ def _(
     if _is_free(call, session, policies := _policies(call, session)):
         return None
     place = place_of(session)._replace(piped=isinstance(request, requests.PipeCommand))
-    verdicts = _verdicts(call, session, policies, request.command, place)
+    verdicts = _verdicts(call, session, policies, request.command, place, is_run=True)
     return _in_session(call, session, request.command, verdicts, type(request).__name__, is_command=True)
 
 
@@ -268,13 +271,19 @@ def place_of(session: Session, *, between_commands: bool = False) -> Place:
     return place._replace(can_ask=is_free or not between_commands)
 
 
-def _verdicts(call: Call, session: Session, policies: list[Policy], line: str, place: Place) -> list[Verdict]:
-    """Judges a line, and also what a shell in another locale would make of its bytes."""
-    verdicts = [call.verdicts.of(each.judge, line, place) for each in policies]
+def _verdicts(
+    call: Call, session: Session, policies: list[Policy], line: str, place: Place, *, is_run: bool = False
+) -> list[Verdict]:
+    """Judges a line, and also what a shell in another locale would make of its bytes.
+
+    The shell that gets a run checks its own locale, but one that the run starts does not.
+    """
+    readings = [line]
     if bytewise := read_bytewise(line, session.header.encoding):
-        judges = (each.objections if each.default == "allow" else each.judge for each in policies)
-        verdicts += [call.verdicts.of(judge, bytewise, place) for judge in judges]
-    return verdicts
+        is_checked = is_run and session.header.framing == "exact" and len(line) <= LONG_TEXT
+        if not is_checked or any(list(all_commands(each)) != [each] for each in commands_in(line)):
+            readings.append(bytewise)
+    return [call.verdicts.of(each.judge, reading, place) for reading in readings for each in policies]
 
 
 def _typing_into_program(session: Session, finding: Finding) -> PolicySubject:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from ttyhelm.policy.places import DirectoryNeeded, Place
 from ttyhelm.policy.policy import Verdict
 
-_LONG_TEXT = 1000
+LONG_TEXT = 1000
 
 
 class Judge(Protocol):
@@ -37,7 +37,7 @@ class Verdicts:
         self._known: dict[Question, Verdict | None] = {}  # None if it depends on the directory
 
     def of(self, judge: Judge, text: str, place: Place) -> Verdict:
-        if len(text) <= _LONG_TEXT:
+        if len(text) <= LONG_TEXT:
             return judge(text, place)
         if (question := Question(judge, text, place)) not in self._known:
             raise VerdictNeeded(question)
