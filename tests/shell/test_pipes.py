@@ -8,11 +8,23 @@ import pytest
 
 from tests.support.programs import program
 from ttyhelm.shell import pipes
-from ttyhelm.shell.command_lines import CommandLines
-
-LINES = CommandLines.of("cat >got")
 
 DATA = bytes(range(250)) * 9
+
+
+def start_far_side(command, **options):
+    lines = pipes.lines_for(command)
+    far = pexpect.spawn("/bin/sh", ["-c", pipes.command_line(command, lines)], timeout=20, **options)
+    far.expect(pipes.CUE)
+    far.send(lines.typed())
+    far.expect_exact("<r0:>")
+    return far
+
+
+def test_its_lines_fit_ashs_and_macos_limit():
+    command = "x" * 400
+    lines = pipes.lines_for(command)
+    assert max(map(len, [pipes.command_line(command, lines), *lines.lines])) < 950
 
 
 @pytest.mark.parametrize("lost_line", [None, 1, 2, 3])
@@ -20,10 +32,7 @@ def test_input_that_has_lost_a_line_is_not_passed_on(tmp_path, lost_line):
     lines = pipes.batch(DATA).split(b"\n")
     if lost_line:
         del lines[lost_line]
-    with pexpect.spawn("sh", ["-c", pipes.command_line("cat >got", LINES)], cwd=tmp_path, timeout=20) as far:
-        far.expect(pipes.CUE)
-        far.send(LINES.typed())
-        far.expect_exact("<r0:>")
+    with start_far_side("cat >got", cwd=tmp_path) as far:
         far.send(b"\n".join(lines) + pipes.END_OF_INPUT)
         far.expect(pexpect.EOF)
     outcome = b"<b0:>" in far.before, (tmp_path / "got").read_bytes()
@@ -51,9 +60,7 @@ def test_streams_stay_apart_where_long_writes_are_split_as_on_macos(tmp_path):
     (tmp_path / "sh").symlink_to(program("dash"))  # bash writes through stdio, past the stand-in
     (tmp_path / "data").write_bytes(data := DATA * 50)
     env = {"PATH": f"{tmp_path}:{os.defpath}", "LD_PRELOAD": str(tmp_path / "split.so")}
-    line = pipes.command_line("cat data & cat data >&2; wait")
-    with pexpect.spawn("/bin/sh", ["-c", line], cwd=tmp_path, env=env, timeout=20) as far:
-        far.expect_exact("<r0:>")
+    with start_far_side("cat data & cat data >&2; wait", cwd=tmp_path, env=env) as far:
         far.send(pipes.END_OF_INPUT)
         far.expect(pexpect.EOF)
     frames = pipes.FrameReader().feed(far.before)

@@ -9,7 +9,6 @@ from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.raw_stream import RawStream
 from ttyhelm.plain import plain
 from ttyhelm.shell import pipes
-from ttyhelm.shell.command_lines import CommandLines
 from ttyhelm.shell.prompts import QUESTIONS, prompt_kind
 
 _FAILED = 255  # as the client exits
@@ -37,7 +36,7 @@ class ExecChannel:
             self._stream.write(pipes.batch(data) if data else pipes.END_OF_INPUT)
 
     async def run(self, command: str) -> int:
-        lines = CommandLines.of(command, self._stream.encoding)
+        lines = pipes.lines_for(command, self._stream.encoding)
         await self._stream.start(pipes.command_line(command, lines))
         said, asked, _ = await self._read_to_cue()
         if not asked:

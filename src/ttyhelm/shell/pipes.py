@@ -30,13 +30,19 @@ class Frame(NamedTuple):
     data: bytes
 
 
+def lines_for(command: str, encoding: str = "utf-8") -> CommandLines:
+    """What the far side reads at its first cue: the script that carries the streams, and the command."""
+    own = CommandLines.of(command, encoding)
+    return own._replace(lines=["__wt+" + one_line_script("pipe"), *own.lines])
+
+
 def command_line(command: str, lines: CommandLines) -> str:
     """The line that runs a piped command. As with ssh, the user's own shell runs it."""
     if wide := next((each for each in set(command) if read_bytewise(each, lines.encoding)), None):
         # That shell may be another than the session's, and find a `|` within the character.
         complaint = f"$0 does not read {lines.encoding}, so the command did not run"
         command = f"(c='{wide}'; [ ${{#c}} = 1 ]) || {{ echo \"{complaint}\" >&2; exit 255; }}\n{command}"
-    return f"sh -c '{one_line_script('pipe')}' \"${{SHELL:-sh}}\" {quoted(command)} {lines.size}"
+    return f"sh -c '{one_line_script('pipe_loader')}' \"${{SHELL:-sh}}\" {quoted(command)} {lines.size}"
 
 
 def batch(data: bytes) -> bytes:

@@ -1,18 +1,5 @@
 # Runs `$0 -c $1` with pipes for its three streams, carried over the terminal as `shell/pipes.py` says.
-# This is typed on one line inside single quotes, so it is terse and has none.
-echo | dd 2>/dev/null | base64 | base64 -d >/dev/null || exit;
-stty -isig ixon || exit;
-trap "stty echo isig" EXIT;
-trap exit INT;
-# The command's own lines are typed now, for the site to see. If it holds one back, they do not add up to $2.
-(
-    LC_ALL=C n=0 s=0;
-    printf "\36";
-    while IFS= read -r l || exit; [ "$l" = "${l%__wt_over 0}" ]; do n=$((n+1)) s=$((s+${#l})); done;
-    [ "$n.$s$l" = "$2 __wt_over 0" ]
-) || exit;
-stty -echo isig;
-printf "\36";
+# This is typed on one line of at most 1,000 bytes, so it is terse.
 # The command may well `kill 0`.
 trap "" TERM;
 # A terminal may split any write, so the last dd is its only writer. A pipe keeps a short write whole:
