@@ -254,7 +254,9 @@ def test_read_only_holds_uploads_and_lets_downloads_through(wt):
     (wt.cwd / "a").write_text("text")
     ttyhelm.start(policy="read-only")
     assert held(wt, "upload", "a", "b") != held(wt, "upload", "--force", "a", "b")
-    assert wt.json("approvals")["approvals"][1]["text"] == "wt upload --force a b  # 4 bytes"
+    assert (
+        wt.json("approvals")["approvals"][1]["text"] == f"wt upload --force {wt.cwd}/a {wt.cwd}/b  # 4 bytes"
+    )
     wt.ok("download", "a", "c")
     assert sorted(path.name for path in wt.cwd.iterdir()) == ["a", "c"]
 

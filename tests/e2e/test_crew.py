@@ -377,7 +377,10 @@ def test_an_approved_answer_is_not_given_to_the_next_dialog(wt, crew, terminal, 
         return asyncio.run(call_tool(answer, lead, {"pane": pane, "option": "Yes, always"}))["error"]
 
     crew.send(crew.seat("modern").pane, "tool")
-    assert terminal(str(wt.executable), "approve", refused()["id"]).wait_exit() == 0
+    approval = refused()["id"]
+    question, option = (each["value"] for each in wt.json("approvals")["approvals"][0]["details"])
+    assert question == crew.peek(pane).question and option.startswith("Yes, always")
+    assert terminal(str(wt.executable), "approve", approval).wait_exit() == 0
     crew.answer(pane, "No")
     assert crew.send(pane, "tool").state == "blocked"
     assert refused()["code"] == "needs_approval"

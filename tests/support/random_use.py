@@ -16,6 +16,7 @@ from tests.support.virtual_time import run_in_virtual_time
 from ttyhelm.api.errors import Error
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.policy.caller import Caller
+from ttyhelm.service.approvals import info_of
 from ttyhelm.service.call import Call, NoChannel
 from ttyhelm.service.dispatcher import dispatch
 from ttyhelm.service.page_state import PageState
@@ -248,7 +249,7 @@ class Story:
                 self.request(self.person, "Deny", id=approval_id)
 
     def approve(self, approval_id):
-        self._approved.append(approval := self.daemon.services.approvals.find_held(approval_id).info())
+        self._approved.append(approval := info_of(self.daemon.services.approvals.find_held(approval_id)))
         self.note(f"shown: {approval.text!r} in {approval.cwd}, really {self._shown[approval_id]}")
         return self.request(self.person, "Approve", id=approval_id)
 

@@ -15,7 +15,8 @@ def test_a_held_request_waits_for_the_person_in_the_page(wt, start, page):
 
     agent = wt.spawn("run", "--", "rm -rf doomed # <b>\u202e")
     expect(held.locator("pre")).to_have_text(r"rm -rf doomed # <b>\u{202e}")
-    expect(held.locator("small")).to_contain_text(f" in {wt.cwd}")
+    expect(held.locator("dl")).to_contain_text(f" in {wt.cwd}")
+    expect(held.locator("dl")).to_contain_text("rm -rf doomed (destroy")
     held.get_by_label("Why not").fill("keep it")
     held.get_by_role("button", name="Deny").click()
     denied = finish(agent)

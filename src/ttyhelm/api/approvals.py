@@ -20,7 +20,10 @@ class Judgement(Record):
 
 
 class ApprovalInfo(Record):
-    """A held request, as a person sees it."""
+    """A held request, as a person sees it.
+
+    For a command on several hosts, `session`, `user` and `cwd` are None unless all of `places` agree.
+    """
 
     id: str
     state: OperationState
@@ -35,6 +38,13 @@ class ApprovalInfo(Record):
     expires_at: float
     note: str
     started: bool  # it was approved with nobody waiting, and has been started
+    user: str | None
+    effect: Effect
+    parts: list[dict[str, str]]  # the `text`, `effect` and `reason` of each command that asked
+    places: list[
+        dict[str, str | None]
+    ]  # the `host`, `user`, `cwd` and `session` of each that it would run in
+    details: list[dict[str, str]]  # the `label` and `value` of what the text leaves out
 
 
 class CheckPolicy(SessionRequest[Judgement]):

@@ -72,6 +72,7 @@ class Upload(SessionRequest[Transfer]):
     force: bool = False
     preserve: bool = False
     digest: str | None = None  # of all the sources; only an upload that needs approval pays for it
+    sources: list[tuple[str, str, int]] | None = None  # with the digest: a name, its real path, and bytes
 
 
 class Download(SessionRequest[Transfer]):

@@ -91,6 +91,7 @@ class RunCommand(SessionRequest[RunOutcome]):
     timeout: float | None = DEFAULT_TIMEOUT_S
     until_input: bool = False
     adopt_shell: bool = False
+    batch: tuple[str, int] | None = None  # a token, and how many sessions are sent the command with it
 
 
 class WaitDone(SessionRequest[RunOutcome]):

@@ -1,5 +1,6 @@
 """`wt run` on several sessions side by side."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -33,11 +34,12 @@ class Labelled:
 def run_on_all(names: Sequence[str], task: Task) -> int:
     """Reports each session, and gives 1 unless the command succeeded on all of them."""
     caller, width = client(), max(map(len, names))
+    batch = os.urandom(8).hex(), len(names)  # those that policy holds share one approval
 
     def on_one(name: str) -> RunResult | Error:
         lines = Labelled(f"{name:<{width}} | ")
         try:
-            return task(Session(caller, name), None if wants_json() else lines)
+            return task(Session(caller, name, batch=batch), None if wants_json() else lines)
         except Error as error:
             return error
         finally:

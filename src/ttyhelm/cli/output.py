@@ -27,10 +27,10 @@ def wants_json() -> bool:
     return _json_wanted
 
 
-def report(fields: Mapping[str, Any], text: str | None = None) -> None:
-    """Prints the result: `fields` with --json, else `text`."""
+def report(fields: Mapping[str, Any], text: str | None = None, *, escaped: bool = False) -> None:
+    """Prints the result: `fields` with --json, else `text`. `escaped` JSON is ASCII, and can hide nothing."""
     if wants_json():
-        text = json.dumps({"ok": True, **fields}, ensure_ascii=False, default=as_json)
+        text = json.dumps({"ok": True, **fields}, ensure_ascii=escaped, default=as_json)
     if text is not None:
         write(f"{text}\n".encode(errors="backslashreplace"))
 

@@ -50,7 +50,9 @@ def approvals() -> None:
       wt approvals
     """
     held = client().call(ListApprovals())
-    report({"approvals": held}, "\n\n".join(map(describe, held)) or "nothing waits for approval")
+    report(
+        {"approvals": held}, "\n\n".join(map(describe, held)) or "nothing waits for approval", escaped=True
+    )
 
 
 @click.command()
@@ -84,7 +86,31 @@ def deny(approval: str, note: str) -> None:
 
 
 def describe(held: ApprovalInfo) -> str:
-    session = f" in {held.session}" if held.session else ""
-    directory = f", in {held.cwd}" if held.cwd else ""
-    heading = f"{held.id}  {held.caller} on {held.host}{session}{directory}: {held.reason}"
-    return "\n".join([one_line(heading), *(f"  | {one_line(line)}" for line in held.text.split("\n"))])
+    """Every line that holds someone else's words starts with a mark or a label of ours."""
+    rows = []
+    for place in held.places:
+        session = f", session {place['session']}" if place["session"] else ""
+        rows += [("host", f"{place['host']}{session}")]
+        rows += [("user", place["user"] or "(not known)"), ("directory", place["cwd"] or "(not known)")]
+    if len(held.places) > 1:
+        rows = [
+            (
+                "host",
+                f"{each['session']}: {each['host']}, in {each['cwd'] or 'a directory that is not known'}",
+            )
+            for each in held.places
+        ]
+    rows += [("effect", held.effect)]
+    rows += [
+        ("asks", f"{each['text'] or '(the line)'}  # {each['effect']}: {each['reason']}")
+        for each in held.parts
+    ]
+    for each in held.details:
+        lines = each["value"].split("\n") if each["label"] == "question" else [each["value"]]
+        rows += [(each["label"], line) for line in lines]
+    hosts = f", on {len(held.places)} hosts" if len(held.places) > 1 else ""
+    lines = [
+        f"{held.id}  {held.caller}{hosts}: {held.reason}",
+        *(f"  | {each}" for each in held.text.split("\n")),
+    ]
+    return "\n".join(map(one_line, lines + [f"  {label:<10} {value}" for label, value in rows]))

@@ -37,10 +37,13 @@ OnOutput = Callable[[bytes], object]
 class Session:
     """A handle on one terminal, from `ttyhelm.start` or `ttyhelm.session`. A timeout of None or 0 is none."""
 
-    def __init__(self, client: Client, name: str | None, *, owned: bool = False) -> None:
+    def __init__(
+        self, client: Client, name: str | None, *, owned: bool = False, batch: tuple[str, int] | None = None
+    ) -> None:
         self.name = name
         self._client = client
         self._owned = owned
+        self._batch = batch  # see RunCommand
 
     def __enter__(self) -> Self:
         return self
@@ -79,6 +82,7 @@ class Session:
             timeout=timeout,
             until_input=until_input,
             adopt_shell=adopt_shell,
+            batch=self._batch,
         )
         return self._collect(request, Output(raw=raw, limit=max_output, on_output=on_output), capture)
 

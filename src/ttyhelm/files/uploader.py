@@ -22,6 +22,28 @@ class Block(NamedTuple):
     data: bytes
 
 
+class Destination(NamedTuple):
+    """Where an upload lands, with links and `~` resolved by the far side."""
+
+    directory: str
+    new_name: str  # of a lone source, if it does not keep its own
+    path: str  # of a lone source, else the directory
+
+
+async def locate(request: Upload, far: FarSide) -> Destination:
+    remote, tops = request.remote, _tops(request)
+    word = path_word(remote.rstrip("/") or remote if request.directories else remote)
+    directory, _, new_name = (await far.ask(f"write {remote or '.'}", "locate", word)).partition("\0")
+    if new_name and len(tops) > 1:
+        raise failure(f"cannot write into {remote} on the far side: Not a directory")
+    path = posixpath.join(directory, new_name or tops[0]) if len(tops) == 1 else directory
+    return Destination(directory, new_name, path)
+
+
+def _tops(request: Upload) -> list[str]:
+    return [name for name in request.files + request.directories if "/" not in name]
+
+
 class Uploader:
     """One upload. A later one to the same name takes its part file away, as it may be a second try."""
 
@@ -30,7 +52,7 @@ class Uploader:
         self._far = far
         self._client = client
         self._carrier = carrier
-        self._tops = [name for name in request.files + request.directories if "/" not in name]
+        self._tops = _tops(request)
         self._is_archive = len(request.files) != 1 or bool(request.directories)
         self._work_s = time_to_read(request.size) + PER_FILE_S * len(request.files)
         self._size = 0  # of the part file, once all is sent
@@ -97,13 +119,8 @@ class Uploader:
         return Busy(message, "let that one end, and see what is there before you upload again")
 
     async def _locate(self) -> None:
-        remote = self._request.remote
-        word = path_word(remote.rstrip("/") or remote if self._request.directories else remote)
-        self._directory, _, self._new_name = (await self._ask("locate", word)).partition("\0")
-        if self._new_name and len(self._tops) > 1:
-            raise failure(f"cannot write into {remote} on the far side: Not a directory")
+        self._directory, self._new_name, self._path = await locate(self._request, self._far)
         first = self._place(self._tops[0])
-        self._path = first if len(self._tops) == 1 else self._directory
         # No dot in front: Jupyter would refuse it.
         key = checksum("sha256", first.encode(errors="surrogateescape"))[:12]
         self._stem = posixpath.join(self._directory, f"ttyhelm-{key}-")

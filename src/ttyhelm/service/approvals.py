@@ -5,14 +5,14 @@ import json
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from ttyhelm.api.advice import step
-from ttyhelm.api.approvals import ApprovalInfo
+from ttyhelm.api.approvals import ApprovalInfo, Effect
 from ttyhelm.api.errors import NotFound, TooLarge
 from ttyhelm.api.results import OperationState
 from ttyhelm.journal.events import Judged, storable
@@ -21,6 +21,8 @@ from ttyhelm.live.change_signal import ChangeSignal
 from ttyhelm.live.operations import Operation
 from ttyhelm.live.session import Session
 from ttyhelm.policy.caller import Caller
+from ttyhelm.policy.effects import worst_effect
+from ttyhelm.service.batches import Batches
 
 _MAX_HELD = 200
 
@@ -49,37 +51,68 @@ class Approval(Operation, kw_only=True, eq=False):
     names_relaxed: bool = False  # its hint tells of the policy that would not have asked
     decided_by: str = ""
     collected: bool = False  # its caller has been given the result or the refusal
+    user: str | None = None
+    effect: Effect = "unknown"
+    parts: tuple[tuple[str, Effect, str], ...] = ()  # the text, effect and reason of each that asked
+    details: tuple[tuple[str, str], ...] = ()  # a label and a value
+    member: int = 0  # its number among those that share its id: one command, in several sessions
+
+    @property
+    def key(self) -> str:
+        """Unlike its id, this is its own."""
+        return f"{self.id}-{self.member}" if self.member else self.id
 
     def belongs_to(self, caller: Caller) -> bool:
         return (caller.workspace, caller.owner) == (self.caller.workspace, self.caller.owner)
 
-    def info(self) -> ApprovalInfo:
-        return ApprovalInfo(
-            id=self.id,
-            state="approved" if self.state == "running" else self.state,
-            text=self.text,
-            reason=self.reason,
-            session=self.session,
-            host=self.host,
-            cwd=self.cwd,
-            caller=self.caller.id,
-            workspace=self.caller.workspace,
-            held_at=self.held_at,
-            expires_at=self.expires_at,
-            note=self.note,
-            started=self.state == "running",
-        )
+
+def info_of(members: Sequence[Approval]) -> ApprovalInfo:
+    """What a person is shown of the requests that share an id."""
+
+    def shared(values: set[str | None]) -> str | None:
+        return values.pop() if len(values) == 1 else None
+
+    first, members = members[0], sorted(members, key=lambda each: each.session or "")
+    parts = dict.fromkeys(part for each in members for part in each.parts)
+    return ApprovalInfo(
+        id=first.id,
+        state="approved" if first.state == "running" else first.state,
+        text=first.text,
+        reason="; ".join(dict.fromkeys(each.reason for each in members)),
+        session=shared({each.session for each in members}),
+        host=", ".join(dict.fromkeys(each.host for each in members)),
+        cwd=shared({each.cwd for each in members}),
+        caller=first.caller.id,
+        workspace=first.caller.workspace,
+        held_at=first.held_at,
+        expires_at=min(each.expires_at for each in members),
+        note=first.note,
+        started=all(each.state == "running" for each in members),
+        user=shared({each.user for each in members}),
+        effect=worst_effect(each.effect for each in members),
+        parts=[{"text": text, "effect": effect, "reason": reason} for text, effect, reason in parts],
+        places=[{"host": e.host, "user": e.user, "cwd": e.cwd, "session": e.session} for e in members],
+        details=[{"label": label, "value": value} for label, value in first.details],
+    )
 
 
 class Approvals:
     """All held requests, until they expire. Each change is also an event in its session's journal."""
 
-    def __init__(self, directory: Path, live: dict[str, Session], on_change: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        directory: Path,
+        live: dict[str, Session],
+        on_change: Callable[[], None],
+        on_held: Callable[[ApprovalInfo], None],
+    ) -> None:
         self._directory = directory
         self._live = live
         self._on_change = on_change
+        self._on_held = on_held
+        self.batches = Batches(self._announce)
         self.changed = ChangeSignal()
-        self.waiters: Counter[str] = Counter()  # callers who wait for a decision, by id
+        self.waiters: Counter[str] = Counter()  # callers who wait for a decision, by key
         self.starting: dict[str, asyncio.Future[Any]] = {}  # for callers who did not wait
         self._all: list[Approval] = []
 
@@ -101,6 +134,14 @@ class Approvals:
     def held(self) -> list[Approval]:
         return [each for each in self.current() if each.state == "held"]
 
+    def listed(self) -> dict[str, list[Approval]]:
+        """Those that a person can see and decide, by id. Once an id is here, nothing more joins it."""
+        by_id: dict[str, list[Approval]] = {}
+        for approval in self.held():
+            if not self.batches.is_gathering(approval.id):
+                by_id.setdefault(approval.id, []).append(approval)
+        return by_id
+
     def open_for(self, caller: Caller) -> list[Approval]:
         """A caller's held requests that still have an answer for it."""
         return [each for each in self.current() if not each.collected and each.belongs_to(caller)]
@@ -110,10 +151,9 @@ class Approvals:
         unused = (each for each in self.open_for(caller) if each.state in ("held", "approved", "denied"))
         return next((each for each in unused if each.subject == subject), None)
 
-    def find_held(self, approval_id: str) -> Approval:
-        for approval in self.held():
-            if approval.id == approval_id:
-                return approval
+    def find_held(self, approval_id: str) -> list[Approval]:
+        if members := self.listed().get(approval_id):
+            return members
         message = (
             f"nothing waits under {approval_id!r}: it was decided, has expired, or its session has ended"
         )
@@ -123,13 +163,16 @@ class Approvals:
         session = self._live.get(approval.session or "")
         return session if session and approval.session_id in (None, session.header.id) else None
 
-    def hold(self, approval: Approval) -> None:
-        if len(self.held()) >= _MAX_HELD:
+    def hold(self, approval: Approval, batch: tuple[str, int] | None = None) -> None:
+        if len({each.id for each in self.held()}) >= _MAX_HELD:
             raise TooLarge(
                 f"{_MAX_HELD} requests already wait for approval", step("approvals") + " lists them"
             )
+        if batch:
+            approval.id, approval.member = self.batches.join(batch, approval.text, approval.id)
         self._add(approval)
         self._changed(approval, approval.caller.id)
+        self._announce(approval.id)
 
     def advance(self, approval: Approval, state: OperationState, by: Caller, note: str = "") -> None:
         """Moves it on in its life cycle. For `running`, that must be on disk before anything is typed."""
@@ -142,6 +185,11 @@ class Approvals:
     def mark_collected(self, approval: Approval) -> None:
         approval.collected = True
         self._save(approval)
+
+    def _announce(self, approval_id: str) -> None:
+        if members := self.listed().get(approval_id):
+            self._notify()
+            self._on_held(info_of(members))
 
     def _add(self, approval: Approval) -> None:
         self._all.append(approval)
@@ -169,14 +217,14 @@ class Approvals:
             self._path(approval).unlink(missing_ok=True)
 
     def _path(self, approval: Approval) -> Path:
-        return self._directory / f"{approval.id}.json"
+        return self._directory / f"{approval.key}.json"
 
     def _still_counts(self, approval: Approval) -> bool:
         session = self.session_of(approval)
         if approval.session_id and not session:
             return False
         open_run = session.state.run if session else None
-        if approval.run not in (None, open_run and open_run.serial) and not self.waiters[approval.id]:
+        if approval.run not in (None, open_run and open_run.serial) and not self.waiters[approval.key]:
             return False
         stands = approval.lasting and approval.state == "approved" and not approval.collected
         return stands or time.time() < approval.expires_at

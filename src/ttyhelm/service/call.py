@@ -79,7 +79,8 @@ class Services:
 
     @cached_property
     def approvals(self) -> Approvals:
-        return Approvals(self.registry.home.state / "approvals", self.registry.live, self.page.changed)
+        directory = self.registry.home.state / "approvals"
+        return Approvals(directory, self.registry.live, self.page.changed, self.notifier.held)
 
 
 def _unjudged() -> NoReturn:
@@ -113,6 +114,11 @@ class Call:
     @cached_property
     def runs(self) -> RunFinder:
         return RunFinder(self.registry, self.caller)
+
+    @cached_property
+    def destinations(self) -> dict[str, str]:
+        """What the far side has just made of an upload's `remote`."""
+        return {}
 
     @cached_property
     def verdicts(self) -> Verdicts:

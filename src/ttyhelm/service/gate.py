@@ -24,11 +24,11 @@ from ttyhelm.live.operations import Run
 from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.live.session import Session
 from ttyhelm.policy.places import DirectoryNeeded
-from ttyhelm.service.approvals import Approval
+from ttyhelm.service.approvals import Approval, info_of
 from ttyhelm.service.call import HANDLERS, Call, Handle, NoChannel, handler
 from ttyhelm.service.cancellation import CancelOnInterrupt
-from ttyhelm.service.subjects import PolicySubject, subject_of, variables_in
-from ttyhelm.service.verbs import jobs, runs, steps
+from ttyhelm.service.subjects import DestinationNeeded, PolicySubject, subject_of, variables_in
+from ttyhelm.service.verbs import files, jobs, runs, steps
 from ttyhelm.service.verdicts import VerdictNeeded
 
 _TYPING = (
@@ -38,7 +38,12 @@ _TYPING = (
 _NEED_NO_CLIENT = (requests.RunCommand, StartJob, requests.SendText, requests.SendKeys, interaction.Advance)
 _FOR_HUMANS = (Approve, Deny, requests.Attach, viewers.TakeKeyboard)
 _NOT_FOR_THE_RESTRICTED = (viewers.HandBack, viewers.ServePage)
-_WAITING_FIELDS = ("session", "timeout", "until_input")  # a request that differs only in these is the same
+_WAITING_FIELDS = (
+    "session",
+    "timeout",
+    "until_input",
+    "batch",
+)  # requests may differ in these and be the same
 _RELAXED_HINT = (
     'On a host of their own, the user can let changes through with `policy = "relaxed"` in its site,'
     " or with `--policy relaxed`"
@@ -68,8 +73,20 @@ class _Permit:
         self.granted = granted  # the approval that it comes back with
         self.used: Approval | None = None
         self.has_waited = False
+        self.batch = request.batch if isinstance(request, requests.RunCommand) and not granted else None
 
     def __call__(self) -> str | None:
+        approval_id = self._judge()
+        self.leave_batch()
+        return approval_id
+
+    def leave_batch(self) -> None:
+        """Tells the other sessions of a command that they need not wait for this one's verdict."""
+        if self.batch and isinstance(self._request, requests.RunCommand):
+            self._approvals.batches.arrive(self.batch, self._call.name(self._request))
+            self.batch = None
+
+    def _judge(self) -> str | None:
         caller, granted = self._call.caller, self.granted
         try:
             subject = subject_of(self._request, self._call)
@@ -132,11 +149,16 @@ class _Permit:
             and not any(
                 each.names_relaxed for each in self._approvals.current() if each.host == subject.host
             ),
+            user=subject.user,
+            effect=subject.verdict.effect,
+            parts=tuple(
+                (storable(each.text), each.effect, storable(each.reason)) for each in subject.verdict.parts
+            ),
+            details=tuple((label, storable(value)) for label, value in subject.shown),
             held_at=now,
             expires_at=now + self._call.registry.settings.last_good.approval_expiry,
         )
-        self._approvals.hold(approval)
-        self._call.services.notifier.held(approval)
+        self._approvals.hold(approval, self.batch)
         return approval
 
     def _record(self, subject: PolicySubject, outcome: str, by: str, approval: str | None = None) -> None:
@@ -148,8 +170,17 @@ class _Permit:
 async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
     """Calls a request's handler, as far as policy lets it."""
     _check_standing(call, request)
-    approvals, permit = call.services.approvals, _Permit(call, request)
+    permit = _Permit(call, request)
+    try:
+        return await _through(permit, call, request, handle)
+    finally:
+        permit.leave_batch()
+
+
+async def _through(permit: _Permit, call: Call, request: Any, handle: Handle) -> Any:
+    approvals = call.services.approvals
     if isinstance(request, _NEED_NO_CLIENT) and (started := await _started_for(call, request)):
+        permit.leave_batch()
         return await _collect(call, request, *started)
     while True:
         try:
@@ -164,7 +195,13 @@ async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
             await _await_shell(call, request)
         except (ContextNeeded, DirectoryNeeded):
             await _read_directory(call, request)
+        except DestinationNeeded:
+            call.destinations[request.remote] = await files.find_destination(call, request)
         except _Held as held:
+            call.destinations.clear()  # a link may lead elsewhere by the time that a person has decided
+            if batch := permit.batch:
+                permit.leave_batch()
+                await approvals.batches.gathered(batch)
             await _await_decision(call, request, held.approval)
             permit.granted = held.approval
         else:
@@ -176,15 +213,36 @@ async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
 @handler
 async def approve(call: Call, request: Approve) -> ApprovalInfo:
     approvals = call.services.approvals
-    approval = approvals.find_held(request.id)
-    approvals.advance(approval, "approved", call.caller)
-    if approval.request and not approvals.waiters[approval.id]:
-        await _start(call, approval, *approval.request)
-    return approval.info()
+    members = approvals.find_held(request.id)
+    for approval in members:
+        approvals.advance(approval, "approved", call.caller)
+    starts = {
+        each.session: _start(call, each, *each.request)
+        for each in members
+        if each.request and not approvals.waiters[each.key]
+    }
+    failed: dict[str | None, Error] = {}
+    for name, outcome in zip(
+        starts, await asyncio.gather(*starts.values(), return_exceptions=True), strict=True
+    ):
+        if isinstance(outcome, Error) and len(members) > 1:
+            failed[name] = outcome
+        elif isinstance(outcome, BaseException):
+            raise outcome
+    if failed:
+        error = next(iter(failed.values()))
+        causes = "; ".join(f"{name}: {each.message}" for name, each in failed.items())
+        went_ahead = ", ".join(str(each.session) for each in members if each.session not in failed)
+        message = f"it went ahead in {went_ahead or 'no session'}, and not in {causes}"
+        raise type(error)(message, error.advice)
+    return info_of(members)
 
 
-async def _start(call: Call, approval: Approval, verb: str, fields: dict[str, Any]) -> None:
-    """Starts a request whose caller did not wait. If that fails, the approval stands unless it is stale."""
+def _start(call: Call, approval: Approval, verb: str, fields: dict[str, Any]) -> asyncio.Future[Any]:
+    """Starts a request whose caller did not wait. If that fails, the approval stands unless it is stale.
+
+    It is no coroutine, so that nobody can see the request approved and not yet starting.
+    """
     kind, handle = HANDLERS[verb]
     request = kind(**fields | {"session": approval.session})
     unattended = Call(approval.caller, NoChannel(), call.services)
@@ -204,11 +262,11 @@ async def _start(call: Call, approval: Approval, verb: str, fields: dict[str, An
                 await _read_directory(unattended, request)
 
     starting = call.services.approvals.starting
-    starting[approval.id] = call.services.shielded.run(start())
-    starting[approval.id].add_done_callback(lambda _: starting.pop(approval.id))
+    starting[approval.key] = call.services.shielded.run(start())
+    starting[approval.key].add_done_callback(lambda _: starting.pop(approval.key))
     # Its error is for whoever approved. If they have gone, asyncio would log it as a fault of ours.
-    starting[approval.id].add_done_callback(lambda start: start.cancelled() or start.exception())
-    await asyncio.shield(starting[approval.id])
+    starting[approval.key].add_done_callback(lambda start: start.cancelled() or start.exception())
+    return asyncio.shield(starting[approval.key])
 
 
 def _check_standing(call: Call, request: Request[Any]) -> None:
@@ -257,7 +315,7 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
     give_up = min(approval.expires_at, time.time() + patience) if patience else approval.expires_at
     if approval.state == "held" and call.caller.waits_for_approval and page.watched:
         call.channel.notify(f"waiting for approval {approval.id}: {approval.reason}")
-        approvals.waiters[approval.id] += 1
+        approvals.waiters[approval.key] += 1
         try:
             with CancelOnInterrupt(call.channel, Denied, "the request was withdrawn"):
                 while approval.state == "held" and page.watched and time.time() < give_up:
@@ -265,11 +323,11 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
                         time.monotonic() + min(_STILL_WATCHED_S, give_up - time.time())
                     )
         except (Denied, asyncio.CancelledError):
-            if approvals.waiters[approval.id] == 1 and not call.services.stopping.is_set():
+            if approvals.waiters[approval.key] == 1 and not call.services.stopping.is_set():
                 approvals.advance(approval, "withdrawn", call.caller)
             raise
         finally:
-            approvals.waiters -= Counter([approval.id])
+            approvals.waiters -= Counter([approval.key])
     named = _named(None, approval.text)
     if approval.state == "denied":
         approvals.mark_collected(approval)
@@ -298,7 +356,7 @@ async def _started_for(call: Call, request: Any) -> tuple[Approval, Session, Run
             and approval.session == call.name(request)
             and _is_same(approval.request, request)
         ):
-            if starting := approvals.starting.get(approval.id):
+            if starting := approvals.starting.get(approval.key):
                 await asyncio.wait([starting])
             if approval.state == "running" and (session := approvals.session_of(approval)):
                 last = session.runs.last

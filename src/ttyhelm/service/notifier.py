@@ -16,12 +16,12 @@ from tempfile import TemporaryFile
 
 import msgspec
 
+from ttyhelm.api.approvals import ApprovalInfo
 from ttyhelm.config import SettingsFile
 from ttyhelm.crew.seat import Seat
 from ttyhelm.journal.storage import replace_private
 from ttyhelm.live.secrets import MASK
 from ttyhelm.live.session import Session
-from ttyhelm.service.approvals import Approval
 
 TIME_LIMIT_S = 10.0
 _AT_ONCE = 4
@@ -58,8 +58,10 @@ class Notifier:
         self._sending: set[asyncio.Task[None]] = set()
         self._dialogs: dict[str, object] = {}  # the one that each blocked pane has been announced with
 
-    def held(self, approval: Approval) -> None:
-        where = f"in {approval.session}" if approval.session else f"from {approval.caller.id}"
+    def held(self, approval: ApprovalInfo) -> None:
+        where = f"in {approval.session}" if approval.session else f"from {approval.caller}"
+        if len(approval.places) > 1:
+            where = f"in {len(approval.places)} sessions"
         self._send(f"Request {approval.id} {where} needs approval: see wt approvals")
 
     def asked(self, session: Session, message: str) -> None:

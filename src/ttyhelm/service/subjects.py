@@ -1,12 +1,14 @@
 """What a request would do, in words that a policy can judge and a human can approve."""
 
 import hashlib
+import os
 import posixpath
+import pwd
 import re
 import shlex
 import socket
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import singledispatch
 from typing import Any
 
@@ -25,7 +27,7 @@ from ttyhelm.live.state import Phase
 from ttyhelm.policy.effects import Finding
 from ttyhelm.policy.files import load_policy
 from ttyhelm.policy.keys import of_keys
-from ttyhelm.policy.places import Place
+from ttyhelm.policy.places import DirectoryNeeded, Place
 from ttyhelm.policy.policy import Policy, Verdict, strictest
 from ttyhelm.policy.syntax import commands_in
 from ttyhelm.policy.wrappers import all_commands
@@ -39,10 +41,15 @@ from ttyhelm.transports.opener import is_remote
 from ttyhelm.transports.targets import Docker, Local, Ssh, Target, Web
 
 _OUT_OF_SANDBOX = Verdict("ask", "a local terminal is outside the sandbox")
+_FURTHER_TYPING = "whatever else it types into this program, until that ends"
 _ONLY_INTERRUPTS = set("\x03\x1a\x1c")
 _LONGEST_DIRECTORY = 250  # the shell cuts its answer there
 _VARIABLE = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)", re.ASCII)
 _EVER_CHANGING = re.compile(r"_|S?RANDOM|SECONDS|LINENO|EPOCH\w+|BASHPID|BASH_\w+|HISTCMD|PIPESTATUS|__w\w*")
+
+
+class DestinationNeeded(Exception):
+    """An upload asks, and the far side must first say where it would land."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,20 @@ class PolicySubject:
     is_command: bool = False  # the scheduler types it, and so can first ask the shell about its state
     lasting: bool = False  # an approval holds for as long as the context does, not just once
     moment: tuple[Any, ...] = ()  # if it is no command: an approval goes stale when this changes
+    shown: tuple[tuple[str, str], ...] = ()  # labelled facts that a person needs besides the text
+    local_directory: str | None = None  # where it acts, if that is not where a shell of ours stands
+
+    @property
+    def user(self) -> str | None:
+        """Whom it would run as, if that is known."""
+        if self.session and (context := self.session.state.context):
+            return context.user or None
+        if not self.local_directory:
+            return None
+        try:
+            return pwd.getpwuid(os.geteuid()).pw_name
+        except KeyError:
+            return str(os.geteuid())
 
     @property
     def outlives_session(self) -> bool:
@@ -70,7 +91,7 @@ class PolicySubject:
     def directory(self) -> str | None:
         """The shell's real directory, if it has just been asked."""
         state = self.session.state if self.session else None
-        return state.context.directory if state and state.context and state.stamps else None
+        return state.context.directory if state and state.context and state.stamps else self.local_directory
 
     @property
     def key(self) -> str:
@@ -146,15 +167,29 @@ def _(request: StepSend, call: Call) -> PolicySubject | None:
 
 @subject_of.register
 def _(request: Upload, call: Call) -> PolicySubject:
-    sources = sorted({name.partition("/")[0] for name in request.files + request.directories})
-    options = ["--force"] * request.force + ["-p"] * request.preserve
-    text = f"{shlex.join(['wt', 'upload', *options, *sources, request.remote])}  # {request.size} bytes"
     # Whether the destination is a directory is not known yet, so it is judged as both.
     paths = [request.remote, *(posixpath.join(request.remote, name) for name in request.files)]
-    subject = _transfer(call, request, text, ["upload", request.remote], [">", *paths], request.digest)
-    if subject.verdict.decision == "ask" and not request.digest:
+    subject = _transfer(call, request, "wt upload", ["upload", request.remote], [">", *paths], request.digest)
+    options = ["--force"] * request.force + ["-p"] * request.preserve
+    if subject.verdict.decision != "ask":
+        tops = sorted({name.partition("/")[0] for name in request.files + request.directories})
+        return replace(subject, text=shlex.join(["wt", "upload", *options, *tops, request.remote]))
+    if not (request.digest and request.sources):
         raise DigestNeeded("an upload that needs approval must give its digest", "use ttyhelm's client")
-    return subject
+    if (destination := call.destinations.get(request.remote)) is None:
+        raise DestinationNeeded
+    tops = [path for name, path, _ in request.sources if "/" not in name]
+    total = sum(size for _, _, size in request.sources)
+    shown = [
+        ("from", f"{path} ({size} bytes{f', as {name}' * (name != posixpath.basename(path))})")
+        for name, path, size in request.sources
+    ]
+    return replace(
+        subject,
+        text=f"{shlex.join(['wt', 'upload', *options, *tops, destination])}  # {total} bytes",
+        verdict=subject.verdict._replace(parts=()),  # they name the command that it is like, which never runs
+        shown=(*shown, ("to", destination), ("files", str(len(request.files)))),
+    )
 
 
 @subject_of.register
@@ -181,7 +216,10 @@ def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
         str(wanted.target),
         *(["--", *wanted.program] if wanted.program else []),
     ]
-    return PolicySubject(shlex.join(words), strictest(verdicts), str(wanted.target))
+    directory = None if remote else request.cwd or call.caller.workspace
+    return PolicySubject(
+        shlex.join(words), strictest(verdicts), str(wanted.target), local_directory=directory
+    )
 
 
 @subject_of.register
@@ -193,7 +231,7 @@ def _(request: crew.SeatMember, call: Call) -> PolicySubject | None:
 @subject_of.register
 def _(request: crew.AnswerDialog, call: Call) -> PolicySubject | None:
     held = "it answers a member's dialog" if call.caller.is_tool else None
-    return _crew_subject(call, ["answer", request.pane, request.option], held, request.pane)
+    return _crew_subject(call, ["answer", request.pane, request.option], held, request.pane, request.option)
 
 
 @subject_of.register
@@ -206,12 +244,14 @@ def _(request: crew.SendMessage, call: Call) -> PolicySubject | None:
     ):
         return None  # it has been typed, and only its result is wanted
     held = "it runs a member's command, or answers its dialog" if call.caller.is_tool else None
-    return _crew_subject(call, ["send", request.pane, request.message], held, request.pane)
+    option = None if request.message else ""
+    return _crew_subject(call, ["send", request.pane, request.message], held, request.pane, option)
 
 
 @subject_of.register
 def _(request: AskApproval, call: Call) -> PolicySubject:
-    return PolicySubject(request.text, Verdict("ask", request.reason), socket.gethostname())
+    verdict = Verdict("ask", request.reason)
+    return PolicySubject(request.text, verdict, socket.gethostname(), local_directory=call.caller.workspace)
 
 
 def _typing(
@@ -220,6 +260,7 @@ def _typing(
     """The subject for keys, which are judged by the lines that they enter."""
     session = call.session(request)
     keys = text + encode_keys(named_keys or [], application_cursor=False).decode(errors="replace")
+    typed = text.replace("\r", "<Enter>") + "".join(f"<{key}>" for key in named_keys or [])
     policies = _policies(call, session)
     if _is_free(call, session, policies) or set(keys) <= _ONLY_INTERRUPTS:
         return None
@@ -237,7 +278,8 @@ def _typing(
         if not is_allowed:
             approval = call.services.approvals.find(call.caller, program.key)
             if not approval or (approval.state, approval.context) != ("approved", program.context()):
-                return program
+                typed = "(hidden, as a password may be asked for)" if asks_for_password(view) else typed
+                return replace(program, shown=(("types", typed), ("then", _FURTHER_TYPING)))
         elif paging and finding.kind == "read":
             return None
         # A line that the program leaves unread goes to the shell. A password must not show in a request.
@@ -255,7 +297,10 @@ def _typing(
             call.verdicts.of(each.judge, left.text, place)
         return None
     verdicts = _verdicts(call, session, policies, text, place)
-    return _in_session(call, session, text, verdicts, moment=entries)
+    subject = _in_session(call, session, text, verdicts, moment=entries)
+    if subject.verdict.decision == "ask" and place.can_ask:  # the person is shown where it would run
+        raise DirectoryNeeded
+    return subject
 
 
 def place_of(session: Session, *, between_commands: bool = False) -> Place:
@@ -300,8 +345,9 @@ def _in_session(
 
 
 def _crew_subject(
-    call: Call, words: list[str], held: str | None, pane: str | None = None
+    call: Call, words: list[str], held: str | None, pane: str | None = None, option: str | None = None
 ) -> PolicySubject | None:
+    """`option` is what would be chosen in the pane's dialog. An empty one is Enter."""
     if call.caller.kind == "human":
         return None
     words = ["wt", "crew", *words]
@@ -309,10 +355,21 @@ def _crew_subject(
     verdict = policy.judge_argv(words, default="ask" if held else None)
     if held and verdict.parts and all(each.by_default for each in verdict.parts):
         verdict = Verdict("ask", held)
-    session = call.services.crew.find(pane, call.caller.workspace).session if pane else None
-    # The last input stands for the dialog: an approval must not answer the next one.
-    moment = (session.state.input_offset,) if session else ()
-    return PolicySubject(shlex.join(words), verdict, socket.gethostname(), session, moment=moment)
+    subject = PolicySubject(
+        shlex.join(words), verdict, socket.gethostname(), local_directory=call.caller.workspace
+    )
+    if not pane:
+        return subject
+    seat = call.services.crew.find(pane, call.caller.workspace)
+    shown: tuple[tuple[str, str], ...] = ()
+    if option is not None and verdict.decision == "ask" and (dialog := seat.look().dialog):
+        chosen = dialog.find(option) if option else dialog.highlight
+        label = "none is highlighted" if chosen is None else dialog.options[chosen]
+        shown = (("question", dialog.question), ("option", label))
+    # The last input stands for the dialog too: an approval must not answer the next one, even if it is alike.
+    return replace(
+        subject, session=seat.session, shown=shown, moment=(seat.session.state.input_offset, shown)
+    )
 
 
 def _transfer(

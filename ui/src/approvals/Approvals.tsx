@@ -4,6 +4,7 @@ import { useRef } from "preact/hooks";
 import type { Approval } from "../daemon/types";
 import { perform, showProblem } from "../tab/state";
 import "./approvals.css";
+import { Facts } from "./Facts";
 import { approvals, visible } from "./held";
 import { useSlots } from "./useSlots";
 import { useSteadyClick } from "./useSteadyClick";
@@ -50,11 +51,11 @@ function Card({ held }: { held: Approval }) {
       <p>
         <strong>Approve? {visible(held.reason)}</strong>
         <small>
-          {visible(`${held.caller} on ${held.host}${held.cwd ? ` in ${held.cwd}` : ""}`)}
-          {held.session && ` · ${held.session}`}
+          effect: <b>{held.effect}</b> · from {visible(held.caller)}
         </small>
       </p>
       <pre>{visible(held.text)}</pre>
+      <Facts held={held} />
       <input name="note" aria-label="Why not" placeholder="Why not (for the agent)" autocomplete="off" />
       <button aria-disabled={!steady}>Deny</button>
       <button type="button" class="primary" aria-disabled={!steady} onClick={() => decide("Approve")}>

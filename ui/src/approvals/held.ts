@@ -11,3 +11,8 @@ export function visible(text: string): string {
     (hidden) => `\\u{${(hidden.codePointAt(0) ?? 0).toString(16)}}`,
   );
 }
+
+/** For a name or a path, in which a line break could pass for the start of another fact. */
+export function visibleLine(text: string): string {
+  return visible(text).replaceAll("\n", "\\n");
+}

@@ -44,8 +44,10 @@ export interface Approval {
   text: string;
   reason: string;
   session: string | null;
-  host: string;
-  cwd: string | null;
+  effect: string;
+  parts: { text: string; effect: string; reason: string }[];
+  places: { host: string; user: string | null; cwd: string | null; session: string | null }[];
+  details: { label: string; value: string }[];
   caller: string;
   held_at: number;
 }

@@ -1,7 +1,7 @@
 // Reaching a person who is in another window: the tab's title, and a desktop notification.
 
 import { computed, effect, signal } from "@preact/signals";
-import { approvals } from "../approvals/held";
+import { approvals, visibleLine } from "../approvals/held";
 import { blockedPanes } from "../crew/panes";
 import { sessions } from "../daemon/pageState";
 import { show } from "../tab/state";
@@ -23,7 +23,7 @@ export const summonses = computed<Summons[]>(() => [
   ...approvals.value.map(({ id, session, caller, reason }) => ({
     key: id,
     session: session ?? caller,
-    message: `Approve? ${reason}`,
+    message: `Approve? ${visibleLine(reason)}`,
     hasOwnBar: true,
   })),
 ]);

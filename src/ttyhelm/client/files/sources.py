@@ -121,6 +121,18 @@ class Stream:
                     whole.update(data)
         return whole.hexdigest()
 
+    def origins(self) -> list[tuple[str, str, int]]:
+        """The name, real path and size of each source, and of each thing that a link inside one leads to."""
+        paths = {source.name: source.path for source in self._sources}
+        sizes: dict[str, int] = {}
+        counted_in: dict[str, str] = {}
+        for source in self._sources:
+            parent, _, base = source.name.rpartition("/")
+            is_inside = parent and source.path == paths[parent] / base
+            origin = counted_in[source.name] = counted_in[parent] if is_inside else source.name
+            sizes[origin] = sizes.get(origin, 0) + (0 if source.is_directory else source.status.st_size)
+        return [(name, str(paths[name]), size) for name, size in sizes.items()]
+
     def blocks(self, algorithm: Algorithm, umask: int, encoding: str) -> Iterator[bytes]:
         """Yields the stream from its start. `sent` and `contents` cover what has been taken so far."""
         self.sent = Digests(algorithm)

@@ -33,7 +33,7 @@ def upload(
     try:
         return _send(client, request, stream, options)
     except DigestNeeded:
-        request.digest = stream.digest()
+        request.digest, request.sources = stream.digest(), stream.origins()
         return _send(client, request, stream, options)
 
 

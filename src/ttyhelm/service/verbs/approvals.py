@@ -13,6 +13,7 @@ from ttyhelm.api.approvals import (
 )
 from ttyhelm.policy.files import load_policy
 from ttyhelm.policy.places import Place
+from ttyhelm.service.approvals import info_of
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.page_parts import part
 from ttyhelm.service.subjects import place_of
@@ -40,17 +41,16 @@ async def check(call: Call, request: CheckPolicy) -> Judgement:
 
 @handler
 async def list_all(call: Call, request: ListApprovals) -> list[ApprovalInfo]:
-    caller, held = call.caller, call.services.approvals.held()
-    return [
-        each.info() for each in held if not caller.is_restricted or each.caller.workspace == caller.workspace
-    ]
+    caller, held = call.caller, map(info_of, call.services.approvals.listed().values())
+    return [each for each in held if not caller.is_restricted or each.workspace == caller.workspace]
 
 
 @handler
 async def deny(call: Call, request: Deny) -> ApprovalInfo:
-    approval = call.services.approvals.find_held(request.id)
-    call.services.approvals.advance(approval, "denied", call.caller, request.note)
-    return approval.info()
+    members = call.services.approvals.find_held(request.id)
+    for approval in members:
+        call.services.approvals.advance(approval, "denied", call.caller, request.note)
+    return info_of(members)
 
 
 @handler
@@ -60,4 +60,4 @@ async def ask(call: Call, request: AskApproval) -> None:
 
 @part
 def approvals(call: Call) -> dict[str, Any]:
-    return {each.id: each.info() for each in call.services.approvals.held()}
+    return {key: info_of(members) for key, members in call.services.approvals.listed().items()}

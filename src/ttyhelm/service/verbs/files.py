@@ -1,16 +1,16 @@
 """Listing and moving files."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
-from ttyhelm.api.errors import BadRequest
+from ttyhelm.api.errors import BadRequest, Denied, NotFound
 from ttyhelm.api.files import Download, FileEntry, ListFiles, Transfer, Upload
 from ttyhelm.files import listing
 from ttyhelm.files.carrier import Carrier
 from ttyhelm.files.downloader import Downloader
 from ttyhelm.files.far_side import FarSide, reach
 from ttyhelm.files.local_end import LocalEnd
-from ttyhelm.files.uploader import Uploader
+from ttyhelm.files.uploader import Uploader, locate
 from ttyhelm.journal.events import Withheld, storable
 from ttyhelm.live.session import Session
 from ttyhelm.service.call import Call, handler
@@ -33,6 +33,16 @@ async def upload(call: Call, request: Upload) -> Transfer:
         async with _transfer(call, session, "upload", [request.remote]) as parties:
             done = await Uploader(request, *parties).run()
         return _recorded(session, done, f"file {done.path}", "in")
+
+
+async def find_destination(call: Call, request: Upload) -> str:
+    """Asks the far side where an upload would land. It only reads, so it needs no permit."""
+    with call.session(request) as session:
+        async with reach(session, call.caller, lambda: None, f"locate {request.remote}") as far:
+            with suppress(NotFound, Denied):
+                return (await locate(request, far)).path
+    # If it can be resolved once a person has approved, that is another request.
+    return f"{request.remote} (cannot be reached now)"
 
 
 @handler

@@ -49,9 +49,9 @@ async def wait(call: Call, request: WaitOperations) -> OperationInfo:
 
 async def _look_for(call: Call, request: WaitOperations, wanted: str) -> Look:
     caller = call.caller
-    for approval in call.services.approvals.current():
-        if approval.id == wanted and (not caller.is_restricted or approval.belongs_to(caller)):
-            return partial(_of_approval, call, approval)
+    members = [each for each in call.services.approvals.current() if each.id == wanted]
+    if members and (not caller.is_restricted or members[0].belongs_to(caller)):
+        return partial(_of_approvals, call, members)
     if wanted.startswith("job-"):
         job = call.services.jobs.find(wanted, caller)
         return (
@@ -90,6 +90,18 @@ async def _of_run(wanted: str, session: Session, run: Run) -> OperationInfo:
     )
 
 
+async def _of_approvals(call: Call, members: list[Approval]) -> OperationInfo:
+    """Of several sessions, one that needs someone, else one that goes on, else one that failed."""
+    return max(
+        [await _of_approval(call, each) for each in members],
+        key=lambda info: (
+            info.state == "waiting_input",
+            info.state in _GOING_ON,
+            (info.state, info.exit_code) != ("done", 0),
+        ),
+    )
+
+
 async def _of_approval(call: Call, approval: Approval) -> OperationInfo:
     """Where a held request stands. One that was started stands for its run."""
     approvals = call.services.approvals
@@ -103,7 +115,7 @@ async def _of_approval(call: Call, approval: Approval) -> OperationInfo:
             return await _of_run(approval.id, session, run)
         info.state, info.reason = "approved", "it has been used, and has no status of its own"
     elif approval.state == "approved" and (
-        approval.id in approvals.starting or approvals.waiters[approval.id]
+        approval.key in approvals.starting or approvals.waiters[approval.key]
     ):
         info.state = "running"
     elif approval.state == "held" and approval not in approvals.current():
