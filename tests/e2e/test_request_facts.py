@@ -33,6 +33,12 @@ def test_a_command_and_typing_show_where_and_what(wt):
     assert r"a\u202eb" in shown and r"drop \x1b[2Jit" in shown and wt.ok("approvals", "--json").isascii()
 
 
+def test_what_is_typed_at_a_password_prompt_is_neither_shown_nor_stored(wt):
+    ttyhelm.start(policy="guarded").run("read -rsp 'Password: ' word", until_input=True)
+    assert "hidden" in dict(details(hold(wt, "send", "--enter", "hunter2")))["types"]
+    assert wt.files_holding("hunter2") == []
+
+
 def test_an_upload_shows_real_paths_and_sizes_and_is_bound_to_its_destination(wt):
     ttyhelm.start(policy="read-only")
     probes, one, other = (wt.inside(name).cwd for name in ("probes", "one", "other"))
