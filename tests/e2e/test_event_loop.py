@@ -14,7 +14,7 @@ import pytest
 import ttyhelm
 from tests.support.programs import CHECKOUT
 from tests.support.waiting import PATIENCE_S
-from ttyhelm.api import approvals, crew, doctor, files, interaction, jobs, requests, viewers, wire
+from ttyhelm.api import approvals, crew, doctor, files, grants, interaction, jobs, requests, viewers, wire
 from ttyhelm.client.link import Client, Listener
 from ttyhelm.config import SettingsFile
 from ttyhelm.daemon import daemon  # noqa: F401  (registers every handler)
@@ -144,6 +144,10 @@ def use_long_input(person, here, size):
     assert refusal(guarded, writing).code == "needs_approval"
     assert call(approvals.Approve(id=call(approvals.ListApprovals())[0].id)).started
     assert (guarded.call(writing).exit_code, Path("approved").read_text()) == (0, "ran\n")
+    assert refusal(guarded, requests.RunCommand(command="rm -rf " + "no " * 330)).code == "needs_approval"
+    offer = call(grants.OfferGrant(id=call(approvals.ListApprovals())[0].id))
+    call(grants.ApproveAlways(id=offer.id, scope=offer.scope, expires_at=offer.expires_at))
+    assert call(grants.Revoke(id=call(grants.ListGrants())[0].id)) == offer
     held = refusal(guarded, requests.RunCommand(command=f": '{size.text}'"))
     (listed,) = call(approvals.ListApprovals())
     assert (held.code, first_frame(person, viewers.FollowPageState())[:1]) == ("needs_approval", b"{")

@@ -120,3 +120,16 @@ def test_a_card_that_has_just_moved_or_arrived_refuses_a_tap_and_says_so(wt, hol
     assert second.aim() == top
     page.touchscreen.tap(*top)
     second.wait_run()
+
+
+def test_the_page_shows_a_grant_before_it_gives_it(wt, hold):
+    _, held = hold("doomed")
+    held.card.get_by_role("button", name="Always allow").click()
+    expect(held.card.locator(".always code")).to_have_text(f"exactly `rm -rf doomed` in {wt.cwd}")
+    held.card.get_by_label("Scope").select_option("site")
+    expect(held.card).to_contain_text("every session on local")
+    assert wt.json("grants")["grants"] == [] and held.folder.exists()
+    held.card.get_by_role("button", name="Grant and run").click()
+    held.wait_run()
+    assert [each["scope"] for each in wt.json("grants")["grants"]] == ["site"]
+    wt.ok("run", "--", "rm -rf doomed")

@@ -16,7 +16,7 @@ Action = Literal[
     "ask_human", "job_list", "crew_seat", "crew_peek", "crew_wait", "crew_answer", "crew_dismiss", "attach",
     "login", "login_again", "login_by_cdp", "approve", "approvals", "open_page", "restart_daemon", "prune",
     "log", "host_on_site", "option_adopt_shell", "option_cwd", "option_force", "option_like",
-    "option_recursive", "option_session", "option_site",
+    "option_recursive", "option_session", "option_site", "grants",
 ]  # fmt: skip
 
 # It is here, and not in `cli/`, because it is also the `hint` of Python, HTTP and the journal.
@@ -49,6 +49,7 @@ COMMAND_LINE: dict[Action, str] = {
     "login_by_cdp": "`wt login SITE --cdp http://127.0.0.1:9222`",
     "approve": "`wt approve {id}`",
     "approvals": "`wt approvals`",
+    "grants": "`wt grants`",
     "open_page": "`wt ui`",
     "restart_daemon": "`wt daemon restart`",
     "prune": "`wt prune --all`",

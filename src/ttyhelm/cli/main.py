@@ -21,6 +21,7 @@ FAMILIES = {
     "crew": ["crew"],
     "job": ["job"],
     "policy": ["policy", "approvals", "approve", "deny"],
+    "grants": ["grants", "revoke"],
     "evidence": ["log", "export", "prune"],
     "agent": ["agent"],
     "mcp": ["mcp"],

@@ -3,7 +3,10 @@
 import click
 
 from ttyhelm.api.approvals import ApprovalInfo, Approve, CheckPolicy, Deny, ListApprovals
+from ttyhelm.api.grants import Scope
 from ttyhelm.cli.connection import client
+from ttyhelm.cli.durations import parse_duration
+from ttyhelm.cli.grants import approve_always
 from ttyhelm.cli.options import TakesCommand, command_argument, json_option
 from ttyhelm.cli.output import one_line, report
 
@@ -57,17 +60,36 @@ def approvals() -> None:
 
 @click.command()
 @click.argument("approval", metavar="ID")
+@click.option("--always", is_flag=True, help="Also stop asking about what asked. Shows the rule first.")
+@click.option(
+    "--for",
+    "seconds",
+    type=parse_duration,
+    metavar="DURATION",
+    help="How long --always holds, such as 30m. Default: 1h.",
+)
+@click.option(
+    "--scope",
+    type=click.Choice(["session", "site"]),
+    help="Where --always holds. Default: session, or site for wsh.",
+)
 @json_option
-def approve(approval: str) -> None:
-    """Let a held request run, once. Only a person at a terminal can.
+def approve(approval: str, always: bool, seconds: float | None, scope: Scope | None) -> None:
+    """Let a held request run, once or always. Only a person at a terminal can.
 
     \b
     Example:
       wt approve 3f9a1c07
+      wt approve 3f9a1c07 --always --for 8h --scope site
     """
+    if always:
+        shown = [describe(each) for each in client().call(ListApprovals()) if each.id == approval]
+        return approve_always(approval, shown, scope, seconds)
+    if seconds is not None or scope:
+        raise click.UsageError("--for and --scope need --always")
     approved = client().call(Approve(id=approval))
     outcome = "approved and started" if approved.started else "approved"
-    report(approved.as_dict(), f"{outcome}: {one_line(approved.text)}")
+    return report(approved.as_dict(), f"{outcome}: {one_line(approved.text)}")
 
 
 @click.command()

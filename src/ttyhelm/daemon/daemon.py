@@ -66,6 +66,7 @@ class Daemon:
         self._services.crew.recover(panes, self._registry.archive)
         self._services.notifier.recover(self._services.crew.seats())
         self._services.approvals.recover()
+        self._services.grants.recover()
         await self._services.workspaces.recover()
         await verbs.recover_servers(self._services)
         server = await self._listen()

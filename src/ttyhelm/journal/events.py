@@ -265,7 +265,10 @@ class Told(Event):
 
 
 class Judged(Event):
-    """Policy refused or held a request, or a held one was approved, denied, withdrawn or stale."""
+    """Policy refused or held a request, or a held one was approved, denied, withdrawn or stale.
+
+    If the outcome is `granted`, a grant let it through: `approval` is that grant's id, and `by` who gave it.
+    """
 
     outcome: str
     text: str

@@ -75,6 +75,10 @@ _WRAPPERS = {
 _CONTAINER_EXEC = Wrapper("-e -u -w --env --env-file --user --workdir --index --detach-keys", 1)
 
 
+def is_wrapper(program: str) -> bool:
+    return program in _WRAPPERS
+
+
 def all_commands(found: Command | Unknowable, depth: int = 0) -> Iterator[Command | Unknowable]:
     """The command itself, and all that it would run."""
     if isinstance(found, Unknowable):

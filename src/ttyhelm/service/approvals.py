@@ -23,6 +23,7 @@ from ttyhelm.live.session import Session
 from ttyhelm.policy.caller import Caller
 from ttyhelm.policy.effects import worst_effect
 from ttyhelm.service.batches import Batches
+from ttyhelm.service.grants import Offer
 
 _MAX_HELD = 200
 
@@ -49,6 +50,8 @@ class Approval(Operation, kw_only=True, eq=False):
     expires_at: float
     note: str = ""
     names_relaxed: bool = False  # its hint tells of the policy that would not have asked
+    offer: Offer | None = None  # what a person may grant for it
+    no_offer: str = "it was held before there were grants"  # or else why not
     decided_by: str = ""
     collected: bool = False  # its caller has been given the result or the refusal
     user: str | None = None

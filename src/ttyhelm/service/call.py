@@ -18,6 +18,7 @@ from ttyhelm.live.session import Session
 from ttyhelm.live.shielded_tasks import ShieldedTasks
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.approvals import Approvals
+from ttyhelm.service.grants import Grants
 from ttyhelm.service.jobs import Jobs
 from ttyhelm.service.names import session_name
 from ttyhelm.service.notifier import Notifier
@@ -81,6 +82,10 @@ class Services:
     def approvals(self) -> Approvals:
         directory = self.registry.home.state / "approvals"
         return Approvals(directory, self.registry.live, self.page.changed, self.notifier.held)
+
+    @cached_property
+    def grants(self) -> Grants:
+        return Grants(self.registry.home.state / "grants", self.registry.live)
 
 
 def _unjudged() -> NoReturn:

@@ -8,14 +8,16 @@ import asyncio
 import secrets
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from ttyhelm.api import interaction, requests, viewers
 from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import ApprovalInfo, Approve, Deny
-from ttyhelm.api.errors import Busy, Denied, Error, NeedsApproval, ShellChanged
+from ttyhelm.api.errors import Busy, Denied, Error, NeedsApproval, NotFound, ShellChanged
 from ttyhelm.api.files import Download, Upload
+from ttyhelm.api.grants import ApproveAlways, OfferGrant, Revoke
 from ttyhelm.api.jobs import StartJob
 from ttyhelm.api.record import Request
 from ttyhelm.journal.events import Judged, storable
@@ -23,12 +25,15 @@ from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.operations import Run
 from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.live.session import Session
+from ttyhelm.policy.permissions import NoSafeGrant
 from ttyhelm.policy.places import DirectoryNeeded
 from ttyhelm.service.approvals import Approval, info_of
 from ttyhelm.service.call import HANDLERS, Call, Handle, NoChannel, handler
 from ttyhelm.service.cancellation import CancelOnInterrupt
+from ttyhelm.service.grants import Offer
 from ttyhelm.service.subjects import DestinationNeeded, PolicySubject, subject_of, variables_in
 from ttyhelm.service.verbs import files, jobs, runs, steps
+from ttyhelm.service.verbs.grants import grant_for
 from ttyhelm.service.verdicts import VerdictNeeded
 
 _TYPING = (
@@ -36,8 +41,8 @@ _TYPING = (
     requests.SendText, requests.SendKeys, interaction.Advance, interaction.StepCommand, interaction.StepSend,
 )  # fmt: skip
 _NEED_NO_CLIENT = (requests.RunCommand, StartJob, requests.SendText, requests.SendKeys, interaction.Advance)
-_FOR_HUMANS = (Approve, Deny, requests.Attach, viewers.TakeKeyboard)
-_NOT_FOR_THE_RESTRICTED = (viewers.HandBack, viewers.ServePage)
+_FOR_HUMANS = (Approve, ApproveAlways, OfferGrant, Deny, requests.Attach, viewers.TakeKeyboard)
+_NOT_FOR_THE_RESTRICTED = (viewers.HandBack, viewers.ServePage, Revoke)
 _WAITING_FIELDS = (
     "session",
     "timeout",
@@ -114,7 +119,25 @@ class _Permit:
             return self._use(found, asks)
         if asks.lasting and not found and not self.has_waited:
             raise _NotAtShellYet
-        raise _Held(found or self._hold(asks))
+        try:
+            offer, no_offer = asks.offer(), ""
+        except NoSafeGrant as why:
+            offer, no_offer = None, storable(str(why))
+        if offer and (grant := self._use_grants(offer, asks, found)):
+            return grant
+        raise _Held(found or self._hold(asks, offer, no_offer))
+
+    def _use_grants(self, wanted: Offer, subject: PolicySubject, found: Approval | None) -> str | None:
+        """The id of a grant that lets it through. A person's denial of this very request comes first."""
+        if found and (found.state == "denied" or self._approvals.waiters[found.key]):
+            return None
+        if not (grants := self._call.services.grants.covering(wanted)):
+            return None
+        if found:  # approving it later would run it a second time
+            self._approvals.advance(found, "withdrawn", self._call.caller)
+        for grant in grants:
+            self._record(subject, "granted", grant.granted_by, grant.id)
+        return grants[0].id
 
     def _use(self, approval: Approval, subject: PolicySubject) -> str:
         if approval.session_id is None:  # the session that it was held in, if any, has gone
@@ -123,7 +146,7 @@ class _Permit:
         self.used = approval
         return approval.id
 
-    def _hold(self, subject: PolicySubject) -> Approval:
+    def _hold(self, subject: PolicySubject, offer: Offer | None, no_offer: str) -> Approval:
         session, request, now = subject.session, self._request, time.time()
         text, reason, context = storable(subject.text), storable(subject.verdict.reason), subject.context()
         # It goes in the reason, so that both the caller and whoever approves learn of an earlier run.
@@ -155,6 +178,8 @@ class _Permit:
                 (storable(each.text), each.effect, storable(each.reason)) for each in subject.verdict.parts
             ),
             details=tuple((label, storable(value)) for label, value in subject.shown),
+            offer=offer,
+            no_offer=no_offer,
             held_at=now,
             expires_at=now + self._call.registry.settings.last_good.approval_expiry,
         )
@@ -236,6 +261,18 @@ async def approve(call: Call, request: Approve) -> ApprovalInfo:
         message = f"it went ahead in {went_ahead or 'no session'}, and not in {causes}"
         raise type(error)(message, error.advice)
     return info_of(members)
+
+
+@handler
+async def approve_always(call: Call, request: ApproveAlways) -> ApprovalInfo:
+    grant = grant_for(call, request.id, request.scope, request.expires_at)
+    call.services.grants.add(grant)
+    try:
+        return await approve(call, Approve(id=request.id))
+    except Error:  # the person is told that it failed, so nothing may stand
+        with suppress(NotFound):
+            call.services.grants.remove(grant.id)
+        raise
 
 
 def _start(call: Call, approval: Approval, verb: str, fields: dict[str, Any]) -> asyncio.Future[Any]:

@@ -27,11 +27,13 @@ from ttyhelm.live.state import Phase
 from ttyhelm.policy.effects import Finding
 from ttyhelm.policy.files import load_policy
 from ttyhelm.policy.keys import of_keys
+from ttyhelm.policy.permissions import NoSafeGrant
 from ttyhelm.policy.places import DirectoryNeeded, Place
 from ttyhelm.policy.policy import Policy, Verdict, strictest
 from ttyhelm.policy.syntax import commands_in
 from ttyhelm.policy.wrappers import all_commands
 from ttyhelm.service.call import Call
+from ttyhelm.service.grants import Offer, offer_for
 from ttyhelm.service.verdicts import LONG_TEXT
 from ttyhelm.shell.framing import context_key
 from ttyhelm.shell.verbatim import expands_history
@@ -66,6 +68,16 @@ class PolicySubject:
     moment: tuple[Any, ...] = ()  # if it is no command: an approval goes stale when this changes
     shown: tuple[tuple[str, str], ...] = ()  # labelled facts that a person needs besides the text
     local_directory: str | None = None  # where it acts, if that is not where a shell of ours stands
+    grantable: tuple[Place, tuple[str, ...]] | None = None  # a command line's place, and its policies
+
+    def offer(self) -> Offer:
+        """What a grant must give for it not to ask. Raises NoSafeGrant, or ContextNeeded."""
+        if not (self.session and self.grantable):
+            raise NoSafeGrant("only a command that is run, and that policy alone holds, can be granted")
+        place, policies = self.grantable
+        if place.can_ask:
+            raise ContextNeeded(variables_in(self.text))
+        return offer_for(self.session, self.text, self.verdict, place, policies)
 
     @property
     def user(self) -> str | None:
@@ -137,7 +149,9 @@ def _(
         return None
     place = place_of(session)._replace(piped=isinstance(request, requests.PipeCommand))
     verdicts = _verdicts(call, session, policies, request.command, place, is_run=True)
-    return _in_session(call, session, request.command, verdicts, type(request).__name__, is_command=True)
+    subject = _in_session(call, session, request.command, verdicts, type(request).__name__, is_command=True)
+    names = tuple(sorted(each.name for each in policies if not each.is_open))
+    return subject if _leaves_sandbox(call, session) else replace(subject, grantable=(place, names))
 
 
 @subject_of.register

@@ -9,7 +9,7 @@ from typing import Any
 
 from aiohttp import web
 
-from ttyhelm.api import approvals, crew, requests, viewers
+from ttyhelm.api import approvals, crew, grants, requests, viewers
 from ttyhelm.api.errors import BadRequest, Denied, Error, Exists, NotFound
 from ttyhelm.api.record import Request, field_names
 from ttyhelm.policy.caller import Caller
@@ -26,6 +26,8 @@ CALLS: tuple[type[Request[Any]], ...] = (
     approvals.Deny,
     crew.BroadcastFromPage,
     crew.SeatFromPage,
+    grants.ApproveAlways,
+    grants.OfferGrant,
     requests.ListRuns,
     requests.ListSessions,
     requests.Resize,

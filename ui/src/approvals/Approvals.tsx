@@ -3,6 +3,7 @@
 import { useRef } from "preact/hooks";
 import type { Approval } from "../daemon/types";
 import { perform, showProblem } from "../tab/state";
+import { AlwaysAllow } from "./AlwaysAllow";
 import "./approvals.css";
 import { Facts } from "./Facts";
 import { approvals, visible } from "./held";
@@ -36,7 +37,7 @@ function Card({ held }: { held: Approval }) {
   const sent = useRef(false);
   const { steady, ...guards } = useSteadyClick(card, () => sent.current || showProblem(MISSED));
 
-  async function decide(verb: "Approve" | "Deny", fields: object = {}): Promise<void> {
+  async function decide(verb: "Approve" | "ApproveAlways" | "Deny", fields: object = {}): Promise<void> {
     if (sent.current) return;
     sent.current = true;
     showProblem("");
@@ -61,6 +62,7 @@ function Card({ held }: { held: Approval }) {
       <button type="button" class="primary" aria-disabled={!steady} onClick={() => decide("Approve")}>
         Approve
       </button>
+      <AlwaysAllow id={held.id} steady={steady} onGrant={(terms) => decide("ApproveAlways", terms)} />
     </form>
   );
 }

@@ -1,0 +1,180 @@
+"""Standing permissions that people have given. Each is a file, and so outlives the daemon."""
+
+import logging
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from ttyhelm.api.advice import step
+from ttyhelm.api.errors import BadRequest, NotFound, StorageFailed
+from ttyhelm.api.grants import GrantInfo, Scope
+from ttyhelm.journal.events import storable
+from ttyhelm.journal.storage import replace_private
+from ttyhelm.live.session import Session
+from ttyhelm.policy.permissions import NoSafeGrant, Permission, permissions_for
+from ttyhelm.policy.places import Place
+from ttyhelm.policy.policy import Verdict
+
+FORMAT = 1
+_LONGEST_DAYS = 30
+
+log = logging.getLogger(__name__)
+
+
+class Account(msgspec.Struct, frozen=True):
+    """A user on a host, the way there, and the policies that govern it. No grant holds outside its own."""
+
+    target: str
+    site: str | None
+    user: str
+    host: str
+    policies: tuple[str, ...]
+
+
+class Offer(msgspec.Struct, frozen=True, kw_only=True):
+    """What a request needs in order not to ask. A held one keeps it, so what is shown is what is granted."""
+
+    permissions: tuple[Permission, ...]
+    account: Account
+    target: str  # as it is shown
+    session: str
+    session_id: str
+    shell: str
+    scopes: tuple[Scope, ...]  # the narrowest first
+
+
+class Grant(msgspec.Struct, frozen=True, kw_only=True):
+    """An offer that a person has taken."""
+
+    format: int = FORMAT
+    id: str
+    offer: Offer
+    scope: Scope
+    expires_at: float
+    workspace: str
+    granted_by: str
+
+    def holds_for(self, wanted: Offer) -> bool:
+        offer = self.offer
+        is_same_shell = (offer.session_id, offer.shell) == (wanted.session_id, wanted.shell)
+        in_scope = is_same_shell or (self.scope == "site" and "site" in wanted.scopes)
+        return in_scope and offer.account == wanted.account
+
+    def info(self) -> GrantInfo:
+        offer, account = self.offer, self.offer.account
+        sessions = f"session {offer.session}"
+        if self.scope == "site":
+            sessions = f"every session on {offer.target}"
+        return GrantInfo(
+            id=self.id,
+            rules=list(map(str, offer.permissions)),
+            scope=self.scope,
+            scopes=list(offer.scopes),
+            where=f"{sessions}, as {account.user}@{account.host}, under {' and '.join(account.policies)}",
+            expires_at=self.expires_at,
+        )
+
+
+def offer_for(
+    session: Session, line: str, verdict: Verdict, place: Place, policies: tuple[str, ...]
+) -> Offer:
+    """Raises NoSafeGrant."""
+    header, context = session.header, session.state.context
+    if not context or header.framing == "verbatim":
+        raise NoSafeGrant("under verbatim framing, the host and the directory are not known")
+    if storable(line) != line:
+        raise NoSafeGrant("the line is not valid UTF-8")
+    # Two hosts can have one name, so a shell that was reached from another is known only by its id.
+    usable: dict[Scope, bool] = {"session": not header.transient, "site": session.state.in_own_shell}
+    if not (scopes := tuple(scope for scope, is_usable in usable.items() if is_usable)):
+        raise NoSafeGrant("its shell cannot be recognised in another session")
+    target = header.target_identity or header.target
+    return Offer(
+        permissions=permissions_for(line, verdict.parts, place),
+        account=Account(target, header.site, context.user, context.host, policies),
+        target=header.target,
+        session=header.name,
+        session_id=header.id,
+        shell=context.shell,
+        scopes=scopes,
+    )
+
+
+def check_terms(offer: Offer, scope: Scope, expires_at: float) -> None:
+    if scope not in offer.scopes:
+        why = {
+            "session": "this session ends with its command",
+            "site": "this shell may not be the one that the session opened, so it may be on another host",
+        }
+        raise BadRequest(why[scope], f"choose the scope {offer.scopes[0]}")
+    if (left := expires_at - time.time()) <= 0:
+        raise BadRequest("the grant would have ended already", "give it a longer time")
+    if left > _LONGEST_DAYS * 86400:
+        hint = "give a shorter time, or write a rule in policy.toml"
+        raise BadRequest(f"a grant lasts {_LONGEST_DAYS} days at most", hint)
+
+
+class Grants:
+    """All grants, until they expire, are revoked, or lose their session."""
+
+    def __init__(self, directory: Path, live: dict[str, Session]) -> None:
+        self._directory = directory
+        self._live = live
+        self._all: dict[str, Grant] = {}
+
+    def recover(self) -> None:
+        """Takes back those that an earlier daemon left. Call it once the sessions are back."""
+        for path in self._directory.glob("*.json"):
+            try:
+                grant = msgspec.json.decode(path.read_bytes(), type=Grant)
+                if grant.format != FORMAT:  # it may have limits that we would overlook
+                    raise ValueError(f"it has format {grant.format}")
+                self._all[grant.id] = grant
+            except (OSError, ValueError) as error:  # its command asks again
+                log.warning("%s could not be read: %s", path, error)
+
+    def current(self) -> list[Grant]:
+        for ended in [each for each in self._all.values() if not self._still_counts(each)]:
+            del self._all[ended.id]
+            with suppress(OSError):  # the next daemon finds it ended too
+                self._path(ended.id).unlink()
+        return sorted(self._all.values(), key=lambda grant: grant.expires_at)
+
+    def covering(self, wanted: Offer) -> list[Grant]:
+        """The grants that together give all that is wanted. None at all if a part is left."""
+        grants = [each for each in self.current() if each.holds_for(wanted)]
+        used: dict[str, Grant] = {}
+        for permission in wanted.permissions:
+            if not (grant := next((g for g in grants if permission.is_among(g.offer.permissions)), None)):
+                return []
+            used[grant.id] = grant
+        return list(used.values())
+
+    def add(self, grant: Grant) -> None:
+        try:
+            self._directory.mkdir(mode=0o700, exist_ok=True)
+            replace_private(self._path(grant.id), msgspec.json.encode(grant))
+        except OSError as error:
+            message = f"the grant cannot be saved, so nothing was approved: {error.strerror}"
+            raise StorageFailed(message, "free some space, for one with " + step("prune")) from None
+        self._all[grant.id] = grant
+
+    def remove(self, grant_id: str) -> Grant:
+        if not (grant := next((each for each in self.current() if each.id == grant_id), None)):
+            raise NotFound(f"no grant {grant_id!r} is in force", step("grants") + " lists those that are")
+        try:
+            self._path(grant.id).unlink(missing_ok=True)
+        except OSError as error:  # it would come back with the next daemon
+            message = f"the grant still holds, as its file cannot be removed: {error.strerror}"
+            raise StorageFailed(message, f"check the permissions of {self._directory}") from None
+        return self._all.pop(grant.id)
+
+    def _path(self, grant_id: str) -> Path:
+        return self._directory / f"{grant_id}.json"
+
+    def _still_counts(self, grant: Grant) -> bool:
+        session = self._live.get(grant.offer.session)
+        has_scope = grant.scope == "site" or bool(session and session.header.id == grant.offer.session_id)
+        return has_scope and time.time() < grant.expires_at

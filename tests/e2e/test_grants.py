@@ -1,0 +1,116 @@
+import json
+import time
+from dataclasses import replace
+
+import pytest
+
+import ttyhelm
+from tests.e2e.test_approvals import held
+from tests.support.daemons import replacing_the_daemon
+from tests.support.programs import SCRIPTS
+from tests.support.screens import wait_prompt
+from tests.support.waiting import wait_until
+from ttyhelm.api.errors import Denied, NeedsApproval
+from ttyhelm.api.grants import ApproveAlways, OfferGrant
+from ttyhelm.api.requests import RunCommand
+from ttyhelm.client.link import Client
+
+pytestmark = [pytest.mark.own_daemon, pytest.mark.default_policy]
+
+REMOVE = "rm -rf doomed"
+
+
+@pytest.fixture
+def always(terminal):
+    def answers(approval, *options, answer="y"):
+        """The exit status, and what the person saw before they answered."""
+        shell = terminal("wt", "approve", approval, "--always", *options)
+        wait_until(lambda: "[y/N]" in "".join(shell.lines()), "the question")
+        shown = "".join(shell.lines())
+        shell.type(f"{answer}\r")
+        return shell.wait_exit(), shown
+
+    return answers
+
+
+def grant(approval, **terms):
+    person = Client(has_terminal=True)
+    offer = person.call(OfferGrant(id=approval, **terms))
+    person.call(ApproveAlways(id=approval, scope=offer.scope, expires_at=offer.expires_at))
+    return offer
+
+
+@replacing_the_daemon
+def test_a_grant_from_its_question_to_its_end(wt, start, always, replace_daemon):
+    term = start(policy="guarded")
+    approval = held(wt, "run", "--", f"ls; {REMOVE}")
+    assert wt.error("approve", approval, "--always", stdin=b"y\n")["code"] == "denied"
+    with pytest.raises(Denied):
+        Client().call(ApproveAlways(id=approval, scope="site", expires_at=time.time() + 60))
+    assert always(approval, answer="")[0] == 255 and wt.json("grants")["grants"] == []
+
+    status, shown = always(approval, "--for", "2h")
+    (listed,) = wt.json("grants")["grants"]
+    assert status == 0 and f"exactly `{REMOVE}` in" in shown
+    assert (listed["rules"], listed["scope"]) == ([f"exactly `{REMOVE}` in {wt.cwd}"], "session")
+    assert time.strftime("%H:%M:%S", time.localtime(listed["expires_at"])) in shown
+    term.wait_done()
+
+    replace_daemon(wt)
+    doomed = wt.inside("doomed").cwd
+    assert wt.ok("run", "--", f"{REMOVE} && echo gone") == "gone\n" and not doomed.exists()
+    (events,) = wt.wt_home.rglob("events.jsonl")
+    judged = [json.loads(line) for line in events.read_text().splitlines() if '"judged"' in line]
+    assert (judged[-1]["outcome"], judged[-1]["approval"]) == ("granted", listed["id"])
+
+    once = held(wt, "run", "--", f"{REMOVE} nothing*")
+    status, shown = always(once, answer="n")
+    assert status == 255 and "cannot be allowed always" in shown
+    assert always(once)[0] == 0 and wt.json("grants")["grants"] == [listed]
+    term.wait_done()
+
+    rules = wt.wt_home / "policy.toml"
+    rules.write_text('[[rules]]\nprogram = "rm"\ndecision = "deny"\nreason = "no"\n')
+    assert wt.error("run", "--", REMOVE)["code"] == "denied"
+    rules.unlink()
+    wt.ok("revoke", listed["id"])
+    held(wt, "run", "--", REMOVE)
+    assert wt.error("revoke", listed["id"])["code"] == "not_found"
+
+
+def test_scopes_and_expiry(wt, ttyd):
+    url = ttyd().url
+    for name, target in ("a", url), ("b", url), ("far", ttyd().url):
+        ttyhelm.start(target, name=name)
+    grant(held(wt, "run", "-s", "a", "--", REMOVE))
+    grant(held(wt, "run", "-s", "b", "--", REMOVE), scope="site")
+    wt.ok("session", "stop", "-s", "a")
+    assert [each["scope"] for each in wt.json("grants")["grants"]] == ["site"]
+    ttyhelm.start(url, name="a")
+    wt.ok("run", "-s", "a", "--", REMOVE)
+    with pytest.raises(NeedsApproval):
+        Client(policy="read-only").call(RunCommand(session="a", command=REMOVE))
+
+    brief = grant(held(wt, "run", "-s", "far", "--", REMOVE), seconds=2)
+    wait_until(lambda: time.time() > brief.expires_at, "the grant's end")
+    held(wt, "run", "-s", "far", "--", f"ls; {REMOVE}")
+
+
+def test_no_grant_reaches_an_adopted_shell_with_the_same_names(wt, sshd):
+    term = ttyhelm.start(sshd.url, env=wt.env | {"PATH": sshd.path})
+    line = "no-such-program"
+    grant(held(wt, "run", "--", line), scope="site")
+    term.wait_done()
+    wt.ok("run", "--", f"{line}; true")
+    Client(has_terminal=True).call(RunCommand(command="bash -i", timeout=0.5))
+    wait_prompt(term)
+    approval = held(wt, "run", "--adopt-shell", "--", line)
+    assert Client(has_terminal=True).call(OfferGrant(id=approval)).scopes == ["session"]
+
+
+def test_wsh_is_granted_for_its_site(wt, ttyd):
+    url = ttyd().url
+    wsh = replace(wt, executable=SCRIPTS / "wsh")
+    assert wsh(url, "--", REMOVE).status == 255
+    assert grant(wt.json("approvals")["approvals"][0]["id"]).scope == "site"
+    assert [wsh(url, "--", REMOVE).status for _ in range(2)] == [0, 0]
