@@ -75,7 +75,7 @@ NOT_RUN_HERE = {
     ".venv/bin/python -m benchmarks": "takes ten minutes",
     "scripts/test": "they run the tests themselves",
     "claude mcp add": "needs those CLIs",
-    "--always": "needs a person: test_grants.py",
+    "wt approve 3f9a1c07 --always": "needs a person: test_grants.py",
     "wt run -- systemctl restart": "needs a person: test_approvals.py",
     "wt run --until-input -- sudo systemctl": "needs a person: test_keyboard.py",
 }
