@@ -75,3 +75,27 @@ if [ -z "$(trap -p ERR)" ]; then
     set -E
     trap '{ __wt_failed "$?" "$BASH_SUBSHELL" "$_"; } 2>/dev/null 19>&2' ERR
 fi
+
+# Has a bash of its own parse the command, and run none of it.
+__wt_parse() {
+    local extglob=+O
+    if [[ $__wc == *extglob* ]] || shopt -q extglob; then extglob=-O; fi
+    builtin printf '%s\n' "$__wc" | "$BASH" "$extglob" extglob -n 2>&1
+}
+
+case $BASH_VERSION in [34].* | 5.0.*)
+    # After a syntax error `eval` gives 0 or 1, or in 5.0 takes the text's end for the user's Ctrl-D. In a file it does not.
+    __wt_remember() {
+        history -s -- "$__wc"
+        case "$__wc " in
+            *[\;\&\|\(\)\<\>{}\[\!\`\'\"$'\n']* | [[:space:]]* | time\ * | coproc\ * | function\ * | select\ *) ;;
+            if\ * | then\ * | el[si][ef]\ * | fi\ * | for\ * | in\ * | while\ * | until\ * | do\ * | done\ * | case\ * | esac\ *) ;;
+            *) return 0;;
+        esac
+        __wt_parse >/dev/null || case $? in 1 | 2) __wx=$__wt_broken_frame;; esac
+    }
+    __wt_broken_frame="__wt_start && :; . /dev/fd/18 18<<<'eval \"\$__wc\"'; __wt_status=2; __wt_last && :; $__wt_after"
+esac
+# Within a trap, these die of their own SIGINT. A builtin with too many arguments also goes back to the prompt.
+case $BASH_VERSION in [34].*) __wt_unwind() { builtin shift 0 0; };; esac
+case $BASH_VERSION in 3.*) __wt_moment=1;; esac

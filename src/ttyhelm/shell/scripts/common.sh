@@ -9,6 +9,7 @@ __wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit=
 
 # Gets past a function of the user's with the same name.
 __wt_builtin=command
+__wt_moment=0.1
 __wt_marker="%b\\033]7770;$__wt_token;%s\\007"
 
 # __wt_mark MARKER [TEXT BEFORE IT]
@@ -92,7 +93,7 @@ __wt_prompt() {
     set +e
     case $__wt_abandoned in ?*) __wt_recover;; esac
     # When Ctrl-C ends its `read`, bash may keep a line that had come for the next one.
-    case $__wt_reading in ?*) __wt_reading=; "$__wt_builtin" read -r -t 0.1 __wl || :;; esac
+    case $__wt_reading in ?*) __wt_reading=; "$__wt_builtin" read -r -t "$__wt_moment" __wl || :;; esac
     __wt_mark "prompt;$__wt_shell;$__wt_status;$__wt_serial;$((__wt_prompts += 1))"
     __wt_tidy
     return "$__wt_status"
@@ -149,12 +150,12 @@ __wt_abandon() {
     __wt_save_traps
     # The command's own redirection of stdin may still be in force.
     case $__wt_run in ?*) if true <>/dev/tty; then __wt_end <>/dev/tty && :; else __wt_end && :; fi;; esac
-    trap - INT
-    kill -INT "$$"
-    # bash acts on the signal only at a next command. Should it not, it must still run nothing more.
-    :
+    __wt_unwind
+    # Should the shell still be here, it must run nothing more.
     exit "$__wt_status"
 }
+# bash acts on the signal only at a next command.
+__wt_unwind() { trap - INT; kill -INT "$$"; :; }
 
 # Undoes what our SIGINT did to $? and to the user's trap. A prompt hook cannot set $?, and so owes it to the next run.
 __wt_recover() {

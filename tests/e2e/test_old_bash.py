@@ -1,0 +1,44 @@
+"""The bash of RHEL 8 and of Ubuntu 20.04, from conda-forge. To try macOS's too, put a 3.2 in .tools/bash-3.2."""
+
+import subprocess
+
+import pytest
+
+from tests.e2e.cases import CASE_SIZE, CASES, check_case
+from tests.support.programs import CHECKOUT, program
+
+pytestmark = pytest.mark.slow
+
+VERSIONS = ["4.4", "5.0"] + ["3.2"] * (CHECKOUT / ".tools/bash-3.2").exists()
+
+
+@pytest.fixture(scope="session", params=VERSIONS)
+def old_bash(request):
+    prefix = CHECKOUT / ".tools" / f"bash-{request.param}"
+    if not (prefix / "bin/bash").exists():
+        install = ["create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"]
+        subprocess.run([program("micromamba"), *install, f"bash={request.param}"], check=True)
+    return str(prefix / "bin/bash")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_case_is_exact(old_bash, start, case):
+    check_case(start(old_bash, **CASE_SIZE), case)
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("set -e; false; touch ran", 1),
+        ("trap : INT; set -e; f() { (exit 7); touch ran; }; f", 7),
+        ("if", 2),
+        ("for i in 1 2; do echo $i", 2),
+        ("echo )", 2),
+        ("true\ntouch ran &&", 2),
+    ],
+)
+def test_a_failure_has_its_status_and_the_shell_lives(old_bash, start, command, status):
+    session = start(old_bash)
+    for _ in range(2):
+        assert session.run(command).exit_code == status
+        assert session.run("echo $?; ls").output == f"{status}\n"
