@@ -1,4 +1,4 @@
-"""The bash of RHEL 8 and of Ubuntu 20.04, from conda-forge. To try macOS's too, put a 3.2 in .tools/bash-3.2."""
+"""The bash of RHEL 8 and Ubuntu 20.04, from conda-forge. For macOS's too, put a 3.2 in .tools/bash-3.2."""
 
 import subprocess
 

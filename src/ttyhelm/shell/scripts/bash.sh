@@ -41,6 +41,23 @@ esac'
 # It also fires in the ERR trap, which has fd 19 open. Abandoned from there, that trap would never run again.
 __wt_stepped() { [ -e /dev/fd/19 ] || __wt_check "$@"; }
 
+# In an `eval` whose status is tested, errexit is on but never exits, and an ERR trap set inside still fires.
+# The braces make one command, as `eval` would go on with the next line after an error.
+__wt_shield() {
+    local strict='set (-[a-zA-Z]+ |[a-z]+ )*(-[a-zA-Z]*e|errexit)' said
+    [[ $BASH_VERSION != 3.* && $BASH_VERSION != 4.[0-3].* && $- == *E* && $__wc =~ $strict ]] || return 0
+    strict='set (-[a-zA-Z]+ |[a-z]+ )*(-[a-zA-Z]*u|nounset)'
+    [[ $- == *u* || $__wc =~ $strict || $__wc == *'${'*'?'* ]] || return 0
+    [[ $(trap -p ERR) == *__wt_failed* ]] && __wt_is_in_sight && said=$(__wt_parse) && [[ -z $said ]] || return 0
+    __wx="__wt_start && :; eval \"\$__wt_shielded\" && :; $__wt_after"
+}
+__wt_shielded='trap "$__wt_errexit" ERR; __wt_last && :; eval "{ $__wc
+
+}"'
+__wt_errexit='{ __wt_fail_strictly "$?" "$BASH_SUBSHELL" "$_"; } 2>/dev/null 19>&2'
+__wt_fail_strictly() { [[ $BASHPID == "$$" || $- != *e* ]] || exit "$1"; __wt_failed "$@"; }
+__wt_functions() { shift; local name; for name; do declare -F -- "$name"; done; }
+
 __wt_has_stopped() { __wt_is_new_stop "$(LC_ALL=C; jobs -l %+)"; }
 __wt_save_traps() { __wt_traps=$(trap -p INT); }
 

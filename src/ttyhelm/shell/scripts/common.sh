@@ -118,6 +118,22 @@ __wt_failed() {
     case $2:$-:$__wt_run in 0:*e*:?*) __wt_abandon "$1";; esac
 }
 
+# With errexit, an error of the shell's own, such as an unset variable, ends it with no ERR trap. So a dialect's
+# __wt_shield leaves errexit to that trap alone. This tells whether that is safe: whether all the code that the
+# command gives this shell is in sight, and none of it touches traps. It is for bash and zsh.
+__wt_is_in_sight() {
+    local text=$__wc IFS=' ' unseen MATCH MBEGIN MEND match mbegin mend
+    [[ ${#text} -lt 20000 ]] || return 1
+    text="$text;$(__wt_words alias "$text")"
+    [[ -z $(__wt_words __wt_functions "$text") ]] || return 1
+    text=$(printf ';%s;' "$text" | tr '\n\t' '; ' | tr -d "\"'\\\\")
+    unseen='[^[:alnum:]_./-](trap|TRAP[A-Z]*|eval|source|alias|shopt|enable|fc|emulate|autoload|(un)?setopt)[ ;(]'
+    unseen="$unseen"'|set [^;]*([+][a-zA-Z]*E|errtrace|posix)'
+    unseen="$unseen"'|([;&|({)!]| (if|then|elif|else|while|until|do|time))( *(if|then|elif|else|while|until|do|time|command|builtin|[^ ;]*=[^ ;]*) )* *([.] |[$`])'
+    ! [[ $text =~ $unseen ]]
+}
+__wt_words() { "$1" -- $(printf %s "$2" | tr -cs '[:alnum:]_.:-' ' ') 2>/dev/null || :; }
+
 # Abandons the line if the status is a key's doing: a program can also exit with 128 plus a signal's number.
 __wt_check() {
     case $2:$1:$__wt_guarding$__wt_quit in

@@ -14,6 +14,20 @@ __wt_hook() {
 
 trap '{ __wt_leave "$?"; } 2>/dev/null' EXIT
 
+# `command` catches an error of the shell's own, but errexit would then act on its status. Testing that status
+# turns errexit off within an `eval`, though not within a file.
+__wt_shield() {
+    case $__wc in *9[\<\>]* | *[\<\>]\&9* | *return*) return 0;; esac
+    case $-$__wc in *set\ -*u* | *u*set\ -* | *'${'*'?'*) ;; *) return 0;; esac
+    [ ! -e /dev/fd/9 ] || return 0
+    __wt_capture echo readable
+    case $__wt_text in *readable*) __wx=$__wt_shielded;; esac
+}
+__wt_shielded="{ __wt_start && :; command . /dev/fd/9 && :; } 9<<'END'
+eval \"\$__wc\" 9<&-
+END
+$__wt_after"
+
 # These shells have no ERR trap, but run a CHLD trap before their next command. The last word keeps $_ as it was.
 __wt_guard() {
     if __wt_would_notice; then

@@ -16,6 +16,7 @@ __wt() {
     case $__wt_status in 128 | 14[5-8]) __wt_has_stopped || :;; esac
     # A trap on INT would take the daemon's signal.
     case " $__wc" in *[!\'\"]trap\ *INT*) __wt_guarding=yes;; esac
+    case $__wc in *set\ -*) [ "$__wt_mode" = job ] || __wt_shield;; esac
     case $__wt_mode:$__wt_guarding in job:*) __wt_make_job;; lent:*) ;; *:yes) __wt_guard;; esac
     case $__wt_flags$- in *[aevx]*) __wx="$__wt_before; $__wx";; esac
     __wt_arm "$__wx"

@@ -32,7 +32,29 @@ __wt_hook_functions() {
     zshexit_functions=(__wt_exit ${zshexit_functions:#__wt_exit})
 }
 
-(( $+functions[TRAPZERR] )) || trap '{ __wt_failed "$?" "$ZSH_SUBSHELL"; } 2>/dev/null' ZERR
+(( $+functions[TRAPZERR] )) || trap '{ __wt_zerr "$?" "$ZSH_SUBSHELL"; } 2>/dev/null' ZERR
+
+# zsh cannot have errexit on and yet not exit. So where only the leading `set` names it, it is turned off again.
+__wt_shield() {
+    local MATCH MBEGIN MEND match mbegin mend rest nl=$'\n'
+    local one='set( +-[aefux]*o +(errexit|nounset|pipefail|xtrace)| +-[aefux]+)+ *'
+    [[ $__wc =~ "^[ $nl]*(($one(;|$nl|&&)[ $nl]*)*$one)(;|$nl|&&)" ]] || return 0
+    rest=${__wc#"$MATCH"}
+    [[ $rest != *set\ [-+]* && $rest != *options* && ( ! -o unset || $MATCH == *u* || $rest == *'${'*'?'* ) ]] || return 0
+    __wt_has_our_trap && __wt_is_in_sight || return 0
+    __wc="{ ${match[1]}; __wt_take_errexit; } 2>/dev/null;$rest"
+}
+__wt_take_errexit() { [[ ! -o errexit ]] || __wt_strict=$__wt_run; set +e; }
+__wt_functions() { shift; local name; for name; do (( ! $+functions[$name] )) || print -r -- "$name"; done; }
+# A subshell has no traps to list.
+__wt_has_our_trap() { local said; { trap >/dev/fd/9; said=$(<&9 cat) } 2>/dev/null 9<<<''; [[ $said == *__wt_zerr* ]]; }
+__wt_strict=
+__wt_zerr() {
+    __wt_failed "$@"
+    [[ -n $__wt_run && $__wt_strict == "$__wt_run" ]] || return 0
+    (( $2 == 0 )) || exit "$1"
+    __wt_abandon "$1"
+}
 
 # After a Ctrl-Z, zsh suspends any other program that the same line starts.
 __wt_discard_keys() { local key; while builtin read -s -t 0.2 -k 1 key; do :; done; }
