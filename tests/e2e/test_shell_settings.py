@@ -44,3 +44,79 @@ def test_code_out_of_sight_never_runs_on_after_a_failure(wt, start, kind, unseen
     session.run("earlier() { trap : ERR; false; touch ran; }")
     assert session.run(f"set -eu; {unseen}; touch ran").exit_code
     assert not (wt.cwd / "ran").exists()
+
+
+HOOKS = {
+    "bash": r"""
+PROMPT_COMMAND='armed=yes'
+note() { [[ $armed && $BASH_COMMAND != armed=* ]] || return 0; armed=; history 1 | cut -c8- >>seen; }
+trap note DEBUG
+""",
+    "zsh": 'preexec() { print -r -- "$1" >>seen }; other() { print -r -- "$3" >>also }; preexec_functions=(other)',
+}
+
+
+@pytest.mark.parametrize("kind", HOOKS)
+def test_the_users_hooks_get_each_command_once(wt, start, kind):
+    (wt.home / f".{kind}rc").write_text(HOOKS[kind])
+    session = start(kind)
+    session.run(": >seen >also; : >seen")
+    session.run("echo one")
+    session.run("false; echo two")
+    session.send("echo by hand", enter=True)
+    session.run("true")
+    for log in ["seen", "also"] if kind == "zsh" else ["seen"]:
+        assert (wt.cwd / log).read_text() == "echo one\nfalse; echo two\necho by hand\ntrue\n"
+
+
+def test_the_users_traps_see_only_their_commands(any_term):
+    assert any_term.run("trap 'echo \"E $? $BASH_COMMAND\"' ERR; false").output == "E 1 false\n"
+    failed = any_term.run("(exit 3)")
+    assert (failed.output, failed.exit_code) == ("E 3 ( exit 3 )\n", 3)
+    assert any_term.run("trap - ERR; trap 'echo \"D $BASH_COMMAND\"' DEBUG").output == ""
+    assert any_term.run("false; echo $?").output == "D false\nD echo $?\n1\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "setting"), [("bash", "BASH_XTRACEFD=1; set -x"), ("ttyd", "set -x"), ("zsh", "set -x")]
+)
+def test_a_trace_has_none_of_our_code(start, kind, setting):
+    session = start(kind)
+    assert session.run(setting).output == ""
+    for command, lines in [("false", 1), ("set -e; false", 2), ("false || true", 2), ("exit 3", 1)]:
+        traced = [line for line in session.run(command).output.splitlines() if line != "exit"]
+        assert len(traced) == lines, traced
+
+
+PAGERS = "PAGER MANPAGER GIT_PAGER SYSTEMD_PAGER AWS_PAGER PSQL_PAGER GH_PAGER"
+
+
+@pytest.mark.parametrize("kind", SHELLS)
+def test_a_run_has_no_pager_and_a_person_keeps_theirs(wt, start, kind):
+    (wt.cwd / "rc").write_text("export PAGER=less MANPAGER='less -s'")
+    session = start(kind)
+    session.run(". ./rc")
+    assert session.run(f"printenv {PAGERS}").output == "cat\n" * 7
+    assert session.run("PAGER=more printenv PAGER GIT_PAGER").output == "more\n"
+    session.send(f"printenv {PAGERS} >theirs", enter=True)
+    assert session.run("cat theirs").output == "less\nless -s\n"
+
+
+def test_a_file_sourced_in_the_same_run_brings_no_pager(wt, term):
+    (wt.cwd / "rc").write_text("export PAGER=less MANPAGER=less")
+    assert term.run("source rc; printenv PAGER MANPAGER").output == "cat\ncat\n"
+    assert term.run("trap -p RETURN").output == ""
+
+
+@pytest.mark.parametrize(
+    ("rule", "given"),
+    [("(ALL : ALL) NOPASSWD: ALL", "PAGER=cat "), ("(root) /usr/bin/journalctl", "dumb: -u root journalctl")],
+)
+def test_sudo_is_given_no_variable_that_it_would_refuse(wt, term, rule, given):
+    stand_in = wt.cwd / "sudo"
+    stand_in.write_text(f'#!/bin/sh\n[ "$*" = "-n -l" ] && echo "    {rule}" || echo "$TERM: $*"\n')
+    stand_in.chmod(0o755)
+    term.run("PATH=$PWD:$PATH")
+    assert given in term.run("sudo -u root journalctl").output
+    assert term.run("sudo -n -v").output.endswith(": -n -v\n")
+    assert term.run("declare -F | grep -w 'su.o'").output == ""

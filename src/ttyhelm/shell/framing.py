@@ -143,7 +143,8 @@ def _locale_check(text: str, encoding: str) -> str:
 @cache
 def _programs() -> dict[str, str]:
     """The helpers' text for `printf %b`: what all shells get, and what each dialect adds."""
-    common = f"{script('common')}\n{script('wrapper')}\n__wt_context={quoted(script('context'))}\n"
+    shared = "\n".join(map(script, ("common", "pagers", "wrapper")))
+    common = f"{shared}\n__wt_context={quoted(script('context'))}\n"
     return {
         name: text.translate(_SCRIPT_ESCAPES)
         for name, text in ({"common": common} | {each: script(each) for each in DIALECTS}).items()

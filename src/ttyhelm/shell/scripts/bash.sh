@@ -1,6 +1,55 @@
 __wt_frame="__wt_start && :; eval \"\$__wc\"; $__wt_after"
 
-__wt_remember() { history -s -- "$__wc"; }
+__wt_remember() {
+    history -s -- "$__wc"
+    case $__wt_old_bash in ?*) __wt_check_syntax;; esac
+    case " $__wc" in *trap\ * | *source\ * | *[\;\&\|[:space:]]'. '*) [[ $__wt_mode == job ]] || __wt_expect_traps;; esac
+}
+
+# For a command that may set traps or pagers. A new ERR trap would also fire for our `eval`, unless that succeeds.
+__wt_expect_traps() {
+    local said
+    [[ $__wx == "$__wt_frame" ]] || return 0
+    __wt_tail=
+    if [[ $__wc == *ERR* ]] && said=$(__wt_parse) && [[ -z $said ]]; then
+        __wt_tail=$'\n\n{ __wt_status=$?; } 19>&1 2>/dev/null >&2'
+    fi
+    __wx="__wt_start && :; eval \"\$__wc\$__wt_tail\"; { __wt_settle && :; } 2>/dev/null >&2; $__wt_after"
+    case " $__wc" in *source\ * | *[\;\&\|[:space:]]'. '*) __wx="__wt_watch_files; $__wx";; esac
+}
+__wt_watch_files() { [[ $(trap -p RETURN) ]] || trap '{ __wt_after_file "$_"; } 19>&1 2>/dev/null >&2' RETURN; }
+__wt_after_file() { [[ -z $__wt_run ]] || __wt_hide_pagers; }
+__wt_settle() {
+    local status=$?
+    [[ $status != 0 || -z $__wt_tail ]] || status=$__wt_status
+    [[ $(trap -p RETURN) != *__wt_after_file* ]] || trap - RETURN
+    __wt_wrap_traps
+    return "$status"
+}
+
+# Makes the user's DEBUG and ERR traps skip our own commands. A `case` leaves PIPESTATUS for the latter to read.
+__wt_wrap_traps() {
+    __wt_wrap_trap ERR 'case $BASH_COMMAND in *__w[tcxy]*) ;; *) ' ';; esac'
+    __wt_wrap_trap DEBUG 'if { __wt_is_theirs "$?" "$_"; } 2>/dev/null >&2; then { __wt_pass "$_" && : "$_"; } 2>/dev/null >&2; ' fi
+}
+__wt_wrap_trap() {
+    eval "set -- \"\$@\" $(trap -p "$1")"
+    [[ -z ${6-} || $6 == *__w[t[]* ]] || trap -- "$2$6"$'\n'"$3" "$1"
+}
+__wt_seen=
+__wt_is_theirs() {
+    __wt_passed=$1
+    [[ ! -e /dev/fd/19 && ${FUNCNAME[1]-} != __wt* ]] || return 1
+    case $__wt_seen:$BASH_COMMAND in
+        *:'eval "$__wc'*) __wt_seen=;;
+        *:*__w[tcxy]* | ours:: | 'ours:set +aevx') __wt_seen=ours;;
+        *) __wt_seen=; return 0;;
+    esac
+    return 1
+}
+__wt_pass() { return "$__wt_passed"; }
+# Other functions see neither DEBUG nor RETURN traps.
+declare -ft __wt_watch_files __wt_settle __wt_wrap_traps __wt_wrap_trap
 
 # The ERR trap misses a program in a condition. A DEBUG trap sees its status, unless the command would notice.
 # A CHLD trap would be simpler, but makes bash 5.2 fail to parse `$(a) $(b)`.
@@ -54,7 +103,7 @@ __wt_shield() {
 __wt_shielded='trap "$__wt_errexit" ERR; __wt_last && :; eval "{ $__wc
 
 }"'
-__wt_errexit='{ __wt_fail_strictly "$?" "$BASH_SUBSHELL" "$_"; } 2>/dev/null 19>&2'
+__wt_errexit='{ __wt_fail_strictly "$?" "$BASH_SUBSHELL" "$_"; } 19>&1 2>/dev/null >&2'
 __wt_fail_strictly() { [[ $BASHPID == "$$" || $- != *e* ]] || exit "$1"; __wt_failed "$@"; }
 __wt_functions() { shift; local name; for name; do declare -F -- "$name"; done; }
 
@@ -87,10 +136,10 @@ __wt_exit() {
     __wt_leave "$1"
 }
 
-[ "$(trap -p EXIT)" ] || trap '{ __wt_exit "$?" "$BASH_COMMAND"; } 2>/dev/null' EXIT
+[ "$(trap -p EXIT)" ] || trap '{ __wt_exit "$?" "$BASH_COMMAND"; } 2>/dev/null >&2' EXIT
 if [ -z "$(trap -p ERR)" ]; then
     set -E
-    trap '{ __wt_failed "$?" "$BASH_SUBSHELL" "$_"; } 2>/dev/null 19>&2' ERR
+    trap '{ __wt_failed "$?" "$BASH_SUBSHELL" "$_"; } 19>&1 2>/dev/null >&2' ERR
 fi
 
 # Has a bash of its own parse the command, and run none of it.
@@ -100,19 +149,20 @@ __wt_parse() {
     builtin printf '%s\n' "$__wc" | "$BASH" "$extglob" extglob -n 2>&1
 }
 
-case $BASH_VERSION in [34].* | 5.0.*)
-    # After a syntax error `eval` gives 0 or 1, or in 5.0 takes the text's end for the user's Ctrl-D. In a file it does not.
-    __wt_remember() {
-        history -s -- "$__wc"
-        case "$__wc " in
-            *[\;\&\|\(\)\<\>{}\[\!\`\'\"$'\n']* | [[:space:]]* | time\ * | coproc\ * | function\ * | select\ *) ;;
-            if\ * | then\ * | el[si][ef]\ * | fi\ * | for\ * | in\ * | while\ * | until\ * | do\ * | done\ * | case\ * | esac\ *) ;;
-            *) return 0;;
-        esac
-        __wt_parse >/dev/null || case $? in 1 | 2) __wx=$__wt_broken_frame;; esac
-    }
-    __wt_broken_frame="__wt_start && :; . /dev/fd/18 18<<<'eval \"\$__wc\"'; __wt_status=2; __wt_last && :; $__wt_after"
-esac
+# After a syntax error an old `eval` gives 0 or 1, or in 5.0 takes the text's end for Ctrl-D. In a file it does not.
+case $BASH_VERSION in [34].* | 5.0.*) __wt_old_bash=yes;; *) __wt_old_bash=;; esac
+__wt_check_syntax() {
+    case "$__wc " in
+        *[\;\&\|\(\)\<\>{}\[\!\`\'\"$'\n\t']* | \ * | time\ * | coproc\ * | function\ * | select\ *) ;;
+        if\ * | then\ * | el[si][ef]\ * | fi\ * | for\ * | in\ * | while\ * | until\ * | do\ * | done\ * | case\ * | esac\ *) ;;
+        *) return 0;;
+    esac
+    __wt_parse >/dev/null || case $? in 1 | 2) __wx=$__wt_broken_frame;; esac
+}
+__wt_broken_frame="__wt_start && :; . /dev/fd/18 18<<<'eval \"\$__wc\"'; __wt_status=2; __wt_last && :; $__wt_after"
+
 # Within a trap, these die of their own SIGINT. A builtin with too many arguments also goes back to the prompt.
 case $BASH_VERSION in [34].*) __wt_unwind() { builtin shift 0 0; };; esac
 case $BASH_VERSION in 3.*) __wt_moment=1;; esac
+
+__wt_wrap_traps

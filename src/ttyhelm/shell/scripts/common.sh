@@ -5,7 +5,7 @@ __wt_flags=${__wt_flags-}$-
 set +aevx
 __wt_shell=$__wt_new __wt_serial=0 __wt_prompts=0
 __wt_run= __wt_reading= __wt_status=${__wt_status-0} __wx= __wt_mode= __wt_untidy=
-__wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit=
+__wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit= __wt_forking=
 
 # Gets past a function of the user's with the same name.
 __wt_builtin=command
@@ -29,10 +29,10 @@ $__wc
 
 # Options that would expose or break our own code are on only while a command runs. errexit is not
 # carried over: a `set -e` in one command should not end the session in the next.
-__wt_before='{ __wt_flags=$__wt_flags$-; set +aevx; } 2>/dev/null; __wt_restore_flags'
+__wt_before='{ __wt_flags=$__wt_flags$-; set +aevx; } 2>/dev/null >&2; __wt_restore_flags'
 __wt_after='{ __wt_status=$? __wt_flags=$-; set +aevx
 command -v __wt_end >/dev/null || command printf "$__wt_marker" "" "abandoned;x$__wt_run;$__wt_status;sure" >&0
-} 2>/dev/null; __wt_end && :'
+} 2>/dev/null >&2; __wt_end && :'
 
 __wt_last() { return "$__wt_status"; }
 
@@ -41,7 +41,7 @@ __wt_restore_flags() {
     for __wt_flag in a v x; do
         case $__wt_flags in *"$__wt_flag"*) __wx=$__wx$__wt_flag;; esac
     done
-    [ -z "$__wx" ] || __wc="{ set -$__wx; __wt_last && :; } 2>/dev/null
+    [ -z "$__wx" ] || __wc="{ set -$__wx; __wt_last && :; } 2>/dev/null >&2
 $__wc"
 }
 
@@ -55,7 +55,7 @@ __wt_start() {
 __wt_end() {
     [ -t 1 ] && [ -t 2 ] || __wt_note_detour
     case $__wt_run in ?*) __wt_mark "end;$__wt_run;$__wt_status";; esac
-    ! __wt_may_have_forked || __wt_untidy=yes
+    case $__wt_forking in ?*) __wt_untidy=yes; __wt_show_pagers;; esac
     __wt_run= __wc=
     __wt_hook
     # After a Ctrl-Z, zsh would suspend any other program of the same line, so it leaves this to its prompt.
@@ -69,14 +69,17 @@ __wt_sane_modes() {
     command stty icrnl -inlcr -igncr -istrip icanon echo isig opost onlcr intr '^C' quit '^\' susp '^Z' "$@" 2>/dev/null || :
 }
 __wt_tidy() { case $__wt_untidy in ?*) __wt_untidy=; __wt_sane_modes;; esac; }
-__wt_may_have_forked() {
-    case $__wc in *[\;\&\|\`\(]* | *'
+__wt_may_fork() {
+    case $__wc in *[\;\&\|\`\(]* | *\$*PAGER* | *'
 '*) return 0;; esac
     case ${__wc%% *} in '' | : | true | false | cd | pwd | echo | printf | export | unset) return 1;; esac
 }
 
 # After `exec > >(tee log)` the output takes a detour, and the marker would overtake it.
-__wt_note_detour() { if [ -p /dev/fd/1 ] || [ -p /dev/fd/2 ]; then sleep 0.1; __wt_mark "detour;$__wt_run"; fi; }
+# bash's ERR trap has moved the output to fd 19.
+__wt_note_detour() {
+    if [ -p /dev/fd/1 ] || [ -p /dev/fd/2 ] || [ -p /dev/fd/19 ]; then sleep 0.1; __wt_mark "detour;$__wt_run"; fi
+}
 
 # What was meant for a program that has gone must not be run by the shell.
 __wt_discard_input() {
@@ -92,6 +95,7 @@ __wt_prompt() {
     __wt_status=$? __wt_untidy=$__wt_untidy$__wt_run __wt_run= __wt_quit= __wt_owed=$__wt_abandoned
     set +e
     case $__wt_abandoned in ?*) __wt_recover;; esac
+    case $__wt_hiding in ?*) __wt_show_pagers;; esac
     # When Ctrl-C ends its `read`, bash may keep a line that had come for the next one.
     case $__wt_reading in ?*) __wt_reading=; "$__wt_builtin" read -r -t "$__wt_moment" __wl || :;; esac
     __wt_mark "prompt;$__wt_shell;$__wt_status;$__wt_serial;$((__wt_prompts += 1))"
@@ -179,5 +183,3 @@ __wt_recover() {
     eval "$__wt_traps"
     __wt_abandoned= __wt_traps=
 }
-
-export PAGER=cat GIT_PAGER=cat

@@ -10,7 +10,7 @@ __wt() {
     __wt_serial=${1#*.} __wt_reading=yes
     case $2 in *.*) __wt_read_lines "$1" "$2";; *) __wt_read_line "$1" "$2";; esac ||
         { __wt_refuse "$1;lines"; return; }
-    __wt_reading= __wt_run=$1 __wx=$__wt_frame
+    __wt_reading= __wt_run=$1 __wx=$__wt_frame __wt_forking=
     __wt_remember
     # The run starts with the last one's status, which must not pass for a new stop.
     case $__wt_status in 128 | 14[5-8]) __wt_has_stopped || :;; esac
@@ -18,6 +18,7 @@ __wt() {
     case " $__wc" in *[!\'\"]trap\ *INT*) __wt_guarding=yes;; esac
     case $__wc in *set\ -*) [ "$__wt_mode" = job ] || __wt_shield;; esac
     case $__wt_mode:$__wt_guarding in job:*) __wt_make_job;; lent:*) ;; *:yes) __wt_guard;; esac
+    if __wt_may_fork; then __wt_forking=yes; __wt_hide_pagers; fi
     case $__wt_flags$- in *[aevx]*) __wx="$__wt_before; $__wx";; esac
     __wt_arm "$__wx"
 }
@@ -26,6 +27,8 @@ __wt() {
 __wt_ask() {
     __wt_status=$? __wt_key=$1 __wt_stamp=$2 __wt_names=
     shift 2
+    # dash and ash have no prompt hook to do this after Ctrl-C.
+    case $__wt_hiding in ?*) __wt_show_pagers;; esac
     for __wt_name; do __wt_names="$__wt_names $__wt_name"; done
     __wt_arm "$__wt_context"
 }

@@ -5,7 +5,31 @@ __wt_builtin=builtin
 
 # During a run, `exit` must not stop to warn of running jobs.
 __wt_checkjobs=$options[checkjobs]
-__wt_remember() { print -rs -- "$__wc"; options[checkjobs]=off; }
+__wt_remember() {
+    print -rs -- "$__wc"
+    options[checkjobs]=off
+    case $__wt_preexecs in ?*) __wt_call_preexecs;; esac
+}
+
+# The user's preexec hooks are made to skip our lines, and are called with the command once it has been read.
+__wt_preexecs=
+__wt_skip='case ${1-} in *";eval \$__wx"*) return 0;; esac'
+__wt_wrap_preexecs() {
+    setopt localoptions noaliases
+    local name
+    for name in preexec ${preexec_functions:#__wt_line}; do
+        (( $+functions[$name] )) || continue
+        __wt_preexecs+=" $name"
+        [[ $functions[$name] != *'builtin autoload -X'* ]] || autoload +X -- $name || continue
+        [[ $functions[$name] == *__wx* ]] || functions[$name]=$__wt_skip$'\n'$functions[$name]
+    done
+}
+__wt_call_preexecs() {
+    local __wt_name
+    for __wt_name in ${(s: :)__wt_preexecs}; do
+        (( ! ${+functions[$__wt_name]} )) || eval '"$__wt_name" "$__wc" "$__wc" "$__wc"' || :
+    done
+}
 
 # zsh cannot delete a line from its history. If our first is the only new one, start again from the file.
 if [[ -o appendhistory && $(fc -lnI 1 2>/dev/null) != *$'\n'* ]]; then
@@ -13,7 +37,8 @@ if [[ -o appendhistory && $(fc -lnI 1 2>/dev/null) != *$'\n'* ]]; then
 fi
 
 __wt_line() { __wt_mark line; }
-__wt_exit() { __wt_status=$?; (( ZSH_SUBSHELL )) || __wt_leave "$__wt_status" 2>/dev/null; }
+# Within `exit`, no redirection hides a trace.
+emulate zsh +o xtrace -c '__wt_exit() { __wt_status=$?; (( ZSH_SUBSHELL )) || __wt_leave "$__wt_status" 2>/dev/null; }'
 
 # Left to itself, zsh answers a hang-up with `exit 1`, which would pass for the command's status.
 setopt trapsasync
@@ -30,6 +55,8 @@ __wt_hook_functions() {
     precmd_functions=(__wt_precmd ${precmd_functions:#__wt_precmd})
     preexec_functions=(__wt_line ${preexec_functions:#__wt_line})
     zshexit_functions=(__wt_exit ${zshexit_functions:#__wt_exit})
+    __wt_preexecs=
+    (( $+functions[preexec] + $#preexec_functions == 1 )) || __wt_wrap_preexecs
 }
 
 (( $+functions[TRAPZERR] )) || trap '{ __wt_zerr "$?" "$ZSH_SUBSHELL"; } 2>/dev/null' ZERR
