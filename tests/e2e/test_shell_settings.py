@@ -52,7 +52,11 @@ PROMPT_COMMAND='armed=yes'
 note() { [[ $armed && $BASH_COMMAND != armed=* ]] || return 0; armed=; history 1 | cut -c8- >>seen; }
 trap note DEBUG
 """,
-    "zsh": 'preexec() { print -r -- "$1" >>seen }; other() { print -r -- "$3" >>also }; preexec_functions=(other)',
+    "zsh": """
+preexec() { print -r -- "$1" >>seen }
+other() { print -r -- "$3" >>also }
+preexec_functions=(other)
+""",
 }
 
 

@@ -10,11 +10,12 @@ __wt_remember() {
 __wt_expect_traps() {
     local said
     [[ $__wx == "$__wt_frame" ]] || return 0
-    __wt_tail=
+    __wt_head= __wt_tail=
+    case "$__wc;" in *trap\ -p* | *trap\;* | *trap\ [\|\>]*) __wt_head=$'{ __wt_unwrap_traps && :; } 2>/dev/null >&2\n';; esac
     if [[ $__wc == *ERR* ]] && said=$(__wt_parse) && [[ -z $said ]]; then
         __wt_tail=$'\n\n{ __wt_status=$?; } 19>&1 2>/dev/null >&2'
     fi
-    __wx="__wt_start && :; eval \"\$__wc\$__wt_tail\"; { __wt_settle && :; } 2>/dev/null >&2; $__wt_after"
+    __wx="__wt_start && :; eval \"\$__wt_head\$__wc\$__wt_tail\"; { __wt_settle && :; } 2>/dev/null >&2; $__wt_after"
     case " $__wc" in *source\ * | *[\;\&\|[:space:]]'. '*) __wx="__wt_watch_files; $__wx";; esac
 }
 __wt_watch_files() { [[ $(trap -p RETURN) ]] || trap '{ __wt_after_file "$_"; } 19>&1 2>/dev/null >&2' RETURN; }
@@ -36,12 +37,25 @@ __wt_wrap_trap() {
     eval "set -- \"\$@\" $(trap -p "$1")"
     [[ -z ${6-} || $6 == *__w[t[]* ]] || trap -- "$2$6"$'\n'"$3" "$1"
 }
+# A command that lists the traps gets them as they were set.
+__wt_unwrap_traps() {
+    local status=$?
+    __wt_unwrap_trap ERR ';; *) '
+    __wt_unwrap_trap DEBUG '&& : "$_"; } 2>/dev/null >&2; '
+    return "$status"
+}
+__wt_unwrap_trap() {
+    eval "set -- \"\$@\" $(trap -p "$1")"
+    [[ ${5-} == *__w[t[]*"$2"* ]] || return 0
+    set -- "$1" "${5#*"$2"}"
+    trap -- "${2%$'\n'*}" "$1"
+}
 __wt_seen=
 __wt_is_theirs() {
     __wt_passed=$1
     [[ ! -e /dev/fd/19 && ${FUNCNAME[1]-} != __wt* ]] || return 1
     case $__wt_seen:$BASH_COMMAND in
-        *:'eval "$__wc'*) __wt_seen=;;
+        *:'eval "$__w'[ct]*) __wt_seen=;;
         *:*__w[tcxy]* | ours:: | 'ours:set +aevx') __wt_seen=ours;;
         *) __wt_seen=; return 0;;
     esac
@@ -49,7 +63,7 @@ __wt_is_theirs() {
 }
 __wt_pass() { return "$__wt_passed"; }
 # Other functions see neither DEBUG nor RETURN traps.
-declare -ft __wt_watch_files __wt_settle __wt_wrap_traps __wt_wrap_trap
+declare -ft __wt_watch_files __wt_settle __wt_wrap_traps __wt_wrap_trap __wt_unwrap_traps __wt_unwrap_trap
 
 # The ERR trap misses a program in a condition. A DEBUG trap sees its status, unless the command would notice.
 # A CHLD trap would be simpler, but makes bash 5.2 fail to parse `$(a) $(b)`.

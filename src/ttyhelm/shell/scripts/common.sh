@@ -54,8 +54,8 @@ __wt_start() {
 
 __wt_end() {
     [ -t 1 ] && [ -t 2 ] || __wt_note_detour
-    case $__wt_run in ?*) __wt_mark "end;$__wt_run;$__wt_status";; esac
     case $__wt_forking in ?*) __wt_untidy=yes; __wt_show_pagers;; esac
+    case $__wt_run in ?*) __wt_mark "end;$__wt_run;$__wt_status";; esac
     __wt_run= __wc=
     __wt_hook
     # After a Ctrl-Z, zsh would suspend any other program of the same line, so it leaves this to its prompt.

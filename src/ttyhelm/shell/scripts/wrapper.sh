@@ -73,9 +73,10 @@ __wt_read_lines() {
         LC_ALL=C __wt_count=0 __wt_size=0 __wt_format=%s
         while __wt_read; do
             __wt_count=$((__wt_count + 1)) __wt_size=$((__wt_size + ${#__wl}))
+            # bash 3.2 needs the opening brackets here.
             case $__wl in
-                __wt+*) "$__wt_builtin" printf %b "${__wl#__wt+}";;
-                *) "$__wt_builtin" printf "$__wt_format" "$__wl";;
+                (__wt+*) "$__wt_builtin" printf %b "${__wl#__wt+}";;
+                (*) "$__wt_builtin" printf "$__wt_format" "$__wl";;
             esac
             __wt_format='\n%s'
         done
