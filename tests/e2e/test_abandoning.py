@@ -36,7 +36,8 @@ def check_force(term, *commands, by_hand=False):
         term.interrupt(force=True)
         assert term.run("ls; stty -a | grep -c -e -icanon -e '-echo '").output == "0\n", command
         assert not term.snapshot().alt_screen
-        assert shell.children(recursive=True) == spared, command
+        # The shell runs `stty` after the end of a run.
+        wait_until(lambda: shell.children(recursive=True) == spared, f"the end of {command}")
     term.run(f"kill {spared[0].pid}")
 
 
