@@ -351,6 +351,15 @@ def test_a_pager_can_be_read_and_left(wt, guarded):
     assert guarded.wait_done().exit_code == 0
 
 
+@pytest.mark.needs("sqlite3")
+def test_each_change_in_a_database_client_asks_for_itself(wt, guarded, person):
+    guarded.run("sqlite3", until_input=True)
+    person("approve", held(wt, "send", "--enter", "create table t(a);"))
+    guarded.send("select name || '!' from sqlite_master;", enter=True)
+    assert guarded.wait_text("t!").matched
+    held(wt, "send", "--enter", "drop table t;")
+
+
 def test_a_request_to_type_goes_with_its_program(wt, guarded):
     assert guarded.run("printf 'Name? '; cat", until_input=True).state == "waiting_input"
     held(wt, "send", "words")

@@ -4,6 +4,7 @@ A local shell is sent SIGINT, which abandons the line, and its job SIGSTOP. Any 
 Ctrl-Z or Ctrl-\\, after which our helpers' traps abandon the line. The shell then ends the stopped job.
 """
 
+import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
@@ -150,7 +151,7 @@ class _Kill:
 
     async def _signal(self, shell: int) -> None:
         self._session.admit_keys(self._caller)
-        self._end_stopped = self._console.transport.stop_foreground(shell)
+        self._end_stopped = await asyncio.to_thread(self._console.transport.stop_foreground, shell)
         await self._console.changed.until(self._is_over, deadline_in(_SIGNAL_S))
 
     async def _suspend(self) -> None:

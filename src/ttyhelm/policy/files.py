@@ -78,6 +78,7 @@ def _assemble(name: str, user: Stamp | None, *projects: Stamp | None) -> Policy:
         name,
         _table([definitions[key] for key in lineage]),
         [rule for rule in rules if not rule.policy or {*listed(rule.policy)} & {*lineage}],
+        names_unknown=any("unknown" in definitions[key].allows for key in lineage),
     )
 
 

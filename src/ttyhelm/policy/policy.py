@@ -56,11 +56,14 @@ def strictest(verdicts: Iterable[Verdict]) -> Verdict:
 class Policy:
     """Judges lines, by its rules where one matches and else by its table."""
 
-    def __init__(self, name: str, table: Mapping[Kind, Decision], rules: Sequence[Rule]) -> None:
+    def __init__(
+        self, name: str, table: Mapping[Kind, Decision], rules: Sequence[Rule], *, names_unknown: bool
+    ) -> None:
         self.name = name
         self.is_open = {*table.values(), *(rule.decision for rule in rules)} == {"allow"}
         self._table = table
         self._rules = rules
+        self._names_unknown = names_unknown
 
     def judge(self, line: str, place: Place = _NOWHERE) -> Verdict:
         """Raises DirectoryNeeded if the verdict depends on a directory that `place` can still ask for."""
@@ -77,7 +80,12 @@ class Policy:
         return strictest(each for each in self._verdicts(commands_in(line), place, "allow") if each.part)
 
     def allows(self, finding: Finding) -> bool:
-        """For what is done inside a program, where there is no command for a rule to name."""
+        """Whether this may be done inside a program, where there is no command for a rule to name.
+
+        What is unknown could be what any rule holds back, so a mere default does not allow it.
+        """
+        if finding.kind == "unknown" and not (self.is_open or self._names_unknown):
+            return False
         return self._verdict(Command.of([""]), finding, _NOWHERE, None).decision == "allow"
 
     def _verdicts(

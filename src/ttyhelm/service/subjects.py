@@ -289,7 +289,10 @@ def _typing(
         finding = of_keys(running or "", keys, text if is_exact else None, paging=paging)
         program = _typing_into_program(session, finding)
         is_allowed = all(each.allows(finding) for each in policies) and not _leaves_sandbox(call, session)
-        if not is_allowed:
+        # A change that is known for one is approved by itself, and never with all that may be typed after it.
+        is_known_change = finding.effect in ("change", "destroy") and not asks_for_password(view)
+        own = [program.verdict] if is_known_change and not is_allowed else []
+        if not is_allowed and not own:
             approval = call.services.approvals.find(call.caller, program.key)
             if not approval or (approval.state, approval.context) != ("approved", program.context()):
                 typed = "(hidden, as a password may be asked for)" if asks_for_password(view) else typed
@@ -300,7 +303,7 @@ def _typing(
         is_judged = (is_allowed or not view.alt_screen) and not asks_for_password(view)
         place = place_of(session, between_commands=True)
         objections = [call.verdicts.of(each.objections, text, place) for each in policies if is_judged]
-        return PolicySubject(text, strictest(objections), program.host, session, moment=entries)
+        return PolicySubject(text, strictest(own + objections), program.host, session, moment=entries)
     if not all(each.exact for each in entered) or any(map(expands_history, text.split("\n"))):
         unknown = Verdict("ask", "the line was edited or recalled, so its text cannot be known")
         moment = session.state.input_offset, line.text

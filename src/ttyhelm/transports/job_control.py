@@ -1,5 +1,6 @@
 """Gives a local terminal back to its shell, with signals."""
 
+import asyncio
 import os
 import signal
 import termios
@@ -47,7 +48,7 @@ def children_of(shell: int) -> set[psutil.Process]:
 
 async def end_job(job: set[psutil.Process], shell: int, earlier: set[psutil.Process]) -> None:
     """Ends a stopped job, and first the child that zsh has forked since to go on with its line."""
-    for child in children_of(shell) - earlier:
+    for child in await asyncio.to_thread(children_of, shell) - earlier:
         with suppress(psutil.Error):
             if child.status() == psutil.STATUS_STOPPED:
                 child.kill()
