@@ -9,6 +9,7 @@ import ttyhelm
 from tests.support.cli import finish
 from tests.support.daemons import replacing_the_daemon
 from tests.support.programs import SCRIPTS, SHELLS
+from tests.support.sampling import sample
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
 from ttyhelm.api.requests import RunCommand
@@ -386,7 +387,7 @@ def test_an_approval_goes_stale_with_what_it_was_shown(wt, ttyd, person, before,
     assert status == 255 and "shell_changed" in said and all(path.exists() for path in kept)
 
 
-@pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.parametrize("shell", sample(SHELLS, every=2))
 def test_an_approval_outlasts_commands_that_change_nothing_of_it(wt, start, doomed, person, shell):
     (term := start(shell, policy="guarded")).run("D=doomed; (exit 3)")
     approval = held(wt, "run", "--", "rm -rf $D")

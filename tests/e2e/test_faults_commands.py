@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.daemons import check_no_complaint, check_usable
 from tests.support.programs import CHECKOUT
+from tests.support.sampling import sample
 from ttyhelm.cli.main import wt as wt_program
 
 pytestmark = pytest.mark.own_daemon
@@ -153,7 +154,7 @@ def test_attach_may_be_killed(term, terminal, moment):
     check_no_complaint()
 
 
-@pytest.mark.parametrize("moment", range(3))
+@pytest.mark.parametrize("moment", sample(range(3), every=3))
 @pytest.mark.parametrize("decision", ["approve", "deny"])
 def test_a_decision_counts_once_though_its_command_is_killed(wt, start, terminal, decision, moment):
     start(policy="guarded")

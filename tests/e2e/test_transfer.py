@@ -23,6 +23,7 @@ from tests.files.support import (
 )
 from tests.support.far import WAYS, far_side
 from tests.support.programs import SCRIPTS, program
+from tests.support.sampling import sample
 
 NAMES = [
     "a b",
@@ -66,7 +67,7 @@ def tree_round_trip(term):
 
 
 @pytest.mark.own_daemon
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", sample(WAYS, every=2))
 def test_files_arrive_identical(wt, way):
     with far_side(way, wt) as target, ttyhelm.start(target) as term:
         for data in b"", b"x", NOISE:

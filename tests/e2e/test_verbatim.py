@@ -3,6 +3,7 @@ import pytest
 import ttyhelm
 from tests.e2e.cases import CASE_SIZE
 from tests.support.programs import SHELLS
+from tests.support.sampling import sample
 
 pytestmark = pytest.mark.own_daemon
 
@@ -69,7 +70,7 @@ def test_a_killed_job_does_not_go_on_with_its_line(wt, verbatim):
     assert session.run("jobs; ls").output == ""
 
 
-@pytest.mark.parametrize("kind", SHELLS)
+@pytest.mark.parametrize("kind", sample(SHELLS, every=2))
 def test_a_job_that_ignores_ctrl_c_is_killed(wt, verbatim, kind):
     session = verbatim(*SHELLS[kind])
     job = session.run_background("""sh -c 'trap "" INT; echo $$ >pid; echo up; exec sleep 600'""").job

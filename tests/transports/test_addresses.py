@@ -20,7 +20,8 @@ from ttyhelm.transports.targets import Web, parse_target, site_address
 def test_only_what_is_known_to_be_no_secret_is_shown(rest, shown):
     target = parse_target(f"https://far{rest}", Settings())
     assert str(target) == f"https://far{shown}"
-    assert "hunter" not in login_hint(target) and "REDACTED" not in login_hint(target)
+    hint = repr(login_hint(target))
+    assert "hunter" not in hint and "REDACTED" not in hint
     assert "hunter" not in redact_text(f"fetch 'https://far{rest}' failed, and /go?to=hunter too")
     with pytest.raises(BadRequest, match="whole address"):
         parse_target(str(target), Settings())
@@ -68,4 +69,4 @@ def test_site_is_matched_on_the_whole_address(query, site):
 
 def test_login_hint_keeps_what_is_public():
     hint = login_hint(Web("https://ada:pw@far/user/ada/lab?token=x&ip=db1"))
-    assert hint == "run `wt login 'https://far/user/ada/lab?ip=db1'`"
+    assert str(hint) == "run `wt login 'https://far/user/ada/lab?ip=db1'`"

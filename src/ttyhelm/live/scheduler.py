@@ -54,6 +54,7 @@ _LOOK_AGAIN_S = 0.02
 _LEAST_WAIT_S = 1.0  # a shell gets this long even from a caller who will not wait for its command
 _ECHO_S = 1.5
 _SILENCE_S = 4.0
+_SLOW_SHELL_S = 15.0
 _VERBATIM_ECHO_S = 5.0
 
 
@@ -280,8 +281,11 @@ class Scheduler:
                     reader.courier.end_line()
             if console.screen.alt_screen:  # a status line, such as tmux's, may never let it fall silent
                 give_up = min(give_up, time.monotonic() + _SILENCE_S)
-            while not reader.answer and console.quiet_for < _SILENCE_S and time.monotonic() < give_up:
-                await console.changed.wait(min(give_up, time.monotonic() + _SILENCE_S - console.quiet_for))
+            while not reader.answer and time.monotonic() < give_up:
+                is_shell = not then or not reader.courier.awaits(then[0])  # it may then take its time
+                if console.quiet_for > (_SLOW_SHELL_S if is_shell else _SILENCE_S):
+                    break
+                await console.changed.wait(min(give_up, time.monotonic() + _LEAST_WAIT_S / 4))
                 console.check_live()
         finally:
             reader.courier.withdraw()
