@@ -14,13 +14,19 @@ __wt() {
     __wt_remember
     # The run starts with the last one's status, which must not pass for a new stop.
     case $__wt_status in 128 | 14[5-8]) __wt_has_stopped || :;; esac
-    # A trap on INT would take the daemon's signal.
-    case " $__wc" in *[!\'\"]trap\ *INT*) __wt_guarding=yes;; esac
-    case $__wc in *set\ -*) [ "$__wt_mode" = job ] || __wt_shield;; esac
-    case $__wt_mode:$__wt_guarding in job:*) __wt_make_job;; lent:*) ;; *:yes) __wt_guard;; esac
-    if __wt_may_fork; then __wt_forking=yes; __wt_hide_pagers; fi
+    if [ "$__wt_mode" = job ] || __wt_may_fork; then __wt_prepare; fi
     case $__wt_flags$- in *[aevx]*) __wx="$__wt_before; $__wx";; esac
     __wt_arm "$__wx"
+}
+
+# What a lone builtin can do without.
+__wt_prepare() {
+    __wt_forking=yes
+    # A trap on INT would take the daemon's signal.
+    case " $__wc" in *[!\'\"]trap\ *INT*) __wt_guarding=yes;; esac
+    case $__wt_mode:$__wc in job:*) ;; *set\ -*) __wt_shield;; esac
+    case $__wt_mode:$__wt_guarding in job:*) __wt_make_job;; lent:*) ;; *:yes) __wt_guard;; esac
+    __wt_hide_pagers
 }
 
 # __wt_ask KEY STAMP [VARIABLE...]
