@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tests.support.cli import PROMPT
-from tests.support.sampling import sample
+from tests.support.sampling import slow
 from tests.support.screens import shown_lines, wait_line, wait_prompt
 from tests.support.waiting import wait_until
 
@@ -71,7 +71,7 @@ def test_read_only_neither_types_nor_resizes(term, terminal):
 
 @pytest.mark.own_daemon
 @pytest.mark.parametrize(
-    "ending", sample(["detach", "session stops", "daemon is killed", "SIGTERM", "SIGHUP"], every=2)
+    "ending", ["detach", "daemon is killed", "SIGHUP", *slow("session stops", "SIGTERM")]
 )
 def test_terminal_is_restored_however_it_ends(wt, term, terminal, ending):
     term.run(r"printf '\033[?1049h\033[?1h\033[?1002h\033[?2004h\033[?25lpainted'; cat", until_input=True)

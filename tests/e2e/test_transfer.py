@@ -67,7 +67,7 @@ def tree_round_trip(term):
 
 
 @pytest.mark.own_daemon
-@pytest.mark.parametrize("way", sample(WAYS, every=2))
+@pytest.mark.parametrize("way", [*sample(WAYS[:-1], every=2), WAYS[-1]])
 def test_files_arrive_identical(wt, way):
     with far_side(way, wt) as target, ttyhelm.start(target) as term:
         for data in b"", b"x", NOISE:
