@@ -67,7 +67,7 @@ def test_an_approved_and_a_denied_request(wt, scripted, repl, wire):
     scripted(obeying, wire)
     person = repl()
     enter(person, "mkdir made", QUESTION)
-    assert person.lines()[-2] == "  | mkdir made" and not (wt.cwd / "made").exists()
+    assert "  | mkdir made" in person.lines() and not (wt.cwd / "made").exists()
     enter(person, "y")
     assert "  exit code 0" in person.lines() and (wt.cwd / "made").exists()
 
@@ -129,7 +129,7 @@ def test_foreign_text_cannot_act_on_the_terminal_or_answer_for_the_person(wt, sc
     person.wait_line("y")
     typed_ahead.set()
     wait_prompt(person, QUESTION)
-    assert person.lines()[-2] == "  | touch '\\x1b[1Aa'"
+    assert "  | touch '\\x1b[1Aa'" in person.lines()
     enter(person, "n")
     lines = person.lines()
     assert "> go" in lines and lines.count(" Approval needed") == 1

@@ -198,7 +198,7 @@ def test_a_lost_end_is_no_hang_and_nothing_is_done_twice(relay, lost):
         return Path("to").exists()
 
     if "request" in lost:
-        relay.damage_up = damage = sometimes(lambda data: flip(data, len(data) - 1), 3)
+        relay.damage_up = damage = sometimes(lambda data: flip(data, len(data) - 1), 4)
     else:
         relay.damage_down = damage = sometimes(
             lambda data: data.replace(b">", b" ") if is_placed(data) else data, 1

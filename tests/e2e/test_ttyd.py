@@ -1,13 +1,16 @@
 """Sessions through a real ttyd, and the rule that a remote command never runs locally."""
 
 import base64
+import itertools
 import json
 
 import psutil
 import pytest
 
+import ttyhelm
 from tests.support.cli import finish
 from tests.support.processes import wait_gone
+from tests.support.relay import Relay
 from tests.support.waiting import wait_until
 
 
@@ -72,6 +75,18 @@ def test_lost_connection_is_an_error_and_never_a_status(wt, ttyd, gate):
     outcome = finish(client)
     assert outcome.status == 255
     assert json.loads(outcome.stdout)["error"]["code"] in ("session_ended", "unreachable")
+
+
+@pytest.mark.slow
+def test_a_command_whose_last_enter_is_damaged_ends_and_has_not_run(ttyd):
+    with Relay(ttyd().port) as relay:
+        term = ttyhelm.start(relay.url)
+        term.run("true")
+        messages = itertools.count(1)
+        relay.damage_up = lambda data: data[:-1] + bytes([data[-1] ^ 64]) if next(messages) == 2 else data
+        with pytest.raises(ttyhelm.Error, match="did not run"):
+            term.run("x=ran", timeout=30)
+        assert term.run("echo $x").output == "\n"
 
 
 @pytest.mark.own_daemon

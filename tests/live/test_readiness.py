@@ -108,7 +108,8 @@ def test_what_may_be_a_shell(state, look, expected):
 @table({
     "an odd prompt after keys": (TOUCHED, Look("odd"), TYPE),
     "a shell under a name that we do not know": (TOUCHED, Look(job=job("mysh")), TYPE),
-    "but never a question": (TOUCHED, Look("Password: "), BUSY),
+    "but not while the last command is still on its way": (ours(Phase.TYPED, run=RUN), Look(), WAIT),
+    "and never a question": (TOUCHED, Look("Password: "), BUSY),
     "nor a program that is not reading": (ours(Phase.RUNNING, run=RUN), Look("", SLEEP), BUSY),
 })
 def test_what_the_caller_says_is_a_shell(state, look, expected):

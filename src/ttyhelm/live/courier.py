@@ -3,11 +3,12 @@
 from ttyhelm.api.errors import Denied
 from ttyhelm.journal import events
 from ttyhelm.live.console import Console
-from ttyhelm.shell.command_lines import CommandLines
+from ttyhelm.shell.command_lines import OVER, CommandLines
 from ttyhelm.shell.framing import KILL_LINE
 from ttyhelm.shell.input_line import CTRL_C
 
 _HEARD_BYTES = 256 * 1024
+_LAST_LINE_BYTES = 64
 
 
 class Courier:
@@ -35,6 +36,11 @@ class Courier:
 
     def awaits(self, marker_id: str) -> bool:
         return marker_id == self._awaited
+
+    @property
+    def has_heard_echo(self) -> bool:
+        """Whether the terminal has shown the last line, so that none is still on its way."""
+        return OVER[:6].encode() in (self._heard or b"")[-_LAST_LINE_BYTES:]
 
     def deliver(self, serial: int) -> None:
         self._awaited, self._heard = None, b""

@@ -51,6 +51,8 @@ def known_shell(state: ShellState, view: View, *, prompt_has_text: bool) -> Move
 
 def new_shell(state: ShellState, view: View, *, vouched: bool) -> Move:
     """The next move for what may be a shell, with no marker to go by. `vouched`: the caller says it is."""
+    if state.phase is Phase.TYPED:  # the prompt on the screen is the one that our line has taken
+        return Move.WAIT
     if _seems_ready(state, view, vouched):
         return Move.TYPE
     is_recent = _input_is_recent(state, view)

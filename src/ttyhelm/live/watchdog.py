@@ -73,12 +73,12 @@ class Watchdog:
             lost = Unreachable(f"{cause}, so the command did not run", "look with " + step("snapshot"))
             self._reader.courier.call_off(run.serial)  # it may be only the answer that was lost
             self._reader.end_unstarted(lost)
-        elif run.gap or run.interrupted:
+        elif run.gap or run.interrupted or self._reader.courier.has_heard_echo:
             if self._acted_at != console.last_input:  # the shell may still be waiting for the last line
                 self._reader.courier.call_off(run.serial)
                 self._acted_at = console.last_input
         else:
-            self._reader.release_echo()  # a site may be holding the line for review, and saying so
+            self._reader.release_echo()  # on a stalled link, another line could become its input
 
     def _is_prompt_back(self, run: OpenRun, view: View) -> bool:
         """Only a shell may get our question, and a program's output can look like its prompt."""

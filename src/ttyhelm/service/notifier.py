@@ -16,6 +16,7 @@ from tempfile import TemporaryFile
 
 import msgspec
 
+from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import ApprovalInfo
 from ttyhelm.config import SettingsFile
 from ttyhelm.crew.seat import Seat
@@ -104,7 +105,8 @@ class Notifier:
         session_id = seat.session.header.id
         if seat.verdict.state == "blocked" and _dialog_of(seat) == dialog != self._dialogs.get(session_id):
             self._dialogs[session_id] = dialog
-            self._send(f"Crew member {seat.name} is blocked on a dialog: see wt crew peek {seat.name}")
+            peek = str(step("crew_peek", pane=seat.name)).strip("`")
+            self._send(f"Crew member {seat.name} is blocked on a dialog: see {peek}")
 
     def _send(self, message: str) -> None:
         """Each message starts with a word of ours, so that no program takes it for an option."""

@@ -183,7 +183,8 @@ def _(request: StepSend, call: Call) -> PolicySubject | None:
 def _(request: Upload, call: Call) -> PolicySubject:
     # Whether the destination is a directory is not known yet, so it is judged as both.
     paths = [request.remote, *(posixpath.join(request.remote, name) for name in request.files)]
-    subject = _transfer(call, request, "wt upload", ["upload", request.remote], [">", *paths], request.digest)
+    ours = ["upload", request.remote]
+    subject = _transfer(call, request, shlex.join(["wt", *ours]), ours, [">", *paths], request.digest)
     options = ["--force"] * request.force + ["-p"] * request.preserve
     if subject.verdict.decision != "ask":
         tops = sorted({name.partition("/")[0] for name in request.files + request.directories})
