@@ -263,7 +263,8 @@ class Scheduler:
         shell = "s" + secrets.token_hex(2)
         hello = framing.hello(self._token, shell, keep_status=bool(replacing))
         in_reach = self._console.transport.local_shell(None) is not None
-        helpers = framing.helpers(self._token, shell, replacing, in_reach=in_reach)
+        own = self._console.transport.pid if in_reach else None
+        helpers = framing.helpers(self._token, shell, replacing, in_reach=in_reach, own=own)
         answer = await self._ask(order, hello, (f"{shell}.0", helpers))
         return None if answer.kind == "ready" else answer.fields[0]
 

@@ -158,6 +158,8 @@ class ShellReader:
         if self.courier.awaits(marker_id):
             if run:
                 console.record(events.RunSent(serial))
+                if run.context.group == console.transport.pid and not run.context.behind_relay:
+                    console.transport.set_line_mode()
             self.courier.deliver(serial)
         elif not serial or (run and serial == console.runs.last_serial and run.start is None):
             self.courier.call_off(serial)

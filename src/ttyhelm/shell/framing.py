@@ -46,11 +46,13 @@ def leave_shell(token: str) -> bytes:
     )
 
 
-def helpers(token: str, shell: str, replacing: str = "", *, in_reach: bool = False) -> CommandLines:
+def helpers(
+    token: str, shell: str, replacing: str = "", *, in_reach: bool = False, own: int | None = None
+) -> CommandLines:
     """The lines that define the helpers and give the shell its id. It must be the one they are `replacing`.
 
     Each line is a statement, so that none does harm if a site's filter breaks the reading off. A shell that
-    is `in_reach` of our signals needs fewer traps.
+    is `in_reach` of our signals needs fewer traps, and one whose pid is the session's `own` no `stty`.
     """
     lines = [f'while IFS= read -r __wl && test "$__wl" != "{OVER} 0"; do eval "$__wl"; done']
     for name, text in _programs().items():
@@ -59,7 +61,7 @@ def helpers(token: str, shell: str, replacing: str = "", *, in_reach: bool = Fal
     sizes = " ".join(f"{each}.{len(_programs()['common'] + _programs()[each])}" for each in DIALECTS)
     lines.append(" " + one_line_script("hello"))
     settings = f"__wt_new={shell} __wt_old={replacing} __wt_guarding={'' if in_reach else 'yes'}"
-    lines.append(f" __wt_token={token} {settings} __wt_sizes='{sizes}'")
+    lines.append(f" __wt_token={token} {settings} __wt_own={own or ''} __wt_sizes='{sizes}'")
     return CommandLines([*lines, " " + one_line_script("load")])
 
 

@@ -142,6 +142,10 @@ class Transport(ABC):
         """Makes that local shell abandon its line, and suspends its job. Gives a way to end that job."""
         return None
 
+    def set_line_mode(self) -> None:
+        """Undoes what a program did to a local terminal's line discipline."""
+        return
+
     def hides_input(self) -> bool:
         """Whether it is known that what is typed now will not be echoed."""
         return False

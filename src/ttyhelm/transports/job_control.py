@@ -31,7 +31,7 @@ def take_terminal(master: int, shell: int, group: int) -> None:
             os.killpg(shell, signal.SIGINT)
             return
         os.kill(shell, signal.SIGINT)
-        _set_line_mode(master)
+        set_line_mode(master)  # a program gets no chance to do so before SIGSTOP
         lineage = _lineage(group)
         job = next((each for each in lineage if each.ppid() == shell), None)
         if job and os.getpgid(job.pid) != group:
@@ -73,10 +73,14 @@ def _kill_nested_shell(job: psutil.Process) -> None:
             process.kill()
 
 
-def _set_line_mode(master: int) -> None:
-    """A program gets no chance to do so before SIGSTOP, and dash and ash do not do it for it."""
-    modes = termios.tcgetattr(master)
-    modes[0] |= termios.ICRNL
-    modes[1] |= termios.OPOST
-    modes[3] |= termios.ICANON | termios.ECHO | termios.ISIG
-    termios.tcsetattr(master, termios.TCSANOW, modes)
+def set_line_mode(master: int) -> None:
+    """Does what `__wt_sane_modes` does in the shell."""
+    found = termios.tcgetattr(master)
+    modes = [*found[:6], list(found[6])]
+    modes[0] = found[0] & ~(termios.INLCR | termios.IGNCR | termios.ISTRIP) | termios.ICRNL
+    modes[1] = found[1] | termios.OPOST | termios.ONLCR
+    modes[3] = found[3] | termios.ICANON | termios.ECHO | termios.ISIG
+    for key, code in (termios.VINTR, b"\x03"), (termios.VQUIT, b"\x1c"), (termios.VSUSP, b"\x1a"):
+        modes[6][key] = code
+    if modes != found:
+        termios.tcsetattr(master, termios.TCSANOW, modes)

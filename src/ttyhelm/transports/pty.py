@@ -14,7 +14,7 @@ from typing import ClassVar
 from ttyhelm.transports import ssh_leader
 from ttyhelm.transports.base import Foreground, Launch, Receiver, Traits, Transport
 from ttyhelm.transports.foreground import awaits_input, inspect_foreground
-from ttyhelm.transports.job_control import children_of, end_job, find_shell, take_terminal
+from ttyhelm.transports.job_control import children_of, end_job, find_shell, set_line_mode, take_terminal
 from ttyhelm.transports.keeper_link import KeeperLink, Kept
 from ttyhelm.transports.process_tree import (
     SESSION_VARIABLE,
@@ -124,6 +124,10 @@ class PtyTransport(Transport):
         earlier = children_of(shell)
         take_terminal(self._kept.master, shell, group)
         return partial(end_job, processes_of_job(group), shell, earlier) if group != shell else None
+
+    def set_line_mode(self) -> None:
+        with suppress(OSError, termios.error):
+            set_line_mode(self._kept.master)
 
     def hides_input(self) -> bool:
         local_modes: int = termios.tcgetattr(self._kept.master)[3] if self._open else 0

@@ -3,7 +3,18 @@ __wt_frame="__wt_start && :; eval \"\$__wc\"; $__wt_after"
 __wt_remember() {
     history -s -- "$__wc"
     case $__wt_old_bash in ?*) __wt_check_syntax;; esac
-    case " $__wc" in *trap\ * | *source\ * | *[\;\&\|[:space:]]'. '*) [[ $__wt_mode == job ]] || __wt_expect_traps;; esac
+    case $__wt_mode:$__wc in job:*) ;; *trap\ *) __wt_expect_traps;; *'. '* | *source\ *) ! __wt_reads_file || __wt_expect_traps;; esac
+}
+
+# Whether it may use `source` or `.`, as `find . -name x` does not.
+__wt_reads_file() {
+    local rest=$'\n'$__wc before
+    [[ $rest != *source\ * && ${#rest} -lt 2000 ]] || return 0
+    while [[ $rest == *'. '* ]]; do
+        before=${rest%%'. '*} rest=x${rest#*'. '}
+        case ${before%"${before##*[![:blank:]]}"} in *[\;\&\|\(\{$'\n'] | *then | *else | *do | *if) return 0;; esac
+    done
+    return 1
 }
 
 # For a command that may set traps or pagers. A new ERR trap would also fire for our `eval`, unless that succeeds.
@@ -16,7 +27,7 @@ __wt_expect_traps() {
         __wt_tail=$'\n\n{ __wt_status=$?; } 19>&1 2>/dev/null >&2'
     fi
     __wx="__wt_start && :; eval \"\$__wt_head\$__wc\$__wt_tail\"; { __wt_settle && :; } 2>/dev/null >&2; $__wt_after"
-    case " $__wc" in *source\ * | *[\;\&\|[:space:]]'. '*) __wx="__wt_watch_files; $__wx";; esac
+    ! __wt_reads_file || __wx="__wt_watch_files; $__wx"
 }
 __wt_watch_files() { [[ $(trap -p RETURN) ]] || trap '{ __wt_after_file "$_"; } 19>&1 2>/dev/null >&2' RETURN; }
 __wt_after_file() { [[ -z $__wt_run ]] || __wt_hide_pagers; }

@@ -1,4 +1,4 @@
-# Shared by all shells; a dialect's file follows. The caller has set __wt_token and __wt_new,
+# Shared by all shells; a dialect's file follows. The caller has set __wt_token, __wt_new, __wt_own,
 # and __wt_guarding if the daemon cannot make this shell abandon a line with a signal.
 # Everything here must hold under `set -u` and any IFS.
 __wt_flags=${__wt_flags-}$-
@@ -68,7 +68,11 @@ __wt_end() {
 __wt_sane_modes() {
     command stty icrnl -inlcr -igncr -istrip icanon echo isig opost onlcr intr '^C' quit '^\' susp '^Z' "$@" 2>/dev/null || :
 }
-__wt_tidy() { case $__wt_untidy in ?*) __wt_untidy=; __wt_sane_modes;; esac; }
+# On the session's own terminal, the daemon does it before the next run, with no fork. dash could not wait till then.
+__wt_tidy() {
+    case $__wt_untidy in ?*) __wt_untidy=;; *) return 0;; esac
+    case $__wt_own:${BASH_VERSION-}${ZSH_VERSION-} in "$$":?*) ;; *) __wt_sane_modes;; esac
+}
 __wt_may_fork() {
     case $__wc in *[\;\&\|\`\(]* | *\$*PAGER* | *'
 '*) return 0;; esac
