@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.agent.support import STARTING_S, both_formats, doing, echo, refusal, scripted
+from tests.agent.support import STARTING_S, doing, echo, refusal, scripted
 from tests.support.model import Say, Use
+from tests.support.sampling import slow
 from tests.support.waiting import wait_until
 
 __all__ = ["scripted"]
@@ -43,7 +44,7 @@ def test_with_no_terminal_each_line_is_a_turn(wt, scripted):
     assert wt.ok("agent", stdin=b"one\n\ntwo\nexit\nthree\n") == "  heard: one\n  heard: two\n"
 
 
-@both_formats
+@pytest.mark.parametrize("wire", ["chat", *slow("anthropic")])
 def test_resuming_after_kill_9_runs_nothing_twice(wt, scripted, ttyd, gate, wire):
     url = ttyd().url
     begin = doing(

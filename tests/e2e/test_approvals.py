@@ -7,7 +7,7 @@ import pytest
 
 import ttyhelm
 from tests.support.cli import finish
-from tests.support.daemons import replacing_the_daemon
+from tests.support.daemons import killing_the_daemon
 from tests.support.programs import SCRIPTS, SHELLS
 from tests.support.sampling import sample
 from tests.support.screens import wait_prompt
@@ -419,7 +419,7 @@ def test_the_first_command_after_adopting_is_judged_as_on_that_host(wt, term, ss
     assert doomed.exists()
 
 
-@replacing_the_daemon
+@killing_the_daemon
 def test_held_requests_outlive_the_daemon(wt, start, doomed, person, replace_daemon):
     start(policy="guarded")
     approval, denied = held(wt, "run", "--", REMOVE), held(wt, "run", "--", "rm -rf other")

@@ -14,7 +14,7 @@ from tests.support.browser import browsers_of, give_browser, serve_page
 from tests.support.cli import finish
 from tests.support.processes import wait_gone
 from tests.support.programs import SHELLS
-from tests.support.sampling import slow
+from tests.support.sampling import sample
 from tests.support.screens import wait_line, wait_prompt
 from tests.support.waiting import wait_until
 
@@ -34,14 +34,14 @@ def open_tab(url, name=None):
     return ttyhelm.start(url, name=name, transport="browser", headless=True, policy="open")
 
 
-@pytest.mark.parametrize("part", [0, *slow(1, 2)])
+@pytest.mark.parametrize("part", sample(range(8), every=8))
 def test_cases_are_exact(ttyd, part):
     """A tab is slow to open, so most cases get a new shell in the same one."""
     new_bash = 'cd "$(mktemp -d -p .)" && exec bash'
     single = ttyd(shell=["sh", "-c", new_bash])
     endless = ttyd(shell=["sh", "-c", f'while ({new_bash}); do echo "shell $((n += 1))"; done'])
     shared, shells = open_tab(endless.url), itertools.count(1)
-    for case in TEXT_CASES[part::3]:
+    for case in TEXT_CASES[part::8]:
         print(case)
         if case in LEAVE_THEIR_SHELL:
             with open_tab(single.url, case) as session:
@@ -81,6 +81,7 @@ def test_start_run_stop(wt, ttyd):
 
 
 @pytest.mark.needs("busybox")
+@pytest.mark.slow
 def test_late_answers_to_busybox_prompts_never_reach_a_command(wt, ttyd):
     slow_page = wt.home / "slow.js"  # xterm.js parses, and so answers, on a timer
     slow_page.write_text(

@@ -16,7 +16,7 @@ def start_in_workspace(wt, target):
     return session
 
 
-@pytest.mark.parametrize("case", sample(CASES, every=2))
+@pytest.mark.parametrize("case", sample(CASES, every=4))
 def test_case_is_exact_over_ssh(wt, sshd, case):
     os.environ["PATH"] = sshd.path  # the `wt` fixture puts the environment back
     check_case(start_in_workspace(wt, sshd.url), case)

@@ -6,7 +6,7 @@ import pytest
 
 import ttyhelm
 from tests.e2e.test_approvals import held
-from tests.support.daemons import replacing_the_daemon
+from tests.support.daemons import killing_the_daemon
 from tests.support.programs import SCRIPTS
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
@@ -40,7 +40,7 @@ def grant(approval, **terms):
     return offer
 
 
-@replacing_the_daemon
+@killing_the_daemon
 def test_a_grant_from_its_question_to_its_end(wt, start, always, replace_daemon):
     term = start(policy="guarded")
     approval = held(wt, "run", "--", f"ls; {REMOVE}")

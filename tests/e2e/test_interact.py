@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from tests.support.daemons import replacing_the_daemon
+from tests.support.daemons import killing_the_daemon
 from tests.support.debugger import Driver, build_crasher
 from tests.support.processes import wait_gone
 from tests.support.programs import CHECKOUT, SHELLS, require
@@ -270,7 +270,7 @@ def test_an_old_address_does_not_reach_the_sessions_next_program(term, interact)
 
 
 @pytest.mark.own_daemon
-@replacing_the_daemon
+@killing_the_daemon
 def test_an_address_outlives_the_daemon(wt, term, interact, replace_daemon):
     python = interact("python3 -q")
     python.command("x = 6 * 7; print('old')")

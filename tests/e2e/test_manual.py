@@ -12,6 +12,7 @@ from tests.support.browser import give_browser
 from tests.support.debugger import build_crasher
 from tests.support.manual import PAGES, blocks, scripts_in
 from tests.support.programs import CHECKOUT, require
+from tests.support.sampling import slow
 from tests.support.sshd import serve_sshd
 
 __all__ = ["scripted"]
@@ -117,7 +118,7 @@ def test_no_example_is_forgotten():
     assert [program for program in PROGRAMS if not any(piece in program for piece in PYTHON_EXAMPLES)] == []
 
 
-@pytest.mark.parametrize("opening", EXAMPLES)
+@pytest.mark.parametrize("opening", [slow(each)[0] if "API_KEY" in each else each for each in EXAMPLES])
 def test_shell_example(run_example, opening):
     (script,) = (script for script in SCRIPTS if script.startswith(opening))
     before, after, prints, tolerated = EXAMPLES[opening]

@@ -10,6 +10,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
 
 import ttyhelm
+from tests.support.sampling import slow
 from tests.support.waiting import PATIENCE_S, wait_until
 
 CRASH = """\
@@ -97,7 +98,7 @@ def test_the_tools_and_what_they_declare(connect, mode):
         agent("terminal_fly")
 
 
-@pytest.mark.parametrize("transport", ["local", "ttyd"])
+@pytest.mark.parametrize("transport", ["local", *slow("ttyd")])
 @pytest.mark.needs("gcc", "gdb")
 def test_a_whole_gdb_session(agent, wt, ttyd, name, transport):
     (wt.cwd / "source.c").write_text(CRASH)

@@ -79,6 +79,7 @@ def test_sign_in_beside_a_headless_browser_lasts_although_its_cookie_would_not(w
         assert check_works(wt, sso, "later", *IN_BROWSER) == "browser"
 
 
+@pytest.mark.slow
 def test_login_over_cdp_takes_only_the_sites_cookies_and_shows_none(wt, sso):
     with sso.signed_in_browser() as (context, cdp_url):
         (secret,) = (cookie["value"] for cookie in context.cookies() if cookie["name"] == COOKIE)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.cli import PROMPT, finish
-from tests.support.daemons import replacing_the_daemon
+from tests.support.daemons import killing_the_daemon, replacing_the_daemon
 from tests.support.programs import SHELLS
 from tests.support.screens import shown_lines, wait_line, wait_prompt, wait_screen
 from tests.support.waiting import wait_until
@@ -160,7 +160,7 @@ def test_only_the_person_ends_their_hold(wt, term, attach):
 
 
 @pytest.mark.own_daemon
-@replacing_the_daemon
+@killing_the_daemon
 def test_a_hold_a_half_line_and_an_ask_outlive_the_daemon(wt, term, attach, replace_daemon):
     term.run("true")
     wait_prompt(term)

@@ -30,6 +30,7 @@ from tests.files.support import (
 from tests.support.cli import finish
 from tests.support.programs import program
 from tests.support.relay import Relay
+from tests.support.sampling import slow
 from tests.support.waiting import wait_until
 
 
@@ -224,7 +225,7 @@ def test_a_broadcast_message_costs_only_a_retry(any_term, way):
 
 
 @both_ways
-@pytest.mark.parametrize("shell", ["bash", "zsh", "dash", "ash"])
+@pytest.mark.parametrize("shell", ["bash", "dash", *slow("zsh", "ash")])
 def test_ctrl_c_and_resuming(start, shell, way, tmp_path):
     term = start(shell)
     if shell == "bash":

@@ -9,6 +9,7 @@ import pytest
 
 import ttyhelm
 from tests.support.programs import CHECKOUT, SCRIPTS, program, unavailable
+from tests.support.sampling import slow
 from tests.support.waiting import Gate, wait_until
 
 pytestmark = pytest.mark.own_daemon
@@ -37,7 +38,7 @@ def upgrade(old, wt):
     assert wt.json("daemon", "restart")["version"] == ttyhelm.__version__
 
 
-@pytest.mark.parametrize("shell", ["bash", "zsh", "dash"])
+@pytest.mark.parametrize("shell", ["bash", *slow("zsh", "dash")])
 def test_shells_go_on_with_their_command_and_their_job(wt, old, gate, shell):
     job_gate = Gate(wt.inside("gate").cwd)
     for name in "run", "job":

@@ -17,7 +17,7 @@ def verbatim(wt, ttyd):
     return start
 
 
-@pytest.mark.parametrize("kind", SHELLS)
+@pytest.mark.parametrize("kind", sample(SHELLS, every=3))
 def test_one_line_commands_are_exact(verbatim, kind):
     session = verbatim(*SHELLS[kind])
     for command, status, output in [

@@ -10,6 +10,7 @@ from tests.support.cli import PROMPT, finish
 from tests.support.far import WAYS, far_side
 from tests.support.programs import SCRIPTS
 from tests.support.relay import Relay
+from tests.support.sampling import slow
 from tests.support.sshd import serve_sshd
 from tests.support.ttyd import BASH_WITH_A_SURE_STATUS
 from tests.support.waiting import wait_until
@@ -23,7 +24,7 @@ def wsh(wt):
 
 
 @pytest.mark.own_daemon
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", [slow(way)[0] if way in ("jupyter", "browser") else way for way in WAYS])
 def test_a_command_behaves_as_under_ssh(wt, wsh, way):
     with far_side(way, wt) as target:
         command = "tee got; printf 'caf\\303\\251\\r\\n' >&2; [ -t 0 -o -t 1 -o -t 2 ] || exit 42"

@@ -30,6 +30,7 @@ def test_interrupt_gives_the_shell_back(wt, any_term):
 
 
 @pytest.mark.own_daemon
+@pytest.mark.slow
 def test_a_page_that_speaks_zmodem_takes_only_a_persons_transfers(wt, ttyd):
     give_browser(wt, person=True)
     url = ttyd("--client-option", "enableZmodem=true").url

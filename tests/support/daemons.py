@@ -7,6 +7,7 @@ import pytest
 
 import ttyhelm
 from tests.support.processes import processes_of, wait_gone
+from tests.support.sampling import slow
 from tests.support.waiting import wait_until
 from ttyhelm.client import daemon
 from ttyhelm.client.link import Client
@@ -44,6 +45,8 @@ def restart_daemon(wt):
 
 
 replacing_the_daemon = pytest.mark.parametrize("replace_daemon", [restart_daemon, kill_daemon])
+# For what is stored the same way for both, so that a restart adds little to a kill.
+killing_the_daemon = pytest.mark.parametrize("replace_daemon", [kill_daemon, *slow(restart_daemon)])
 
 
 def check_usable(term):

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from tests.support.sampling import sample
 from tests.terminal.recordings import NAMES, Recording
 from ttyhelm.terminal.cells import Cell, Style
 from ttyhelm.terminal.screen import Screen
@@ -61,7 +62,7 @@ def assert_resumes(before, after, **size):
     assert state(copy) == state(screen) == state(fed(before + after, **size))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", sample(NAMES, every=3))
 def test_any_cut_of_a_recording(name):
     recording = Recording(name)
     end = len(recording.data)

@@ -6,7 +6,12 @@ import psutil
 import pytest
 
 import ttyhelm
-from tests.support.daemons import check_no_complaint, daemon_process, kill_daemon, replacing_the_daemon
+from tests.support.daemons import (
+    check_no_complaint,
+    daemon_process,
+    kill_daemon,
+    killing_the_daemon,
+)
 from tests.support.processes import processes_of
 from tests.support.waiting import wait_until
 from tests.web.page import Pane
@@ -23,7 +28,7 @@ def is_free(port):
     return True
 
 
-@replacing_the_daemon
+@killing_the_daemon
 def test_an_open_tab_comes_back_by_itself_and_can_type(wt, term, pane, url, new_page, replace_daemon):
     pane.ask("void (terminal.reset(), terminal.write('stale'))")  # only a new connection paints over it
     pane.wait_line("stale")
