@@ -61,9 +61,7 @@ def ignore_half_lines(patch):
 
 
 def take_any_prompts_status(patch):
-    patch.setattr(
-        ShellState, "_at_prompt", lambda state, shell, _: [*state.end_run(0), events.Prompted(shell)]
-    )
+    patch.setattr(ShellState, "_at_prompt", lambda state, prompted, _: [*state.end_run(0), prompted])
 
 
 def start_output_too_early(patch):
