@@ -129,6 +129,20 @@ def test_a_half_line_from_before_a_restart_can_be_erased(tell, crashes_after):
     tell(LOCAL_DASH, script)
 
 
+def test_a_persons_line_of_the_same_size_does_not_pass_for_a_lost_command(tell):
+    async def script(story):
+        await run(story, "cd /a")
+        run(story, "work t90 0 3")
+        while not (story.daemon.session.state.run and story.daemon.session.state.run.sent):
+            await asyncio.sleep(0.001)
+        await crash_and_lose(story, story.line.input, 0)
+        story.person_types("mine t91 0 0\r")
+        await asyncio.sleep(10)
+        assert [each.command for each in story.terminal.executions if each.serial] == ["cd /a"]
+
+    tell(REMOTE_BASH, script)
+
+
 def test_a_half_line_whose_echo_went_with_ours_still_stands(tell):
     async def script(story):
         run(story, "work t90 0 0")

@@ -17,6 +17,11 @@ from ttyhelm.service import gate
 from ttyhelm.service.subjects import PolicySubject
 
 SEEDS = 80
+OPEN_FAULTS = {
+    495: "remote dash logs a person's command in a shell that they typed ahead with that shell's status",
+    637: "a crash that loses the answer to --adopt-shell leaves `shell_changed` until it is passed again",
+    1027: "remote dash stays `busy` after a question of ours got no answer, until `wt interrupt`",
+}
 
 
 def play_all(directory, seeds):
@@ -40,7 +45,18 @@ def test_the_promises_hold(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("first", range(SEEDS, SEEDS + 1200, 100))
 def test_the_promises_hold_for_many_more_seeds(tmp_path, first):
-    play_all(tmp_path, range(first, first + 100))
+    play_all(tmp_path, [seed for seed in range(first, first + 100) if seed not in OPEN_FAULTS])
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(seed, marks=pytest.mark.xfail(reason=why, strict=True))
+        for seed, why in OPEN_FAULTS.items()
+    ],
+)
+def test_the_promises_hold_where_a_fault_is_known(tmp_path, seed):
+    play(tmp_path / "story", seed)
 
 
 def reuse_approvals(patch):

@@ -191,7 +191,7 @@ class SimulatedTerminal:
                 self._mark(f"ready;{shell.id};{shell.pid};me;{socket.gethostname()}")
         elif found := _STATUS.fullmatch(text):
             self._mark(f"abandoned;x{shell.id or ''}.{found[1]};{shell.status}")
-        elif re.fullmatch(r" __wt_over \d+", text):
+        elif re.fullmatch(r" +__wt_over \d+", text):
             return None
         elif (found := _CONTEXT.fullmatch(text)) and shell.id:
             key, stamp, names = found.groups()

@@ -53,10 +53,12 @@ class Courier:
             self._console.release_keys()
 
     def call_off(self, serial: int = 0) -> None:
-        """Types only the last line, so that a shell which waits for more gives up and runs nothing."""
-        keys = KILL_LINE * bool(self._awaited) + CommandLines([]).typed(
-            serial
-        )  # half the wrapper may lie there
+        """Types only the last line, so that a shell which waits for more gives up and runs nothing.
+
+        One more space spoils it, as what a person has typed meanwhile may have just the command's size.
+        """
+        clearing = KILL_LINE * bool(self._awaited)  # half the wrapper may lie there
+        keys = clearing + b" " + CommandLines([]).typed(serial)
         self._awaited = None
         self._console.record(events.CalledOff())
         self._console.release_keys(keys)

@@ -83,6 +83,10 @@ async def settle(session: Session) -> None:
             )
     session.keyboard.saw_output()  # a half line may have been erased just before
     session.scheduler.watchdog.watch("")
+    if session.state.context and (run := session.state.run) and not (run.sent or run.begun):
+        session.reader.courier.call_off(
+            run.serial
+        )  # its lines have gone, and a person's would be read instead
     if raw_run := session.raw_run:
         await _end_raw_run(session, raw_run)
     elif session.state.phase is Phase.OTHER_PROGRAM or ((run := session.state.run) and run.gap):

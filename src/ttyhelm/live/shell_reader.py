@@ -237,6 +237,7 @@ class ShellReader:
             and self._state.phase is Phase.OTHER_PROGRAM
             and not self._state.entry_lost
             and (command := self._keyboard.take_command())
+            and not command.startswith("__wt")  # ours, where a crash took the line that they entered
         ):
             serial = console.runs.last_serial + 1
             console.record(
