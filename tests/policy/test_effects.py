@@ -54,6 +54,11 @@ def test_the_table(line, decisions):
     ] == decisions.split()
 
 
+@pytest.mark.parametrize("line", ["openssl rsa -in a.key", "cat ~/.ssh/id_rsa >copy", "dd if=/etc/shadow"])
+def test_relaxed_asks_about_credentials_whatever_else_the_command_does(line):
+    assert judge(line, "relaxed").decision == "ask"
+
+
 @pytest.mark.parametrize(
     ("cwd", "line", "effect"),
     [

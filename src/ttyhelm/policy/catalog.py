@@ -13,7 +13,9 @@ from ttyhelm.policy.effects import Kind
 
 DATA = Path(__file__).with_name("programs")
 
-Language = Literal["awk", "sed", "gdb", "psql", "mysql", "sqlite", "redis", "tar", "dd", "names", "variables"]
+Language = Literal[
+    "awk", "sed", "gdb", "psql", "mysql", "sqlite", "redis", "tar", "dd", "openssl", "names", "variables"
+]
 
 
 class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -40,12 +40,19 @@ _SECRET_IN_SOME_DIRECTORY = re.compile(r"g?shadow-?|credentials|config(\.json)?|
 
 
 def classify(command: Command, place: Place) -> Finding:
+    """The worst that a command does."""
     if not (program := find_program(command.program)):
         return Finding("unknown", f"what {command.program or 'it'} does is not known")
     finding = worst(_findings(command, program, place))
     if command.is_system_program or finding.kind == "destroy":
         return finding
     return Finding("unknown", f"{command.words[0].text} may not be the system's {command.program}")
+
+
+def prints_secret(command: Command, place: Place) -> bool:
+    """Whether it shows credentials, though it may also do something worse."""
+    program = find_program(command.program)
+    return program is not None and PRINTS_SECRET in _findings(command, program, place)
 
 
 def _findings(command: Command, program: Program, place: Place) -> Iterator[Finding]:
@@ -75,6 +82,8 @@ def _findings(command: Command, program: Program, place: Place) -> Iterator[Find
     shown = _chosen(
         arguments.words, "all" if program.prints == "rest" and has_script_option else program.prints
     )
+    if program.language == "dd":
+        shown = [word._replace(text=word.text.removeprefix("if=")) for word in shown]
     if any(_holds_secret(word, command, place) for word in shown):
         yield PRINTS_SECRET
 

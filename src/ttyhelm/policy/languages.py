@@ -7,7 +7,7 @@ from functools import partial
 from ttyhelm.policy.arguments import Arguments
 from ttyhelm.policy.catalog import Language, find_program
 from ttyhelm.policy.commands import ASSIGN, Command, Word
-from ttyhelm.policy.effects import Finding
+from ttyhelm.policy.effects import PRINTS_SECRET, Finding
 from ttyhelm.policy.scripts import of_awk, of_gdb, of_redis, of_sed
 from ttyhelm.policy.sql import of_sql
 
@@ -115,6 +115,18 @@ def _dd(arguments: Arguments, command: Command) -> Found:
             yield word._replace(text=word.text[3:])
 
 
+def _openssl(arguments: Arguments, command: Command) -> Found:
+    """`s_client` hands its input to the server, and the key tools print their key unless told otherwise."""
+    is_key_tool = any(word.text in ("rsa", "ec", "pkey", "pkcs8") for word in arguments.words[:1])
+    if is_key_tool and not arguments.given("-noout", "-pubout", "-pubin", "-out"):
+        yield PRINTS_SECRET
+    is_harmless = command.given is not None and re.fullmatch(
+        r"(?i)\s*(q|quit|(get|head) .*)?\s*", command.given
+    )
+    if command.piped_into and arguments.words[:1] == [Word("s_client")] and not is_harmless:
+        yield Finding("unknown", "it sends its input to the server")
+
+
 def _names(arguments: Arguments, command: Command) -> Found:
     """An alias or a function, which later lines would be judged without."""
     for word in arguments.words:
@@ -142,6 +154,7 @@ LANGUAGES: dict[Language, Callable[[Arguments, Command], Found]] = {
     "redis": _redis,
     "tar": _tar,
     "dd": _dd,
+    "openssl": _openssl,
     "names": _names,
     "variables": _variables,
 }

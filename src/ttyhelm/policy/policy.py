@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ttyhelm.api.approvals import Effect
-from ttyhelm.policy.classify import classify
+from ttyhelm.policy.classify import classify, prints_secret
 from ttyhelm.policy.commands import READ, Command, Unknowable
-from ttyhelm.policy.effects import Finding, Kind, worst_effect
+from ttyhelm.policy.effects import PRINTS_SECRET, Finding, Kind, worst_effect
 from ttyhelm.policy.places import Place
 from ttyhelm.policy.rules import Decision, Rule
 from ttyhelm.policy.syntax import commands_in
@@ -93,7 +93,11 @@ class Policy:
     ) -> Iterator[Verdict]:
         for command in (inner for each in found for inner in all_commands(each)):
             if isinstance(command, Command):
-                yield self._verdict(command, classify(command, place), place, default)
+                verdict = self._verdict(command, classify(command, place), place, default)
+                is_allowed_change = verdict.decision == "allow" and verdict.effect in ("change", "unknown")
+                if is_allowed_change and prints_secret(command, place):
+                    verdict = strictest([verdict, self._verdict(command, PRINTS_SECRET, place, default)])
+                yield verdict
             elif self.is_open:
                 yield Verdict("allow", f"{self.name} allows every command")
             else:  # it could be what any rule holds back

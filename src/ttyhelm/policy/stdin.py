@@ -29,6 +29,8 @@ def text_on_stdin(command: Node, variables: Mapping[str, Word]) -> str | None:
         return None
     first, *rest = (word_of(each, variables) for each in source.named_children)
     is_plain = all(word.known and "\\" not in word.text and not word.text.startswith("-") for word in rest)
+    if first in (Word("true"), Word(":")):
+        return ""
     return " ".join(word.text for word in rest) if first == Word("echo") and is_plain else None
 
 
@@ -45,6 +47,8 @@ def _feeds(node: Node) -> list[Node]:
 
 
 def _here_text(redirect: Node, variables: Mapping[str, Word]) -> str | None:
+    if text_of(redirect).replace(" ", "") == "</dev/null":
+        return ""
     if redirect.type == "herestring_redirect":
         word = word_of(redirect.named_children[-1], variables)
         return word.text if word.known else None
