@@ -42,6 +42,7 @@ def test_what_keys_enter_and_leave(keys, entered, left):
         ("box$ make te\nst\n", "box$ ", ["make test"], "make test"),  # broken at the margin
         ("box$ make test\n", "box$ ", [None], "make test"),  # completed or recalled
         ("news\nbox$ echo $ x\n", "", [], "echo $ x"),  # typed ahead, before any prompt was seen
+        ("box$ make te\nst >> log\n", "", ["make test >> log"], "make test >> log"),  # and also broken
         ("box$ if true\n> then :; fi\n", "box$ ", ["if true", "then :; fi"], "if true\nthen :; fi"),
         ("box$ if true\n> then :; fi\n", "box$ ", ["if true", None], "if true\nthen :; fi"),
         ("box$ sudo id\n", "box$ ", ["sudo id", "hunter2"], "sudo id"),  # never echoed

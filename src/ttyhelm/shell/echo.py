@@ -9,6 +9,7 @@ from ttyhelm.shell.prompts import is_prompt
 
 _MAX_COMPARED = 4096
 _REMEMBERED_LINES = 200
+_STARTS_WITH_PROMPT = re.compile(r".*?[$#%❯»λ›] |[^\s>]*> ")
 _PROMPT = re.compile(r"^.*?[$#%>❯»λ›] ")
 
 
@@ -57,7 +58,9 @@ def command_in(echo: str, prompt: str, typed: Sequence[str | None], ahead: str =
     if prompt.strip() and prompt in echo:
         shown = echo.rpartition(prompt)[2]
     else:
-        shown = _PROMPT.sub("", echo.rstrip("\n").rpartition("\n")[2])
+        rows = echo.rstrip("\n").split("\n")  # ash breaks a long line into several
+        first = max((index for index, row in enumerate(rows) if _STARTS_WITH_PROMPT.match(row)), default=-1)
+        shown = _PROMPT.sub("", "\n".join(rows[first:]))
     known, rest = [], "".join((ahead + shown).split())
     start = ahead.rpartition("\n")[2]
     if start.strip() and start.split()[0] not in shown:
