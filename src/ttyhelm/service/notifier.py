@@ -105,8 +105,8 @@ class Notifier:
         session_id = seat.session.header.id
         if seat.verdict.state == "blocked" and _dialog_of(seat) == dialog != self._dialogs.get(session_id):
             self._dialogs[session_id] = dialog
-            peek = str(step("crew_peek", pane=seat.name)).strip("`")
-            self._send(f"Crew member {seat.name} is blocked on a dialog: see {peek}")
+            news = f"Crew member {seat.name} is blocked on a dialog: see " + step("crew_peek", pane=seat.name)
+            self._send(str(news).replace("`", ""))  # a careless script may hand it to a shell
 
     def _send(self, message: str) -> None:
         """Each message starts with a word of ours, so that no program takes it for an option."""
