@@ -13,8 +13,8 @@ from ttyhelm.journal.journal import Journal
 from ttyhelm.live.keyboard import Keyboard
 from ttyhelm.live.operations import LIFE_CYCLE, RunBook
 from ttyhelm.live.state import TRANSITIONS, Phase, ShellState, Trigger
-from ttyhelm.service import gate
-from ttyhelm.service.subjects import PolicySubject
+from ttyhelm.service import permit
+from ttyhelm.service.subjects.subject import PolicySubject
 
 SEEDS = 80
 OPEN_FAULTS = {
@@ -65,7 +65,7 @@ def reuse_approvals(patch):
 
 
 def ask_nobody(patch):
-    patch.setattr(gate, "subject_of", lambda *_: None)
+    patch.setattr(permit, "subject_of", lambda *_: None)
 
 
 def ignore_context(patch):

@@ -1,4 +1,4 @@
-"""Explaining verdicts, and listing and denying held requests. The gate approves them, as that starts them."""
+"""Explaining verdicts, and listing and denying held requests. Approving is in `service/approved.py`."""
 
 import asyncio
 from typing import Any
@@ -16,7 +16,7 @@ from ttyhelm.policy.places import Place
 from ttyhelm.service.approvals import info_of
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.page_parts import part
-from ttyhelm.service.subjects import place_of
+from ttyhelm.service.subjects.judging import place_of
 
 
 @handler

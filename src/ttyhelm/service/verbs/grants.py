@@ -1,4 +1,4 @@
-"""Offering, listing and revoking grants. The gate saves one, as that also approves its request."""
+"""Offering, listing and revoking grants. Saving one also approves, so it is in `service/approved.py`."""
 
 import time
 

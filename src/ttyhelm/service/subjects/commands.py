@@ -1,0 +1,81 @@
+"""The subjects for running a command, starting a session, and an action that a caller describes."""
+
+import shlex
+import socket
+from dataclasses import replace
+
+from ttyhelm.api import requests
+from ttyhelm.api.approvals import AskApproval
+from ttyhelm.api.interaction import StartInteraction
+from ttyhelm.api.jobs import StartJob
+from ttyhelm.policy.places import Place
+from ttyhelm.policy.policy import Verdict, strictest
+from ttyhelm.service.call import Call
+from ttyhelm.service.subjects.judging import (
+    OUT_OF_SANDBOX,
+    in_session,
+    is_ungoverned,
+    judge_line,
+    leaves_sandbox,
+    named_policy,
+    place_of,
+    policies_for,
+)
+from ttyhelm.service.subjects.subject import PolicySubject, subject_of
+from ttyhelm.transports.foreground import is_interactive_shell
+from ttyhelm.transports.opener import is_remote
+from ttyhelm.transports.targets import Docker, Local, Ssh, Target, Web
+
+
+@subject_of.register
+def _(
+    request: requests.RunCommand | requests.PipeCommand | StartJob | StartInteraction, call: Call
+) -> PolicySubject | None:
+    session = call.session(request)
+    if is_ungoverned(call, session, policies := policies_for(call, session)):
+        return None
+    place = place_of(session)._replace(piped=isinstance(request, requests.PipeCommand))
+    verdicts = judge_line(call, session, policies, request.command, place, is_run=True)
+    subject = in_session(call, session, request.command, verdicts, type(request).__name__, is_command=True)
+    names = tuple(sorted(each.name for each in policies if not each.is_open))
+    return subject if leaves_sandbox(call, session) else replace(subject, grantable=(place, names))
+
+
+@subject_of.register
+def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
+    if request.implicit or call.caller.kind == "human":
+        return None
+    wanted = call.services.starter.wanted(request, call.caller)
+    remote = is_remote(wanted.target, None)
+    site = wanted.target.site_name if isinstance(wanted.target, Web) else None
+    verdicts = [OUT_OF_SANDBOX] if call.caller.sandboxed and _is_this_machine(wanted.target) else []
+    if wanted.program and not is_interactive_shell(wanted.program):
+        names = {wanted.policy or ("guarded" if remote else "open"), call.caller.inherited} - {None}
+        verdicts += [
+            named_policy(call, name).judge_argv(wanted.program, Place(site)) for name in names if name
+        ]
+    words = [
+        "wt",
+        "session",
+        "start",
+        str(wanted.target),
+        *(["--", *wanted.program] if wanted.program else []),
+    ]
+    directory = None if remote else request.cwd or call.caller.workspace
+    return PolicySubject(
+        shlex.join(words), strictest(verdicts), str(wanted.target), local_directory=directory
+    )
+
+
+@subject_of.register
+def _(request: AskApproval, call: Call) -> PolicySubject:
+    verdict = Verdict("ask", request.reason)
+    return PolicySubject(request.text, verdict, socket.gethostname(), local_directory=call.caller.workspace)
+
+
+def _is_this_machine(target: Target) -> bool:
+    if isinstance(target, Ssh):
+        return target.host.lower() in ("localhost", "::1", socket.gethostname()) or target.host.startswith(
+            "127."
+        )
+    return isinstance(target, Local | Docker)

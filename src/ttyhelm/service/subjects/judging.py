@@ -1,0 +1,80 @@
+"""Which policies govern a request, where it would act, and what they say of a line."""
+
+from typing import Any
+
+from ttyhelm.charsets import read_bytewise
+from ttyhelm.live.session import Session
+from ttyhelm.live.state import Phase
+from ttyhelm.policy.files import load_policy
+from ttyhelm.policy.places import Place
+from ttyhelm.policy.policy import Policy, Verdict, strictest
+from ttyhelm.policy.syntax import commands_in
+from ttyhelm.policy.wrappers import all_commands
+from ttyhelm.service.call import Call
+from ttyhelm.service.subjects.subject import PolicySubject
+from ttyhelm.service.verdicts import LONG_TEXT
+
+OUT_OF_SANDBOX = Verdict("ask", "a local terminal is outside the sandbox")
+_LONGEST_DIRECTORY = 250  # the shell cuts its answer there
+
+
+def policies_for(call: Call, session: Session) -> list[Policy]:
+    """The policies that govern this caller in a session. For a human, only one that they ask for."""
+    caller = call.caller
+    names = {caller.policy, caller.inherited, session.policy if caller.kind == "agent" else None}
+    return [named_policy(call, name, session.header.workspace) for name in names if name]
+
+
+def named_policy(call: Call, name: str, *workspaces: str) -> Policy:
+    return load_policy(name, call.registry.home.config, call.caller.workspace, *workspaces)
+
+
+def is_ungoverned(call: Call, session: Session, policies: list[Policy]) -> bool:
+    return all(each.is_open for each in policies) and not leaves_sandbox(call, session)
+
+
+def leaves_sandbox(call: Call, session: Session) -> bool:
+    return call.caller.sandboxed and not session.header.remote
+
+
+def place_of(session: Session, *, between_commands: bool = False) -> Place:
+    """Where a line would run. `between_commands` is for a request that does not wait for the prompt."""
+    state = session.state
+    if not state.context or session.header.framing == "verbatim":
+        return Place(session.header.site)
+    place = Place(session.header.site, user=state.context.user)
+    if state.stamps:
+        is_whole = len(state.context.directory.encode(errors="replace")) < _LONGEST_DIRECTORY
+        return place._replace(directory=state.context.directory if is_whole else None)
+    is_free = state.phase is Phase.AT_PROMPT and state.line.is_empty and not session.keyboard.hold
+    return place._replace(can_ask=is_free or not between_commands)
+
+
+def host_of(session: Session) -> str:
+    context, target = session.state.context, session.header.target
+    if not context:
+        return target
+    way = "through a local session" if session.is_remote and not session.header.remote else target
+    return f"{context.user}@{context.host} ({way})"
+
+
+def judge_line(
+    call: Call, session: Session, policies: list[Policy], line: str, place: Place, *, is_run: bool = False
+) -> list[Verdict]:
+    """Judges a line, and also what a shell in another locale would make of its bytes.
+
+    The shell that gets a run checks its own locale, but one that the run starts does not.
+    """
+    readings = [line]
+    if bytewise := read_bytewise(line, session.header.encoding):
+        is_checked = is_run and session.header.framing == "exact" and len(line) <= LONG_TEXT
+        if not is_checked or any(list(all_commands(each)) != [each] for each in commands_in(line)):
+            readings.append(bytewise)
+    return [call.verdicts.of(each.judge, reading, place) for reading in readings for each in policies]
+
+
+def in_session(
+    call: Call, session: Session, text: str, verdicts: list[Verdict], *details: Any, **rest: Any
+) -> PolicySubject:
+    verdict = strictest(verdicts + [OUT_OF_SANDBOX] * leaves_sandbox(call, session))
+    return PolicySubject(text, verdict, host_of(session), session, details, **rest)

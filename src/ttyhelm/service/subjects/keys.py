@@ -1,0 +1,112 @@
+"""The subjects for typing, at a shell or into a program."""
+
+from dataclasses import replace
+from typing import Any
+
+from ttyhelm.api import requests
+from ttyhelm.api.interaction import Advance, StepCommand, StepSend
+from ttyhelm.live.foreground import appearance, asks_for_password
+from ttyhelm.live.session import Session
+from ttyhelm.policy.effects import Finding
+from ttyhelm.policy.keys import of_keys
+from ttyhelm.policy.places import DirectoryNeeded
+from ttyhelm.policy.policy import Verdict, strictest
+from ttyhelm.service.call import Call
+from ttyhelm.service.subjects.judging import (
+    host_of,
+    in_session,
+    is_ungoverned,
+    judge_line,
+    leaves_sandbox,
+    place_of,
+    policies_for,
+)
+from ttyhelm.service.subjects.subject import PolicySubject, subject_of
+from ttyhelm.shell.verbatim import expands_history
+from ttyhelm.terminal.keys import encode_keys
+
+_FURTHER_TYPING = "whatever else it types into this program, until that ends"
+_ONLY_INTERRUPTS = set("\x03\x1a\x1c")
+
+
+@subject_of.register
+def _(request: requests.SendText, call: Call) -> PolicySubject | None:
+    return _typing(call, request, request.text + "\r" * request.enter)
+
+
+@subject_of.register
+def _(request: requests.SendKeys, call: Call) -> PolicySubject | None:
+    return _typing(call, request, "", request.keys)
+
+
+@subject_of.register
+def _(request: Advance, call: Call) -> PolicySubject | None:
+    return _typing(call, request, request.text + "\r" * request.enter, request.keys)
+
+
+@subject_of.register
+def _(request: StepCommand, call: Call) -> PolicySubject | None:
+    return _typing(call, request, request.send + "\r")
+
+
+@subject_of.register
+def _(request: StepSend, call: Call) -> PolicySubject | None:
+    return _typing(call, request, request.send or "", request.keys)
+
+
+def _typing(
+    call: Call, request: requests.SessionRequest[Any], text: str, named_keys: list[str] | None = None
+) -> PolicySubject | None:
+    """The subject for keys, which are judged by the lines that they enter."""
+    session = call.session(request)
+    keys = text + encode_keys(named_keys or [], application_cursor=False).decode(errors="replace")
+    typed = text.replace("\r", "<Enter>") + "".join(f"<{key}>" for key in named_keys or [])
+    policies = policies_for(call, session)
+    if is_ungoverned(call, session, policies) or set(keys) <= _ONLY_INTERRUPTS:
+        return None
+    view = session.view()
+    line = session.input_line(view)
+    left, entered = line.after(keys)
+    text = "\n".join(each.text for each in entered if each.exact)
+    entries = (session.state.entries,)  # any of them may have been a `cd` in a shell that we do not know
+    if not line.at_shell:
+        run, is_exact = session.runs.current, all(each.exact for each in entered)
+        running, paging = run.command if run else session.state.last_line, appearance(view) == "pager"
+        finding = of_keys(running or "", keys, text if is_exact else None, paging=paging)
+        program = _typing_into_program(session, finding)
+        is_allowed = all(each.allows(finding) for each in policies) and not leaves_sandbox(call, session)
+        # A change that is known for one is approved by itself, and never with all that may be typed after it.
+        is_known_change = finding.effect in ("change", "destroy") and not asks_for_password(view)
+        own = [program.verdict] if is_known_change and not is_allowed else []
+        if not is_allowed and not own:
+            approval = call.services.approvals.find(call.caller, program.key)
+            if not approval or (approval.state, approval.context) != ("approved", program.context()):
+                typed = "(hidden, as a password may be asked for)" if asks_for_password(view) else typed
+                return replace(program, shown=(("types", typed), ("then", _FURTHER_TYPING)))
+        elif paging and finding.kind == "read":
+            return None
+        # A line that the program leaves unread goes to the shell. A password must not show in a request.
+        is_judged = (is_allowed or not view.alt_screen) and not asks_for_password(view)
+        place = place_of(session, between_commands=True)
+        objections = [call.verdicts.of(each.objections, text, place) for each in policies if is_judged]
+        return PolicySubject(text, strictest(own + objections), program.host, session, moment=entries)
+    if not all(each.exact for each in entered) or any(map(expands_history, text.split("\n"))):
+        unknown = Verdict("ask", "the line was edited or recalled, so its text cannot be known")
+        moment = session.state.input_offset, line.text
+        return in_session(call, session, f"{keys!r} after: {view.line}", [unknown], moment=moment)
+    place = place_of(session, between_commands=True)
+    if not entered:
+        for each in policies:  # once a line is begun, the shell can no longer be asked where it is
+            call.verdicts.of(each.judge, left.text, place)
+        return None
+    verdicts = judge_line(call, session, policies, text, place)
+    subject = in_session(call, session, text, verdicts, moment=entries)
+    if subject.verdict.decision == "ask" and place.can_ask:  # the person is shown where it would run
+        raise DirectoryNeeded
+    return subject
+
+
+def _typing_into_program(session: Session, finding: Finding) -> PolicySubject:
+    verdict = Verdict("ask", finding.reason, effect=finding.effect)
+    program = session.scheduler.holder() or "the program at the terminal"
+    return PolicySubject(f"type into {program}", verdict, host_of(session), session, lasting=True)

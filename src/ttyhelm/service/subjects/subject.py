@@ -1,0 +1,117 @@
+"""What a request would do, with the verdict on it, and what an approval of it is bound to."""
+
+import hashlib
+import os
+import pwd
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any
+
+from ttyhelm.api.record import Request
+from ttyhelm.live.scheduler import ContextNeeded
+from ttyhelm.live.session import Session
+from ttyhelm.policy.permissions import NoSafeGrant
+from ttyhelm.policy.places import Place
+from ttyhelm.policy.policy import Verdict
+from ttyhelm.service.call import Call
+from ttyhelm.service.grants import Offer, offer_for
+from ttyhelm.shell.framing import context_key
+
+_VARIABLE = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)", re.ASCII)
+_EVER_CHANGING = re.compile(r"_|S?RANDOM|SECONDS|LINENO|EPOCH\w+|BASHPID|BASH_\w+|HISTCMD|PIPESTATUS|__w\w*")
+
+
+@dataclass(frozen=True)
+class PolicySubject:
+    """What a request would do, with policy's verdict on it, and what an approval of it would be bound to."""
+
+    text: str
+    verdict: Verdict
+    host: str
+    session: Session | None = None
+    details: tuple[Any, ...] = ()  # what else tells it from another request with that text
+    is_command: bool = False  # the scheduler types it, and so can first ask the shell about its state
+    lasting: bool = False  # an approval holds for as long as the context does, not just once
+    moment: tuple[Any, ...] = ()  # if it is no command: an approval goes stale when this changes
+    shown: tuple[tuple[str, str], ...] = ()  # labelled facts that a person needs besides the text
+    local_directory: str | None = None  # where it acts, if that is not where a shell of ours stands
+    grantable: tuple[Place, tuple[str, ...]] | None = None  # a command line's place, and its policies
+
+    def offer(self) -> Offer:
+        """What a grant must give for it not to ask. Raises NoSafeGrant, or ContextNeeded."""
+        if not (self.session and self.grantable):
+            raise NoSafeGrant("only a command that is run, and that policy alone holds, can be granted")
+        place, policies = self.grantable
+        if place.can_ask:
+            raise ContextNeeded(variables_in(self.text))
+        return offer_for(self.session, self.text, self.verdict, place, policies)
+
+    @property
+    def user(self) -> str | None:
+        """Whom it would run as, if that is known."""
+        if self.session and (context := self.session.state.context):
+            return context.user or None
+        if not self.local_directory:
+            return None
+        try:
+            return pwd.getpwuid(os.geteuid()).pw_name
+        except KeyError:
+            return str(os.geteuid())
+
+    @property
+    def outlives_session(self) -> bool:
+        """Whether an approval must last beyond this session.
+
+        `wsh` opens a session for each call, so the request that is sent again comes in a new one.
+        """
+        return self.session is not None and self.session.header.transient and self.session.header.remote
+
+    @property
+    def directory(self) -> str | None:
+        """The shell's real directory, if it has just been asked."""
+        state = self.session.state if self.session else None
+        return state.context.directory if state and state.context and state.stamps else self.local_directory
+
+    @property
+    def key(self) -> str:
+        """The request's identity. It is the same wherever the shell has gone meanwhile."""
+        where: object = None
+        if self.session:
+            header = self.session.header
+            where = (
+                (header.target_identity, header.site, header.program) if self.outlives_session else header.id
+            )
+        return _digest(self.text, self.details, where)
+
+    def context(self) -> str:
+        """What an approval is bound to.
+
+        Changes when the request could come to mean something else. It may raise ContextNeeded.
+        """
+        if not self.session:
+            return ""
+        state = self.session.state
+        if not (self.is_command and state.context):  # any command since may have changed anything
+            return _digest(state.context and state.context.shell, state.commands, self.moment)
+        variables = variables_in(self.text)
+        if not (stamp := state.stamps.get(context_key(variables))):
+            raise ContextNeeded(variables)
+        if self.outlives_session:
+            return _digest(state.context.user, state.context.directory)
+        return _digest(state.context.shell, stamp)
+
+
+@singledispatch
+def subject_of(request: Request[Any], call: Call) -> PolicySubject | None:
+    """What policy should judge about a request. None if it only reads, or no policy governs it."""
+    return None
+
+
+def variables_in(text: str) -> Collection[str]:
+    return {name for name in _VARIABLE.findall(text) if not _EVER_CHANGING.fullmatch(name)}
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
