@@ -103,10 +103,18 @@ def test_turns_build_on_each_other(wt, scripted, wire):
 
 
 def test_the_file_tools(wt, scripted):
-    write = Use("write_file", {"path": "a.txt", "content": "one\n"})
-    scripted(doing(write, Use("read_file", {"path": "../outside"})))
+    write = Use("file_write", {"path": "a.txt", "content": "one\n"})
+    scripted(doing(write, Use("file_read", {"path": "../outside"})))
     assert results()[1]["error"]["code"] == "denied"
     assert (wt.cwd / "a.txt").read_text() == "one\n"
+
+
+@pytest.mark.own_daemon
+def test_the_file_tools_are_offered_once_and_answer_to_their_stored_names(wt, scripted):
+    wt.configure("[agent]\ntools = ['read_file', 'file_read']")
+    (wt.cwd / "a.txt").write_text("one\n")
+    model = scripted(doing(Use("read_file", {"path": "a.txt"})))
+    assert (results()[0]["content"], model.log[0].tools) == ("one\n", ["file_read"])
 
 
 @pytest.mark.own_daemon
@@ -163,7 +171,7 @@ def test_what_the_model_is_told(wt, scripted, wire):
     ):
         assert part in told
     assert "Pull the lever." not in told
-    assert {"run_command", "edit_file", "terminal_run", "file_upload", "crew_seat", "job_output"} <= {
+    assert {"run_command", "file_edit", "terminal_run", "file_upload", "crew_seat", "job_output"} <= {
         *first.tools
     }
 

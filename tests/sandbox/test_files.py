@@ -4,39 +4,41 @@ import pytest
 
 
 def test_write_edit_and_read(project):
-    assert project.call("write_file", path="a/b.txt", content="one\r\ntwo é\r\n")["bytes"] == 13
-    assert project.call("edit_file", path="a/b.txt", old="one", new="1")["replaced"] == 1
-    assert project.call("read_file", path="a/b.txt")["content"] == "1\r\ntwo é\r\n"
+    assert project.call("file_write", path="a/b.txt", content="one\r\ntwo é\r\n")["bytes"] == 13
+    assert project.call("file_edit", path="a/b.txt", old="one", new="1")["replaced"] == 1
+    assert project.call("file_read", path="a/b.txt")["content"] == "1\r\ntwo é\r\n"
     assert [each.name for each in (project.path / "a").iterdir()] == ["b.txt"]
 
 
 def test_an_edit_keeps_the_mode_the_link_and_other_encodings(project):
     (file := project.write("script", "", 0o755)).write_bytes(b"caf\xe9 old")
     (project.path / "link").symlink_to("script")
-    assert project.call("edit_file", path="link", old="old", new="new")["path"] == "script"
+    assert project.call("file_edit", path="link", old="old", new="new")["path"] == "script"
     assert (file.read_bytes(), file.stat().st_mode & 0o777) == (b"caf\xe9 new", 0o755)
 
 
 def test_an_edit_must_find_its_text_exactly_once(project):
     file = project.write("f", "aaa b b")
-    assert project.call("edit_file", path="f", old="c", new="")["code"] == "not_found"
-    assert project.call("edit_file", path="f", old="aa", new="")["code"] == "bad_request"
-    assert project.call("edit_file", path="f", old="b", new="c", replace_all=True)["replaced"] == 2
+    assert project.call("file_edit", path="f", old="c", new="")["code"] == "not_found"
+    assert project.call("file_edit", path="f", old="aa", new="")["code"] == "bad_request"
+    assert project.call("file_edit", path="f", old="b", new="c", replace_all=True)["replaced"] == 2
     assert file.read_text() == "aaa c c"
 
 
 def test_a_write_does_not_go_through_a_hard_link(project):
     (project.path / "alias").hardlink_to(project.secret)
-    assert project.call("write_file", path="alias", content="x")["bytes"] == 1
+    assert project.call("file_write", path="alias", content="x")["bytes"] == 1
     assert project.secret.read_text() == "MARKER\n"
 
 
 def test_a_long_file_comes_in_parts(project):
     project.write("f", "a\n" + "b" * 70_000 + "\nc\nd\n")
-    parts = [project.call("read_file", path="f", offset=offset) for offset in (0, 1, 2)]
-    assert [part["content"] for part in parts] == ["a\n", "b" * 30_000, "c\nd\n"]
-    assert [part["truncated"] for part in parts] == [True, True, False]
-    assert project.call("read_file", path="f", offset=2, limit=1)["next"].endswith("offset=3")
+    parts = [project.call("file_read", path="f", lines=lines) for lines in (":", "2:", "3:", "3:3", "4")]
+    assert [part["content"] for part in parts] == ["a\n", "b" * 30_000, "c\nd\n", "c\n", "d\n"]
+    assert [part["truncated"] for part in parts] == [True, True, False, False, False]
+    assert parts[0]["next"].endswith("lines='2:'")
+    for lines in "0:1", "3:2", "1-2":
+        assert project.call("file_read", path="f", lines=lines)["code"] == "bad_request"
 
 
 @pytest.mark.parametrize(
@@ -46,11 +48,11 @@ def test_what_is_no_file_gets_an_error(project, path):
     (project.path / "directory").mkdir()
     (project.path / "loop").symlink_to("loop")
     os.mkfifo(project.path / "fifo")
-    assert project.call("read_file", path=path)["code"] == "bad_request"
-    assert project.call("write_file", path=path, content="")["code"] in ("bad_request", "storage_failed")
+    assert project.call("file_read", path=path)["code"] == "bad_request"
+    assert project.call("file_write", path=path, content="")["code"] in ("bad_request", "storage_failed")
 
 
 def test_binary_and_missing_files_are_not_read(project):
     project.write("core", "\x7fELF\0\0")
-    assert "not text" in project.call("read_file", path="core")["message"]
-    assert project.call("read_file", path="missing")["code"] == "not_found"
+    assert "not text" in project.call("file_read", path="core")["message"]
+    assert project.call("file_read", path="missing")["code"] == "not_found"

@@ -121,10 +121,10 @@ def test_paths_that_lead_out_are_refused_by_every_tool(project, path):
     path = path.format(home=project.home)
     results = [project.run(["cat", path]), project.run(["grep", f"--file={path}", "hello.txt"])]
     results = results[:1] if path[0].isalpha() else results
-    results.append(project.call("read_file", path=path))
+    results.append(project.call("file_read", path=path))
     if not path.startswith("/etc"):
-        results.append(project.call("write_file", path=path, content="x"))
-        results.append(project.call("edit_file", path=path, old="MARKER", new="x"))
+        results.append(project.call("file_write", path=path, content="x"))
+        results.append(project.call("file_edit", path=path, old="MARKER", new="x"))
     assert all(each["message"].startswith("path boundary: ") for each in results)
 
 
@@ -189,9 +189,9 @@ def test_our_own_files_in_the_workspace_are_out_of_reach(project, place):
     assert logins.exists() and not (home.config / "config.toml").exists()
     os.link(logins, project.path / "alias")
     for path in str(logins), "alias":
-        assert project.call("read_file", path=path)["message"].startswith("path boundary: ")
+        assert project.call("file_read", path=path)["message"].startswith("path boundary: ")
     for name in "policy.toml", "config.toml":
-        assert project.call("write_file", path=f"{place}/{name}", content="")["code"] == "denied"
+        assert project.call("file_write", path=f"{place}/{name}", content="")["code"] == "denied"
 
 
 def test_a_projects_own_policy_cannot_allow(project):

@@ -8,7 +8,7 @@ import pytest
 
 def refused(project, path):
     return (
-        project.call("write_file", path=path, content="x").get("message", "").startswith("read-only path: ")
+        project.call("file_write", path=path, content="x").get("message", "").startswith("read-only path: ")
     )
 
 
@@ -22,8 +22,8 @@ def test_what_is_there_can_be_neither_changed_nor_moved(project, path):
     assert file.read_text() == "# before"
     assert result["next"].startswith("sandbox: ")
     assert refused(project, path)
-    assert project.call("edit_file", path=path, old="# before", new="x")["code"] == "denied"
-    assert project.call("read_file", path=path)["content"] == "# before"
+    assert project.call("file_edit", path=path, old="# before", new="x")["code"] == "denied"
+    assert project.call("file_read", path=path)["content"] == "# before"
 
 
 @pytest.mark.parametrize("name", [".git", ".ttyhelm"])

@@ -19,6 +19,9 @@ from ttyhelm.tools.help_requests import ask_human
 from ttyhelm.tools.local import local_tools
 from ttyhelm.tools.tool import brief
 
+# Stored settings and conversations have the names on the left.
+_RENAMED = {"read_file": "file_read", "write_file": "file_write", "edit_file": "file_edit"}
+
 
 class Toolbox:
     def __init__(self, workspace: Path, home: Home, conversation: str, only: Sequence[str] | None) -> None:
@@ -28,21 +31,22 @@ class Toolbox:
         # Jobs and approvals belong to the caller, which so stays the same after a resume.
         self._scope = Scope("agent", workspace, id=conversation, sandboxed=True)
         self._client = Context(self._scope).client
-        every = {tool.name: tool for tool in [*local_tools(sandbox), skill_load, *all_tools()]}
-        every |= {tool.name: tool for tool in TRANSFERS}
+        every = {tool.name: tool for tool in [*local_tools(sandbox), skill_load, *TRANSFERS]}
+        every |= {tool.name: tool for tool in all_tools() if tool.name not in every}  # one set of file tools
+        only = only and [_RENAMED.get(name, name) for name in only]
         if unknown := set(only or ()) - every.keys():
             raise BadConfig(f"`tools` under [agent] names {min(unknown)!r}", f"there are: {', '.join(every)}")
         self.tools = {name: tool for name, tool in every.items() if only is None or name in only}
 
     async def call(self, call: Call, observer: Observer) -> dict[str, Any]:
-        if call.tool not in self.tools:
+        if not (tool := self.tools.get(_RENAMED.get(call.tool, call.tool))):
             missing = NotFound(f"there is no tool {brief(call.tool)!r}", f"use {', '.join(self.tools)}")
             return {"error": missing.as_dict()}
         if call.tool == ask_human.name and not observer.is_person:
             return {"error": Denied("nobody is there to ask", "say in your answer what you need").as_dict()}
         jobs: list[Any] = []  # each is announced once, perhaps with a result that the model never sees
         while True:
-            result = await call_tool(self.tools[call.tool], self._scope, call.arguments)
+            result = await call_tool(tool, self._scope, call.arguments)
             jobs += result.get("finished_jobs", [])
             error = result.get("error", {})
             # Once a person has spoken, the same call gives the one approved run's result, or the denial.

@@ -1,5 +1,6 @@
 """Files in the workspace, under the same boundary as commands."""
 
+import re
 from functools import partial
 from typing import Annotated
 
@@ -15,6 +16,8 @@ from ttyhelm.tools.tool import MAX_TEXT, Effect, Result, tool
 
 _SNIFFED_BYTES = 8192
 _MAX_FILE_MB = 16
+
+Lines = Annotated[str, Meta(description="A:B, counted from 1, with both ends. Either may be left out.")]
 
 
 class Text(Result):
@@ -34,37 +37,35 @@ def boundary_of(context: Context) -> Boundary:
 
 
 @tool(Effect.READS, idempotent=True, open_world=False)
-def read_file(
-    context: Context,
-    path: Local,
-    offset: Annotated[int, Meta(ge=0, description="How many lines to skip.")] = 0,
-    limit: Annotated[int, Meta(ge=1, description="How many lines to give at most.")] = 2000,
-) -> Text:
+def file_read(context: Context, path: Local, lines: Lines = ":") -> Text:
     """Read a text file of the workspace. A long one comes in parts, and `next` says how to go on."""
-    content, lines, number, hint = b"", 0, 0, None
+    first, last = _range(lines)
+    content, count, number, hint = b"", 0, 1, None
     with files.reading(boundary_of(context), path) as file:
         if is_binary(file.read(_SNIFFED_BYTES)):
             raise BadRequest(f"{path!r} is not text", "look at it with file, strings or od")
         file.seek(0)
         for piece in iter(partial(file.readline, MAX_TEXT + 1), b""):
-            if number < offset:
+            if number < first:
                 number += piece.endswith(b"\n")
-            elif lines < limit and len(content) + len(piece) <= MAX_TEXT:
-                content, lines = content + piece, lines + 1
-            elif lines:
-                hint = f"there is more: ask again with offset={offset + lines}"
+            elif last and first + count > last:
+                break
+            elif len(content) + len(piece) <= MAX_TEXT:
+                content, count = content + piece, count + 1
+            elif count:
+                hint = f"there is more: ask again with lines='{first + count}:{last or ''}'"
                 break
             else:
-                content, lines = piece[:MAX_TEXT], 1
-                hint = f"this line is cut short: `cut -b` gives the rest, and offset={offset + 1} the next"
+                content, count = piece[:MAX_TEXT], 1
+                hint = f"this line is cut short: `cut -b` gives the rest, and lines='{first + 1}:' the next"
                 break
-    return Text(content.decode(errors="replace"), lines, truncated=hint is not None, next=hint)
+    return Text(content.decode(errors="replace"), count, truncated=hint is not None, next=hint)
 
 
 @tool(Effect.ANYTHING, idempotent=True, open_world=False)
-def write_file(context: Context, path: Local, content: str) -> Written:
+def file_write(context: Context, path: Local, content: str) -> Written:
     """Create a file in the workspace, with its directories, or replace all of one. For a small change use
-    edit_file."""
+    file_edit."""
     boundary, data = boundary_of(context), _encoded(content)
     place = files.writable(boundary, path)
     files.replace(boundary, place, data)
@@ -72,7 +73,7 @@ def write_file(context: Context, path: Local, content: str) -> Written:
 
 
 @tool(Effect.ANYTHING, open_world=False)
-def edit_file(
+def file_edit(
     context: Context,
     path: Local,
     old: Annotated[str, Meta(min_length=1, description="Exactly as it is in the file, with its spaces.")],
@@ -98,6 +99,18 @@ def edit_file(
     return Written(str(place.relative_to(boundary.workspace)), len(after), before.count(sought))
 
 
+def _range(lines: str) -> tuple[int, int | None]:
+    if found := re.fullmatch(
+        r"([1-9]\d{0,11})?:([1-9]\d{0,11})?", lines if ":" in lines else f"{lines}:{lines}"
+    ):
+        first, last = int(found[1] or 1), int(found[2]) if found[2] else None
+        if last is None or first <= last:
+            return first, last
+    raise BadRequest(
+        f"{lines[:40]!r} is no range of lines", "give A:B, counted from 1, as in '20:40' or '20:'"
+    )
+
+
 def _encoded(text: str) -> bytes:
     try:
         return text.encode()
@@ -105,4 +118,4 @@ def _encoded(text: str) -> bytes:
         raise BadRequest("the text has half of a surrogate pair", "send whole characters") from None
 
 
-TOOLS = [read_file, write_file, edit_file]
+TOOLS = [file_read, file_write, file_edit]
