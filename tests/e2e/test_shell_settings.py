@@ -112,15 +112,18 @@ def test_a_file_sourced_in_the_same_run_brings_no_pager(wt, term):
     assert term.run("trap -p RETURN").output == ""
 
 
-@pytest.mark.parametrize(
-    ("rule", "given"),
-    [("(ALL : ALL) NOPASSWD: ALL", "PAGER=cat "), ("(root) /usr/bin/journalctl", "dumb: -u root journalctl")],
-)
-def test_sudo_is_given_no_variable_that_it_would_refuse(wt, term, rule, given):
+@pytest.mark.parametrize("kind", SHELLS)
+def test_sudo_gets_only_the_users_words_and_its_program_no_terminal_to_page_on(wt, start, kind):
     stand_in = wt.cwd / "sudo"
-    stand_in.write_text(f'#!/bin/sh\n[ "$*" = "-n -l" ] && echo "    {rule}" || echo "$TERM: $*"\n')
+    stand_in.write_text('#!/bin/sh\necho "$*" >>audit; test -t 1 && echo terminal || echo pipe; exit 3\n')
     stand_in.chmod(0o755)
-    term.run("PATH=$PWD:$PATH")
-    assert given in term.run("sudo -u root journalctl").output
-    assert term.run("sudo -n -v").output.endswith(": -n -v\n")
-    assert term.run("declare -F | grep -w 'su.o'").output == ""
+    session = start(kind)
+    session.run("PATH=$PWD:$PATH")
+    given = {"-u root journalctl": "pipe", "git -C . log": "pipe", "git commit": "terminal", "-v": "terminal"}
+    for words, output in given.items():
+        result = session.run(f"sudo {words}")
+        assert (result.output, result.exit_code) == (output + "\n", 3)
+    assert (wt.cwd / "audit").read_text().splitlines() == list(given)
+    assert "function" not in session.run('type "su"do').output
+    stopped = session.run("set -e; sudo man ls; echo no")
+    assert (stopped.output, stopped.exit_code) == ("pipe\n", 3)

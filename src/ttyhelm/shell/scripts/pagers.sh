@@ -35,24 +35,34 @@ __wt_wrap_sudo() {
     case "$__wc " in *[!\&\<\>]\&[!\&\>]*) return 0;; esac
     case $(command -v sudo):$__wc in *sudo\(* | *'sudo ('* | *'function sudo'* | *-v\ sudo* | *which\ sudo* | *type\ sudo*) ;; /*)
         __wt_sudo=yes
-        eval 'sudo() { { __wt_sudo_without_pager "$@" && :; } 8>&2 2>/dev/null; }';;
+        eval 'sudo() { { __wt_sudo_without_pager "$@" || return; } 8>&2 2>/dev/null; }';;
     esac
 }
 
-# sudo drops our variables, and refuses a command that comes with any unless the rule for it is ALL.
-# It always keeps TERM, and systemd's programs do not page on a dumb terminal.
+# sudo drops our variables, and its rules and its log would see any that we passed. So it gets only the user's
+# words, and a program that does nothing but print is given a pipe, into which none pages.
 __wt_sudo_without_pager() {
-    __wt_plan_sudo "$@"
-    eval "$__wt_code 2>&8 8>&-" && :
+    if [ -t 1 ] && __wt_only_prints "$@"; then
+        { { { command sudo "$@" 2>&8 6>&- 7>&- 8>&-; echo "$?" >&7; } | command cat >&6; } 7>&1 |
+            (IFS= read -r __wl; exit "${__wl:-130}"); } 6>&1
+    else
+        command sudo "$@" 2>&8 8>&-
+    fi
 }
-__wt_plan_sudo() {
-    __wt_code='command sudo "$@"'
-    [ -t 1 ] || return 0
-    while :; do case ${1-} in -[nEHi]) shift;; -[ug]) shift; shift || return 0;; '' | -*) return 0;; *) break;; esac; done
-    case $(LC_ALL=C command sudo -n -l 2>/dev/null </dev/null | tail -n 1):" $* " in
-        *NOSETENV* | *PAGER=*) ;;
-        *'(ALL'*' ALL: '*) __wt_code='command sudo PAGER=cat MANPAGER=cat GIT_PAGER=cat SYSTEMD_PAGER=cat AWS_PAGER=cat PSQL_PAGER=cat GH_PAGER=cat "$@"';;
-        *' edit '*) ;;
-        *) case ${1##*/} in *ctl | systemd-*) __wt_code="TERM=dumb $__wt_code";; esac;;
+__wt_only_prints() {
+    while :; do case ${1-} in -[nEHi] | --) shift;; -[ug]) [ $# -gt 1 ] || return 1; shift 2;; *) break;; esac; done
+    [ "${1-}" ] || return 1
+    __wl=${1##*/}
+    shift
+    [ "$__wl" != git ] || while :; do case $#:${1-} in 1:*) break;; *:-[Cc]) shift 2;; *) break;; esac; done
+    case "$__wl $* " in
+        *' edit '* | *' --edit'* | 'git config'*' -e '* | 'git tag'*' -'[asu]*) return 1;;
+        man\ * | journalctl\ * | systemctl\ * | loginctl\ * | networkctl\ * | resolvectl\ * | timedatectl\ *) ;;
+        systemd-analyze\ * | systemd-cgls\ * | coredumpctl\ list\ * | coredumpctl\ info\ * | psql*\ -[clf]\ *) ;;
+        git\ log\ * | git\ show\ * | git\ diff\ * | git\ blame\ * | git\ grep\ * | git\ reflog\ * | git\ shortlog\ *) ;;
+        git\ branch\ * | git\ tag\ * | git\ config\ * | git\ help\ * | git\ stash\ list\ * | git\ stash\ show\ *) ;;
+        aws\ ssm\ * | aws\ ecs\ execute-command\ * | aws\ configure\ *) return 1;;
+        aws\ *) ;;
+        *) return 1;;
     esac
 }
