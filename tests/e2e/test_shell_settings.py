@@ -104,6 +104,8 @@ def test_a_run_has_no_pager_and_a_person_keeps_theirs(wt, start, kind):
     assert session.run("PAGER=more printenv PAGER GIT_PAGER").output == "more\n"
     session.send(f"printenv {PAGERS} >theirs", enter=True)
     assert session.run("cat theirs").output == "less\nless -s\n"
+    session.send("readonly MANPAGER", enter=True)
+    assert session.run("printenv MANPAGER GH_PAGER").output == "less -s\ncat\n"
 
 
 def test_a_file_sourced_in_the_same_run_brings_no_pager(wt, term):

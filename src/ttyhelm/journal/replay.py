@@ -4,6 +4,7 @@ import codecs
 import json
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 from ttyhelm.journal.events import Event, Gap, Resized, RunTyped, Withheld
 from ttyhelm.journal.journal import Journal
@@ -13,6 +14,7 @@ from ttyhelm.terminal.queries import QueryFilter
 from ttyhelm.terminal.screen import Screen
 
 _PAUSE_S = 2  # days may lie between two sessions of one name
+_PROMPT_BYTES = 8192
 _BYTES_PER_ROW = 200  # a checkpoint has no scrollback, so enough output must be played again to fill it
 
 
@@ -28,6 +30,13 @@ def rebuild_screen(journal: Journal, scrollback_rows: int) -> Screen:
         elif isinstance(item, Resized):
             screen.resize(item.cols, item.rows)
     return screen
+
+
+def line_before(journal: Journal, offset: int, size: tuple[int, int]) -> str:
+    """The text that stood left of the cursor when the output had reached that offset."""
+    with closing(Screen(*size, scrollback_rows=0)) as screen:
+        screen.feed(journal.output.read(max(0, offset - _PROMPT_BYTES), offset)[1])
+        return screen.before_cursor()
 
 
 def cast_lines(journals: Sequence[Journal]) -> Iterator[str]:

@@ -22,10 +22,11 @@ class Courier:
         self._awaited: str | None = None  # the id in the marker that asks for the lines
         self._lines = CommandLines([])
         self._heard: bytes | None = None  # since the lines were typed
+        self._last_heard = b""
 
     def expect(self, marker_id: str, lines: CommandLines) -> None:
         """Call it right after the line at the prompt has been typed."""
-        self._awaited, self._lines, self._heard = marker_id, lines, None
+        self._awaited, self._lines, self._heard, self._last_heard = marker_id, lines, None, b""
         self._console.hold_keys()
 
     def end_line(self) -> None:
@@ -40,7 +41,7 @@ class Courier:
     @property
     def has_heard_echo(self) -> bool:
         """Whether the terminal has shown the last line, so that none is still on its way."""
-        return OVER[:6].encode() in (self._heard or b"")[-_LAST_LINE_BYTES:]
+        return OVER[:6].encode() in self._last_heard
 
     def deliver(self, serial: int) -> None:
         self._awaited, self._heard = None, b""
@@ -72,8 +73,9 @@ class Courier:
             self._console.write(CTRL_C.encode())
 
     def hear(self, output: bytes) -> None:
-        if self._heard is not None and len(self._heard) < _HEARD_BYTES:
-            self._heard += output
+        if self._heard is not None:
+            self._heard += output[: _HEARD_BYTES - len(self._heard)]
+            self._last_heard = (self._last_heard + output)[-_LAST_LINE_BYTES:]
 
     def refusal(self, what: str = "the command") -> Denied:
         return self._lines.refusal(self._heard or b"", what)

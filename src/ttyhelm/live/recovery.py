@@ -82,7 +82,7 @@ async def settle(session: Session) -> None:
                 ask.expires_at - time.time(), session.keyboard.withdraw, ask_id
             )
     session.keyboard.saw_output()  # a half line may have been erased just before
-    session.scheduler.watchdog.watch("")
+    session.scheduler.watchdog.watch()
     if session.state.context and (run := session.state.run) and not (run.sent or run.begun):
         session.reader.courier.call_off(
             run.serial

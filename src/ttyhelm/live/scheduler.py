@@ -126,7 +126,7 @@ class Scheduler:
         wrapper = framing.wrapper(marker_id, lines, _MODES.get(order.kind, "run"), distrust_modes=by_hand)
         self._type(clearing + wrapper)
         self._reader.courier.expect(marker_id, lines)
-        self.watchdog.watch(self._console.screen.before_cursor())
+        self.watchdog.watch()
         return run
 
     async def read_directory(self, caller: Caller, deadline: float) -> None:
@@ -317,7 +317,6 @@ class Scheduler:
         line = verbatim.line(self._token, f"{verbatim.SHELL}.{console.runs.last_serial + 1}", order.command)
         approval = order.permit()
         self._reader.abandon_run()
-        prompt = console.screen.before_cursor()
         echo = verbatim.Echo(self._token, paste_mode=console.screen.bracketed_paste)
         try:
             self._type(self._clearing() + line, echo)
@@ -333,7 +332,7 @@ class Scheduler:
             self._reader.release_echo()
             raise
         console.write(b"\r")
-        self.watchdog.watch(prompt)
+        self.watchdog.watch()
         return run
 
 

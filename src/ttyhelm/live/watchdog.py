@@ -4,6 +4,7 @@ import asyncio
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Unreachable
+from ttyhelm.journal.replay import line_before
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View
 from ttyhelm.live.keyboard import Keyboard
@@ -28,12 +29,12 @@ class Watchdog:
         self._reader = reader
         self._state = console.state
         self._timer: asyncio.TimerHandle | None = None
-        self._prompt = ""
+        self._prompt: str | None = None
         self._acted_at: float | None = None  # the console's `last_input` then: it acts once for each input
 
-    def watch(self, prompt: str) -> None:
-        """Begins with the run that has just been typed after `prompt`."""
-        self._prompt, self._acted_at = prompt, None
+    def watch(self) -> None:
+        """Begins with the run that has just been typed."""
+        self._prompt = self._acted_at = None
         self._timer = self._timer or asyncio.get_running_loop().call_later(_LOOK_AGAIN_S, self._look)
 
     def stop(self) -> None:
@@ -80,13 +81,20 @@ class Watchdog:
         else:
             self._reader.release_echo()  # on a stalled link, another line could become its input
 
+    def _prompt_before_run(self) -> str | None:
+        """It is drawn again from the journal, which spares each short run a look at the screen."""
+        if self._prompt is None and (run := self._console.runs.current):
+            offset = run.typed_offset
+            self._prompt = line_before(self._console.journal, offset, run.size_before(offset))
+        return self._prompt
+
     def _is_prompt_back(self, run: OpenRun, view: View) -> bool:
         """Only a shell may get our question, and a program's output can look like its prompt."""
         if self._state.phase is not Phase.RUNNING or view.quiet_for < _SETTLED_S:
             return False
         if self._keyboard.has_half_line or not self._state.line.is_empty:
             return False
-        is_same = bool(self._prompt) and view.line == self._prompt
+        is_same = bool(view.line) and view.line == self._prompt_before_run()
         if self._is_verbatim:
             return is_same
         if run.is_raw or (self._state.typed_since_run and not run.interrupted):

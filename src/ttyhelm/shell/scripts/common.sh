@@ -31,7 +31,7 @@ $__wc
 # carried over: a `set -e` in one command should not end the session in the next.
 __wt_before='{ __wt_flags=$__wt_flags$-; set +aevx; } 2>/dev/null >&2; __wt_restore_flags'
 __wt_after='{ __wt_status=$? __wt_flags=$-; set +aevx
-command -v __wt_end >/dev/null || command printf "$__wt_marker" "" "abandoned;x$__wt_run;$__wt_status;sure" >&0
+command -v __wt_end || command printf "$__wt_marker" "" "abandoned;x$__wt_run;$__wt_status;sure" >&0
 } 2>/dev/null >&2; __wt_end && :'
 
 __wt_last() { return "$__wt_status"; }
@@ -54,7 +54,8 @@ __wt_start() {
 
 __wt_end() {
     [ -t 1 ] && [ -t 2 ] || __wt_note_detour
-    case $__wt_forking in ?*) __wt_untidy=yes; __wt_show_pagers;; esac
+    case $__wt_forking in ?*) __wt_untidy=yes;; esac
+    case $__wt_hiding in ?*) __wt_show_pagers;; esac
     case $__wt_run in ?*) __wt_mark "end;$__wt_run;$__wt_status";; esac
     __wt_run= __wc=
     __wt_hook

@@ -1,32 +1,32 @@
 # Keeps pagers out of a run, and gives the user's own back after it. All shells get this.
 __wt_hiding=${__wt_hiding-} __wt_sudo=${__wt_sudo-}
 
-# Each but the first outranks PAGER, and its program's own settings. A variable may be read-only.
-__wt_for_pagers() {
-    for __wt_name in PAGER MANPAGER GIT_PAGER SYSTEMD_PAGER AWS_PAGER PSQL_PAGER GH_PAGER; do
-        "$__wt_builtin" eval "$1 $__wt_name \"\${$__wt_name+=\$$__wt_name}\" \"\${__wt_own_$__wt_name-=cat}\"" || :
-    done 2>/dev/null
-}
-
-# These take a NAME, its value, and the user's own. A value is `=TEXT`, or empty if the variable is not set.
-__wt_hide_pager() { [ "$2" = =cat ] || { export "$1=cat" && eval "__wt_own_$1=\$2"; }; }
-__wt_show_pager() {
-    unset "__wt_own_$1"
-    case $2:$3 in =cat:) unset "$1";; =cat:*) export "$1$3";; esac
-}
+# Each but the first outranks PAGER, and its program's own settings. The code for them is written out once, as an
+# `eval` for each would add a third to a short run. A value is kept as `=TEXT`, or as nothing if it was not set.
+__wt_out= __wt_in=
+for __wt_name in PAGER MANPAGER GIT_PAGER SYSTEMD_PAGER AWS_PAGER PSQL_PAGER GH_PAGER; do
+    # A variable may be read-only, which in zsh would end the function.
+    case ${ZSH_VERSION-} in '') __wt_try=command;; *) __wt_try="[[ \${parameters[$__wt_name]-} == *readonly* ]] ||";; esac
+    __wt_out="$__wt_out case \$__wt_hiding\${$__wt_name-} in yescat) ;; *)
+        __wt_own_$__wt_name=\"\${$__wt_name+=\$$__wt_name}\"; $__wt_try export $__wt_name=cat || :;; esac;"
+    __wt_in="$__wt_in case \${$__wt_name-}:\${__wt_own_$__wt_name-} in
+        cat:) $__wt_try unset $__wt_name || :;; cat:*) $__wt_try export \"$__wt_name\$__wt_own_$__wt_name\" || :;; esac;"
+done
+eval "__wt_swap_pagers_out() { $__wt_out } 2>/dev/null; __wt_swap_pagers_in() { $__wt_in } 2>/dev/null"
+unset __wt_out __wt_in
 
 __wt_hide_pagers() {
     case " $__wc" in
         *export\ PAGER=* | *PAGER=cat* | *PAGER=\ * | *PAGER=\'\'* | *PAGER=\"\"*) ;;
         *[!_A-Z]PAGER=*) return 0;;
     esac
+    __wt_swap_pagers_out
     __wt_hiding=yes
-    __wt_for_pagers __wt_hide_pager
     case $__wt_sudo:$__wc in :*sudo\ *) __wt_wrap_sudo;; esac
 }
 __wt_show_pagers() {
     __wt_hiding=
-    __wt_for_pagers __wt_show_pager
+    __wt_swap_pagers_in
     case $__wt_sudo in ?*) __wt_sudo=; unset -f sudo;; esac
 }
 
