@@ -46,7 +46,7 @@ class Watchdog:
         if not run or run.by_hand or console.ending:
             return
         self._timer = asyncio.get_running_loop().call_later(_LOOK_AGAIN_S, self._look)
-        view = View(console)
+        view, before = View(console), (console.offset, console.ledger.last_event)
         if self._state.phase is Phase.TYPED and not self._is_verbatim:
             self._see_to_start(run, view)
         elif self._reader.is_asking_status:
@@ -57,7 +57,8 @@ class Watchdog:
             ask = verbatim.ask_status if self._is_verbatim else framing.ask_status
             self._reader.ask_status(framing.KILL_LINE + ask(token, run.serial))
             self._acted_at = console.last_input
-        console.changed.notify()
+        if (console.offset, console.ledger.last_event) != before:
+            console.changed.notify()
 
     @property
     def _is_verbatim(self) -> bool:
