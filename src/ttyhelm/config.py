@@ -50,8 +50,26 @@ class SandboxSettings(Table):
     readable: list[Annotated[str, Meta(pattern=r"^~?/[^\x00]+\Z")]] = []  # toolchains outside /usr
 
 
+class Step(Table):
+    """One answer to a gateway's menu."""
+
+    expect: Annotated[str, Meta(min_length=1)]
+    send: str
+
+    def __post_init__(self) -> None:
+        _check_patterns(self.expect)
+        if re.search(self.expect, ""):
+            raise ValueError(f"{self.expect!r} matches before anything has been shown")
+        if "\n" in self.send or "\r" in self.send:
+            raise ValueError("`send` is one line, and Enter is pressed for you")
+
+
 class Site(Table):
-    url: Annotated[str, Meta(pattern="^https?://")]  # `{target}` in it stands for the host to reach
+    """A way to hosts. `{target}` in its url, command or steps stands for the one to reach."""
+
+    url: Annotated[str, Meta(pattern="^https?://")] = ""
+    command: list[str] = []
+    steps: list[Step] = []
     transport: TransportChoice = "auto"
     framing: Literal["exact", "verbatim"] | None = None  # None leaves it to the recipe
     policy: str | None = None
@@ -61,6 +79,18 @@ class Site(Table):
 
     def __post_init__(self) -> None:
         self.encoding = charset_named(self.encoding)
+        if bool(self.url) == bool(self.command):
+            raise ValueError("a site needs exactly one of `url` and `command`")
+        if self.url and self.steps:
+            raise ValueError("`steps` need a `command`; a web terminal's menu is for a `recipe`")
+        if self.command and (self.transport != "auto" or self.recipe or self.ca_file):
+            raise ValueError("`transport`, `recipe` and `ca_file` are for a site with a `url`")
+        _check_command(self.command)
+        if self.command and "{target}" in self.command[0]:
+            raise ValueError("{target} cannot choose the program: give each word its own quotes")
+        for text in (*self.command, *(each.send for each in self.steps)):
+            if (slot := re.search(r"(?i)\{\s*target\s*\}", text)) and slot[0] != "{target}":
+                raise ValueError(f"{slot[0]} must be written {{target}}")
 
 
 class StateRule(Table):
@@ -116,6 +146,11 @@ class CrewSettings(Table):
     agents: list[MemberSettings] = []
 
 
+def _check_command(words: list[str], place: str = "") -> None:
+    if words and (not words[0].strip() or "\0" in "".join(words)):
+        raise ValueError(f"the words of a command must start with a program, and hold no NUL{place}")
+
+
 def _check_patterns(*patterns: str | None) -> None:
     for pattern in filter(None, patterns):
         try:
@@ -143,10 +178,7 @@ class Settings(Table):
     crew: CrewSettings = msgspec.field(default_factory=CrewSettings)
 
     def __post_init__(self) -> None:
-        if self.notify and (not self.notify[0].strip() or "\0" in "".join(self.notify)):
-            raise ValueError(
-                "the words of a command must start with a program, and hold no NUL - at `notify`"
-            )
+        _check_command(self.notify, " - at `notify`")
         if self.notify and _ENDS_BEFORE_SCRIPT.search(" ".join(self.notify)):
             raise ValueError("the shell lacks its script, and would run the message as one - at `notify`")
         for entry in self.trusted_hosts:

@@ -48,13 +48,16 @@ class Sshd:
 
 
 @contextlib.contextmanager
-def serve_sshd(*, env, cwd):
-    """Logins get bash in `cwd`, with the HOME and LANG of `env`, and FAR_SIDE=yes."""
+def serve_sshd(*, env, cwd, terminal_only=False):
+    """Logins get bash in `cwd`, with the HOME and LANG of `env`, and FAR_SIDE=yes.
+
+    With `terminal_only` it refuses a login with no terminal, ignores a command, forwards nothing.
+    """
     command = _sshd_command()
     program("ssh")
     with tempfile.TemporaryDirectory() as scratch:
         directory = Path(scratch)
-        _configure(directory, env, cwd)
+        _configure(directory, env, cwd, terminal_only)
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         process = psutil.Popen([*command, "-D", "-e", "-f", directory / "sshd_config"], env={}, **quiet)
         try:
@@ -80,16 +83,17 @@ def _sshd_command():
     return [sshd, *(f'-o{option}="{path}"' for option, path in unpacked.items() if path.exists())]
 
 
-def _configure(directory, env, cwd):
+def _configure(directory, env, cwd, terminal_only):
     for key in ("host_key", "user_key"):
         subprocess.run(
             [program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", directory / key], check=True
         )
     (directory / "known_hosts").write_text("far " + (directory / "host_key.pub").read_text())
+    first = '[ -z "$SSH_ORIGINAL_COMMAND" ] || exec sh -c "$SSH_ORIGINAL_COMMAND"'
+    if terminal_only:
+        first = "[ -t 0 ] || { echo 'this gateway needs a terminal'; exit 1; }"
     (directory / "login").write_text(
-        f"cd {shlex.quote(str(cwd))}; export PATH={shlex.quote(env['PATH'])}\n"
-        '[ -z "$SSH_ORIGINAL_COMMAND" ] || exec sh -c "$SSH_ORIGINAL_COMMAND"\n'
-        "exec bash\n"
+        f"cd {shlex.quote(str(cwd))}; export PATH={shlex.quote(env['PATH'])}\n{first}\nexec bash\n"
     )
     (directory / "sshd_config").write_text(f"""
         ListenAddress 127.0.0.1:{_free_port()}
@@ -100,6 +104,7 @@ def _configure(directory, env, cwd):
         PasswordAuthentication no
         KbdInteractiveAuthentication no
         PermitUserRC no
+        DisableForwarding {"yes" if terminal_only else "no"}
         PrintMotd no
         PrintLastLog no
         SetEnv "HOME={env["HOME"]}" LANG={env["LANG"]} FAR_SIDE=yes

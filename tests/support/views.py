@@ -38,6 +38,7 @@ class Look:
     paste_mode: bool = False
     hides_input: bool = False
     login_pending: bool = False
+    connecting: bool = False
     last_lines: tuple[str, ...] = ()
 
     @property

@@ -67,6 +67,7 @@ def start(
 
     That is `local`, a web terminal's address, a site, a host behind a site, or
     ssh://[USER@]HOST[:PORT], docker://CONTAINER or k8s://NAMESPACE/POD[/CONTAINER].
+    site://SITE/HOST names a site and a host in one word.
     With none, a remote session that dropped is connected again, and a new name is local.
 
     \b

@@ -22,6 +22,8 @@ async def wait_connected(session: Session, notify: Notify) -> None:
             if header.program and console.ending.exit_code == 0:
                 return
             cause = " ".join(said[-2:]) or console.ending.reason
+            if said and said[-1].strip() in console.ending.reason:
+                cause = console.ending.reason
             raise Unreachable(f"cannot reach {header.target}: {cause}", "check the target and your access")
         if console.login_pending:
             for line in said:
@@ -29,6 +31,7 @@ async def wait_connected(session: Session, notify: Notify) -> None:
             notify("this is for a human to answer: " + step("attach", session=header.name))
             return
         is_connected = bool(said) or not console.transport.login_pending
-        if is_prompt(console.screen.before_cursor()) or (is_connected and console.quiet_for > _SETTLED_S):
+        is_settled = is_connected and console.quiet_for > _SETTLED_S
+        if not console.transport.connecting and (is_prompt(console.screen.before_cursor()) or is_settled):
             return
         await console.changed.wait(time.monotonic() + _LOOK_AGAIN_S)

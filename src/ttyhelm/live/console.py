@@ -87,6 +87,8 @@ class Console:
         """Whether a remote asks for a password, a code or a host key before any of its shells was used."""
         if self.ending or not self.journal.header.remote or self.state.context or self.runs.last_serial:
             return False
+        if self.transport.connecting:  # a step may be about to answer
+            return self.transport.login_pending
         kind = prompt_kind(line := self.screen.before_cursor())
         asks = kind in ("password", "login") or "(yes/no" in line
         asks = asks or (kind in QUESTIONS and self.transport.login_pending)

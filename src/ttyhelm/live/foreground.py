@@ -25,6 +25,7 @@ class View:
         self.since_run = now - console.last_run_end
         self.since_prompt = now - console.last_prompt
         self.prompt_drawn = console.prompt_drawn
+        self.connecting = console.transport.connecting
 
     @cached_property
     def line(self) -> str:

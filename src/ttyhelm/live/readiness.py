@@ -53,6 +53,8 @@ def new_shell(state: ShellState, view: View, *, vouched: bool) -> Move:
     """The next move for what may be a shell, with no marker to go by. `vouched`: the caller says it is."""
     if state.phase is Phase.TYPED:  # the prompt on the screen is the one that our line has taken
         return Move.WAIT
+    if view.connecting:  # what looks like a shell may be the gateway's own
+        return Move.LOGIN_REQUIRED if view.login_pending and not _input_is_recent(state, view) else Move.WAIT
     if _seems_ready(state, view, vouched):
         return Move.TYPE
     is_recent = _input_is_recent(state, view)

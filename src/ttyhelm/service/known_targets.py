@@ -16,7 +16,7 @@ from ttyhelm.journal.journal import Header
 from ttyhelm.journal.storage import replace_private
 from ttyhelm.transports.addresses import HIDDEN
 from ttyhelm.transports.opener import Opener
-from ttyhelm.transports.targets import Target, Web, parse_target, site_address
+from ttyhelm.transports.targets import Gateway, Target, Web, parse_target, site_address
 
 _KEY_BYTES = 32
 
@@ -35,11 +35,15 @@ class KnownTargets:
     def identity(self, target: Target) -> str:
         """A string that tells one target from another.
 
-        An address's is a keyed digest, so that a journal alone confirms no guess at a secret in it.
+        An address's or a command's is a keyed digest, so that a journal confirms no guess at a secret.
         """
-        if not isinstance(target, Web):
+        if isinstance(target, Gateway):
+            whole = msgspec.json.encode([target.host, target.argv, target.site.steps])
+        elif isinstance(target, Web):
+            whole = target.url.encode()
+        else:
             return str(target)
-        return hmac.new(self._key, target.url.encode(), "sha256").hexdigest()
+        return hmac.new(self._key, whole, "sha256").hexdigest()
 
     def remember(self, target: Target) -> str:
         """Keeps a target in memory, and returns its identity."""
@@ -51,7 +55,12 @@ class KnownTargets:
     def of(self, header: Header) -> Target:
         """The very target that the session was started on. Raises if that is no longer known."""
         if not _is_web(header):
-            return parse_target(header.target, self._settings.last_good)
+            target = parse_target(header.target, self._settings.last_good)
+            if header.site and self.identity(target) != header.target_identity:
+                message = f"site {header.site!r} has changed since {header.name!r} was started through it"
+                start = step("start_on", session=header.name if header.ending else "NAME")
+                raise BadRequest(message, f"if it still leads there, give {header.target} to " + start)
+            return target
         site = self._settings.last_good.sites.get(header.site or "")
         url = self._addresses.get(header.target_identity)
         if not url and HIDDEN not in header.target:

@@ -28,7 +28,7 @@ from ttyhelm.transports.addresses import redact_text
 from ttyhelm.transports.base import Launch
 from ttyhelm.transports.browser.recipes import find_recipe
 from ttyhelm.transports.opener import is_remote
-from ttyhelm.transports.targets import Local, Target, Web, parse_target
+from ttyhelm.transports.targets import Gateway, Local, Target, Web, parse_target
 
 DEFAULT_COLS, DEFAULT_ROWS = 100, 30
 STOPPED = "it was stopped"
@@ -109,8 +109,9 @@ class Starter:
                 program, policy = program or model.header.program, model.header.policy
                 encoding = encoding or model.header.encoding
         inherited = None if caller.inherited == "open" else caller.inherited
-        of_site = target.site.policy if isinstance(target, Web) and target.site else None
-        encoding = encoding or (target.site.encoding if isinstance(target, Web) and target.site else UTF8)
+        through = target.site if isinstance(target, Web | Gateway) else None
+        of_site = through.policy if through else None
+        encoding = encoding or (through.encoding if through else UTF8)
         return Wanted(target, program, caller.policy or policy or of_site or inherited, encoding, resumes)
 
     def _dropped_remote(self, request: StartSession, caller: Caller) -> Header | None:
@@ -219,7 +220,7 @@ class Starter:
             transport=request.transport,
             headless=request.headless,
         )
-        site = target.site if isinstance(target, Web) else None
+        site = target.site if isinstance(target, Web | Gateway) else None
         framing = site and (site.framing or (site.recipe and find_recipe(site.recipe).framing))
         identity = registry.targets.remember(target)
         if wanted.policy:
@@ -244,7 +245,7 @@ class Starter:
             framing=earlier.framing if earlier else framing or "exact",
             encoding=wanted.encoding,
             policy=wanted.policy,
-            site=target.site_name if isinstance(target, Web) else None,
+            site=target.site_name if isinstance(target, Web | Gateway) else None,
             started_by=caller.kind,
             remote=is_remote(target, program),
             transient=request.transient,

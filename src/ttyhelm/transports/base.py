@@ -86,6 +86,7 @@ class Transport(ABC):
     traits: ClassVar[Traits] = Traits()
 
     login_pending = False
+    connecting = False  # it is still on its way through a gateway, so no prompt is the host's yet
     initial_size: tuple[int, int] | None = None  # columns and rows, where the far end has set them
     pid: int | None = None  # of the program, where it runs on this machine
 

@@ -9,10 +9,11 @@ from ttyhelm.config import SettingsFile
 from ttyhelm.paths import Home
 from ttyhelm.transports.base import Launch, Transport
 from ttyhelm.transports.foreground import REMOTE_RELAYS, program_name
+from ttyhelm.transports.gateway import GatewayTransport
 from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.pty import PtyTransport
 from ttyhelm.transports.remote_programs import REMOTE_PROGRAMS, spawn_remote
-from ttyhelm.transports.targets import Local, Target, Web
+from ttyhelm.transports.targets import Gateway, Local, Target, Web
 
 if TYPE_CHECKING:
     from ttyhelm.transports.web import WebTerminals
@@ -36,12 +37,13 @@ class Opener:
         if isinstance(target, Local):
             argv = launch.program or [launch.env.get("SHELL") or "/bin/sh"]
             return await PtyTransport.spawn(self._keeper, argv, launch)
-        if not isinstance(target, Web):
+        if not isinstance(target, Web | Gateway):
             return await spawn_remote(self._keeper, target, launch)
         if launch.program:
-            raise BadRequest(
-                "a web terminal chooses its own program", "start the session, then use " + step("run")
-            )
+            kind = "a web terminal" if isinstance(target, Web) else "a gateway"
+            raise BadRequest(f"{kind} chooses its own program", "start the session, then use " + step("run"))
+        if isinstance(target, Gateway):
+            return await GatewayTransport.open(self._keeper, target, launch, self._home.config)
         return await self.web.open(target, launch)
 
     async def reattach(
@@ -50,6 +52,8 @@ class Opener:
         """The terminal of a session that an earlier daemon left running."""
         if kept := _KEPT.get(transport_name):
             return kept(self._keeper, await self._keeper.take(session_id))
+        if transport_name == GatewayTransport.name:
+            return await GatewayTransport.take_back(self._keeper, session_id)
         if transport_name == "jupyter":
             return self.web.reattach(session_id, handle, site)
         raise Unreachable("the connection went with it")

@@ -204,7 +204,7 @@ class PtyTransport(Transport):
 
     async def _outlast_keeper(self) -> None:
         """Our copy of the PTY still works, but nobody is left to tell us when the program ends."""
-        while self.foreground_group():
+        while PtyTransport.foreground_group(self):  # a subclass may keep it to itself
             await asyncio.sleep(0.25)
 
     def _stop_watching(self) -> None:

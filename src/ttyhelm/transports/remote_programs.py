@@ -30,7 +30,7 @@ class RemoteProgram(PtyTransport):
         return False
 
     def start(self, receiver: Receiver) -> None:
-        super().start(cast(Receiver, _FarStatus(receiver, self)))
+        super().start(cast(Receiver, FarStatus(receiver, self)))
 
 
 class SshTransport(RemoteProgram):
@@ -52,7 +52,7 @@ REMOTE_PROGRAMS = (SshTransport, DockerTransport, KubectlTransport)
 
 
 @dataclass(frozen=True)
-class _FarStatus:
+class FarStatus:
     """A receiver that does not let the local program's status pass for the far one's."""
 
     receiver: Receiver

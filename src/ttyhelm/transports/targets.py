@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadConfig, BadRequest
@@ -17,6 +17,8 @@ _SSH = re.compile(
 )
 _DOCKER = re.compile(rf"({_NAME})/?", re.ASCII)
 _KUBERNETES = re.compile(rf"({_NAME})/({_NAME})(?:/({_NAME}))?/?", re.ASCII)
+# A program, a shell behind it or a menu may read this one. No part of it is an option or a path upwards.
+_GATEWAY_HOST = re.compile(r"(?!.*(?:[@:/]-|\.\.|//))[\w:][\w.@:/+-]{0,254}")
 _FORMS = {
     "ssh": "ssh://[USER@]HOST[:PORT]",
     "docker": "docker://CONTAINER",
@@ -77,7 +79,23 @@ class Web:
         return self.site.url if self.site else ""
 
 
-Target = Local | Ssh | Docker | Kubernetes | Web
+@dataclass(frozen=True, repr=False)
+class Gateway:
+    """A host behind a site that is a command. The host is empty if the site leads to only one."""
+
+    host: str
+    site: Site
+    site_name: str
+
+    def __str__(self) -> str:
+        return f"site://{quote(self.site_name, safe='')}/{self.host}".removesuffix("/" * (not self.host))
+
+    @property
+    def argv(self) -> list[str]:
+        return [word.replace(HOST_SLOT, self.host) for word in self.site.command]
+
+
+Target = Local | Ssh | Docker | Kubernetes | Web | Gateway
 
 
 def parse_target(text: str, settings: Settings, site: str | None = None) -> Target:
@@ -89,9 +107,14 @@ def parse_target(text: str, settings: Settings, site: str | None = None) -> Targ
             message = f"{redact(url)} is an address as it is shown, with parts left out"
             raise BadRequest(message, "give the whole address, or the site's name")
         name = site or _site_of(url, settings)
+        if name and _site_named(name, settings).command:
+            raise BadRequest(f"site {name!r} is a command, and leads to no address", "give a host's name")
         return Web(url, _site_named(name, settings) if name else None, name)
     if is_address and site:
         raise BadRequest(f"a site leads to a host, not to {_shown(text)}", "leave out " + step("option_site"))
+    if is_address and scheme.lower() == "site":
+        name, _, host = rest.partition("/")
+        return _through_site(unquote(name), host, settings)
     if is_address:
         return _program_target(scheme.lower(), rest)
     if site:
@@ -112,7 +135,7 @@ def parse_target(text: str, settings: Settings, site: str | None = None) -> Targ
 def parse_login_target(text: str, settings: Settings, site: str | None = None) -> Web:
     """As `parse_target`, but a site needs no host: one login serves all that lie behind it."""
     name = text if not site else site if not text else None
-    if name in settings.sites and has_one_login(found := settings.sites[name]):
+    if name in settings.sites and (found := settings.sites[name]).url and has_one_login(found):
         return Web(_checked_url(found.url.replace(HOST_SLOT, "")), found, name)
     if isinstance(target := parse_target(text, settings, site), Web):
         return target
@@ -147,18 +170,25 @@ def _program_target(scheme: str, rest: str) -> Target:
     raise BadRequest(f"{_shown(f'{scheme}://{rest}')} is not a target", hint)
 
 
-def _through_site(name: str, host: str, settings: Settings) -> Web:
+def _through_site(name: str, host: str, settings: Settings) -> Web | Gateway:
     site = _site_named(name, settings)
-    if HOST_SLOT in site.url and not host:
+    has_slot = any(HOST_SLOT in each for each in (site.url, *site.command, *(at.send for at in site.steps)))
+    if has_slot and not host:
         raise BadRequest(
             f"site {name!r} leads to many hosts", "name one, as in " + step("host_on_site", site=name)
         )
-    if host and HOST_SLOT not in site.url:  # it would open a terminal on some other host
-        message = f"site {name!r} cannot lead to {_shown(host)}, as its url has no {HOST_SLOT}"
-        raise BadRequest(message, "give the site's name alone, or correct its url")
+    if host and not has_slot:  # it would open a terminal on some other host
+        way = "url" if site.url else "command"
+        message = f"site {name!r} cannot lead to {_shown(host)}, as its {way} has no {HOST_SLOT}"
+        raise BadRequest(message, f"give the site's name alone, or correct its {way}")
     if host.startswith(("-", ".")) or not host.isprintable() or _MISTYPED_ADDRESS.search(host):
         raise BadRequest(f"{_shown(host)} is not a host", "give its name or IP address")
-    return Web(_checked_url(site.url.replace(HOST_SLOT, quote(host, safe=""))), site, name)
+    if site.url:
+        return Web(_checked_url(site.url.replace(HOST_SLOT, quote(host, safe=""))), site, name)
+    if host and not _GATEWAY_HOST.fullmatch(host):
+        hint = "use letters, digits and . _ - @ : / +, with no part that starts with a dash"
+        raise BadRequest(f"{_shown(host)} is not a host", hint)
+    return Gateway(host, site, name)
 
 
 def _site_named(name: str, settings: Settings) -> Site:
@@ -170,7 +200,7 @@ def _site_named(name: str, settings: Settings) -> Site:
 def _site_choices(settings: Settings) -> str:
     if settings.sites:
         return f"the sites are: {', '.join(settings.sites)}"
-    return "add it to config.toml, as [sites.NAME] with a url"
+    return "add it to config.toml, as [sites.NAME] with a url or a command"
 
 
 def _site_of(url: str, settings: Settings) -> str | None:
@@ -178,6 +208,8 @@ def _site_of(url: str, settings: Settings) -> str | None:
     place, details = _place_and_details(url)
     ranks = {}
     for name, site in settings.sites.items():
+        if not site.url:
+            continue
         try:
             site_place, site_details = _place_and_details(site.url.replace(HOST_SLOT, _ANY_HOST))
         except ValueError:  # reported when that site is used

@@ -24,7 +24,7 @@ from ttyhelm.service.subjects.judging import (
 from ttyhelm.service.subjects.subject import PolicySubject, subject_of
 from ttyhelm.transports.foreground import is_interactive_shell
 from ttyhelm.transports.opener import is_remote
-from ttyhelm.transports.targets import Docker, Local, Ssh, Target, Web
+from ttyhelm.transports.targets import Docker, Gateway, Local, Ssh, Target, Web
 
 
 @subject_of.register
@@ -47,7 +47,7 @@ def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
         return None
     wanted = call.services.starter.wanted(request, call.caller)
     remote = is_remote(wanted.target, None)
-    site = wanted.target.site_name if isinstance(wanted.target, Web) else None
+    site = wanted.target.site_name if isinstance(wanted.target, Web | Gateway) else None
     verdicts = [OUT_OF_SANDBOX] if call.caller.sandboxed and _is_this_machine(wanted.target) else []
     if wanted.program and not is_interactive_shell(wanted.program):
         names = {wanted.policy or ("guarded" if remote else "open"), call.caller.inherited} - {None}
@@ -74,8 +74,9 @@ def _(request: AskApproval, call: Call) -> PolicySubject:
 
 
 def _is_this_machine(target: Target) -> bool:
-    if isinstance(target, Ssh):
-        return target.host.lower() in ("localhost", "::1", socket.gethostname()) or target.host.startswith(
-            "127."
-        )
+    if isinstance(target, Gateway) and target.argv[0].rpartition("/")[2] in ("docker", "podman"):
+        return True
+    if isinstance(target, Ssh | Gateway):
+        host = target.host.rpartition("@")[2].lower()
+        return host in ("localhost", "::1", socket.gethostname()) or host.startswith("127.")
     return isinstance(target, Local | Docker)

@@ -17,6 +17,8 @@ from ttyhelm.service.call import Call, handler
 from ttyhelm.shell.prompts import prompt_kind
 from ttyhelm.terminal.keys import encode_keys
 
+_STEP_S = 0.05
+
 
 @handler
 async def snapshot(call: Call, request: requests.TakeSnapshot) -> Snapshot:
@@ -110,9 +112,14 @@ async def attach(call: Call, request: requests.Attach) -> Detached:
 
 
 async def _mirror(call: Call, session: Session, until_login: bool) -> None:
-    async for update in watch(session.console):
+    console = session.console
+    async for update in watch(console):
         await call.channel.send_data(
             RESET_MODES + CLEAR + update.data if isinstance(update, Repaint) else update
         )
         if until_login and prompt_kind(session.view().line) == "shell":
-            return
+            shown = console.offset
+            while console.transport.connecting and console.offset == shown and not console.ending:
+                await asyncio.sleep(_STEP_S)  # it may be a gateway's prompt, with another login behind it
+            if not console.transport.connecting:
+                return

@@ -1,0 +1,75 @@
+"""The way through a gateway's menu: what to answer, and when the host has been reached. No I/O, no clock.
+
+A gateway that cannot reach the host may fall back to a shell of its own. That is a failure, never an arrival:
+commands would run on the wrong machine.
+"""
+
+import re
+from typing import Literal, NamedTuple
+
+from ttyhelm.config import Step
+from ttyhelm.shell.prompts import QUESTIONS, is_menu, is_plainly_shell, is_prompt, may_be_prompt, prompt_kind
+from ttyhelm.transports.addresses import HOST_SLOT
+from ttyhelm.transports.foreground import REMOTE_RELAYS
+
+_PROMPT_S = 0.1  # each is a length of silence
+_ODD_PROMPT_S = 1.0
+_WRONG_PROMPT_S = 5.0
+_SILENCE_S = 120.0  # someone may be signing in, in a browser
+
+
+class Move(NamedTuple):
+    """What to do next. `text` is the line to send, or the cause of a failure."""
+
+    kind: Literal["send", "wait", "ask_person", "arrive", "fail"]
+    text: str = ""
+
+
+class Steps:
+    """The steps that are left of one connection."""
+
+    def __init__(self, steps: list[Step], host: str) -> None:
+        self._left = list(steps)
+        self._host = host
+        self._departures: set[str] = set()  # the prompts that an answer was to lead away from
+
+    def next_move(self, text: str, quiet_for: float, *, hides_input: bool = False) -> Move:
+        """`text` is what has been shown since the last answer, up to the cursor."""
+        line = text.rpartition("\n")[2]
+        if hides_input or prompt_kind(line) == "password":
+            if self._left and _answers_password(self._left[0], line):
+                del self._left[0]
+            return Move("ask_person")
+        if line in self._departures and is_plainly_shell(line):
+            cause = (
+                "its own shell's prompt is back (if the host's looks the same, start the step with `exec`)"
+            )
+            return Move("fail", cause) if quiet_for > _PROMPT_S else Move("wait")
+        if self._left and re.search(self._left[0].expect, text):
+            return self._answer(self._left.pop(0), line)
+        if quiet_for < _PROMPT_S:
+            return Move("wait")
+        if prompt_kind(line) in QUESTIONS and line not in self._departures:
+            return Move("ask_person")
+        if self._left:
+            is_stuck = quiet_for > (_WRONG_PROMPT_S if is_prompt(line) else _SILENCE_S)
+            return Move("fail", f"it did not show {self._left[0].expect!r}") if is_stuck else Move("wait")
+        if line in self._departures or (is_menu(line) and is_prompt(line)):
+            return Move("fail", "it is still at its menu") if quiet_for > _ODD_PROMPT_S else Move("wait")
+        if is_plainly_shell(line) or (may_be_prompt(line) and quiet_for > _ODD_PROMPT_S):
+            return Move("arrive")
+        return Move("fail", "no prompt came") if quiet_for > _SILENCE_S else Move("wait")
+
+    def _answer(self, step: Step, line: str) -> Move:
+        words = step.send.split()
+        travels = HOST_SLOT in step.send or bool(REMOTE_RELAYS.intersection(words))
+        ends_shell = "exec" in words or words[-1:] == ["exit"]
+        if line and (not is_plainly_shell(line) or (travels and not ends_shell)):
+            self._departures.add(line)
+        return Move("send", step.send.replace(HOST_SLOT, self._host))
+
+
+def _answers_password(step: Step, line: str) -> bool:
+    """Whether the step was written for this prompt. A pattern such as `: $` may be meant for a later one."""
+    fits_any_words = re.search(step.expect, re.sub(r"\w", "_", line))
+    return HOST_SLOT not in step.send and not fits_any_words and bool(re.search(step.expect, line))
