@@ -17,7 +17,8 @@ from ttyhelm.live.scheduler import Permit, no_verdict
 from ttyhelm.live.session import Session
 from ttyhelm.live.stepper import NO_REACTION_S, REDRAWN_S, SETTLED_S, Outcome, Pattern, Stepper, settle
 from ttyhelm.live.transcript import MAX_CHARACTERS, Transcript
-from ttyhelm.live.waits import compile_pattern, find_text, search
+from ttyhelm.live.waits import find_text
+from ttyhelm.patterns import compile_pattern, search
 from ttyhelm.policy.caller import Caller
 
 _READER = "interaction"

@@ -13,7 +13,7 @@ from ttyhelm.live.operations import Run
 from ttyhelm.live.scheduler import Permit
 from ttyhelm.live.session import Session
 from ttyhelm.live.transcript import Transcript
-from ttyhelm.live.waits import compile_pattern, search
+from ttyhelm.patterns import compile_pattern, search
 from ttyhelm.policy.caller import Caller
 from ttyhelm.shell import prompts
 

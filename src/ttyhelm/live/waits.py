@@ -3,13 +3,12 @@
 import asyncio
 import time
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from copy import deepcopy
 from typing import NamedTuple
 
 import regex
 
-from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.results import WaitResult
 from ttyhelm.journal import events
 from ttyhelm.live.operations import Run
@@ -17,53 +16,12 @@ from ttyhelm.live.session import Session
 from ttyhelm.live.state import Phase
 from ttyhelm.live.transcript import READ_BYTES
 from ttyhelm.modes import PASTE_OFF
+from ttyhelm.patterns import matches
 from ttyhelm.plain import PlainText
 
 _WINDOW_CHARACTERS = 64 * 1024  # a match may span this much
-_SEARCH_S = 0.25
-_MAX_PATTERN_CHARACTERS = 20_000
-_PATTERN_TOKEN = regex.compile(r"(?s)\\.|\[(?:\\.|[^]\\]){1,999}\]|\s?\{(\d{1,12})(?:,\d*)?\}|.")
 _LINE_EDITOR_S = 0.5
 _LAST_WORDS_S = 0.3  # for the prompt that follows a command, which may be what is awaited
-
-
-def compile_pattern(pattern: str) -> regex.Pattern[str]:
-    if _written_out(pattern) > _MAX_PATTERN_CHARACTERS:
-        raise BadRequest("the pattern is too long, counting its repeats", "use * or + in place of {N}")
-    try:
-        return regex.compile(pattern, regex.MULTILINE)
-    except (regex.error, RecursionError, OverflowError) as error:
-        hint = "put a backslash before special characters such as ( [ * + ?"
-        raise BadRequest(f"{pattern!r} is not a regular expression: {error}", hint) from None
-
-
-def _written_out(pattern: str) -> int:
-    """About how long it is with each `{N}` unrolled, as compiling does at any cost in time and memory."""
-    groups, last = [0], 0
-    for token in _PATTERN_TOKEN.finditer(pattern):
-        if token[0] == "(":
-            groups.append(0)
-            last = 0
-        elif token[0] == ")" and len(groups) > 1:
-            last = groups.pop()
-        else:
-            last = last * max(1, int(token[1])) if token[1] else 1
-        groups[-1] += last
-        if groups[-1] > _MAX_PATTERN_CHARACTERS or len(groups) > _MAX_PATTERN_CHARACTERS:
-            break
-    return sum(groups) + len(groups)
-
-
-def search(pattern: regex.Pattern[str], text: str) -> regex.Match[str] | None:
-    return next(_matches(pattern, text), None)
-
-
-def _matches(pattern: regex.Pattern[str], text: str) -> Iterator[regex.Match[str]]:
-    try:
-        yield from pattern.finditer(text, timeout=_SEARCH_S)
-    except TimeoutError:
-        hint = "avoid nested repeats such as (a+)+, and a leading .*"
-        raise BadRequest(f"{pattern.pattern!r} takes too long to match", hint) from None
 
 
 class Found(NamedTuple):
@@ -136,7 +94,7 @@ class TextWatch:
         if not console.screen.alt_screen:
             return None
         shown = self._session.echo.remove_echo("\n".join(console.screen.lines()), entered_only=True)
-        found = (_found(match, console.offset) for match in _matches(self._pattern, shown))
+        found = (_found(match, console.offset) for match in matches(self._pattern, shown))
         return next((each for each in found if (each.match, each.line) not in seen), None)
 
     def _restart(self, before_cursor: str) -> None:
@@ -157,7 +115,7 @@ class TextWatch:
         text = self._session.echo.remove_echo(text).removeprefix(self._typed_after)
         old = self._old.removeprefix(self._typed_after)
         old_end = len(old) if old and text.startswith(old) else -1
-        return next((match for match in _matches(self._pattern, text) if match.end() > old_end), None)
+        return next((match for match in matches(self._pattern, text) if match.end() > old_end), None)
 
 
 def _found(match: regex.Match[str], offset: int) -> Found:

@@ -13,7 +13,7 @@ from ttyhelm.api import interaction as api
 from ttyhelm.api.errors import BadRequest, Denied, Error, NotFound, SessionEnded
 from ttyhelm.api.requests import SessionRequest, TakeSnapshot
 from ttyhelm.live.interaction import Interaction
-from ttyhelm.live.waits import compile_pattern
+from ttyhelm.patterns import compile_pattern
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.call import Call, NoChannel, Services
 from ttyhelm.service.dispatcher import dispatch

@@ -6,7 +6,7 @@ from ttyhelm.api import interaction as api
 from ttyhelm.api.errors import NotFound
 from ttyhelm.api.requests import SessionRequest
 from ttyhelm.live.interaction import Interaction
-from ttyhelm.live.waits import compile_pattern
+from ttyhelm.patterns import compile_pattern
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.verbs.runs import starting
 

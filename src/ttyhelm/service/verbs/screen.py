@@ -13,6 +13,7 @@ from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.session import Session
 from ttyhelm.live.viewer import Repaint, watch
 from ttyhelm.modes import CLEAR, RESET_MODES
+from ttyhelm.patterns import compile_pattern
 from ttyhelm.service.call import Call, handler
 from ttyhelm.shell.prompts import prompt_kind
 from ttyhelm.terminal.keys import encode_keys
@@ -60,7 +61,7 @@ async def resize(call: Call, request: requests.Resize) -> None:
 @handler
 async def wait_text(call: Call, request: requests.WaitText) -> WaitResult:
     with await call.any_session(request, with_screen=True) as session:
-        pattern = waits.compile_pattern(request.pattern)
+        pattern = compile_pattern(request.pattern)
         return await waits.wait_text(session, pattern, call.caller.reader, deadline_in(request.timeout))
 
 

@@ -9,6 +9,7 @@ from ttyhelm.live import waits
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.foreground import asks_for_password
 from ttyhelm.live.stepper import Stepper, settle
+from ttyhelm.patterns import compile_pattern
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.verbs.runs import follow
 
@@ -19,7 +20,7 @@ _GLANCE_S = 1.0  # long enough to tell a prompt on a remote host from a pause
 @handler
 async def advance(call: Call, request: Advance, *, already_typed: bool = False) -> Progress:
     # All is checked first: an error must not hide that some of it was typed.
-    pattern = None if request.wait_for is None else waits.compile_pattern(request.wait_for)
+    pattern = None if request.wait_for is None else compile_pattern(request.wait_for)
     deadline = deadline_in(request.timeout)
     with await call.any_session(request, with_screen=True) as session:
         keys = (
