@@ -1,14 +1,17 @@
 """Where ttyhelm keeps its files. Every command imports this, so it leaves out platformdirs (10 ms)."""
 
+import json
 import os
 import stat
 import sys
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from ttyhelm.api.errors import BadConfig, NotFound
 
 MAX_SOCKET_DIRECTORY = 88  # a socket's whole path may have 103 bytes on macOS, 107 on Linux
+XDG_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
 
 
 class Home:
@@ -63,6 +66,35 @@ class Home:
         found = self.runtime.lstat()
         if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
             raise BadConfig(f"{self.runtime} is not private to you", "remove it, or make it yours and 0700")
+
+
+def folders_record() -> Path:
+    """The file that says where the user's shell has those folders. No variable but HOME can move it."""
+    return Path.home() / ".local/state/ttyhelm/folders.json"
+
+
+def recorded_folders() -> dict[str, str] | None:
+    with suppress(OSError, ValueError, AttributeError):
+        stored = json.loads(folders_record().read_bytes())
+        return {name: str(stored[name]) for name in XDG_VARIABLES if stored.get(name)}
+    return None
+
+
+def record_folders() -> None:
+    """Keeps the record up to date, for an MCP server that is not given the variables."""
+    if sys.platform == "darwin" or os.environ.get("WT_HOME") or "TTYHELM_SESSION_ID" in os.environ:
+        return
+    folders, recorded = (
+        {name: os.environ[name] for name in XDG_VARIABLES if os.environ.get(name)},
+        recorded_folders(),
+    )
+    # Without the variables this may be cron. Only a terminal shows that the user has dropped them.
+    if folders == recorded or (recorded and not folders and not os.isatty(0)):
+        return
+    with suppress(OSError):
+        (record := folders_record()).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (draft := record.with_suffix(f".{os.getpid()}")).write_text(json.dumps(folders))
+        draft.replace(record)
 
 
 def current_directory() -> Path:

@@ -14,7 +14,7 @@ from ttyhelm.api.advice import Advice
 from ttyhelm.api.errors import DaemonLost, Error, NotFound, Unreachable
 from ttyhelm.api.record import Request, Result
 from ttyhelm.api.requests import Claim
-from ttyhelm.paths import Home, current_directory, workspace_of
+from ttyhelm.paths import Home, current_directory, record_folders, workspace_of
 from ttyhelm.version import VERSION
 
 _FIRST_BYTES = 32 * 1024  # most answers are short, and room for more is mapped and unmapped for each read
@@ -193,6 +193,8 @@ class Client:
         on_notice: OnNotice = _log_notice,
     ) -> None:
         self.home = Home.from_environment()
+        if confined_to is None:
+            record_folders()
         self.directory = directory or current_directory()
         self._on_notice = on_notice
         workspace = str(workspace_of(self.directory))

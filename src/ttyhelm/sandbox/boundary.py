@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ttyhelm.api.errors import BadRequest, Denied
-from ttyhelm.paths import Home
+from ttyhelm.paths import Home, folders_record
 
 _TAKE_NO_PATHS = {"echo", "printf", "tr", "basename", "dirname"}
 _DEVICES = {Path("/dev", name) for name in ("null", "zero", "random", "urandom")}
@@ -53,7 +53,9 @@ class Boundary:
         check_workspace(workspace)
         self.workspace = real(workspace)
         self.home = home
-        self.private = outermost([real(home.state), real(home.runtime)])  # logins, journals and sockets
+        # Logins, journals, sockets, and the record that leads an MCP server to its policy.
+        kept = [home.state, home.runtime, *filter(Path.exists, [folders_record().parent])]
+        self.private = outermost(list(map(real, kept)))
         if any(is_within(self.workspace, each) for each in self.private):
             raise Denied(f"{self.workspace} is in ttyhelm's own state", "start from a project's directory")
         granted = [*(real(Path(each).expanduser()) for each in readable), *_git_directories(self.workspace)]
