@@ -15,7 +15,9 @@ def test_ask_human_says_how_to_watch_and_returns_the_note(wt, term):
 
 def test_an_unanswered_ask_is_never_a_success(wt, term):
     assert wt.json("ask-human", "--timeout", 0.1, "Anyone?", status=124)["state"] == "running"
-    answer = ask_human.run(Context(Scope("test", wt.cwd)), {"message": "Anyone?", "timeout": 0.1})
+    answer = ask_human.run(
+        Context(Scope("test", wt.cwd)), {"session": term.name, "message": "Anyone?", "timeout": 0.1}
+    )
     assert not answer.handed_back
     assert "wt ui" in answer.next
     asking = wt.spawn("ask-human", "Anyone?")

@@ -102,8 +102,8 @@ PYTHON_EXAMPLES = {
     "def terminal_title": Example(
         "import pathlib, ttyhelm\nfrom ttyhelm.tools.context import *\nfrom ttyhelm.tools.tool import *\n"
         "class Title(Result):\n    title: str",
-        "ttyhelm.start().run(r'printf \"\\033]2;mine\\a\"')\n"
-        "print(terminal_title.run(Context(Scope('test', pathlib.Path())), {}).title)",
+        "ttyhelm.start(name='t').run(r'printf \"\\033]2;mine\\a\"')\n"
+        "print(terminal_title.run(Context(Scope('test', pathlib.Path())), {'session': 't'}).title)",
         "mine",
     ),
     "class SiteFiles": Example(

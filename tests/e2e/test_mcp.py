@@ -3,6 +3,7 @@
 import hashlib
 import json
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -12,6 +13,7 @@ from mcp import Client, MCPError, StdioServerParameters
 import ttyhelm
 from tests.support.sampling import slow
 from tests.support.waiting import PATIENCE_S, wait_until
+from ttyhelm.tools.budget import DEFAULT_OUTPUT, MOST_RESULT, encoded
 
 CRASH = """\
 struct item { int id; const char *name; };
@@ -64,10 +66,9 @@ def recorder(reports):
 def connect(wt):
     with start_blocking_portal() as portal, ExitStack() as clients:
 
-        def connect(*args, mode="auto"):
-            server = StdioServerParameters(
-                command=str(wt.executable), args=["mcp", *map(str, args)], env=wt.env, cwd=wt.cwd
-            )
+        def connect(*args, mode="auto", env=wt.env, through=()):
+            command, *words = map(str, [*through, wt.executable, "mcp", *args])
+            server = StdioServerParameters(command=command, args=words, env=env, cwd=wt.cwd)
             client = portal.wrap_async_context_manager(Client(server, mode=mode))
             return Agent(portal, clients.enter_context(client))
 
@@ -79,21 +80,33 @@ def agent(connect):
     return connect()
 
 
+@pytest.fixture
+def term(agent):
+    return own_shell(agent)
+
+
+def own_shell(agent):
+    return ttyhelm.session(agent("terminal_open")["session"])
+
+
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_the_tools_and_what_they_declare(connect, mode):
     agent = connect(mode=mode)
-    hints = {tool.name: tool.annotations for tool in agent.portal.call(agent.client.list_tools).tools}
+    listed = agent.portal.call(agent.client.list_tools)
+    assert len(json.dumps(listed.model_dump(mode="json", by_alias=True, exclude_none=True))) <= 16_000
+    hints = {tool.name: tool.annotations for tool in listed.tools}
     readers = {"terminal_list", "terminal_wait", "terminal_snapshot", "file_list", "job_list", "job_output"}
     harmful = {"terminal_run", "terminal_send", "terminal_close", "file_upload", "file_download", "job_kill"}
-    readers |= {"crew_list", "crew_peek"}
+    readers |= {"crew_list", "crew_peek", "terminal_output"}
     harmful |= {"crew_send", "crew_answer", "crew_dismiss"}
     assert hints.keys() == readers | harmful | {"terminal_open", "crew_seat", "ask_human"}
     assert {tool for tool, hint in hints.items() if hint.read_only_hint} == readers
     assert {tool for tool, hint in hints.items() if hint.destructive_hint} == harmful
 
+    assert len(agent.begin("terminal_run", command="echo hi").result(PATIENCE_S).content[0].text) <= 80
     ran = agent("terminal_run", command="echo héllo; (exit 3)")
-    assert (ran["output"], ran["exit_code"], ran["state"]) == ("héllo\n", 3, "done")
-    assert ran["notices"] == [f"started the local session {ran['session']}"]
+    ran.pop("duration_s", None)  # on a busy machine
+    assert ran == {"state": "done", "exit_code": 3, "output": "héllo\n"}
     with pytest.raises(MCPError, match="no tool 'terminal_fly'"):
         agent("terminal_fly")
 
@@ -140,33 +153,73 @@ def test_a_full_screen_program_is_returned_as_its_screen(agent, term, wt):
 def test_typing_where_no_command_runs_gives_the_screen(agent, term):
     term.run("true")
     typed = agent("terminal_send", text="echo $((6 * 7))", enter=True, wait_for="^42$")
-    assert (typed["state"], typed["exit_code"], typed["matched"]) == ("no_command", None, True)
+    assert (typed["state"], typed.get("exit_code"), typed["matched"]) == ("no_command", None, True)
     assert "\n42" in typed["screen"]
     assert agent("terminal_send", text="exit", enter=True, wait_for="never")["session_ended"]
 
 
 def test_a_timeout_stops_only_the_waiting(agent, term, gate):
     first = agent("terminal_run", command=f"echo before; {gate}; echo after; false", timeout=1)
-    assert (first["state"], first["exit_code"]) == ("running", None)
+    assert (first["state"], first.get("exit_code")) == ("running", None)
     unmatched = agent("terminal_wait", text="after", timeout=0.1)
     assert unmatched["matched"] is False
+    assert "terminal_wait" in first["next"] and "next" not in unmatched
     gate.open()
     rest = agent("terminal_wait")
-    assert first["output"] + unmatched["output"] + rest["output"] == "before\nafter\n"
+    assert first.get("output", "") + unmatched.get("output", "") + rest["output"] == "before\nafter\n"
     assert rest["exit_code"] == 1
 
 
 def test_results_are_bounded(agent, term, wt):
     ran = agent("terminal_run", command="seq 200000")
-    assert ran["truncated"] and len(ran["output"]) < 31_000
+    assert ran["truncated"] and len(encoded(ran)) <= DEFAULT_OUTPUT
     assert ran["output"].startswith("1\n") and ran["output"].endswith("\n200000\n")
+    agent("terminal_run", command="""yes '"\\' | head -30000 | tr -d '\\n'""")
+    assert len(encoded(agent("terminal_snapshot", scrollback=10**6))) <= MOST_RESULT
     assert len(agent("terminal_snapshot", scrollback=10**6)["scrollback"]) < 31_000
 
     for number in range(250):
         (wt.cwd / f"{number:03}").touch()
     first, second = agent("file_list"), agent("file_list", offset=200)
-    assert (first["truncated"], second["truncated"]) == (True, False)
+    assert (first["truncated"], second.get("truncated")) == (True, None)
     assert [file["name"] for file in first["files"] + second["files"]] == [f"{n:03}" for n in range(250)]
+
+
+def test_the_error_in_a_long_log_is_kept_and_can_be_searched(agent, term, wt):
+    lines = [f"{number} INFO served /errors/{number}.html with 0 errors" for number in range(1, 50_001)]
+    lines[31_336] = "ERROR payments: no such table"
+    (wt.cwd / "log").write_text("\n".join(lines) + "\n")
+    ran = agent("terminal_run", command="cat log", max_output=1500)
+    assert list(ran)[:2] == ["truncated", "run"] and len(encoded(ran)) <= 1500
+    assert "\n31337:ERROR payments: no such table\n" in ran["output"]
+
+    agent("terminal_run", command="echo later")
+    found = agent("terminal_output", run=ran["run"], grep="^ERROR", context=1)
+    assert found["output"] == f"31336-{lines[31_335]}\n31337:{lines[31_336]}\n31338-{lines[31_337]}\n"
+    assert (found["matches"], found["total_lines"]) == (1, 50_000)
+    page = agent("terminal_output", run=ran["run"], lines="10:900", max_output=100)
+    assert page["output"] == f"10:{lines[9]}\n11:{lines[10]}\n" and "lines='12:900'" in page["next"]
+    assert agent("terminal_output")["output"] == "1:later\n"
+
+    output = partial(wt, "output", "-s", term.name, ran["run"])
+    assert output("--grep", "table").stdout == f"31337:{lines[31_336]}\n"
+    assert output("--grep", "table", "--lines", "-5:").status == 1
+
+
+def test_each_client_has_its_own_shell_and_shares_by_name(agent, connect, wt, ttyd, name):
+    other = connect()
+    own = agent("terminal_run", command="cd /; export MINE=yes")["session"]
+    assert other("terminal_run", command="echo $PWD $MINE")["output"] == f"{wt.cwd}\n"
+    assert wt.ok("run", "--", "echo $PWD $MINE") == f"{wt.cwd}\n"
+    assert other("terminal_run", session=own, command="echo $PWD $MINE")["output"] == "/ yes\n"
+
+    assert agent("terminal_run", command="exit")["session_ended"]
+    assert agent("terminal_run", command="true")["notices"] == [f"started the local session {own}"]
+    agent("terminal_close")
+    other("terminal_open", session=name, target=ttyd().url)
+    for tool, arguments in ("terminal_run", {"command": "touch here"}), ("file_list", {}):
+        assert name in agent.error(tool, **arguments)["message"]
+    assert not (wt.cwd / "here").exists()
 
 
 def test_a_name_that_is_not_utf8_is_listed(agent, term):
@@ -191,7 +244,7 @@ def test_bad_input_is_named_and_types_nothing(agent, term):
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
-def test_a_long_wait_reports_progress(connect, term, gate, mode):
+def test_a_long_wait_reports_progress(connect, gate, mode):
     reports = []
     call = connect(mode=mode).begin("terminal_run", recorder(reports), command=f"echo linking; {gate}")
     wait_until(lambda: [message for _, message in reports].count("linking") >= 2, "progress")
@@ -202,13 +255,13 @@ def test_a_long_wait_reports_progress(connect, term, gate, mode):
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
-def test_cancelling_a_run_interrupts_it(connect, term, gate, wt, mode):
-    agent = connect(mode=mode)
+def test_cancelling_a_run_interrupts_it(connect, gate, wt, mode):
+    term = own_shell(agent := connect(mode=mode))
     call = agent.begin("terminal_run", command=f"sh -c '{gate}; touch finished'")
     gate.wait_reached()
     call.cancel()
     wait_until(lambda: term.log()[-1].exit_code == 130, "the run to be interrupted")
-    assert agent("terminal_run", command="ls")["output"] == ""
+    assert "output" not in agent("terminal_run", command="ls")
 
 
 @pytest.mark.parametrize("background", [False, True])
@@ -219,7 +272,7 @@ def test_a_cancelled_run_that_is_queued_is_never_typed(agent, term, gate, backgr
     behind = agent.begin_waiting("terminal_run", command="ls")
     gate.open()
     assert holder.result(PATIENCE_S).structured_content["exit_code"] == 0
-    assert behind.result(PATIENCE_S).structured_content["output"] == ""
+    assert "output" not in behind.result(PATIENCE_S).structured_content
     assert [entry.command for entry in term.log()] == [str(gate), "ls"]
 
 
@@ -229,7 +282,7 @@ def test_cancelling_a_wait_leaves_the_command_and_its_output(agent, term, gate):
     second = agent.begin_waiting("terminal_wait")
     gate.open()
     rest = second.result(PATIENCE_S).structured_content
-    assert (first["output"], rest["output"], rest["exit_code"]) == ("", "after\n", 0)
+    assert (first.get("output"), rest["output"], rest["exit_code"]) == (None, "after\n", 0)
 
 
 def test_cancelling_a_transfer_frees_the_terminal(agent, term, wt):
@@ -247,7 +300,7 @@ def test_jobs_are_announced_once_and_only_to_their_owner(agent, connect, term, g
     wait_until(lambda: term.log()[-1].state == "done", "the job to end")
 
     other = connect()
-    assert other("job_list") == {"jobs": [], "truncated": False}
+    assert other("job_list") == {"jobs": []}
     assert other.error("job_kill", job=job)["code"] == "not_found"
     assert agent("terminal_list")["finished_jobs"] == [{"job": job, "state": "done", "exit_code": 0}]
     assert "finished_jobs" not in agent("terminal_list")
@@ -300,6 +353,28 @@ def test_local_paths_stay_inside_the_workspace(agent, term, wt, tmp_path, name):
     assert (wt.cwd / "copy").read_bytes() == b"data"
     agent("terminal_open", session=name, cwd=wt.inside("build").cwd.name)
     assert agent("terminal_run", session=name, command="pwd")["output"] == f"{wt.cwd}/build\n"
+
+
+@pytest.mark.kernel  # a Mac has no XDG folders
+@pytest.mark.parametrize("learnt_from", ["the last wt command", *slow("the client")])
+def test_a_bare_environment_finds_the_users_daemon_and_policy(connect, wt, learnt_from):
+    bare = {name: wt.env[name] for name in ("HOME", "PATH")}
+    moved = {"XDG_CONFIG_HOME": str(wt.home / "c"), "XDG_STATE_HOME": str(wt.home / "s")}
+    user = replace(wt, env=bare | moved)
+    (config := wt.home / "c/ttyhelm").mkdir(parents=True)
+    (config / "policy.toml").write_text('[policies.mine]\ndefault = "deny"\n')
+    try:
+        user.ok("session", "start", "-s", "work", "--policy", "mine")
+        if learnt_from == "the client":
+            (wt.home / ".local/state/ttyhelm/folders.json").unlink()
+            strips = ["sh", "-c", 'env -u XDG_CONFIG_HOME -u XDG_STATE_HOME "$@"; :', "sh"]
+            agent = connect(env=user.env, through=strips)
+        else:
+            agent = connect(env=bare)
+        assert agent.error("terminal_run", session="work", command="touch it")["code"] == "denied"
+    finally:
+        for each in user, replace(wt, env=bare):
+            each("daemon", "stop")
 
 
 def test_the_server_ends_with_its_input(wt):

@@ -17,12 +17,12 @@ TOOLS = {each.name: each for each in all_tools()}
 
 
 @pytest.fixture
-def model(wt):
-    """Each call gives the tools of another model."""
+def model(wt, term):
+    """Each call gives the tools of another model, on the session that they all share."""
 
     def model():
         scope = Scope("test", wt.cwd)
-        return lambda tool, **arguments: TOOLS[tool].run(Context(scope), arguments)
+        return lambda tool, **arguments: TOOLS[tool].run(Context(scope), arguments | {"session": term.name})
 
     return model
 

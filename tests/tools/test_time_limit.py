@@ -3,13 +3,13 @@
 import asyncio
 import threading
 
-import jsonschema
 import pytest
 
+import ttyhelm
 from tests.support.waiting import PATIENCE_S, wait_until
 from ttyhelm.api.errors import NotFound
 from ttyhelm.tools import runs
-from ttyhelm.tools.calls import TimeLimit, call_tool, schema_with_limit
+from ttyhelm.tools.calls import TimeLimit, call_tool
 from ttyhelm.tools.catalog import all_tools
 from ttyhelm.tools.context import Context, Scope
 from ttyhelm.tools.tool import Effect, Result, tool
@@ -20,15 +20,21 @@ SOON_A_JOB = TimeLimit(900, 900, 0.1)
 
 
 @pytest.fixture
-def call(wt):
-    scope = Scope("test", wt.cwd)
+def scope(wt):
+    return Scope("test", wt.cwd)
 
+
+@pytest.fixture
+def term(call):
+    return ttyhelm.session(call("terminal_open")["session"])
+
+
+@pytest.fixture
+def call(scope):
     def call(chosen, limit=None, **arguments):
         chosen = TOOLS.get(chosen, chosen)
         answer = call_tool(chosen, scope, arguments, limit=limit)
-        result = asyncio.run(asyncio.wait_for(answer, PATIENCE_S))
-        jsonschema.validate(result, schema_with_limit(chosen))
-        return result
+        return asyncio.run(asyncio.wait_for(answer, PATIENCE_S))
 
     return call
 
@@ -67,7 +73,7 @@ def test_a_run_whose_timeout_began_late_is_left_running(call, term, gate):
 
 def test_a_transfer_goes_on_as_a_job(call, term, gate, wt):
     (wt.cwd / "data").write_text("data")
-    holder = wt.spawn("run", "--", gate)  # the transfers queue behind it
+    holder = wt.spawn("run", "-s", term.name, "--", gate)  # the transfers queue behind it
     gate.wait_reached()
     kept, killed = (call("file_upload", SOON_A_JOB, local="data", remote=name) for name in ("kept", "killed"))
     assert kept["state"] == "running" and kept["job"] in kept["next"]

@@ -15,7 +15,7 @@ from ttyhelm.tools.tool import Effect, Result, tool
 @pytest.mark.parametrize("each", all_tools(), ids=lambda each: each.name)
 def test_a_tool_is_short_to_read_and_takes_only_what_it_names(each):
     assert 40 < len(each.description) < 350
-    assert each.input_schema["type"] == each.output_schema["type"] == "object"
+    assert each.input_schema["type"] == "object"
     assert each.input_schema["additionalProperties"] is False
 
 
@@ -33,8 +33,10 @@ def test_a_fault_in_a_tool_is_an_error_result(wt):
 
 
 def test_no_command_outlasts_a_cancellation_however_early(wt, term):
+    arguments = {"command": "sleep 1000", "session": term.name}
+
     async def cancel_after(seconds):
-        call = asyncio.create_task(call_tool(terminal_run, Scope("test", wt.cwd), {"command": "sleep 1000"}))
+        call = asyncio.create_task(call_tool(terminal_run, Scope("test", wt.cwd), arguments))
         await asyncio.sleep(seconds)
         call.cancel()
         await asyncio.wait([call])

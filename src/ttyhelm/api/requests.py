@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 TransportChoice = Literal["auto", "direct", "browser"]
 
 DEFAULT_TIMEOUT_S = 120.0
+STARTED_LOCAL = "started the local session"  # how the notice of an implicit start begins
 
 
 class Claim(Record):
@@ -39,9 +40,9 @@ class Claim(Record):
 
 
 class SessionRequest(Request[Result]):
-    """A request about one session. With no name, that is the workspace's own."""
+    """A request about one session. With no name, that is the workspace's own, or a model's own."""
 
-    session: str | None = None  # None is the workspace's unnamed session
+    session: str | None = None
 
 
 # Sessions

@@ -11,7 +11,7 @@ from ttyhelm.version import VERSION
 
 FAMILIES = {
     "run": ["run"],
-    "wait": ["wait", "output", "interrupt"],
+    "wait": ["wait", "interrupt"],
     "session": ["session", "status"],
     "screen": ["snapshot", "send", "keys", "resize", "attach"],
     "files": ["ls-files", "upload", "download"],
@@ -22,7 +22,7 @@ FAMILIES = {
     "job": ["job"],
     "policy": ["policy", "approvals", "approve", "deny"],
     "grants": ["grants", "revoke"],
-    "evidence": ["log", "export", "prune"],
+    "evidence": ["log", "output", "export", "prune"],
     "agent": ["agent"],
     "mcp": ["mcp"],
     "skill": ["skill"],

@@ -56,9 +56,9 @@ def result_fields(result: RunResult) -> dict[str, Any]:
     return fields
 
 
-def conclude(result: RunResult) -> int:
+def conclude(result: RunResult, **more_fields: object) -> int:
     """Prints what is left to say, and gives the exit status."""
-    report(result_fields(result))
+    report(result_fields(result) | more_fields)
     if not wants_json():
         for remark in remarks(result):
             notify(remark)

@@ -1,4 +1,4 @@
-"""`wt wait`, `wt output` and `wt interrupt`: what follows a run or a keystroke."""
+"""`wt wait` and `wt interrupt`: what follows a run or a keystroke."""
 
 import click
 
@@ -90,21 +90,6 @@ def _conclude(info: OperationInfo) -> int:
     if info.state == "done":
         return info.exit_code or 0
     return 1 if info.state in ("failed", "killed", "lost", "denied", "withdrawn", "stale") else STILL_RUNNING
-
-
-@click.command(short_help="Print all of an earlier run's output.")
-@session_option
-@results.raw_option
-@json_option
-@click.argument("run", type=int, required=False)
-def output(name: str | None, raw: bool, run: int | None) -> None:
-    """Print all that a run has printed, from the journal. RUN is its number in `wt log`; default: the last.
-
-    \b
-    Example:
-      wt output 7 | grep -i error
-    """
-    results.conclude(open_session(name).output(run, **results.delivery(raw, max_output=0)))
 
 
 @click.command(short_help="Press Ctrl-C.")

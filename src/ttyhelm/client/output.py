@@ -43,7 +43,7 @@ class Output(Listener):
             data = self._reader.feed(data)
         elif self._on_output:
             self._on_output(data)
-        self._keep(data)
+        self.keep(data)
 
     def due(self) -> float | None:
         return self._reader.due if self._reader else None
@@ -54,7 +54,7 @@ class Output(Listener):
 
     def flush(self) -> None:
         if self._reader:
-            self._keep(self._reader.finish())
+            self.keep(self._reader.finish())
 
     def result(self, outcome: RunOutcome) -> RunResult:
         where = f"wt output -s {outcome.session} {outcome.run}" + " --raw" * self._raw
@@ -92,7 +92,8 @@ class Output(Listener):
             tail = self._reader.feed(tail) + self._reader.finish()
         return (head + gap + tail if self._dropped else head).decode(), omitted
 
-    def _keep(self, data: bytes) -> None:
+    def keep(self, data: bytes) -> None:
+        """Takes the next piece. A subclass that keeps something else overrides this and `text`."""
         self._kept += data
         if self._limit is not None and (excess := len(self._kept) - self._limit) > 0:
             del self._kept[self._limit // 2 : self._limit // 2 + excess]

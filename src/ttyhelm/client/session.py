@@ -84,7 +84,7 @@ class Session:
             adopt_shell=adopt_shell,
             batch=self._batch,
         )
-        return self._collect(request, Output(raw=raw, limit=max_output, on_output=on_output), capture)
+        return self.collect(request, Output(raw=raw, limit=max_output, on_output=on_output), capture)
 
     def run_background(self, command: str, *, adopt_shell: bool = False) -> "JobInfo":
         """Starts a command as a job, and returns once it has begun. It holds the terminal until it ends."""
@@ -107,7 +107,7 @@ class Session:
     ) -> RunResult:
         """The rest of a run that was left running, and its status. A capture is appended to."""
         request = requests.WaitDone(session=self.name, run=run, timeout=timeout, until_input=until_input)
-        return self._collect(request, Output(raw=raw, limit=max_output, on_output=on_output), capture)
+        return self.collect(request, Output(raw=raw, limit=max_output, on_output=on_output), capture)
 
     def output(
         self,
@@ -119,7 +119,7 @@ class Session:
     ) -> RunResult:
         """All that a run has printed so far, from the journal. With no number, the last run."""
         request = requests.ReadOutput(session=self.name, run=run)
-        return self._collect(request, Output(raw=raw, limit=max_output, on_output=on_output), None)
+        return self.collect(request, Output(raw=raw, limit=max_output, on_output=on_output))
 
     def interrupt(self, *, force: bool = False) -> Interrupted:
         """Presses Ctrl-C, and waits up to 2 s for the run to end. `force` ends a program that ignores it."""
@@ -244,12 +244,13 @@ class Session:
         """Ends the session and all that it started."""
         return self._client.call(requests.StopSession(session=self.name))
 
-    def _collect(
+    def collect(
         self,
         request: requests.RunCommand | requests.WaitDone | requests.ReadOutput,
         output: Output,
-        capture_path: FilePath | None,
+        capture_path: FilePath | None = None,
     ) -> RunResult:
+        """Follows a run into an `Output` of the caller's own. It is no part of the public API."""
         capture = None
         if capture_path is not None:
             from ttyhelm.client.capture import Capture

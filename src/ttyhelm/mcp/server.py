@@ -1,6 +1,5 @@
 """An MCP server over stdio. The SDK's low-level server fits, as the tools bring their own schemas."""
 
-import json
 from typing import Any
 
 from mcp import MCPError, types
@@ -8,7 +7,9 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from ttyhelm.tools.calls import TimeLimit, call_tool, schema_with_limit
+from ttyhelm.mcp.user_folders import adopt_user_folders
+from ttyhelm.tools.budget import capped, encoded
+from ttyhelm.tools.calls import TimeLimit, call_tool
 from ttyhelm.tools.catalog import INSTRUCTIONS, all_tools
 from ttyhelm.tools.context import Scope
 from ttyhelm.tools.tool import Effect, Tool
@@ -17,6 +18,7 @@ from ttyhelm.version import VERSION
 
 async def serve(scope: Scope) -> None:
     """Until the client closes stdin."""
+    knows_user = adopt_user_folders()
     tools = {tool.name: tool for tool in all_tools()}
 
     async def on_list(_: ServerRequestContext[Any], page: object) -> types.ListToolsResult:
@@ -25,6 +27,8 @@ async def serve(scope: Scope) -> None:
     async def on_call(
         request: ServerRequestContext[Any], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        nonlocal knows_user
+        knows_user = knows_user or adopt_user_folders()
         if call.name not in tools:
             raise MCPError(types.INVALID_PARAMS, f"there is no tool {call.name!r}; use {', '.join(tools)}")
 
@@ -43,22 +47,24 @@ async def serve(scope: Scope) -> None:
 
 
 def _declare(tool: Tool) -> types.Tool:
+    """It has no output schema, which would treble the list, and few of the hints that are the default."""
+    reads = tool.effect is Effect.READS
     return types.Tool(
         name=tool.name,
         description=tool.description,
         input_schema=tool.input_schema,
-        output_schema=schema_with_limit(tool),
         annotations=types.ToolAnnotations(
-            read_only_hint=tool.effect is Effect.READS,
-            destructive_hint=tool.effect is Effect.ANYTHING,
-            idempotent_hint=tool.idempotent,
-            open_world_hint=tool.open_world,
+            read_only_hint=reads or None,
+            destructive_hint=None if reads else tool.effect is Effect.ANYTHING,
+            idempotent_hint=(tool.idempotent and not reads) or None,
+            open_world_hint=None if tool.open_world else False,
         ),
     )
 
 
 def _result(fields: dict[str, Any]) -> types.CallToolResult:
-    text = types.TextContent(type="text", text=json.dumps(fields, ensure_ascii=False))
-    if "error" in fields:  # as text alone: some clients hold even an error to the tool's output schema
+    fields = capped(fields)
+    text = types.TextContent(type="text", text=encoded(fields))
+    if "error" in fields:
         return types.CallToolResult(content=[text], is_error=True)
     return types.CallToolResult(content=[text], structured_content=fields)

@@ -106,7 +106,7 @@ class Call:
         return self.services.registry
 
     def name(self, request: SessionRequest[Any]) -> str:
-        return session_name(request.session, self.caller.workspace)
+        return session_name(request.session, self.caller)
 
     def session(self, request: SessionRequest[Any]) -> Session:
         """The live session that a request names."""

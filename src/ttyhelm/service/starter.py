@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 from ttyhelm.api.advice import Notify, step
 from ttyhelm.api.errors import BadRequest, Error, Exists, NoSession, StorageFailed, TooLarge
-from ttyhelm.api.requests import StartSession
+from ttyhelm.api.requests import STARTED_LOCAL, StartSession
 from ttyhelm.charsets import UTF8, charset_named
 from ttyhelm.journal.events import Greeted, storable
 from ttyhelm.journal.journal import Header
@@ -59,7 +59,7 @@ class Starter:
         *,
         member: str | None = None,
     ) -> tuple[Session, Literal["started", "reused", "reconnected"]]:
-        name = session_name(request.session, caller.workspace)
+        name = session_name(request.session, caller)
         async with self._starting.setdefault(name, asyncio.Lock()):
             wanted = self.wanted(request, caller)
             if live := self._registry.live.get(name):
@@ -74,7 +74,7 @@ class Starter:
                 self._check_never_remote(caller)
             session = await self._open(name, wanted, request, caller, notify, member)
         if request.implicit:
-            notify(f"started the local session {name}")
+            notify(f"{STARTED_LOCAL} {name}")
         return session, "reconnected" if wanted.resumes else "started"
 
     def wanted(self, request: StartSession, caller: Caller) -> Wanted:
@@ -103,7 +103,7 @@ class Starter:
         elif request.target:
             raise BadRequest("a session to copy and a target were both given", "give one of them")
         else:
-            with self._registry.find(session_name(request.like, caller.workspace), caller) as model:
+            with self._registry.find(session_name(request.like, caller), caller) as model:
                 _check_can_be_copied(model, program)
                 target = self._registry.targets.of(model.header)
                 program, policy = program or model.header.program, model.header.policy
@@ -119,7 +119,7 @@ class Starter:
 
         Where the name has been remote and the way back is in doubt, it raises: either guess could be wrong.
         """
-        registry, name = self._registry, session_name(request.session, caller.workspace)
+        registry, name = self._registry, session_name(request.session, caller)
         if name in registry.live:
             return None
         is_dropped = name in registry.remotes.all_names()

@@ -69,15 +69,6 @@ async def call_tool(
             _cancel(context, work)
 
 
-def schema_with_limit(tool: Tool) -> dict[str, Any]:
-    """The tool's output schema, widened to admit the answer of a call that has become a job."""
-    fields = dict(tool.output_schema["properties"])
-    running = {"enum": ["running"]}
-    fields["state"] = {"anyOf": [fields["state"], running]} if "state" in fields else running
-    fields.setdefault("job", {"type": "string"})
-    return tool.output_schema | {"properties": fields, "required": []}
-
-
 def _as_job(
     tool: Tool, context: Context, arguments: Mapping[str, Any], work: Future[dict[str, Any]]
 ) -> dict[str, Any]:
@@ -110,12 +101,13 @@ def _answer(tool: Tool, context: Context, arguments: Mapping[str, Any]) -> dict[
         fields = _failure(Error(f"{tool.name} failed: {error}", "look at the terminal before you try again"))
     deadline = context.client.deadline
     if context.client.was_cut_short and deadline and time.monotonic() >= deadline:
-        context.notices.append(f"one call waits {WAIT_S:g} s at most, whatever `timeout` is")
+        limit = context.once(f"one call waits {WAIT_S:g} s at most, whatever `timeout` is")
+        context.notices += [limit] if limit else []
     if context.notices:
         fields["notices"] = context.notices
     if not context.is_job and (news := _news(context)):  # a job's result may never be read
         fields["finished_jobs"] = msgspec.to_builtins(news)
-    return _sendable(fields)
+    return _sendable({name: fields[name] for name in ("truncated", "run") if name in fields} | fields)
 
 
 def _news(context: Context) -> list[FinishedJob]:

@@ -1,5 +1,7 @@
 """What a tool may reach, and one call's means of reaching it."""
 
+import os
+import pwd
 import secrets
 import socket
 import time
@@ -8,12 +10,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from ttyhelm.api.advice import Advice
 from ttyhelm.api.errors import Denied
 from ttyhelm.api.record import Request
-from ttyhelm.api.requests import RunCommand
+from ttyhelm.api.requests import STARTED_LOCAL, RunCommand
 from ttyhelm.client.link import Client, Exchange, Link, Listener, OnNotice
 from ttyhelm.client.run_follower import RunFollower
-from ttyhelm.client.session import Session
+from ttyhelm.client.session import Session, start_unnamed
 from ttyhelm.tools.advice import for_model
 from ttyhelm.tools.call_job import CallJob
 
@@ -37,6 +40,13 @@ class Scope:
         self.workspace = workspace.resolve()
         self.sessions = list(sessions)
         self.call_jobs: dict[str, CallJob] = {}
+        self.own_place = socket.gethostname(), _own_user()
+        self._told: dict[object, object] = {}
+
+    def is_news(self, topic: object, value: object, assumed: object = None) -> bool:
+        """Whether it differs from what the agent was last told, or else assumes. It now counts as told."""
+        before, self._told[topic] = self._told.get(topic, assumed), value
+        return value != before
 
 
 class Cancelled(Exception):
@@ -50,7 +60,7 @@ class Context:
         self.scope = scope
         self.workspace = scope.workspace
         self.notices: list[str] = []
-        self.client = _CancellableClient(scope, lambda notice: self.notices.append(for_model(notice)))
+        self.client = _CancellableClient(scope, self._notice)
         self.progress: str | None = None  # a line for whoever waits on the call
         self.is_job = False  # the call has been answered with `running`, and goes on
 
@@ -60,6 +70,16 @@ class Context:
 
     def cancel(self) -> None:
         self.client.cancel()
+
+    def shell(self, name: str | None) -> Session:
+        """The session, for a tool that needs its shell. The agent's own is started if need be."""
+        if name is None:
+            start_unnamed(self.client)
+        return self.session(name)
+
+    def once(self, *hints: str | None) -> str | None:
+        """Those of the hints that this agent has not been given yet, as a result's `next`."""
+        return "; ".join(hint for hint in hints if hint and self.scope.is_news(hint, True)) or None
 
     def session(self, name: str | None) -> Session:
         return Session(self.client, name)
@@ -74,6 +94,11 @@ class Context:
     def show_output(self, output: bytes) -> None:
         if lines := output[-1024:].strip().splitlines():
             self.progress = lines[-1].decode(errors="ignore")
+
+    def _notice(self, notice: Advice) -> None:
+        # The first shell is no surprise. A later one is: the directory and variables have gone.
+        if not (str(notice).startswith(STARTED_LOCAL) and self.scope.is_news(STARTED_LOCAL, True)):
+            self.notices.append(for_model(notice))
 
 
 class _CancellableClient(Client):
@@ -133,6 +158,12 @@ class _CancellableClient(Client):
         if self.cancelled_at:
             raise Cancelled
         return link
+
+
+def _own_user() -> str | None:
+    with suppress(KeyError):
+        return pwd.getpwuid(os.geteuid()).pw_name
+    return None
 
 
 def _hang_up(exchange: Exchange) -> None:

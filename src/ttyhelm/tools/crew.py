@@ -44,7 +44,7 @@ class Seen(Result):
     pane: str
     state: State
     evidence: Evidence
-    screen: str
+    screen: str | None = None
     question: str | None = None
     options: list[str] | None = None
 
@@ -52,7 +52,7 @@ class Seen(Result):
 class Replied(Seen, kw_only=True):
     id: str | None = None
     submitted: bool
-    reply: str
+    reply: str = ""
     failed: bool = False
     reason: str | None = None
     reply_source: str | None = None
@@ -78,7 +78,7 @@ def crew_list(context: Context) -> Roster:
 @tool(Effect.ADDS)
 def crew_seat(context: Context, agent: str) -> Seen:
     """Start a coding agent (claude, codex, ...) in a pane that the user can watch. Then use crew_send."""
-    return _seen(Crew(context.client).seat(agent, timeout=WAIT_S))
+    return _seen(context, Crew(context.client).seat(agent, timeout=WAIT_S))
 
 
 @tool(Effect.ANYTHING)
@@ -93,15 +93,16 @@ def crew_send(
     """Give a pane a task and get its reply. It cannot see your conversation, so say all that it needs. The
     message is submitted exactly once, or you get an error. An empty one presses Enter."""
     crew = Crew(context.client)
-    return _replied(
-        crew.send(pane, message, background=run_in_background, as_command=as_command, timeout=timeout)
+    return replied(
+        context,
+        crew.send(pane, message, background=run_in_background, as_command=as_command, timeout=timeout),
     )
 
 
 @tool(Effect.ANYTHING)
 def crew_answer(context: Context, pane: str, option: str, timeout: Timeout = WAIT_S) -> Replied:
     """Pick one of a blocked pane's `options` by its label, and get the rest of the turn."""
-    return _replied(Crew(context.client).answer(pane, option, timeout=timeout))
+    return replied(context, Crew(context.client).answer(pane, option, timeout=timeout))
 
 
 @tool(Effect.READS, idempotent=True)
@@ -111,8 +112,9 @@ def crew_peek(
     wait: Annotated[bool, Meta(description="Wait while it works.")] = False,
     timeout: Timeout = WAIT_S,
 ) -> Replied:
-    """See a pane's state, its screen and the reply to the latest message."""
-    return _replied(Crew(context.client).peek(pane, wait=timeout if wait else None))
+    """See a pane's state, its latest reply and, unless you wait, its screen."""
+    turn = Crew(context.client).peek(pane, wait=timeout if wait else None)
+    return replied(context, turn, with_screen=not wait)
 
 
 @tool(Effect.ANYTHING, idempotent=True)
@@ -122,19 +124,21 @@ def crew_dismiss(context: Context, pane: str) -> Dismissed:
     return Dismissed(ended.pane, ended.state)
 
 
-def _seen(pane: Pane) -> Seen:
-    screen = screen_text(pane.screen.split("\n"))
-    return Seen(
-        pane.pane, pane.state, pane.evidence, screen, pane.question, pane.options, next=_NEXT.get(pane.state)
-    )
+def _seen(context: Context, pane: Pane, *, with_screen: bool = False) -> Seen:
+    """The screen goes with it only where the state alone does not say enough."""
+    with_screen |= pane.state not in ("idle", "working")
+    screen = screen_text(pane.screen.split("\n")) if with_screen else None
+    hint = context.once(_NEXT.get(pane.state))
+    return Seen(pane.pane, pane.state, pane.evidence, screen, pane.question, pane.options or None, next=hint)
 
 
-def _replied(turn: TurnResult) -> Replied:
+def replied(context: Context, turn: TurnResult, *, with_screen: bool = False) -> Replied:
+    with_screen |= turn.state == "idle" and not turn.reply
     reply, half = turn.reply, MAX_TEXT // 2
     if is_cut := len(reply) > MAX_TEXT:
         reply = f"{reply[:half]}\n[... the middle is left out ...]\n{reply[-half:]}"
-    replied = Replied(
-        **msgspec.structs.asdict(_seen(turn)),
+    result = Replied(
+        **msgspec.structs.asdict(_seen(context, turn, with_screen=with_screen)),
         id=turn.id,
         submitted=turn.submitted,
         reply=reply,
@@ -145,19 +149,21 @@ def _replied(turn: TurnResult) -> Replied:
         job=turn.job,
     )
     if turn.job:
-        replied.next = "job_output gives the reply"
+        result.next = context.once("job_output gives the reply")
     if turn.turn_state == "withdrawn":
-        replied.next = "; ".join(filter(None, ["the last message was not submitted", replied.next]))
+        result.next = "; ".join(filter(None, ["the last message was not submitted", result.next]))
     if turn.failed:
-        replied.next = "; ".join(filter(None, [_FAILED, replied.next]))
-    return replied
+        result.next = "; ".join(filter(None, [_FAILED, result.next]))
+    return result
 
 
 def _foreground_only() -> Tool:
     def send(
         context: Context, pane: str, message: str, as_command: AsCommand = False, timeout: Timeout = WAIT_S
     ) -> Replied:
-        return _replied(Crew(context.client).send(pane, message, as_command=as_command, timeout=timeout))
+        return replied(
+            context, Crew(context.client).send(pane, message, as_command=as_command, timeout=timeout)
+        )
 
     send.__name__, send.__doc__ = crew_send.name, crew_send.description
     return tool(crew_send.effect)(send)

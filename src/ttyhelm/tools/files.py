@@ -25,8 +25,8 @@ class File(msgspec.Struct):
 
 
 class Files(Result):
-    files: list[File]
-    truncated: bool
+    truncated: bool = False
+    files: list[File] = []
 
 
 class Copied(Result):
@@ -45,10 +45,10 @@ def file_list(
     offset: Annotated[int, Meta(ge=0, description="How many entries to skip.")] = 0,
 ) -> Files:
     """List a directory on the session's host, with sizes. The shell must be at its prompt."""
-    entries, end = context.session(session).ls_files(path), offset + _LISTED_FILES
+    entries, end = context.shell(session).ls_files(path), offset + _LISTED_FILES
     files = [File(entry.name, entry.type, entry.size) for entry in entries[offset:end]]
     hint = f"there are {len(entries)}: ask again with offset={end}" if len(entries) > end else None
-    return Files(files, truncated=hint is not None, next=hint)
+    return Files(files=files, truncated=hint is not None, next=hint)
 
 
 @tool(Effect.ANYTHING)
@@ -61,7 +61,7 @@ def file_upload(
     recursive: Recursive = False,
 ) -> Copied:
     """Copy a file from the workspace to the session's host, and verify it. Prefer it to cat or echo."""
-    upload, show = context.session(session).upload, partial(_show, context)
+    upload, show = context.shell(session).upload, partial(_show, context)
     return _copied(
         upload(local, remote, force=force, recursive=recursive, on_progress=show, within=context.workspace)
     )
@@ -78,7 +78,7 @@ def file_download(
 ) -> Copied:
     """Copy a file from the session's host into the workspace, and verify it. See its size with file_list
     first. A second try resumes the first."""
-    download, show = context.session(session).download, partial(_show, context)
+    download, show = context.shell(session).download, partial(_show, context)
     return _copied(
         download(remote, local, force=force, recursive=recursive, on_progress=show, within=context.workspace)
     )

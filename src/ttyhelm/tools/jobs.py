@@ -14,30 +14,30 @@ from ttyhelm.tools.tool import MAX_TEXT, WAIT_S, Effect, Result, Timeout, tool
 _LISTED_JOBS = 50
 
 
-class ListedJob(msgspec.Struct):
+class ListedJob(msgspec.Struct, omit_defaults=True):
     job: str
     session: str
     command: str
     state: JobState
-    exit_code: int | None
+    exit_code: int | None = None
 
 
 class Jobs(Result):
     jobs: list[ListedJob]
-    truncated: bool
+    truncated: bool = False
 
 
 class JobStatus(Result):
     job: str
     state: JobState
-    exit_code: int | None
-    reason: str | None
+    exit_code: int | None = None
+    reason: str | None = None
 
 
 class JobText(JobStatus):
-    output: str
-    truncated: bool
-    incomplete: bool
+    output: str = ""
+    truncated: bool = False
+    incomplete: bool = False
     details: dict[str, Any] | None = None
     replaced: bool | None = None
 

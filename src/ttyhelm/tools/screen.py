@@ -13,8 +13,8 @@ class Screen(Result):
     cols: int
     rows: int
     cursor: list[int]
-    alt_screen: bool
-    title: str
+    alt_screen: bool = False
+    title: str = ""
     scrollback: str | None = None
 
 
@@ -22,7 +22,7 @@ class Screen(Result):
 def terminal_snapshot(
     context: Context,
     session: SessionName = None,
-    scrollback: Annotated[int, Meta(ge=0, description="Also this many rows from above the screen.")] = 0,
+    scrollback: Annotated[int, Meta(ge=0, description="Rows from above the screen.")] = 0,
 ) -> Screen:
     """See the screen as a person would, with the cursor as [x, y]. Use it when unsure what goes on."""
     seen = context.session(session).snapshot(scrollback=scrollback > 0)

@@ -1,4 +1,4 @@
-"""A typed function as a tool: its docstring is the description, and its signature gives the schemas."""
+"""A typed function as a tool: its docstring is the description, and its signature gives the schema."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -14,15 +14,16 @@ from ttyhelm.tools.context import Context
 
 MAX_TEXT = 30_000  # of an output or a screen
 WAIT_S = 50.0  # many clients give up on a call after a minute
+_UNSAID = ("title", "default", "minimum", "exclusiveMinimum")
 
-SessionName = Annotated[str | None, Meta(description="Default: the workspace's own session.")]
-Timeout = Annotated[float, Meta(gt=0, description="Seconds to wait. Only the waiting stops then.")]
+SessionName = str | None  # the server's instructions explain these two once, for all tools
+Timeout = Annotated[float, Meta(gt=0, description="Seconds.")]
 
 
-class FinishedJob(msgspec.Struct):
+class FinishedJob(msgspec.Struct, omit_defaults=True):
     job: str
     state: JobState
-    exit_code: int | None
+    exit_code: int | None = None
 
 
 class Result(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -58,7 +59,6 @@ class Tool:
         ]
         self._arguments = msgspec.defstruct(self.name, fields, kw_only=True, forbid_unknown_fields=True)
         self.input_schema = _schema(self._arguments)
-        self.output_schema = _schema(types["return"])
 
     def run(self, context: Context, arguments: Mapping[str, Any]) -> Result:
         try:
@@ -79,8 +79,16 @@ def brief(text: str, limit: int = 200) -> str:
 
 
 def _schema(struct: type[msgspec.Struct]) -> dict[str, Any]:
-    """Models want an object at the root, where msgspec puts a reference."""
+    """The schema of a tool's arguments. Each model call pays for it, so it has no bounds and no defaults."""
     _, definitions = msgspec.json.schema_components([struct])
-    root: dict[str, Any] = definitions.pop(struct.__name__)
-    root.pop("title")
-    return root | ({"$defs": definitions} if definitions else {})
+    return _shortened(definitions[struct.__name__])
+
+
+def _shortened(schema: dict[str, Any]) -> dict[str, Any]:
+    """An argument that may be null is one that may be left out, which `required` already says."""
+    if len(choices := [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]) == 1:
+        schema = choices[0] | {key: value for key, value in schema.items() if key != "anyOf"}
+    short = {key: value for key, value in schema.items() if key not in _UNSAID and value != []}
+    if "properties" in short:
+        short["properties"] = {name: _shortened(each) for name, each in short["properties"].items()}
+    return short

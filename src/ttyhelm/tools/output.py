@@ -1,0 +1,82 @@
+"""Searching and paging what a run has printed."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from ttyhelm.api.requests import ReadOutput
+from ttyhelm.api.results import RunState, caveats
+from ttyhelm.client.search import Search
+from ttyhelm.tools.budget import DEFAULT_OUTPUT, MOST_OUTPUT, MaxOutput, size, start_of
+from ttyhelm.tools.context import Context
+from ttyhelm.tools.tool import Effect, Result, SessionName, tool
+
+_MATCH_WIDTH = 400
+
+
+class Lines(Result, kw_only=True):
+    truncated: bool = False
+    run: int
+    state: RunState
+    exit_code: int | None = None
+    total_lines: int
+    matches: int | None = None
+    output: str = ""
+    incomplete: bool = False
+
+
+class _Page:
+    """Takes rows until one does not fit."""
+
+    def __init__(self, room: int) -> None:
+        self._room = room
+        self.rows: list[str] = []
+        self.rest: int | None = None  # the number of the first line that is left out
+        self.is_row_cut = False
+
+    def add(self, number: int, row: str) -> None:
+        if self.rest:
+            return
+        if (needed := size(row)) <= self._room:
+            self.rows.append(row)
+            self._room -= needed
+        elif self.rows:
+            self.rest = number
+        else:
+            self.rows, self.rest, self.is_row_cut = [start_of(row, self._room) + "…\n"], number + 1, True
+
+
+@tool(Effect.READS, idempotent=True)
+def terminal_output(
+    call: Context,
+    run: Annotated[int | None, Meta(description="Default: the last.")] = None,
+    grep: Annotated[str | None, Meta(description="Regex; (?i) ignores case.")] = None,
+    context: Annotated[int, Meta(ge=0, description="Round each match; default 2.")] = 2,
+    lines: Annotated[str | None, Meta(description="100:150, 100: or -50: (the last 50).")] = None,
+    session: SessionName = None,
+    max_output: MaxOutput = DEFAULT_OUTPUT,
+) -> Lines:
+    """Search or page all that an earlier run printed, with line numbers. Use it in place of running a
+    command again."""
+    page = _Page(min(max_output, MOST_OUTPUT))
+    search = Search(page.add, grep, context, lines, _MATCH_WIDTH)
+    result = call.session(session).collect(ReadOutput(session=session, run=run), search)
+    remarks = caveats(result)
+    if page.is_row_cut:
+        remarks.append("this line is cut short: grep shows the part round a match")
+    if page.rest and page.rest <= search.total_lines:
+        remarks.append(f"there is more: ask again with lines='{page.rest}:{search.last_wanted or ''}'")
+    return Lines(
+        truncated=page.rest is not None,
+        run=result.run,
+        state=result.state,
+        exit_code=result.exit_code,
+        total_lines=search.total_lines,
+        matches=None if grep is None else search.matches,
+        output="".join(page.rows),
+        incomplete=result.incomplete,
+        next="; ".join(remarks) or None,
+    )
+
+
+TOOLS = [terminal_output]
