@@ -108,6 +108,7 @@ def use_history(person, here, size):
     assert len(call(requests.ListSessions(ended=True))) > size.sessions / 2
     assert refusal(person, requests.RunCommand(session="past-7", command="true")).code == "session_ended"
     assert refusal(person, requests.GetStatus(session="unheard-of")).code == "no_session"
+    assert call(requests.FindSession(name="past-7")) == []
     assert len(call(requests.ListRuns(session="old"))) == size.runs
     assert call(requests.WaitDone(session="old", run=5)).exit_code == 5
     assert call(requests.WaitOperations(session="old", ids=["6", "job-4"])).exit_code == 6

@@ -3,12 +3,14 @@ import signal
 import subprocess
 from dataclasses import replace
 
+import psutil
 import pytest
 
 import ttyhelm
+from tests.files.support import put_first_on_path
 from tests.support.cli import PROMPT, finish
 from tests.support.far import WAYS, far_side
-from tests.support.programs import SCRIPTS
+from tests.support.programs import SCRIPTS, SHELLS
 from tests.support.relay import Relay
 from tests.support.sampling import slow
 from tests.support.sshd import serve_sshd
@@ -119,26 +121,66 @@ def test_a_killed_client_leaves_a_named_session_usable_and_ends_its_own(wt, wsh,
     assert session.run("echo usable").output == "usable\n"
 
 
-def test_a_broadcast_message_is_not_output(wsh):
-    assert wsh.ok("local", "--", "echo a; echo 'Going down <soon>' >/dev/tty; echo b") == "a\nb\n"
+def without(term, tmp_path, *tools):
+    for tool in tools:
+        put_first_on_path(term, tmp_path / "bin", tool, "exit 127")
+    return "-s", term.status().name, "--"
 
 
-@pytest.mark.parametrize("before", ["", "echo overtaken;", "exec >/dev/null 2>&1;"])
-def test_a_question_at_the_terminal_is_an_error_not_a_hang(wsh, before):
-    outcome = wsh("local", "--", f"{before} printf 'Password: ' >/dev/tty; sleep 300")
-    assert outcome.status == 255 and "Password" in outcome.stderr
+def test_a_broadcast_message_is_not_output(wsh, term):
+    command = f"echo a; echo 'Going down <soon>' >{term.run('tty').output.strip()}; echo b"
+    assert wsh.ok(term.status().name, command) == "a\nb\n"
 
 
-def test_the_end_of_stdin_is_no_answer_to_a_question_at_the_terminal(wt, wsh):
+@pytest.mark.parametrize("lacking", [[], pytest.param(["setsid"], marks=pytest.mark.needs("perl"))])
+def test_a_command_has_no_terminal_to_open(wsh, term, tmp_path, lacking):
+    outcome = wsh(*without(term, tmp_path, *lacking), "read answer </dev/tty || cat", stdin=b"one\ntwo\n")
+    assert (outcome.status, outcome.stdout) == (0, "one\ntwo\n") and "/dev/tty" in outcome.stderr
+
+
+def test_where_it_cannot_be_detached_a_question_is_an_error_and_gets_no_answer(wt, wsh, term, tmp_path):
     question = "printf 'Go on? [Y/n] ' >/dev/tty; touch asked; read answer </dev/tty; touch went-on"
-    process = wsh.spawn("local", "--", question)
+    process = wsh.spawn(*without(term, tmp_path, "setsid", "perl"), question)
     wait_until((wt.cwd / "asked").exists, "the question")
-    assert finish(process).status == 255 and not (wt.cwd / "went-on").exists()
+    outcome = finish(process)
+    assert outcome.status == 255 and "Go on?" in outcome.stderr and not (wt.cwd / "went-on").exists()
 
 
-def test_a_command_that_goes_on_printing_is_not_waiting_for_an_answer(wsh):
+@pytest.mark.slow
+def test_a_command_that_goes_on_printing_is_not_waiting_for_an_answer(wsh, term, tmp_path):
     command = "printf 'Ready? ' >/dev/tty; sleep 2.5; echo going on; sleep 3.5; echo done"
-    assert wsh.ok("local", "--", command) == "going on\ndone\n"
+    assert wsh.ok(*without(term, tmp_path, "setsid", "perl"), command) == "going on\ndone\n"
+
+
+@pytest.mark.parametrize("shell", ["bash", *slow("ash")])
+@pytest.mark.parametrize("ending", ["client", "session"])
+def test_a_detached_command_ends_with_its_client_or_its_session(wsh, ttyd, name, shell, ending):
+    session = ttyhelm.start(ttyd(shell=SHELLS[shell]).url, name=name)
+    client = wsh.spawn(name, "echo $$; exec sleep 300")
+    command = psutil.Process(int(client.stdout.readline()))
+    client.kill() if ending == "client" else session.stop()
+    wait_until(lambda: not command.is_running() or command.status() == "zombie", "the command to end")
+
+
+def test_keys_that_a_command_on_a_terminal_leaves_unread_are_never_run(wsh, term):
+    command = 'read -r line </dev/tty; echo "got $line" >&2; exit 3'
+    outcome = wsh("-tt", term.status().name, command, stdin=b"word\n" + b"touch ran\n" * 3000)
+    assert outcome.status == 3 and "got word" in outcome.stdout
+    assert term.run("ls; stty -a | grep -c ' echo '").output == "1\n"
+
+
+def test_a_person_gets_a_terminal_for_a_command(wt, ttyd, terminal):
+    command = (
+        "trap 'exit 7' INT; stty size; until [ \"$(stty size)\" = '27 91' ]; do sleep .05; done; echo fits"
+    )
+    script = 'stty -g >before; wsh -t "$0" "$1; cat"; printf "\\nstatus $?\\n"; stty -g >after'
+    person = terminal("sh", "-c", script, ttyd().url, command, cols=80, rows=20)
+    person.wait_line("20 80")
+    person.resize(91, 27)
+    person.wait_line("fits")
+    person.type("\x03")
+    person.wait_line("status 7")
+    assert person.wait_exit() == 0 and (wt.cwd / "after").read_text() == (wt.cwd / "before").read_text()
 
 
 def test_a_lost_connection_is_255(wsh, ttyd):
@@ -189,7 +231,7 @@ def test_ssh_that_cannot_connect_says_why(wt):
     assert error["code"] == "unreachable" and "Permission denied" in error["message"]
 
 
-@pytest.mark.parametrize(("command", "status"), [("sleep .5; kill 0", 143), ("sleep .5; kill -KILL 0", 255)])
+@pytest.mark.parametrize(("command", "status"), [("sleep .5; kill 0", 143), ("sleep .5; kill -KILL 0", 137)])
 def test_input_is_not_run_when_the_command_kills_its_group(wsh, ttyd, name, command, status):
     session = ttyhelm.start(ttyd().url, name=name, policy="open")
     assert wsh("-s", name, "--", command, stdin=NOISE).status == status

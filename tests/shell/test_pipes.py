@@ -13,7 +13,7 @@ DATA = bytes(range(250)) * 9
 
 
 def start_far_side(command, **options):
-    lines = pipes.lines_for(command)
+    lines = pipes.lines_for(command, pipes.piping_script())
     far = pexpect.spawn("/bin/sh", ["-c", pipes.command_line(command, lines)], timeout=20, **options)
     far.expect(pipes.CUE)
     far.send(lines.typed())
@@ -23,7 +23,7 @@ def start_far_side(command, **options):
 
 def test_its_lines_fit_ashs_and_macos_limit():
     command = "x" * 400
-    lines = pipes.lines_for(command)
+    lines = pipes.lines_for(command, pipes.piping_script())
     assert max(map(len, [pipes.command_line(command, lines), *lines.lines])) < 950
 
 
@@ -37,6 +37,14 @@ def test_input_that_has_lost_a_line_is_not_passed_on(tmp_path, lost_line):
         far.expect(pexpect.EOF)
     outcome = b"<b0:>" in far.before, (tmp_path / "got").read_bytes()
     assert outcome == ((True, b"") if lost_line else (False, DATA))
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 100])
+def test_the_end_of_a_command_on_a_terminal_is_found_however_it_is_cut(size):
+    reader, output = pipes.TerminalReader("key"), b"a\x1ek\x1e\x1eke b\x1e"
+    data = output + b"\x1ekey042"
+    assert b"".join(reader.feed(data[start : start + size]) for start in range(0, len(data), size)) == output
+    assert reader.status == 42
 
 
 SPLIT_WRITES = """

@@ -33,6 +33,7 @@ class Claim(Record):
     id: str
     workspace: str
     has_terminal: bool
+    as_ssh: bool = False  # a program such as rsync may have started it, with streams of its own making
     policy: str | None = None
     sandboxed: bool = False
     waits_for_approval: bool = True
@@ -72,6 +73,12 @@ class ListSessions(Request[list[Status]]):
     """Lists the sessions that the caller may see."""
 
     ended: bool = False
+
+
+class FindSession(Request[list[Status]]):
+    """Gives the live session that a name means to `wsh` and `wcp`, or none if it means a site or a host."""
+
+    name: str
 
 
 class GetStatus(SessionRequest[Status]):
@@ -116,9 +123,11 @@ class PipeCommand(SessionRequest[Exited]):
 
     A DATA frame from the client is stdin, and an empty one its end. It may send one for each `+` that it
     gets; the other frames that it gets start with `o` for stdout or `e` for stderr.
+    With `terminal`, the command runs on the terminal itself, and the client may send `resize`.
     """
 
     command: str
+    terminal: bool = False
 
 
 class Interrupt(SessionRequest[Interrupted]):

@@ -12,10 +12,11 @@ from ttyhelm.client.link import Client
 from ttyhelm.client.session import Session
 
 
-def client(policy: str | None = None, *, quiet: bool = False) -> Client:
+def client(policy: str | None = None, *, quiet: bool = False, as_ssh: bool = False) -> Client:
     """A terminal on stdin or stderr makes the caller a person: they may pipe into a command, or out of it."""
     on_notice = (lambda _: None) if quiet else lambda notice: notify(str(notice))
-    return Client(caller="cli", has_terminal=os.isatty(0) or os.isatty(2), policy=policy, on_notice=on_notice)
+    has_terminal = os.isatty(0) or os.isatty(2)
+    return Client(caller="cli", has_terminal=has_terminal, as_ssh=as_ssh, policy=policy, on_notice=on_notice)
 
 
 def open_session(name: str | None) -> Session:
@@ -43,8 +44,8 @@ def start_session(client: Client, request: StartSession) -> Status:
     return client.call(request)
 
 
-def start_transient(client: Client, request: StartSession) -> Status:
+def start_transient(client: Client, request: StartSession, *, may_ask: bool = True) -> Status:
     """A session that ends with this process, unless the name is that of a live one."""
     request.transient = True
     request.session = request.session or f"{Path(sys.argv[0]).name}-{os.urandom(4).hex()}"
-    return start_session(client, request)
+    return start_session(client, request) if may_ask else client.call(request)

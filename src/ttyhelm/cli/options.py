@@ -43,7 +43,7 @@ class SplitCommand(click.Command):
 
     def split(self, args: list[str], *, operands: int) -> tuple[list[str], list[str]]:
         options = [each for each in self.params if isinstance(each, click.Option) and not each.is_flag]
-        with_value = {name for each in options for name in each.opts}
+        with_value = {name for each in options if not each.count for name in each.opts}
         return split_command(args, with_value.__contains__, operands=operands)
 
 

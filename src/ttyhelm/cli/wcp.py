@@ -2,20 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from typing import NamedTuple, NoReturn
 
 import click
 
-from ttyhelm.api.errors import BadRequest, Error
-from ttyhelm.api.requests import ListSessions, StartSession, StopSession, TransportChoice
-from ttyhelm.cli.connection import client, start_transient
+from ttyhelm.api.requests import StartSession, TransportChoice
+from ttyhelm.cli.connection import client
 from ttyhelm.cli.files import copy, transfer_options
+from ttyhelm.cli.machine import reach
 from ttyhelm.cli.options import headless_option, parse_and_run, policy_option, site_option, transport_option
 from ttyhelm.cli.output import exit_after
-from ttyhelm.client.attach import attach
-from ttyhelm.client.link import Client
 from ttyhelm.client.session import Session
 from ttyhelm.version import VERSION
 
@@ -54,7 +50,7 @@ def wcp(
 ) -> None:
     """Copy files to or from another machine through its terminal, and verify them. Run it again to resume.
 
-    A remote path is X:PATH. X is a live session, else a site, else a host; or an [address] in brackets.
+    A remote path is [USER@]X:PATH. X is a live session, else a site, else a host; or an [address].
 
     \b
     Example:
@@ -75,35 +71,10 @@ def wcp(
         cwd=str(caller.directory),
         env=dict(os.environ),
     )
-    with _session(caller, request) as session:
+    with reach(caller, request) as status:
+        session = Session(caller, status.name)
         transfer = session.download if origin else session.upload
         copy(transfer, [source.path for source in sources], destination.path, options)
-
-
-@contextmanager
-def _session(caller: Client, request: StartSession) -> Iterator[Session]:
-    name = request.target
-    if not request.site and name in [status.name for status in caller.call(ListSessions())]:
-        if name in _site_names(caller):
-            raise BadRequest(
-                f"{name!r} is both a session and a site", "stop that session, or use `wt upload`"
-            )
-        yield Session(caller, name)
-        return
-    status = start_transient(caller, request)
-    try:
-        if status.state == "login_pending" and os.isatty(0) and os.isatty(1):
-            attach(caller, status.name, until_login=True)
-        yield Session(caller, status.name)
-    finally:
-        with suppress(Error):
-            caller.call(StopSession(session=status.name))
-
-
-def _site_names(caller: Client) -> list[str]:
-    from ttyhelm.config import SettingsFile  # slow to import
-
-    return list(SettingsFile(caller.home.config / "config.toml").current().sites)
 
 
 def main() -> NoReturn:

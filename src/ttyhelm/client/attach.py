@@ -14,7 +14,7 @@ from ttyhelm.api import wire
 from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.requests import Attach
 from ttyhelm.api.results import Detached
-from ttyhelm.client.link import Client, Exchange, Listener
+from ttyhelm.client.link import Client, Exchange, Link, Listener
 from ttyhelm.modes import RESET_MODES
 
 STDIN, STDOUT = 0, 1
@@ -63,7 +63,7 @@ def attach(
         )
     cols, rows = os.get_terminal_size(STDOUT)
     request = Attach(session=name, cols=cols, rows=rows, read_only=read_only, until_login=until_login)
-    with _signals() as signals, client.exchange(request, _Display()) as exchange, _raw_terminal():
+    with caught_signals() as signals, client.exchange(request, _Display()) as exchange, raw_terminal():
         _relay(exchange, signals, read_only)
         return request.parse_result(exchange.finish())
 
@@ -76,9 +76,7 @@ def _relay(exchange: Exchange, signals: socket.socket, read_only: bool) -> None:
             link.receive()
             exchange.take_frames()
         if signals.fileno() in ready:
-            if ending := set(signals.recv(64)) & set(_ENDING_SIGNALS):
-                raise SystemExit(128 + ending.pop())
-            link.send(wire.message(resize=list(os.get_terminal_size(STDOUT))))
+            pass_on_signals(signals, link, STDOUT)
         if STDIN in ready:
             keys = b""
             with suppress(OSError):
@@ -89,20 +87,28 @@ def _relay(exchange: Exchange, signals: socket.socket, read_only: bool) -> None:
     link.send(wire.message(detach=True))
 
 
+def pass_on_signals(signals: socket.socket, link: Link, terminal: int) -> None:
+    """Exits at a signal that ends us, and else tells the daemon the terminal's size."""
+    if ending := set(signals.recv(64)) & set(_ENDING_SIGNALS):
+        raise SystemExit(128 + ending.pop())
+    link.send(wire.message(resize=list(os.get_terminal_size(terminal))))
+
+
 @contextmanager
-def _raw_terminal() -> Iterator[None]:
+def raw_terminal(*, resets: bool = True) -> Iterator[None]:
     before = termios.tcgetattr(STDIN)
     tty.setraw(STDIN, termios.TCSANOW)
     try:
         yield
     finally:
         with suppress(OSError, termios.error):  # the terminal itself may be what went away
-            os.write(STDOUT, RESET_MODES + b"\r\n")
+            if resets:
+                os.write(STDOUT, RESET_MODES + b"\r\n")
             termios.tcsetattr(STDIN, termios.TCSADRAIN, before)
 
 
 @contextmanager
-def _signals() -> Iterator[socket.socket]:
+def caught_signals() -> Iterator[socket.socket]:
     """A socket on which the numbers of signals arrive, so that none can skip restoring the terminal."""
     ours, wakeup = socket.socketpair()
     wakeup.setblocking(False)

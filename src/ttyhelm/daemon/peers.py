@@ -10,6 +10,7 @@ from typing import Any
 import psutil
 
 from ttyhelm.api.requests import Claim
+from ttyhelm.daemon.ssh_callers import is_ansible, outermost_caller
 from ttyhelm.journal.events import storable
 from ttyhelm.live.session import Session
 from ttyhelm.policy.caller import Caller
@@ -38,8 +39,15 @@ class Peer:
             self._inside = _session_around(self._pid, registry)
         host = self._inside if self._inside and self._inside.agent_driven else None
         if not self._last or host or claim != self._last[0]:
-            self._last = claim, _identify(parse(claim, Claim), host)
+            self._last = claim, _identify(self._checked(parse(claim, Claim)), host)
         return self._last[1]
+
+    def _checked(self, claim: Claim) -> Claim:
+        if claim.as_ssh and (program := outermost_caller(self._pid)):
+            found = system.has_terminal(program)
+            # Where the system will not tell, only Ansible is known to make up a terminal.
+            claim.has_terminal = claim.has_terminal and not is_ansible(program) if found is None else found
+        return claim
 
 
 def _pid_of(connection: socket.socket) -> int:

@@ -11,9 +11,32 @@ from ttyhelm.plain import plain
 from ttyhelm.shell import pipes
 from ttyhelm.shell.prompts import QUESTIONS, prompt_kind
 
-_FAILED = 255  # as the client exits
+FAILED = 255  # as the client exits
 _UNANSWERED_S = 3.0
 _OVERTAKEN_S = 1.5  # a question goes straight to the terminal, ahead of output that was written before it
+
+
+async def start_command(stream: RawStream, command: str, script: str) -> bytes:
+    """Has the far side run the command by a script, once the site has seen it. Returns the first output."""
+    lines = pipes.lines_for(command, script, stream.encoding)
+    await stream.start(pipes.command_line(command, lines))
+    said, asked, _ = await read_to_cue(stream)
+    if not asked:
+        hint = "the far side needs sh, stty, dd, cat and base64"
+        raise Unreachable(f"the command did not start: {plain(said).strip()}", hint)
+    stream.write(lines.typed())
+    said, has_passed, data = await read_to_cue(stream)
+    if not has_passed:
+        stream.record_status(FAILED)
+        raise lines.refusal(said)
+    return data
+
+
+async def read_to_cue(stream: RawStream, heard: bytes = b"") -> tuple[bytes, bytes, bytes]:
+    """The output before the next cue, the cue unless the command ended first, and what came after."""
+    while pipes.CUE not in heard and (data := await stream.read(deadline_in(None))):
+        heard += data
+    return heard.partition(pipes.CUE)
 
 
 class ExecChannel:
@@ -36,17 +59,7 @@ class ExecChannel:
             self._stream.write(pipes.batch(data) if data else pipes.END_OF_INPUT)
 
     async def run(self, command: str) -> int:
-        lines = pipes.lines_for(command, self._stream.encoding)
-        await self._stream.start(pipes.command_line(command, lines))
-        said, asked, _ = await self._read_to_cue()
-        if not asked:
-            hint = "the far side needs sh, stty, dd, cat and base64"
-            raise Unreachable(f"the command did not start: {plain(said).strip()}", hint)
-        self._stream.write(lines.typed())
-        said, has_passed, data = await self._read_to_cue()
-        if not has_passed:
-            self._stream.record_status(_FAILED)
-            raise lines.refusal(said)
+        data = await start_command(self._stream, command, pipes.piping_script())
         status, open_streams, began = None, {"o", "e"}, False
         while data := data or await self._read():
             for kind, number, payload in self._frames_in(data):
@@ -65,16 +78,9 @@ class ExecChannel:
                     self.give(b"")
             data = b""
         if status is None or open_streams:
-            self._stream.record_status(_FAILED)
+            self._stream.record_status(FAILED)
             raise pipes.damaged()
         return status
-
-    async def _read_to_cue(self) -> tuple[bytes, bytes, bytes]:
-        """The output before the next cue, the cue unless the command ended first, and what came after."""
-        heard = b""
-        while pipes.CUE not in heard and (data := await self._stream.read(deadline_in(None))):
-            heard += data
-        return heard.partition(pipes.CUE)
 
     def _frames_in(self, data: bytes) -> list[pipes.Frame]:
         noise_size, now = self._reader.noise_size, time.monotonic()
@@ -86,11 +92,12 @@ class ExecChannel:
         return frames
 
     async def _read(self) -> bytes:
+        """The next output. With neither setsid nor perl there, a command can still ask at the terminal."""
         line = plain(self._reader.noise).rpartition("\n")[2] if self._noisy_at else ""
         try:
             return await self._stream.read(
                 deadline_in(_UNANSWERED_S if prompt_kind(line) in QUESTIONS else None)
             )
         except TimeoutError:
-            hint = "it has none to answer on: use `wsh` with no command, or " + step("run_until_input")
+            hint = "it has none to answer on: use `wsh -t`, or " + step("run_until_input")
             raise Unreachable(f"the command asked {line!r} at the terminal", hint) from None

@@ -72,6 +72,11 @@ class RawStream:
             self.sizes["in"] += len(data)
             self._console.write(data)
 
+    async def type(self, keys: bytes) -> None:
+        """Sends keys, which may end within a character, and waits until there is room for more."""
+        self.write(self._console.transcoder.typeable(keys))
+        await self._console.transport.drain()
+
     def record_status(self, status: int) -> None:
         """Records the status of what the command carried, which is what the log should show."""
         assert self.run

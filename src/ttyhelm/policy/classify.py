@@ -41,7 +41,7 @@ _SECRET_IN_SOME_DIRECTORY = re.compile(r"g?shadow-?|credentials|config(\.json)?|
 
 def classify(command: Command, place: Place) -> Finding:
     """The worst that a command does."""
-    if not (program := find_program(command.program)):
+    if not (program := _program_of(command)):
         return Finding("unknown", f"what {command.program or 'it'} does is not known")
     finding = worst(_findings(command, program, place))
     if command.is_system_program or finding.kind == "destroy":
@@ -51,8 +51,13 @@ def classify(command: Command, place: Place) -> Finding:
 
 def prints_secret(command: Command, place: Place) -> bool:
     """Whether it shows credentials, though it may also do something worse."""
-    program = find_program(command.program)
+    program = _program_of(command)
     return program is not None and PRINTS_SECRET in _findings(command, program, place)
+
+
+def _program_of(command: Command) -> Program | None:
+    is_sender = command.program == "rsync" and command.args[:2] == (Word("--server"), Word("--sender"))
+    return find_program("rsync-sender" if is_sender else command.program)
 
 
 def _findings(command: Command, program: Program, place: Place) -> Iterator[Finding]:

@@ -22,7 +22,9 @@ _INTERPRETER = re.compile(
     r"(i?python|pypy|perl|ruby|irb|node(js)?|deno|bun|php|lua(jit)?|R(script)?|julia|tclsh|expect|pwsh|t?csh"
     r"|jshell|mongo(sh)?|source|\.)[\d.]*"
 )
-_OBEYS_INPUT = re.compile(r"at|batch|crontab|cpio|patch|ed|ex|s?ftp|nc|s?fdisk|parted|chpasswd|.*[-_]restore")
+_OBEYS_INPUT = re.compile(
+    r"at|batch|crontab|cpio|patch|ed|ex|s?ftp(-server)?|nc|s?fdisk|parted|chpasswd|.*[-_]restore"
+)
 _NAMES_INPUT = re.compile(r"(.*[=@]|-\w)?-|.*/dev/(stdin|fd/0)|--stdin")
 _GOES_BACK = re.compile(r"popd.*|pushd|(cd|pushd) (.* )?[-+]\d*")
 _NEEDS_NO_DIRECTORY = ("systemctl", "service")  # their operands are the names of units

@@ -3,6 +3,9 @@
 The far side sends frames, `<KIND NUMBER : BASE64>`: `o` and `e` are numbered pieces of stdout and stderr,
 each ending with an empty one; `r` is ready, `a` has taken a batch of input, `b` found one damaged, and `x`
 is the status. Anything between frames, such as a broadcast message, is noise.
+
+A command that is given the terminal has no frames: its output lies between a cue, and a cue with a key and
+the status.
 """
 
 import binascii
@@ -30,10 +33,23 @@ class Frame(NamedTuple):
     data: bytes
 
 
-def lines_for(command: str, encoding: str = "utf-8") -> CommandLines:
+def piping_script() -> str:
+    return one_line_script("pipe").replace("; ", ";").replace(" | ", "|")
+
+
+def terminal_script(key: str) -> str:
+    return f"k={key}; {one_line_script('pipe_terminal')}"
+
+
+def end_of_keys(key: str) -> bytes:
+    """What tells the far side that no more keys will come. At a prompt it would do nothing."""
+    return f"\n : {key}\n".encode()
+
+
+def lines_for(command: str, script: str, encoding: str = "utf-8") -> CommandLines:
     """What the far side reads at its first cue: the script that carries the streams, and the command."""
     own = CommandLines.of(command, encoding)
-    return own._replace(lines=["__wt+" + one_line_script("pipe"), *own.lines])
+    return own._replace(lines=["__wt+" + script, *own.lines])
 
 
 def command_line(command: str, lines: CommandLines) -> str:
@@ -90,3 +106,24 @@ class FrameReader:
             return Frame(kind, number, binascii.a2b_base64(text, strict_mode=True))
         except binascii.Error:
             raise damaged() from None
+
+
+class TerminalReader:
+    """A parser that tells the output of a command on the terminal from the mark that ends it."""
+
+    def __init__(self, key: str) -> None:
+        self._mark = CUE + key.encode()
+        self._unread = b""
+        self.status: int | None = None
+
+    def feed(self, data: bytes) -> bytes:
+        data = self._unread + data
+        if (cut := data.find(self._mark)) >= 0:
+            if len(digits := data[cut + len(self._mark) :][:3]) == 3:
+                if not digits.isdigit():
+                    raise damaged()
+                self.status = int(digits)
+        elif (cut := data.rfind(CUE)) < 0 or not self._mark.startswith(data[cut:]):
+            cut = len(data)
+        self._unread = data[cut:]
+        return data[:cut]

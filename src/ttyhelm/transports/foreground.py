@@ -17,7 +17,19 @@ from ttyhelm.transports.system import system
 from ttyhelm.transports.system.base import Job
 
 SHELLS = {"ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"}
-REMOTE_RELAYS = {"docker", "kubectl", "mosh", "mosh-client", "oc", "podman", "ssh", "telnet", "tsh", "wsh"}
+REMOTE_RELAYS = {
+    "docker",
+    "kubectl",
+    "mosh",
+    "mosh-client",
+    "oc",
+    "podman",
+    "ssh",
+    "telnet",
+    "tsh",
+    "wsh",
+    "wt-ssh",
+}
 RELAYS = REMOTE_RELAYS | {"doas", "screen", "script", "su", "sudo", "tmux"}
 
 _FISH_HELPER = "/create_manpage_completions.py"  # it keeps the terminal as its stdin, and never reads it

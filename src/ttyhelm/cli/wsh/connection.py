@@ -2,11 +2,11 @@
 
 import os
 import shutil
-from contextlib import suppress
 
-from ttyhelm.api.errors import Error, SessionEnded, StorageFailed
-from ttyhelm.api.requests import GetStatus, StartSession, StopSession, TransportChoice
-from ttyhelm.cli.connection import client, start_transient
+from ttyhelm.api.errors import SessionEnded, StorageFailed
+from ttyhelm.api.requests import PipeCommand, StartSession, TransportChoice
+from ttyhelm.cli.connection import client
+from ttyhelm.cli.machine import reach
 from ttyhelm.cli.output import notify
 from ttyhelm.client.attach import attach
 from ttyhelm.client.link import Client
@@ -22,37 +22,51 @@ def connect(
     transport: TransportChoice | None = None,
     headless: bool = False,
     policy: str | None = None,
+    user: str | None = None,
+    no_input: bool = False,
+    terminal: int = 0,
 ) -> int:
     """With no target, `name` is that of a live session. Gives the status to exit with."""
-    command = " ".join(words)
-    caller = client(policy, quiet=not os.isatty(2))  # a captured stderr is the command's alone
+    caller = ssh_client(policy)
+    request = start_request(caller, target)
+    request.session, request.site, request.transport, request.headless = name, site, transport, headless
+    with reach(caller, request, user) as status:
+        return use(caller, status.name, " ".join(words), no_input=no_input, terminal=terminal)
+
+
+def ssh_client(policy: str | None = None, *, quiet: bool = False) -> Client:
+    return client(policy, quiet=quiet or not os.isatty(2), as_ssh=True)  # a captured stderr is the command's
+
+
+def start_request(caller: Client, target: str | None) -> StartSession:
     cols, rows = shutil.get_terminal_size((100, 30))
-    request = StartSession(
-        session=name,
+    return StartSession(
         target=target,
-        site=site,
-        transport=transport,
-        headless=headless,
         cwd=str(caller.directory),
         env=dict(os.environ),
         cols=min(max(cols, 2), 1000),
         rows=min(rows, 1000),
     )
-    status = caller.call(GetStatus(session=name)) if target is None else start_transient(caller, request)
+
+
+def use(caller: Client, name: str, command: str, *, no_input: bool, terminal: int) -> int:
+    """Runs the command, or else a shell. `terminal` counts the `-t` options, and is -1 to refuse one."""
+    has_keys = os.isatty(0) and not no_input
+    if not command and terminal >= 0 and has_keys and os.isatty(1):
+        return _interact(caller, name)
+    if terminal == 1 and not has_keys:
+        notify("the command gets no terminal, as stdin is none; -tt forces one")
+    request = PipeCommand(
+        session=name,
+        command=command or 'exec "${SHELL:-sh}"',
+        terminal=terminal > 1 or (terminal == 1 and has_keys),
+    )
     try:
-        if not command and os.isatty(0) and os.isatty(1):
-            return _interact(caller, status.name)
-        if status.state == "login_pending" and os.isatty(0) and os.isatty(1):
-            attach(caller, status.name, until_login=True)
-        return pipe(caller, status.name, command or 'exec "${SHELL:-sh}"')
+        return pipe(caller, request, has_input=not no_input)
     except OSError as error:
         raise StorageFailed(
             f"cannot use stdin or stdout: {error.strerror}", "check the redirection"
         ) from None
-    finally:
-        if status.transient and target is not None:
-            with suppress(Error):
-                caller.call(StopSession(session=status.name))
 
 
 def _interact(caller: Client, name: str) -> int:

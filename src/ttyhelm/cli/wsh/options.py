@@ -1,8 +1,9 @@
 """The options and help of `wsh`."""
 
+from typing import Any
+
 import click
 
-from ttyhelm.api.requests import TransportChoice
 from ttyhelm.cli.options import (
     SplitCommand,
     headless_option,
@@ -41,31 +42,24 @@ class _Wsh(SplitCommand):
 @click.option(
     "-s", "--session", "name", metavar="NAME", help="Name the session, or use the live one of that name."
 )
+@click.option("-l", "user", metavar="USER", help="Log in as USER, or where that cannot be chosen, check it.")
+@click.option("-n", "no_input", is_flag=True, help="Give the command an empty stdin.")
+@click.option("-t", "terminal", count=True, help="Give the command a terminal; -tt, even if stdin is none.")
 @site_option
 @transport_option
 @headless_option
 @policy_option
 @click.argument("target", metavar="TARGET [--] [COMMAND...]", required=False)
-def wsh(
-    name: str | None,
-    site: str | None,
-    transport: TransportChoice | None,
-    headless: bool,
-    policy: str | None,
-    target: str | None,
-    command: list[str],
-) -> int:
+def wsh(target: str | None, command: list[str], **options: Any) -> int:
     """Open a shell on TARGET, or run COMMAND there with its stdin, stdout, stderr and status as ours.
 
-    TARGET is a web terminal's address, a site, a host behind a site, or an ssh://, docker:// or k8s:// one.
-    From COMMAND's first word on, every word is its own.
+    TARGET is [USER@]NAME, where NAME is a live session, else a site, else a host behind a site. Or it is an
+    http(s)://, ssh://, docker:// or k8s:// address. From COMMAND's first word on, every word is its own.
 
     \b
     Example:
       tar c logs | wsh db1 -- tar x -C /tmp
     """
-    if target is None and not name:
+    if target is None and not options["name"] and not options["site"]:
         raise click.UsageError("give a TARGET")
-    return connect(
-        target, command, name=name, site=site, transport=transport, headless=headless, policy=policy
-    )
+    return connect(target, command, **options)

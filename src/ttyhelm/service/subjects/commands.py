@@ -9,7 +9,7 @@ from ttyhelm.api.approvals import AskApproval
 from ttyhelm.api.interaction import StartInteraction
 from ttyhelm.api.jobs import StartJob
 from ttyhelm.policy.places import Place
-from ttyhelm.policy.policy import Verdict, strictest
+from ttyhelm.policy.policy import Policy, Verdict, strictest
 from ttyhelm.service.call import Call
 from ttyhelm.service.subjects.judging import (
     OUT_OF_SANDBOX,
@@ -36,7 +36,11 @@ def _(
         return None
     place = place_of(session)._replace(piped=isinstance(request, requests.PipeCommand))
     verdicts = judge_line(call, session, policies, request.command, place, is_run=True)
-    subject = in_session(call, session, request.command, verdicts, type(request).__name__, is_command=True)
+    kind = type(request).__name__
+    if isinstance(request, requests.PipeCommand) and request.terminal:
+        verdicts += [_of_unseen_keys(each, place) for each in policies]
+        kind += " on a terminal"
+    subject = in_session(call, session, request.command, verdicts, kind, is_command=True)
     names = tuple(sorted(each.name for each in policies if not each.is_open))
     return subject if leaves_sandbox(call, session) else replace(subject, grantable=(place, names))
 
@@ -71,6 +75,13 @@ def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
 def _(request: AskApproval, call: Call) -> PolicySubject:
     verdict = Verdict("ask", request.reason)
     return PolicySubject(request.text, verdict, socket.gethostname(), local_directory=call.caller.workspace)
+
+
+def _of_unseen_keys(policy: Policy, place: Place) -> Verdict:
+    """Keys can make even `less` run anything, so a terminal counts as a program that is not known."""
+    verdict, reason = policy.judge_argv(["wsh", "-t"], place), "it gets a terminal, whose keys are not judged"
+    parts = tuple(part._replace(command=None, reason=reason) for part in verdict.parts)
+    return verdict._replace(reason=reason, parts=parts)
 
 
 def _is_this_machine(target: Target) -> bool:

@@ -20,6 +20,7 @@ from ttyhelm.live.raw_stream import open_raw
 from ttyhelm.live.run_output import RunOutput
 from ttyhelm.live.scheduler import Order, check_command
 from ttyhelm.live.session import INTERRUPT_S, Session
+from ttyhelm.live.terminal_channel import TerminalChannel
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.cancellation import CancelOnInterrupt
 from ttyhelm.service.starter import other_host
@@ -73,8 +74,18 @@ async def pipe_command(call: Call, request: PipeCommand) -> Exited:
     label, deadline = f"wsh -- {request.command}", deadline_in(DEFAULT_TIMEOUT_S)
     with call.session(request) as session:
         async with open_raw(session, call.caller, call.permit, "pipe", label, deadline) as stream:
-            channel = ExecChannel(stream, lambda kind, data: call.channel.send_data(kind.encode() + data))
-            call.channel.listen(lambda sent: channel.give(sent) if isinstance(sent, bytes) else None)
+            channel = (TerminalChannel if request.terminal else ExecChannel)(
+                stream, lambda kind, data: call.channel.send_data(kind.encode() + data)
+            )
+
+            def take(sent: bytes | dict[str, Any]) -> None:
+                if isinstance(sent, bytes):
+                    channel.give(sent)
+                elif request.terminal and "resize" in sent:
+                    with suppress(Error):  # a page sets its own size, and a made-up terminal has none
+                        session.console.resize(*sent["resize"])
+
+            call.channel.listen(take)
             return Exited(exit_code=await channel.run(request.command))
 
 

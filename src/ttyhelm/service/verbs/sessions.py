@@ -1,10 +1,15 @@
 """Starting, listing and stopping sessions."""
 
-from ttyhelm.api.requests import GetStatus, ListSessions, StartSession, StopSession
+from contextlib import suppress
+
+from ttyhelm.api.advice import step
+from ttyhelm.api.errors import BadRequest
+from ttyhelm.api.requests import FindSession, GetStatus, ListSessions, StartSession, StopSession
 from ttyhelm.api.results import Status
 from ttyhelm.live.connect import wait_connected
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.starter import STOPPED, describe
+from ttyhelm.transports.targets import parse_target
 
 
 @handler
@@ -27,6 +32,28 @@ async def start(call: Call, request: StartSession) -> Status:
 @handler
 async def list_all(call: Call, request: ListSessions) -> list[Status]:
     return await call.registry.statuses(call.caller, ended=request.ended)
+
+
+@handler
+async def find(call: Call, request: FindSession) -> list[Status]:
+    """Refuses a name that could mean two machines."""
+    registry, name = call.registry, request.name
+    if name not in registry.live and name not in registry.remotes.names(call.caller.workspace):
+        return []
+    settings = registry.settings.last_good
+    with await registry.find_last(name, call.caller) as session:
+        header, is_same = session.header, False
+        with suppress(BadRequest):
+            is_same = registry.targets.identity(parse_target(name, settings)) == header.target_identity
+        if header.ending:  # it has dropped, and a host of its name may be another machine
+            if is_same or name in settings.sites:
+                return []
+            raise registry.ended(name, call.caller)
+        if (name in settings.sites and header.site != name) or (name == "local" and header.remote):
+            what = "this machine" if name == "local" else "a site"
+            message = f"{name!r} is both a session and {what}, and the session is on {describe(header)}"
+            raise BadRequest(message, "stop that session, or use " + step("option_session"))
+        return [session.status()]
 
 
 @handler

@@ -1,6 +1,10 @@
 # Runs `$0 -c $1` with pipes for its three streams, carried over the terminal as `shell/pipes.py` says.
 # This is typed on one line of at most 1,000 bytes, so it is terse.
-# The command may well `kill 0`.
+# In a session of its own the command has no /dev/tty, as under ssh. macOS has perl, but no setsid.
+d() { exec setsid "$@"; };
+(d true) 2>&- || d() { exec perl -MPOSIX -e 'setsid;exec@ARGV' "$@"; };
+(d true) 2>&- || d() { exec "$@"; };
+# With neither, it may well `kill 0`.
 trap "" TERM;
 # A terminal may split any write, so the last dd is its only writer. A pipe keeps a short write whole:
 # up to 4,096 bytes on Linux, and 512 elsewhere, where lines are folded to fit.
@@ -19,7 +23,6 @@ o() {
 # Takes a whole batch off the terminal whether or not the command reads: none is left for the shell to
 # run, and Ctrl-C never queues behind one.
 i() {
-    f r0;
     while l=$(dd bs=1 count=1 2>/dev/null); [ "$l" ] || [ -t 0 ]; do
         case $l in
             +) read n; c=$(cat);
@@ -28,5 +31,6 @@ i() {
         esac;
     done;
 };
-{ i | { { (trap - TERM; exec "$0" -c "$1" 3>&-); f x$?; } 2>&1 >&4 4>&- | o e; } 4>&1 | o o; } 3>&1 |
-dd bs=65536 2>/dev/null
+# The terminal's signals no longer reach the command, so it first tells the last stage where to send them.
+{ i | { { (trap - TERM; d sh -c 'echo $$ >&3; exec "$0" -c "$1" 3>&-' "$0" "$1"); f x$?; } 2>&1 >&4 4>&- | o e; } 4>&1 | o o; } 3>&1 |
+{ read p; trap "kill -INT -$p" INT; trap "kill -HUP -$p" HUP; f r0 3>&1; dd bs=65536; } 2>/dev/null

@@ -69,6 +69,10 @@ class System:
         """Whether a process has the terminal open for its input."""
         return None
 
+    def has_terminal(self, process: psutil.Process) -> bool | None:
+        """Whether a process has a terminal on its stdin or stderr."""
+        return None
+
     def pipe_ends(self, process: psutil.Process) -> PipeEnds | None:
         return None
 

@@ -39,6 +39,12 @@ class Linux(System):
             return any(file in (tty, "/dev/tty") for file in _descriptors(process.pid).values())
         return None
 
+    def has_terminal(self, process: psutil.Process) -> bool | None:
+        with suppress(OSError):
+            files = (str(Path(f"/proc/{process.pid}/fd/{number}").readlink()) for number in (2, 0))
+            return any(file.startswith(("/dev/pts/", "/dev/tty", "/dev/console")) for file in files)
+        return None
+
     def pipe_ends(self, process: psutil.Process) -> PipeEnds:
         stdin, read, written = None, set(), set()
         with suppress(OSError):
