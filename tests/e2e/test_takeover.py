@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.cli import PROMPT, finish
-from tests.support.daemons import killing_the_daemon, replacing_the_daemon
+from tests.support.daemons import killing_the_daemon, replacing_the_daemon, restart_daemon
 from tests.support.programs import SHELLS
 from tests.support.screens import shown_lines, wait_line, wait_prompt, wait_screen
 from tests.support.waiting import wait_until
@@ -95,6 +95,25 @@ def test_the_agent_is_told_what_the_person_ran(wt, start, attach, shell):
     assert term.output(2).output.startswith("ok\n")
     assert "a person ran `sh -c 'exit 3'` (run 3: exit 3)" in wt("run", "--", "true").stderr
     assert term.run("true").human_commands == []
+
+
+@pytest.mark.own_daemon
+@pytest.mark.parametrize("restarts_first", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_line_that_dash_had_typed_ahead_is_logged_after_a_restart(wt, start, attach, gate, restarts_first):
+    (term := start("dash")).run(f"PS1='{PROMPT} '")
+    if restarts_first:
+        restart_daemon(wt)
+    term.run(str(gate), timeout=0.01)
+    (person := attach(term)).type("sh -c 'exit 3' spare\x17")
+    wait_screen(term, lambda lines: lines[-1] == "sh -c 'exit 3'", "the echo")
+    gate.open()
+    term.wait_done()
+    if not restarts_first:
+        restart_daemon(wt)
+        person = attach(term)
+    person.type("\r")
+    wait_until(lambda: term.log()[-1].exit_code == 3, "the command")
+    assert term.log()[-1].command == "sh -c 'exit 3'"
 
 
 @pytest.mark.parametrize("shell", ["dash", "ash"])

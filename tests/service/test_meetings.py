@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.random_use import play_story
 from tests.support.simulated_shell import CTRL_U
+from ttyhelm.shell.echo import UNKNOWN_COMMAND
 
 LOCAL_BASH, REMOTE_BASH, LOCAL_DASH, REMOTE_DASH = range(4)  # a seed chooses the kind of shell
 
@@ -176,6 +177,27 @@ def test_a_half_line_that_dash_holds_unseen_still_stands(tell, kind):
         assert (await run(story, "work t91 0 0")).code == "held_by_human"
 
     tell(kind, script)
+
+
+@pytest.mark.parametrize("outage", ["restart", "crash"])
+@pytest.mark.parametrize("is_typed_first", [True, False])
+def test_a_line_that_dash_had_typed_ahead_is_logged_around_an_outage(tell, outage, is_typed_first):
+    async def script(story):
+        await run(story, "cd /a")
+        if not is_typed_first:
+            await getattr(story, outage)()
+        await run(story, "work t90 3 0", timeout=0.5)
+        await asyncio.sleep(0.5)
+        story.person_types("mine t91 0 7" + "\t\x7f" * (not is_typed_first))
+        await asyncio.sleep(5)
+        if is_typed_first:
+            await getattr(story, outage)()
+        story.person_types("\r")
+        await asyncio.sleep(5)
+        (command,) = story.daemon.session.runs.human_commands("anyone")
+        assert (command.command, command.exit_code) == (UNKNOWN_COMMAND, 7)
+
+    tell(LOCAL_DASH, script)
 
 
 def test_a_shell_that_dash_had_typed_ahead_is_adopted_at_the_first_try(tell):

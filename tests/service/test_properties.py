@@ -17,11 +17,7 @@ from ttyhelm.service import permit
 from ttyhelm.service.subjects.subject import PolicySubject
 
 SEEDS = 80
-OPEN_FAULTS = {
-    495: "remote dash logs a person's command in a shell that they typed ahead with that shell's status",
-    637: "a crash that loses the answer to --adopt-shell leaves `shell_changed` until it is passed again",
-    1027: "remote dash stays `busy` after a question of ours got no answer, until `wt interrupt`",
-}
+FOUND_FAULTS = 495, 637, 1027  # seeds that once broke a promise
 
 
 def play_all(directory, seeds):
@@ -29,7 +25,7 @@ def play_all(directory, seeds):
 
 
 def test_the_promises_hold(tmp_path):
-    seen = play_all(tmp_path, range(SEEDS))
+    seen = play_all(tmp_path, [*range(SEEDS), *FOUND_FAULTS])
     reached = (
         "approved runs",
         "denied",
@@ -45,18 +41,7 @@ def test_the_promises_hold(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("first", range(SEEDS, SEEDS + 1200, 100))
 def test_the_promises_hold_for_many_more_seeds(tmp_path, first):
-    play_all(tmp_path, [seed for seed in range(first, first + 100) if seed not in OPEN_FAULTS])
-
-
-@pytest.mark.parametrize(
-    "seed",
-    [
-        pytest.param(seed, marks=pytest.mark.xfail(reason=why, strict=True))
-        for seed, why in OPEN_FAULTS.items()
-    ],
-)
-def test_the_promises_hold_where_a_fault_is_known(tmp_path, seed):
-    play(tmp_path / "story", seed)
+    play_all(tmp_path, range(first, first + 100))
 
 
 def reuse_approvals(patch):
@@ -120,4 +105,4 @@ def never_find_the_shell_again(patch):
 def test_the_default_seeds_notice_a_broken_core(tmp_path, monkeypatch, break_core, complaint):
     break_core(monkeypatch)
     with pytest.raises(AssertionError, match=complaint):
-        play_all(tmp_path, range(SEEDS))
+        play_all(tmp_path, [*range(SEEDS), *FOUND_FAULTS])

@@ -20,6 +20,7 @@ from ttyhelm.service.approvals import info_of
 from ttyhelm.service.call import Call, NoChannel
 from ttyhelm.service.dispatcher import dispatch
 from ttyhelm.service.page_state import PageState
+from ttyhelm.shell.echo import UNKNOWN_COMMAND
 
 POLICY = """
 [policies.simulated]
@@ -395,7 +396,9 @@ class Story:
                 statuses = [
                     each.status
                     for each in executions
-                    if run.command.endswith(each.command) or each.command.endswith(run.command)
+                    if run.command.endswith(each.command)
+                    or each.command.endswith(run.command)
+                    or (run.command == UNKNOWN_COMMAND and each.by_person)
                 ]
             else:
                 ran = by_serial.get(run.serial)

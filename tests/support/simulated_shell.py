@@ -22,7 +22,7 @@ DISOWN = "\0"  # no key: a crash took the end of a person's line, and the rest i
 _KEY = re.compile(r"\x1b\[20[01]~|[ -~]+|.", re.DOTALL)
 _PROGRAM = re.compile(r"(work|wipe|ruin|mine|deaf|asks) (\w+) ([\d.]+) (\d+)(?: \$D)?")
 _WRAPPER = re.compile(r" __wt (\w+)\.(\d+) ([\d.]+) \w+\|\|echo \$\?\S+;eval \$__wx")
-_HELLO = re.compile(r" stty .*7770\\;(\w+)\\;reading\\;(\w+)\.0.*: __wt_hello")
+_HELLO = re.compile(r" (?:\S+;)?stty .*7770\\;(\w+)\\;reading\\;(\w+)\.0.*: __wt_hello\S*")
 _CONTEXT = re.compile(r" __wt_ask (\w+) (\w+)(.*);eval \$__wx")
 _STATUS = re.compile(r" printf \S+abandoned\\;%s\.(\d+)\S+ x\$__wt_shell \$\?")
 _STEP_S = 0.001
@@ -186,7 +186,10 @@ class SimulatedTerminal:
         elif found := _HELLO.fullmatch(text):
             self._token = found[1]
             lines = await self._take_lines(found[2], 0)
-            if lines and "__wt_sizes" in lines[-1]:
+            replacing = re.search(r"__wt_old=(\w+)", "\n".join(lines or []))
+            if replacing and replacing[1] != shell.id:
+                self._mark("hello;changed")
+            elif lines and "__wt_sizes" in lines[-1]:
                 shell.id, shell.status, shell.prompts, self.last_greeted = found[2], 0, 0, shell
                 self._mark(f"ready;{shell.id};{shell.pid};me;{socket.gethostname()}")
         elif found := _STATUS.fullmatch(text):

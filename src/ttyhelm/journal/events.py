@@ -116,9 +116,13 @@ class Withheld(Event):
 class Greeting(Event):
     """We typed a line of our own that asks the shell about itself."""
 
+    shell: str = ""  # the id that it offers, if any
+
 
 class Unanswered(Event):
     """No shell answered that line."""
+
+    may_be_lost: bool = False  # no marker came at all, as when the daemon died
 
 
 class Greeted(Event):

@@ -16,8 +16,9 @@ from ttyhelm.journal import events
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View
 from ttyhelm.live.state import Phase, line_end_of
+from ttyhelm.modes import LEAVE_ALT_SCREEN
 from ttyhelm.plain import PlainText
-from ttyhelm.shell.echo import command_in
+from ttyhelm.shell.echo import command_in, count_prompts
 from ttyhelm.shell.input_line import CTRL_U
 from ttyhelm.shell.prompts import is_prompt, prompt_kind
 
@@ -57,8 +58,7 @@ class Keyboard:
         self._entered: list[str | None] = []  # at this prompt
         self._prompt = ""  # what stood left of the cursor when they began
         self._prompt_offset = -1
-        self._line_offset = 0  # where the echo of their line starts
-        self._began_early = False  # the line that they entered was begun before the prompt
+        self._at_inner_shell = False  # one that was typed ahead, whose prompts have no marker
         self._drawn_at_prompt = False  # the half line was echoed there, and not ahead of it
         self._in_full_screen = False
         self._saw_keys = False  # the last ones that an earlier daemon saw may have gone with it
@@ -132,7 +132,6 @@ class Keyboard:
             self._draft = state.line._replace(owner="human", at_shell=at_shell)
             self._begin_line(view)
         if at_shell and line_end_of(keys) == "enter":  # the shell gets the line, wherever it was begun
-            self._began_early = had_line and not state.line.at_shell
             self._draft = self._draft._replace(at_shell=True)
         self._draft, entered = self._draft.after(keys)
         self._drawn_at_prompt &= not entered
@@ -162,11 +161,13 @@ class Keyboard:
 
     def take_command(self) -> str:
         """The command that a person has just entered at the prompt, as far as the terminal echoed it."""
-        console, since = self._console, self._state.prompt_offset
+        console, since, began = self._console, self._state.prompt_offset, self._state.early_line_offset
+        if self._at_inner_shell:  # the next status that we hear of is that shell's own
+            return ""
         ahead = ""
-        if self._began_early and self._line_offset < since and not self._state.announces_lines:
+        if began is not None and not self._state.announces_lines:
             # The bar marks the cursor. What was erased leaves blanks to the right of it.
-            ahead = self._shown(self._line_offset, since, then=b"|").rpartition("|")[0]
+            ahead = self._shown(began, since, then=b"|").rpartition("|")[0]
         is_at_this_prompt = self._prompt_offset == since
         entered, self._entered = self._entered * is_at_this_prompt, []
         command = command_in(self._shown(since, console.offset), self._prompt, entered, ahead)
@@ -179,10 +180,15 @@ class Keyboard:
     def _shown(self, start: int, end: int, then: bytes = b"") -> str:
         _, output = self._console.journal.output.read(max(start, end - _ECHO_BYTES), end)
         text = PlainText(cols=self._console.screen.size[0])
-        return text.feed(output + then) + text.pending
+        return text.feed(output.replace(LEAVE_ALT_SCREEN, b"") + then) + text.pending  # it would end the line
 
     def _begin_line(self, view: View) -> None:
-        self._line_offset = self._console.offset
+        state = self._state
+        self._at_inner_shell = (
+            state.typed_ahead
+            and not state.announces_lines
+            and count_prompts(self._shown(state.prompt_offset, self._console.offset)) > 1
+        )
         if self._prompt_offset != self._state.prompt_offset:
             self._prompt_offset, self._entered = self._state.prompt_offset, []
         if not self._entered:

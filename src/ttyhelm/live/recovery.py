@@ -68,7 +68,7 @@ def restore(journal: Journal, ledger: Ledger, scrollback_rows: int) -> Session:
     else:
         session.console.record(events.Gap("the daemon died"))
     if session.state.phase is Phase.GREETING:
-        session.console.record(events.Unanswered())
+        session.console.record(events.Unanswered(may_be_lost=True))
     if session.raw_run:  # its payload still must not reach the screen or the journal
         session.reader.raw_sink = lambda _: None
     return session

@@ -166,9 +166,9 @@ class Scheduler:
         try:
             await self._await_known_shell(order)
         except ShellChanged:
-            if not order.adopt:
+            if not (order.adopt or state.offered_id):
                 raise
-            await self._greet(order)
+            await self._greet(order, replacing="" if order.adopt else state.offered_id)
             await self._await_known_shell(order)
         if state.context and state.context.helpers != framing.helpers_version():
             await self._greet(order, replacing=state.context.shell)
@@ -260,7 +260,8 @@ class Scheduler:
 
     async def _offer_helpers(self, order: Order, replacing: str = "") -> str | None:
         """None if the shell took them, or else why not: see `load.sh`."""
-        shell = "s" + secrets.token_hex(2)
+        is_retry = replacing and replacing == self._state.offered_id  # this answer may be lost too
+        shell = replacing if is_retry else "s" + secrets.token_hex(2)
         hello = framing.hello(self._token, shell, keep_status=bool(replacing))
         in_reach = self._console.transport.local_shell(None) is not None
         own = self._console.transport.pid if in_reach else None
@@ -273,7 +274,7 @@ class Scheduler:
         console, reader = self._console, self._reader
         self._admit(order)
         clearing, give_up = self._clearing(), max(order.deadline, time.monotonic() + 2 * _LEAST_WAIT_S)
-        console.record(events.Greeting())
+        console.record(events.Greeting(then[0].partition(".")[0] if then else ""))
         self._type(clearing + line)
         try:
             if then:
@@ -282,7 +283,7 @@ class Scheduler:
                     reader.courier.end_line()
             if console.screen.alt_screen:  # a status line, such as tmux's, may never let it fall silent
                 give_up = min(give_up, time.monotonic() + _SILENCE_S)
-            while not reader.answer and time.monotonic() < give_up:
+            while not reader.answer and self._state.phase is Phase.GREETING and time.monotonic() < give_up:
                 is_shell = not then or not reader.courier.awaits(then[0])  # it may then take its time
                 if console.quiet_for > (_SLOW_SHELL_S if is_shell else _SILENCE_S):
                     break
@@ -306,7 +307,7 @@ class Scheduler:
 
     def _give_up_asking(self) -> None:
         if self._state.phase is Phase.GREETING:
-            self._console.record(events.Unanswered())
+            self._console.record(events.Unanswered(may_be_lost=not self._reader.answer))
 
     async def _start_verbatim(self, order: Order) -> Run:
         """Types a command unchanged, into a shell that has no helpers."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from ttyhelm.api.advice import step
-from ttyhelm.api.errors import BadRequest, Error, ShellChanged, Unreachable
+from ttyhelm.api.errors import BadRequest, DaemonLost, Error, ShellChanged, Unreachable
 from ttyhelm.journal import events
 from ttyhelm.journal.events import EVERYONE, Event
 from ttyhelm.journal.journal import Ending
@@ -178,7 +178,8 @@ class ShellReader:
             )
         if self._state.typed_since_run:
             cause = "the command was cut off on its way to the shell, and did not run"
-            return Unreachable(cause, "it is safe to send it again with " + step("run"))
+            kind = DaemonLost if self._state.run and self._state.run.gap else Unreachable
+            return kind(cause, "it is safe to send it again with " + step("run"))
         return self.courier.refusal()
 
     def _reset_modes(self) -> None:

@@ -116,6 +116,7 @@ class ShellState:
     run: OpenRun | None = None
     line: InputLine = field(default_factory=InputLine)
     line_erased: bool = False  # see HumanTyped
+    early_line_offset: int | None = None  # where a person's last line began, if that was before its prompt
     typed_since_run: bool = False  # keys have come since our own last line, and some may lie unread
     typed_ahead: bool = False  # a line was entered while something ran, and the shell may get it
     entered_by: CallerKind = "agent"  # who last pressed Enter
@@ -138,6 +139,7 @@ class ShellState:
     input_offset: int = 0  # output from here on may answer the last input
     prompt_offset: int = 0
     before_greeting: Phase = Phase.UNKNOWN
+    offered_id: str = ""  # by the last greeting, if its answer may have been lost
 
     def apply(self, event: Event) -> None:
         """Moves on by one event."""
@@ -174,6 +176,8 @@ class ShellState:
                 self._typed(event, event.line_end, InputLine(exact=event.line_end != "none"))
                 self._follow_run(event.line_end == "enter")
             case events.HumanTyped():
+                if self.line.owner != "human":
+                    self.early_line_offset = None if event.at_shell else event.offset
                 line = InputLine(exact=not event.half_line, owner="human", at_shell=event.at_shell)
                 self._typed(event, event.line_end, line)
                 self.line_erased = event.erased
@@ -185,9 +189,11 @@ class ShellState:
                 self.line = InputLine()
             case events.Greeting():
                 self.before_greeting = self.before_greeting if self.phase is Phase.GREETING else self.phase
+                self.offered_id = event.shell
                 self._own_line_typed(Trigger.ASK)
             case events.Unanswered() if self.phase is Phase.GREETING:
                 self.phase, self.typed_since_run = self.before_greeting, True
+                self.offered_id = self.offered_id if event.may_be_lost else ""
                 self._fire(Trigger.ENTER)
             case events.Greeted():
                 self.in_own_shell = event.is_program or not (self.context or self.entries)
@@ -195,7 +201,7 @@ class ShellState:
                     event.shell, event.user, event.host, event.group, event.is_program, event.behind_relay
                 )
                 self.context = self.context._replace(helpers=event.helpers)
-                self.announces_lines, self.stamps = False, {}
+                self.announces_lines, self.stamps, self.offered_id = False, {}, ""
                 self._fire(Trigger.ANSWER)
             case events.HelpersLost() if self.context:
                 self.context = self.context._replace(helpers="")
@@ -308,6 +314,8 @@ class ShellState:
 
     def _at_prompt(self, event: events.Prompted, status: int) -> list[Event]:
         run, prompted = self.run, [event]
+        if not run and self.phase is Phase.GREETING and self.typed_since_run:  # keys broke our question off
+            return [events.Unanswered(), *prompted]
         if not run:  # a line editor may redraw its prompt, marker and all
             return [] if self.phase in (Phase.AT_PROMPT, Phase.GREETING) else [*prompted]
         if run.begun and run.gap and run.followed:
@@ -368,6 +376,7 @@ class ShellState:
         self.run = self.run and self.run._replace(interrupted=line_end == "interrupt")
         if line_end != "none":
             self.entered_by, self.untaken = line.owner, False
+            self.offered_id = "" if line_end == "enter" else self.offered_id
             self.entries, self.entry_lost = self.entries + 1, False
             is_behind = self.phase is not Phase.AT_PROMPT or (self.typed_ahead and not line.at_shell)
             self.typed_ahead = line_end == "enter" and is_behind

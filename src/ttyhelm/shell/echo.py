@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 from ttyhelm.shell.prompts import is_prompt
 
+UNKNOWN_COMMAND = "# typed ahead, and its echo is mixed with output"
+
 _MAX_COMPARED = 4096
 _REMEMBERED_LINES = 200
 _STARTS_WITH_PROMPT = re.compile(r".*?[$#%❯»λ›] |[^\s>]*> ")
+_PROMPT_END = re.compile(r"[$#%❯»λ›] ")
 _PROMPT = re.compile(r"^.*?[$#%>❯»λ›] ")
 
 
@@ -69,7 +72,13 @@ def command_in(echo: str, prompt: str, typed: Sequence[str | None], ahead: str =
         if (squeezed := "".join(line.split())) in rest:
             known.append(line)
             rest = rest.partition(squeezed)[2] if squeezed else rest
-    return ("\n".join(known) if known and None not in typed else shown.replace("\n> ", "\n")).strip()
+    if known and None not in typed:
+        return "\n".join(known).strip()
+    return UNKNOWN_COMMAND if ahead.endswith("\n") else shown.replace("\n> ", "\n").strip()
+
+
+def count_prompts(shown: str) -> int:
+    return len(_PROMPT_END.findall(shown))
 
 
 def _without(output: str, typed: TypedLine, squeezed: str) -> str:

@@ -149,10 +149,11 @@ async def follow(
 async def _type(
     call: Call, session: Session, command: str, kind: RunKind, deadline: float, adopt: bool
 ) -> Run:
+    may_adopt = adopt or session.state.offered_id  # the run finishes an adoption that a crash cut off
     try:
         return await session.start_run(Order(command, call.caller, call.permit, deadline, kind, adopt=adopt))
     finally:  # the shell is adopted even if the command is then held
-        if adopt and other_host(session):
+        if may_adopt and other_host(session):
             call.registry.remotes.add(session.header.workspace, session.header.name)
 
 
