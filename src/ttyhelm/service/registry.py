@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import Error, NoSession, SessionEnded
@@ -132,13 +132,20 @@ class Registry:
         # A remote session stays until it is stopped, so that there is something to list and to stop.
         return await asyncio.to_thread(self.archive.prune, self.remotes.all_names(), everything=everything)
 
-    async def stop(self, session: Session, reason: str) -> None:
+    async def stop(self, session: Session, reason: str) -> str | None:
+        """Ends a session and all that it started. Gives the cause if some may be left in a container."""
         console, grace = session.console, self.settings.last_good.grace
+        was_live = not console.ending
         stopping = (
             end_tree(None, session.header.id, grace) if console.ending else console.transport.stop(grace)
         )
         console.closed(reason)
-        await self._stops.run(stopping)
+
+        async def stop_both_ends() -> str | None:
+            await stopping
+            return await self.opener.containers.end(session.header.id, grace, was_live=was_live)
+
+        return await self._stops.run(stop_both_ends())
 
     def stop_soon(self, session: Session, reason: str) -> None:
         if not session.console.ending:
@@ -150,6 +157,7 @@ class Registry:
         headers = self.archive.headers()
         await asyncio.to_thread(self.archive.number_runs, headers)
         secrets = {each.key: each.data["secrets"] for each in await self.keeper.stashed(_SECRETS)}
+        await self.opener.containers.recover()
         for header in headers:
             await asyncio.sleep(0)  # those that are back already have output to read
             try:
@@ -166,7 +174,7 @@ class Registry:
         self.keeper.keep_only(self.archive.ids() - {header.id for header in headers if header.ending})
 
     async def shut_down(self, *, keep_sessions: bool) -> None:
-        stopping = []
+        stopping: list[Awaitable[object]] = []
         for settling in self._settling:
             settling.cancel()
         for session in list(self.live.values()):

@@ -46,7 +46,8 @@ class _Member(NamedTuple):
     is_hidden: bool  # only its name is known
 
 
-def inspect_foreground(master: int, tty: str) -> Foreground | None:
+def inspect_foreground(master: int, tty: str, relay: int | None = None) -> Foreground | None:
+    """`relay` leads a job that is known to reach another host, whatever its programs are called."""
     try:
         group = os.tcgetpgrp(master)
         local_modes = termios.tcgetattr(master)[3]
@@ -56,17 +57,21 @@ def inspect_foreground(master: int, tty: str) -> Foreground | None:
     if not members:
         return None
     names = {program_name(each.command) for each in members}
-    is_relay = bool(names & RELAYS) or any(each.is_hidden for each in members)
     line_editing = not local_modes & termios.ICANON
     is_shell = _is_held_by_shell(members, tty)
+    is_remote = bool(names & REMOTE_RELAYS) or (group == relay and not is_shell)
+    is_relay = is_remote or bool(names & RELAYS) or any(each.is_hidden for each in members)
     job = Job(tty, [each.process for each in members], is_shell, is_relay, line_editing)
+    reading = system.is_reading(job)
+    if reading and is_remote and line_editing:  # a client may read all the time, whatever runs beyond it
+        reading = None
     return Foreground(
         command=shlex.join(members[0].command),
         is_shell=is_shell,
         is_relay=is_relay,
-        is_remote=bool(names & REMOTE_RELAYS),
+        is_remote=is_remote,
         line_editing=line_editing,
-        reading=system.is_reading(job),
+        reading=reading,
     )
 
 

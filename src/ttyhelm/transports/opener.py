@@ -8,12 +8,13 @@ from ttyhelm.api.errors import BadRequest, Unreachable
 from ttyhelm.config import SettingsFile
 from ttyhelm.paths import Home
 from ttyhelm.transports.base import Launch, Transport
+from ttyhelm.transports.containers import Containers
 from ttyhelm.transports.foreground import REMOTE_RELAYS, program_name
 from ttyhelm.transports.gateway import GatewayTransport
 from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.pty import PtyTransport
-from ttyhelm.transports.remote_programs import REMOTE_PROGRAMS, spawn_remote
-from ttyhelm.transports.targets import Gateway, Local, Target, Web
+from ttyhelm.transports.remote_programs import REMOTE_PROGRAMS, spawn_exec, spawn_ssh
+from ttyhelm.transports.targets import Docker, Gateway, Kubernetes, Local, Ssh, Target, Web
 
 if TYPE_CHECKING:
     from ttyhelm.transports.web import WebTerminals
@@ -26,6 +27,7 @@ class Opener:
         self._keeper = keeper
         self._home = home
         self._settings = settings
+        self.containers = Containers(keeper)
 
     @cached_property
     def web(self) -> "WebTerminals":
@@ -37,8 +39,10 @@ class Opener:
         if isinstance(target, Local):
             argv = launch.program or [launch.env.get("SHELL") or "/bin/sh"]
             return await PtyTransport.spawn(self._keeper, argv, launch)
-        if not isinstance(target, Web | Gateway):
-            return await spawn_remote(self._keeper, target, launch)
+        if isinstance(target, Ssh):
+            return await spawn_ssh(self._keeper, target, launch)
+        if isinstance(target, Docker | Kubernetes):
+            return await spawn_exec(self._keeper, target, await self.containers.mark(target, launch), launch)
         if launch.program:
             kind = "a web terminal" if isinstance(target, Web) else "a gateway"
             raise BadRequest(f"{kind} chooses its own program", "start the session, then use " + step("run"))

@@ -4,15 +4,13 @@ import shlex
 from dataclasses import dataclass
 from typing import Any, ClassVar, cast
 
-from ttyhelm.transports.base import Launch, Receiver
+from ttyhelm.transports.base import Foreground, Launch, Receiver
+from ttyhelm.transports.foreground import inspect_foreground
 from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.pty import PtyTransport
 from ttyhelm.transports.targets import Docker, Kubernetes, Ssh
 
 _KEEP_ALIVE = "-oServerAliveInterval=20"  # else a connection that falls silent is never found out
-
-# A container has no login shell to ask for, and many have no bash.
-_BEST_SHELL = ["sh", "-c", "export TERM=xterm-256color; command -v bash >/dev/null && exec bash; exec sh"]
 
 
 class RemoteProgram(PtyTransport):
@@ -28,6 +26,10 @@ class RemoteProgram(PtyTransport):
             self._connected = foreground.is_relay and foreground.line_editing
             return foreground.is_relay and not foreground.line_editing
         return False
+
+    def foreground(self) -> Foreground | None:
+        """The program may be a wrapper, or have another name, as with `k3s kubectl`."""
+        return inspect_foreground(self._kept.master, self._kept.tty, self.pid) if self._open else None
 
     def start(self, receiver: Receiver) -> None:
         super().start(cast(Receiver, FarStatus(receiver, self)))
@@ -68,22 +70,26 @@ class FarStatus:
         self.receiver.closed(reason, exit_code, orderly=orderly)
 
 
-async def spawn_remote(keeper: KeeperLink, target: Ssh | Docker | Kubernetes, launch: Launch) -> PtyTransport:
-    kind: type[RemoteProgram]
-    match target:
-        case Ssh(host, user, port):
-            # With an escape character, a line that starts with `~.` would hang up.
-            kind, words = (
-                SshTransport,
-                ["-t", "-e", "none", _KEEP_ALIVE, *_option("-l", user), *_option("-p", port)],
-            )
-            words += ["--", host, *([shlex.join(launch.program)] if launch.program else [])]
-        case Docker(container):
-            kind, words = DockerTransport, ["exec", "-it", "--", container, *(launch.program or _BEST_SHELL)]
-        case Kubernetes(namespace, pod, container):
-            kind, words = KubectlTransport, ["exec", "-it", "-n", namespace, *_option("-c", container)]
-            words += [pod, "--", *(launch.program or _BEST_SHELL)]
-    return await kind.spawn(keeper, [kind.program, *words], launch)
+async def spawn_ssh(keeper: KeeperLink, target: Ssh, launch: Launch) -> PtyTransport:
+    # With an escape character, a line that starts with `~.` would hang up.
+    words = ["-t", "-e", "none", _KEEP_ALIVE, *_option("-l", target.user), *_option("-p", target.port)]
+    words += ["--", target.host, *([shlex.join(launch.program)] if launch.program else [])]
+    return await SshTransport.spawn(keeper, ["ssh", *words], launch)
+
+
+async def spawn_exec(
+    keeper: KeeperLink, target: Docker | Kubernetes, program: list[str], launch: Launch
+) -> PtyTransport:
+    kind = DockerTransport if isinstance(target, Docker) else KubectlTransport
+    return await kind.spawn(keeper, [*exec_command(target, "-it"), *program], launch)
+
+
+def exec_command(target: Docker | Kubernetes, flags: str) -> list[str]:
+    """The words before a program that is to run in the container."""
+    if isinstance(target, Docker):
+        return ["docker", "exec", flags, "--", target.container]
+    place = ["-n", target.namespace, *_option("-c", target.container), target.pod]
+    return ["kubectl", "exec", flags, *place, "--"]
 
 
 def _option(flag: str, value: str | int | None) -> list[str]:

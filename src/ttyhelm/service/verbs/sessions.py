@@ -70,5 +70,6 @@ async def stop(call: Call, request: StopSession) -> Status:
             session.keyboard.admit(call.caller.kind)
         if not session.header.transient:  # it had the name only for the time being
             call.registry.remotes.mark_stopped(session.header.name)
-        await call.registry.stop(session, STOPPED)
+        if cause := await call.registry.stop(session, STOPPED):
+            call.channel.notify(f"what the session started may still run in the container: {cause}")
         return session.status()
