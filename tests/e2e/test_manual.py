@@ -69,6 +69,7 @@ EXAMPLES = {
     "wt run --until-input -- ssh": Example(after="wt run -- 'echo far: $FAR_SIDE'", prints="far: yes"),
     "wt send --enter 'vim": Example("wt session start", "wt run -- cat notes.txt", "first line\n$"),
     "wsh db1": Example("wt session start -s build --cwd crash", "cat far/logs/a core", r"up\n(dump\n){2}$"),
+    "wt session start --each": Example(prints="== web1, web2, web3: exit 0\nactive"),
     "wt run -s web1": Example("wt session start -s web1; wt session start -s web2", prints=r"web2 \| active"),
 }
 NOT_RUN_HERE = {

@@ -73,6 +73,7 @@ class ListSessions(Request[list[Status]]):
     """Lists the sessions that the caller may see."""
 
     ended: bool = False
+    pattern: str | None = None  # only those that it stands for in `-s`; having none is an error
 
 
 class FindSession(Request[list[Status]]):

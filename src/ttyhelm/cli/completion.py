@@ -77,6 +77,7 @@ _NAMES: dict[str, Callable[[], Iterable[str]]] = {
     "like": _sessions,
     "site": _sites,
     "target": _sites,
+    "targets": _sites,
     "member": _members,
     "pane": _panes,
 }

@@ -2,25 +2,47 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from ttyhelm.api.errors import LoginRequired
-from ttyhelm.api.requests import Login, StartSession
+from ttyhelm.api.requests import ListSessions, Login, StartSession
 from ttyhelm.api.results import Status
 from ttyhelm.cli.output import notify, wants_json
 from ttyhelm.client.link import Client
 from ttyhelm.client.session import Session
 
 
-def client(policy: str | None = None, *, quiet: bool = False, as_ssh: bool = False) -> Client:
+def client(
+    policy: str | None = None, *, quiet: bool = False, as_ssh: bool = False, label: str = ""
+) -> Client:
     """A terminal on stdin or stderr makes the caller a person: they may pipe into a command, or out of it."""
-    on_notice = (lambda _: None) if quiet else lambda notice: notify(str(notice))
+    on_notice = (lambda _: None) if quiet else lambda notice: notify(f"{label}: " * bool(label) + str(notice))
     has_terminal = os.isatty(0) or os.isatty(2)
     return Client(caller="cli", has_terminal=has_terminal, as_ssh=as_ssh, policy=policy, on_notice=on_notice)
 
 
 def open_session(name: str | None) -> Session:
     return Session(client(), name)
+
+
+def is_pattern(name: str) -> bool:
+    return any(sign in name for sign in "*?[")
+
+
+def is_fleet(names: Sequence[str]) -> bool:
+    """Whether these values of `-s` ask for a report on each session. A pattern does, however few it finds."""
+    return len(set(names)) > 1 or any(map(is_pattern, names))
+
+
+def fleet_names(names: Sequence[str]) -> list[str]:
+    """The sessions that these values of `-s` stand for. A pattern that finds none is an error."""
+    found = []
+    for name in names:
+        found += (
+            [each.name for each in client().call(ListSessions(pattern=name))] if is_pattern(name) else [name]
+        )
+    return list(dict.fromkeys(found))
 
 
 def start_session(client: Client, request: StartSession) -> Status:

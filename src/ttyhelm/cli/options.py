@@ -25,6 +25,15 @@ session_option = click.option(
     metavar="NAME",
     help="Default: $WT_SESSION, else this workspace's.",
 )
+sessions_option = click.option(
+    "-s",
+    "--session",
+    "sessions",
+    multiple=True,
+    envvar="WT_SESSION",
+    metavar="NAME",
+    help="Default: $WT_SESSION, else this workspace's. Give several, or a pattern such as 'web*'.",
+)
 transport_option = click.option(
     "--transport",
     type=click.Choice(["auto", "direct", "browser"]),
@@ -63,9 +72,9 @@ class TakesProgram(SplitCommand):
     """Passes the words after `--` as `program`. A target may be left out, so the `--` may not."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ours, rest = self.split(args, operands=1)
+        ours, rest = self.split(args, operands=len(args) if "--each" in takewhile("--".__ne__, args) else 1)
         if rest and rest[0] != "--" and not ctx.resilient_parsing:
-            raise click.UsageError("give one TARGET at most, and put -- before a program", ctx)
+            raise click.UsageError("give one TARGET at most, or --each, and put -- before a program", ctx)
         super().parse_args(ctx, ours)
         ctx.params["program"] = command_in(rest)
         return []

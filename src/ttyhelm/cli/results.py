@@ -48,6 +48,11 @@ def delivery(raw: bool, max_output: int) -> Delivery:
     return Delivery(raw=raw, max_output=0, on_output=write)
 
 
+def capture_for(capture: str | None, session: str | None) -> str | None:
+    """For one of several sessions, X.raw.log becomes X.SESSION.raw.log."""
+    return capture and f"{capture.removesuffix('.log').removesuffix('.raw')}.{session}.raw.log"
+
+
 def result_fields(result: RunResult) -> dict[str, Any]:
     fields = result.as_dict()
     del fields["stream_redrawn"]  # with --json nothing is streamed
@@ -65,8 +70,8 @@ def conclude(result: RunResult, **more_fields: object) -> int:
     return STILL_RUNNING if result.exit_code is None else result.exit_code
 
 
-def remarks(result: RunResult) -> list[str]:
-    session = f"-s {result.session}"
+def remarks(result: RunResult, name: str | None = None) -> list[str]:
+    session = f"-s {name or result.session}"
     seems = "seems to wait for input (inferred from the screen)" if result.inferred else "waits for input"
     possible = {
         f"still running: `wt wait --done {session}` gives the rest, `wt interrupt {session}` stops it": (

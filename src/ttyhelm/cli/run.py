@@ -7,21 +7,18 @@ import click
 from ttyhelm.api.results import RunResult
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.cli import results
-from ttyhelm.cli.connection import open_session
-from ttyhelm.cli.options import TakesCommand, command_argument, json_option
+from ttyhelm.cli.connection import is_fleet, open_session
+from ttyhelm.cli.options import TakesCommand, command_argument, json_option, sessions_option
 from ttyhelm.cli.output import report
 from ttyhelm.client.session import OnOutput, Session
 
 
 @click.command(cls=TakesCommand, short_help="Run a command, with its exact output and status.")
+@sessions_option
 @click.option(
-    "-s",
-    "--session",
-    "sessions",
-    multiple=True,
-    envvar="WT_SESSION",
-    metavar="NAME",
-    help="Default: $WT_SESSION, else this workspace's. Give several to run side by side.",
+    "--group/--stream",
+    default=None,
+    help="Print equal answers of sessions once (the default with a pattern), or each line as it comes.",
 )
 @results.timeout_option
 @results.until_input_option
@@ -36,6 +33,7 @@ from ttyhelm.client.session import OnOutput, Session
 @command_argument
 def run(
     sessions: tuple[str, ...],
+    group: bool | None,
     timeout: float,
     until_input: bool,
     adopt_shell: bool,
@@ -55,9 +53,9 @@ def run(
       wt run --timeout 600 -- 'cd build && make test'
     """
     command = _read_command() if words == ("-",) else " ".join(words)
-    sessions = tuple(dict.fromkeys(sessions))
+    several = is_fleet(sessions)
     if background:
-        if len(sessions) > 1 or until_input or raw or capture:
+        if several or until_input or raw or capture:
             raise click.UsageError("--background takes one session, and no --until-input, --raw or --capture")
         job = open_session(sessions[0] if sessions else None).run_background(command, adopt_shell=adopt_shell)
         report(job.as_dict(), job.job)
@@ -70,22 +68,17 @@ def run(
             timeout=timeout,
             until_input=until_input,
             adopt_shell=adopt_shell,
-            capture=_beside(capture, session.name) if capture and len(sessions) > 1 else capture,
+            capture=results.capture_for(capture, session.name) if several else capture,
             raw=raw,
             max_output=delivery["max_output"],
             on_output=on_output,
         )
 
-    if len(sessions) > 1:
+    if several:
         from ttyhelm.cli.fan_out import run_on_all
 
-        return run_on_all(sessions, run_in)
+        return run_on_all(sessions, run_in, group=group)
     return results.conclude(run_in(open_session(sessions[0] if sessions else None), delivery["on_output"]))
-
-
-def _beside(capture: str, session: str | None) -> str:
-    """X.raw.log becomes X.SESSION.raw.log."""
-    return f"{capture.removesuffix('.log').removesuffix('.raw')}.{session}.raw.log"
 
 
 def _read_command() -> str:

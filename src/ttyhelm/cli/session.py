@@ -4,20 +4,24 @@ import os
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from ttyhelm.api.requests import ListSessions, StartSession, TransportChoice
 from ttyhelm.api.results import Status
-from ttyhelm.cli.connection import client, open_session, start_session
+from ttyhelm.cli.connection import client, fleet_names, is_fleet, open_session, start_session
+from ttyhelm.cli.fleet import names_of, on_sessions, report_each, start_each
 from ttyhelm.cli.options import (
     TakesProgram,
     headless_option,
     json_option,
     policy_option,
     session_option,
+    sessions_option,
     site_option,
     transport_option,
 )
 from ttyhelm.cli.output import report, table
+from ttyhelm.client.session import Session
 
 
 @click.group()
@@ -31,8 +35,9 @@ def session() -> None:
 
 
 @session.command(cls=TakesProgram, short_help="Start a session, or reuse the live one of that name.")
-@click.argument("target", required=False, metavar="[TARGET] [-- PROGRAM ARG...]")
+@click.argument("targets", nargs=-1, metavar="[TARGET] [-- PROGRAM ARG...]")
 @session_option
+@click.option("--each", is_flag=True, help="Start a session for each of several TARGETs, named for it.")
 @click.option("--target-ip", metavar="HOST", help="A host to reach through --site or default_site.")
 @site_option
 @transport_option
@@ -48,8 +53,9 @@ def session() -> None:
 @click.option("--record/--no-record", default=True, help="Keep its output after it ends (the default).")
 @json_option
 def start(
-    target: str | None,
+    targets: tuple[str, ...],
     name: str | None,
+    each: bool,
     target_ip: str | None,
     site: str | None,
     transport: TransportChoice | None,
@@ -62,7 +68,7 @@ def start(
     policy: str | None,
     record: bool,
     program: list[str],
-) -> None:
+) -> int:
     """Start a session on TARGET.
 
     That is `local`, a web terminal's address, a site, a host behind a site, or
@@ -73,11 +79,15 @@ def start(
     \b
     Example:
       wt session start -s debug -- gdb ./app core
+      wt session start --each --site prod web1 web2 web3
     """
+    is_named = click.get_current_context().get_parameter_source("name") is ParameterSource.COMMANDLINE
+    if each and (not targets or is_named or like is not None or target_ip is not None):
+        raise click.UsageError("--each takes TARGETs, and no -s, --like or --target-ip")
     caller = client(policy)
     request = StartSession(
         session=name,
-        target=target,
+        target=targets[0] if targets else None,
         host=target_ip,
         site=site,
         transport=transport,
@@ -91,8 +101,11 @@ def start(
         encoding=encoding,
         record=record,
     )
+    if each:
+        return start_each(targets, request, policy)
     started = start_session(caller, request)
     report(started.as_dict(), started.name)
+    return 0
 
 
 @session.command("list")
@@ -106,37 +119,46 @@ def list_sessions(ended: bool) -> None:
       wt session list --all
     """
     found = client().call(ListSessions(ended=ended))
-    rows = [[each.name, each.target, each.transport, each.state, _activity(each)] for each in found]
-    report({"sessions": found}, table([["NAME", "TARGET", "TRANSPORT", "STATE", "DOING"], *rows]))
+    report({"sessions": found}, _listing(found))
 
 
 @session.command()
-@session_option
+@sessions_option
 @json_option
-def status(name: str | None) -> None:
+def status(sessions: tuple[str, ...]) -> int:
     """Show a session's state.
 
     \b
     Example:
       wt status -s lab
     """
-    fields = open_session(name).status().as_dict()
+    if is_fleet(sessions):
+        return report_each(on_sessions(fleet_names(sessions), Session.status), _listing)
+    fields = open_session(sessions[0] if sessions else None).status().as_dict()
     shown = [[key, str(value)] for key, value in fields.items() if value is not None and key != "started_at"]
     report(fields, table(shown))
+    return 0
 
 
 @session.command()
-@session_option
+@sessions_option
 @json_option
-def stop(name: str | None) -> None:
+def stop(sessions: tuple[str, ...]) -> int:
     """End a session and all that it started.
 
     \b
     Example:
       wt session stop -s lab
     """
-    report(open_session(name).stop().as_dict())
+    if is_fleet(sessions):
+        return report_each(on_sessions(fleet_names(sessions), Session.stop), names_of)
+    report(open_session(sessions[0] if sessions else None).stop().as_dict())
+    return 0
 
 
-def _activity(status: Status) -> str:
-    return (status.reason or status.running or "")[:60]
+def _listing(found: list[Status]) -> str:
+    rows = [
+        [each.name, each.target, each.transport, each.state, (each.reason or each.running or "")[:60]]
+        for each in found
+    ]
+    return table([["NAME", "TARGET", "TRANSPORT", "STATE", "DOING"], *rows])

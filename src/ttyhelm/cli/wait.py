@@ -2,11 +2,12 @@
 
 import click
 
-from ttyhelm.api.results import OperationInfo
+from ttyhelm.api.results import OperationInfo, RunResult
 from ttyhelm.cli import results
-from ttyhelm.cli.connection import open_session
-from ttyhelm.cli.options import json_option, session_option
+from ttyhelm.cli.connection import fleet_names, is_fleet, is_pattern, open_session
+from ttyhelm.cli.options import json_option, session_option, sessions_option
 from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, wants_json
+from ttyhelm.client.session import OnOutput, Session
 
 
 @click.command(short_help="Wait for a run, a job or an approval, for text, for quiet or for the end.")
@@ -58,9 +59,23 @@ def wait(
         return _conclude(session.wait_any(*ids, timeout=timeout))
     if done:
         delivery = results.delivery(raw, max_output)
-        return results.conclude(
-            session.wait_done(run, timeout=timeout, until_input=until_input, capture=capture, **delivery)
-        )
+
+        def rest_of(each: Session, on_output: OnOutput | None) -> RunResult:
+            return each.wait_done(
+                run,
+                timeout=timeout,
+                until_input=until_input,
+                capture=capture if each is session else results.capture_for(capture, each.name),
+                raw=raw,
+                max_output=delivery["max_output"],
+                on_output=on_output,
+            )
+
+        if name and is_pattern(name):
+            from ttyhelm.cli.fan_out import run_on_all
+
+            return run_on_all([name], rest_of)
+        return results.conclude(rest_of(session, delivery["on_output"]))
     if text is not None:
         waited = session.wait_text(text, timeout=timeout)
     elif quiet is not None:
@@ -93,17 +108,25 @@ def _conclude(info: OperationInfo) -> int:
 
 
 @click.command(short_help="Press Ctrl-C.")
-@session_option
+@sessions_option
 @click.option("--force", is_flag=True, help="End a program that ignores Ctrl-C, and the rest of its line.")
 @json_option
-def interrupt(name: str | None, force: bool) -> int:
+def interrupt(sessions: tuple[str, ...], force: bool) -> int:
     """Press Ctrl-C, and wait up to 2 s for the run to end. Exits 124 if it goes on.
 
     \b
     Example:
       wt interrupt -s build
     """
-    outcome = open_session(name).interrupt(force=force)
+    if is_fleet(sessions):
+        from ttyhelm.cli.fleet import on_sessions, report_each
+
+        outcomes = on_sessions(fleet_names(sessions), lambda each: each.interrupt(force=force))
+        going_on = [name for name, each in outcomes.items() if getattr(each, "state", None) == "running"]
+        if going_on and not wants_json():
+            notify(f"it goes on in {', '.join(going_on)}; `wt interrupt --force` ends it")
+        return report_each(outcomes) or STILL_RUNNING * bool(going_on)
+    outcome = open_session(sessions[0] if sessions else None).interrupt(force=force)
     report(outcome.as_dict())
     if outcome.state == "running" and not wants_json():
         notify("it goes on; `wt snapshot` shows the screen, and `wt interrupt --force` ends it")

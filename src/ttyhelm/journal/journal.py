@@ -53,6 +53,7 @@ class Header(msgspec.Struct, kw_only=True):
     started_by: Literal["agent", "human"] = "human"
     remote: bool = False
     transient: bool = False  # it ends with the client that started it
+    unnamed: bool = False  # its name is the default for whoever started it
     member: str | None = None  # the crew member whose pane it is
     runs_before: int | None = None  # in earlier sessions of this name; 0.1.0 did not count them
     ending: Ending | None = None

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ttyhelm.api.errors import BadRequest
+from ttyhelm.journal.journal import Header
 from ttyhelm.policy.caller import Caller
 
 _NAME = re.compile(r"\w[\w.@+-]*")
@@ -20,6 +21,12 @@ def session_name(given: str | None, caller: Caller) -> str:
     return _of_workspace(caller.workspace) if given is None else _checked(given)
 
 
+def is_named(header: Header) -> bool:
+    """Whether someone chose its name, and it is no crew member's and does not belong to a `wsh` or `wcp`."""
+    is_default = header.unnamed or header.name == _of_workspace(header.workspace)
+    return not (is_default or header.member or header.transient)
+
+
 @lru_cache
 def _of_workspace(workspace: str) -> str:
     folder = re.sub(r"[^A-Za-z0-9]+", "-", Path(workspace).name).strip("-")[:24] or "root"
@@ -29,5 +36,7 @@ def _of_workspace(workspace: str) -> str:
 def _checked(given: str) -> str:
     if not _NAME.fullmatch(given) or len(given.encode()) > _MAX_BYTES:
         hint = f"use up to {_MAX_BYTES} letters, digits and . _ - @ +, starting with a letter or digit"
+        if {*"*?["} & {*given}:
+            hint = "name one; only run, wait --done, interrupt, status and session stop take a pattern"
         raise BadRequest(f"{given[:_MAX_BYTES]!r} is not a session name", hint)
     return given

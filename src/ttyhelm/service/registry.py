@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable
+from fnmatch import fnmatchcase
 
 from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import Error, NoSession, SessionEnded
@@ -17,6 +19,7 @@ from ttyhelm.live.shielded_tasks import ShieldedTasks
 from ttyhelm.paths import Home
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.known_targets import KnownTargets
+from ttyhelm.service.names import is_named
 from ttyhelm.service.remotes import RemoteRecord
 from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.opener import Opener
@@ -105,6 +108,22 @@ class Registry:
             return self._past(caller, {each.name for each in self.archive.headers()} - live)
 
         return found + await asyncio.to_thread(read)
+
+    def matching(self, pattern: str, caller: Caller) -> list[Status]:
+        """The sessions that a pattern stands for.
+
+        A remote one that has dropped is among them, or a fleet would shrink unnoticed.
+        """
+
+        def fits(header: Header) -> bool:
+            return fnmatchcase(header.name, pattern) and is_named(header)
+
+        found = [each.status() for each in self._reached_by(caller) if fits(each.header)]
+        dropped = self.remotes.all_names() & {each.name for each in self.archive.headers() if fits(each)}
+        found += self._past(caller, dropped)
+        if not found:
+            raise NoSession(f"no session matches {pattern!r}", self.choices(caller))
+        return sorted(found, key=lambda each: re.sub(r"\d+", lambda number: number[0].zfill(20), each.name))
 
     def missing(self, name: str, caller: Caller) -> NoSession:
         return NoSession(f"there is no session {name!r}", self.choices(caller))

@@ -249,6 +249,7 @@ class Starter:
             started_by=caller.kind,
             remote=is_remote(target, program),
             transient=request.transient,
+            unnamed=request.session is None,
             member=member,
         )
         try:

@@ -31,6 +31,8 @@ async def start(call: Call, request: StartSession) -> Status:
 
 @handler
 async def list_all(call: Call, request: ListSessions) -> list[Status]:
+    if request.pattern is not None:
+        return call.registry.matching(request.pattern, call.caller)
     return await call.registry.statuses(call.caller, ended=request.ended)
 
 
