@@ -61,6 +61,11 @@ class Transcoder:
         self._output = codecs.getincrementaldecoder(encoding)(_MARK)
         self._keys = codecs.getincrementaldecoder(UTF8)("surrogateescape")
 
+    @property
+    def unfinished(self) -> bytes:
+        """The output's last bytes, if they are only the start of a character."""
+        return self._output.getstate()[0]
+
     def from_terminal(self, data: bytes) -> bytes:
         if self.encoding == UTF8 or (data.isascii() and not self._output.getstate()[0]):
             return data

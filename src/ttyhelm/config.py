@@ -76,6 +76,7 @@ class Site(Table):
     recipe: str | None = None  # how to open the terminal in the page
     ca_file: str | None = None
     encoding: str = UTF8
+    durable: bool | None = None  # None leaves it to each session, and an agent's to a person
 
     def __post_init__(self) -> None:
         self.encoding = charset_named(self.encoding)
@@ -165,6 +166,7 @@ class Settings(Table):
     approval_expiry: Annotated[float, Meta(gt=0, le=86400)] = 600
     notify: list[str] = []  # a command, which gets the message as one more argument
     idle_exit: Annotated[float, Meta(gt=0, le=10**9)] = 600
+    durable_expiry: Annotated[float, Meta(gt=0, le=10**9)] = 86400
     max_sessions: Annotated[int, Meta(ge=1)] = 500
     scrollback: Annotated[int, Meta(ge=0, le=1_000_000)] = 10_000
     browser: str | None = None  # Chrome or Chromium, where it is not found by itself

@@ -150,6 +150,8 @@ class SimulatedDaemon:
         transport = SimulatedTransport(self._line)
         registry.opener = mock.Mock(Opener, **{"open.return_value": transport})
         registry.opener.reattach.return_value = transport
+        registry.opener.holders = mock.Mock(**{"tidy.return_value": set()})
+        registry.opener.containers = mock.AsyncMock(**{"end.return_value": None})
         jobs, crew = Jobs(home.state / "jobs.json"), Crew(home.state / "crew", settings)
         self.services = Services(registry, Starter(registry), jobs, crew, page=self._page)
         await registry.recover()

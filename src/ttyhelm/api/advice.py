@@ -16,7 +16,7 @@ Action = Literal[
     "ask_human", "job_list", "crew_seat", "crew_peek", "crew_wait", "crew_answer", "crew_dismiss", "attach",
     "login", "login_again", "login_by_cdp", "approve", "approvals", "open_page", "restart_daemon", "prune",
     "log", "host_on_site", "option_adopt_shell", "option_cwd", "option_force", "option_like",
-    "option_recursive", "option_session", "option_site", "grants",
+    "option_recursive", "option_session", "option_site", "option_durable", "grants",
 ]  # fmt: skip
 
 # It is here, and not in `cli/`, because it is also the `hint` of Python, HTTP and the journal.
@@ -57,6 +57,7 @@ COMMAND_LINE: dict[Action, str] = {
     "host_on_site": "`HOST --site {site}`",
     "option_adopt_shell": "--adopt-shell",
     "option_cwd": "--cwd",
+    "option_durable": "--durable",
     "option_force": "--force",
     "option_like": "--like",
     "option_recursive": "-r",

@@ -65,6 +65,8 @@ class StartSession(SessionRequest[Status]):
     rows: int | None = None
     encoding: str | None = None  # None leaves it to the site, else UTF-8
     record: bool = True
+    durable: bool | None = None  # None leaves it to the site, or to the session that is copied
+    forwards: list[str] | None = None  # that its client will ask for, so that one approval covers all
     implicit: bool = False  # asked for by a run that named no session and found none
     transient: bool = False  # it ends with the client's connection, and leaves no record of a remote
 

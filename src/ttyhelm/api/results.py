@@ -11,7 +11,7 @@ OperationState = Literal[
     "submitting", "running", "cancelling", "done", "failed", "killed", "lost",
 ]  # fmt: skip
 # `pipe` is a `wsh` command, `by_hand` one that a person typed at the prompt, and `internal` our own.
-RunKind = Literal["run", "job", "interaction", "pipe", "transfer", "by_hand", "internal"]
+RunKind = Literal["run", "job", "interaction", "pipe", "transfer", "forward", "by_hand", "internal"]
 
 
 class Status(Record):
@@ -20,7 +20,7 @@ class Status(Record):
     name: str
     target: str
     transport: str
-    state: Literal["live", "login_pending", "ended"]
+    state: Literal["live", "login_pending", "reconnecting", "ended"]
     keyboard: CallerKind
     workspace: str
     cols: int
@@ -31,10 +31,12 @@ class Status(Record):
     user: str | None = None
     pid: int | None = None
     exit_code: int | None = None
-    reason: str | None = None  # why it ended
+    reason: str | None = None  # why it ended, or is reconnecting
     policy: str | None = None
     framing: Literal["exact", "verbatim"]
     encoding: str = "utf-8"
+    durable: bool = False
+    forwards: list[str] | None = None  # each as BIND:PORT:HOST:PORT
     transient: bool  # it ends with the `wsh` or `wcp` that started it
     journal: str
 

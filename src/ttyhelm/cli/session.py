@@ -49,6 +49,11 @@ def session() -> None:
     "--encoding", metavar="NAME", help="The far side's, such as gbk. Default: the site's, or UTF-8."
 )
 @click.option("--cwd", metavar="DIR", default="", help="Where a local session starts.")
+@click.option(
+    "--durable/--no-durable",
+    default=None,
+    help="Keep the remote shell through a dropped connection. Default: the site's, or not.",
+)
 @policy_option
 @click.option("--record/--no-record", default=True, help="Keep its output after it ends (the default).")
 @json_option
@@ -67,6 +72,7 @@ def start(
     cwd: str,
     policy: str | None,
     record: bool,
+    durable: bool | None,
     program: list[str],
 ) -> int:
     """Start a session on TARGET.
@@ -100,6 +106,7 @@ def start(
         rows=rows,
         encoding=encoding,
         record=record,
+        durable=durable,
     )
     if each:
         return start_each(targets, request, policy)

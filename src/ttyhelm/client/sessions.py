@@ -26,6 +26,7 @@ def start(
     rows: int | None = None,
     encoding: str | None = None,
     record: bool = True,
+    durable: bool | None = None,
     policy: str | None = None,
 ) -> Session:
     """Starts a session on a target, or finds it live under that name.
@@ -48,6 +49,7 @@ def start(
         rows=rows,
         encoding=encoding,
         record=record,
+        durable=durable,
     )
     return Session(client, client.call(request).name, owned=True)
 

@@ -179,6 +179,7 @@ class RunTyped(Event):
     kind: RunKind | None = None  # 0.1.0 wrote only `lent` and `aside`
     reader: str = EVERYONE  # whose result it is
     approval: str | None = None
+    beside: bool = False  # it was not typed, but runs on a channel, whatever holds the terminal
 
     @property
     def real_kind(self) -> RunKind:
@@ -216,6 +217,7 @@ class RunEnded(Event):
     error: dict[str, Any] | None = None  # why there is no status
     duration_s: float | None = None  # by a clock that nobody sets
     killed: bool = False  # as 0.1.0 wrote it
+    beside: bool = False
 
     def __post_init__(self) -> None:
         if self.error and not all(

@@ -1,6 +1,7 @@
 """One session's directory: what the session is, its events and its output."""
 
 import logging
+import os
 from collections import deque
 from collections.abc import Iterator
 from io import FileIO
@@ -9,6 +10,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from ttyhelm.journal.bookmark import Bookmark, Place, Sizes
 from ttyhelm.journal.events import Event, Kind, find_event, read_events
 from ttyhelm.journal.output import OutputLog
 from ttyhelm.journal.storage import append, open_private, replace_private
@@ -26,6 +28,7 @@ class Ending(msgspec.Struct):
     reason: str
     exit_code: int | None = None  # only where the far program's own status is known
     orderly: bool = False  # the far side ended it, and nothing was cut off
+    dropped: bool = False  # neither side meant to end it
 
 
 class Header(msgspec.Struct, kw_only=True):
@@ -54,6 +57,7 @@ class Header(msgspec.Struct, kw_only=True):
     remote: bool = False
     transient: bool = False  # it ends with the client that started it
     unnamed: bool = False  # its name is the default for whoever started it
+    durable: bool = False  # a holder on the far side has its shell
     member: str | None = None  # the crew member whose pane it is
     runs_before: int | None = None  # in earlier sessions of this name; 0.1.0 did not count them
     ending: Ending | None = None
@@ -69,6 +73,7 @@ class Journal:
         self.directory = directory
         self.header = header
         self.output = OutputLog(directory, max_bytes)
+        self._bookmark = Bookmark(directory / "bookmark")
         self._events: FileIO | None = None
         self._owed: deque[Event] = deque(maxlen=_MAX_OWED)  # written once the disk has room again
 
@@ -100,6 +105,31 @@ class Journal:
                 log.warning("%s: events are not being recorded: %s", self.header.name, error)
             self._owed.append(event)
 
+    def begin_piece(self) -> None:
+        """Has `roll_back` undo all that is written from now until the next `commit`."""
+        try:
+            size = self._events.tell() if self._events else (self.directory / "events.jsonl").stat().st_size
+        except OSError:
+            size = 0
+        self._bookmark.begin(Sizes(self.output.size, size))
+
+    def commit(self, place: Place) -> None:
+        self._bookmark.commit(place, self.output.size)
+
+    def roll_back(self) -> Place:
+        """Undoes a piece of output that a killed daemon had half taken in. Gives the place to go on from."""
+        if not (found := self._bookmark.read()):
+            return Place()
+        place, sizes, is_unfinished = found
+        if is_unfinished:
+            self.output.truncate(sizes.output)
+            events = self.directory / "events.jsonl"
+            if events.exists() and events.stat().st_size > sizes.events:
+                os.truncate(events, sizes.events)
+        place.is_whole &= self.output.size >= sizes.output  # else the machine went down
+        self.commit(place)
+        return place
+
     def events(self) -> Iterator[Event]:
         return read_events(self.directory / "events.jsonl")
 
@@ -108,6 +138,7 @@ class Journal:
 
     def close(self) -> None:
         self.output.close()
+        self._bookmark.close()
         self._close_events()
 
     def _write(self, event: Event) -> None:

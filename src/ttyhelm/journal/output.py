@@ -108,6 +108,17 @@ class OutputLog:
             if end > offset:
                 yield at, offset, data[offset - segment : end - segment]
 
+    def truncate(self, size: int) -> None:
+        """Drops what lies beyond that offset."""
+        self.close()
+        while self.segments and self.segments[-1] >= size:
+            for suffix in _SUFFIXES:
+                self._path(self.segments[-1], suffix).unlink(missing_ok=True)
+            self.segments.pop()
+        if self.segments and self._end_of(self.segments[-1]) > size:
+            os.truncate(self._path(self.segments[-1], ".out"), size - self.segments[-1])
+        self.size = min(self.size, size)
+
     def delete(self) -> None:
         self.close()
         self.segments.clear()

@@ -5,11 +5,12 @@ import logging
 import time
 from collections.abc import Callable
 
-from ttyhelm.api.advice import step
-from ttyhelm.api.errors import BadRequest, SessionEnded
+from ttyhelm.api.advice import Advice, step
+from ttyhelm.api.errors import BadRequest, LoginRequired, SessionEnded, Unreachable
 from ttyhelm.charsets import Transcoder
+from ttyhelm.journal.bookmark import Place
 from ttyhelm.journal.events import Closed, Event, Gap, Masked, Resized
-from ttyhelm.journal.journal import Ending, Journal
+from ttyhelm.journal.journal import Ending, Header, Journal
 from ttyhelm.journal.output import Checkpoint
 from ttyhelm.live.change_signal import ChangeSignal
 from ttyhelm.live.ledger import Ledger
@@ -31,6 +32,14 @@ def check_size(cols: int, rows: int) -> None:
     if not (2 <= cols <= MAX_SIZE and 1 <= rows <= MAX_SIZE):
         hint = f"give 2 to {MAX_SIZE} columns and 1 to {MAX_SIZE} rows"
         raise BadRequest(f"a terminal cannot be {cols}x{rows}", hint)
+
+
+def durable_hint(header: Header) -> Advice:
+    """What to add to the hint about a session that has ended, if it was by a dropped connection."""
+    has_dropped = header.ending and header.ending.dropped and header.remote and not header.durable
+    if has_dropped and header.framing == "exact":
+        return "; with " + step("option_durable") + ", a session outlives its connection"
+    return Advice()
 
 
 class Console:
@@ -56,9 +65,12 @@ class Console:
         self.on_replaced: Callable[[], None] = lambda: None
         self.on_human_typed: Callable[[bytes], None] = lambda _: None
         self.on_secrets: Callable[[list[bytes]], None] = lambda _: None
+        self.unfinished_marker: Callable[[], bytes] = lambda: b""
         self.on_end: list[Callable[[Ending], object]] = []
         self._mask_timer: asyncio.TimerHandle | None = None
         self._held_keys: list[bytes] | None = None
+        self._in_piece = self._was_away = False
+        self._back_at = 0.0
 
     @property
     def screen(self) -> Screen:
@@ -80,7 +92,10 @@ class Console:
 
     @property
     def quiet_for(self) -> float:
-        return time.monotonic() - max(self.last_output, self.last_input)
+        """Silence says nothing while the terminal is out of reach."""
+        if self.transport.outage:
+            return 0.0
+        return time.monotonic() - max(self.last_output, self.last_input, self._back_at)
 
     @property
     def login_pending(self) -> bool:
@@ -100,24 +115,59 @@ class Console:
     def check_live(self) -> None:
         if self.ending:
             message = f"session {self.journal.header.name!r} has ended: {self.ending.reason}"
-            raise SessionEnded(
-                message, "start it again with " + step("restart", session=self.journal.header.name)
-            )
+            hint = "start it again with " + step("restart", session=self.journal.header.name)
+            raise SessionEnded(message, hint + durable_hint(self.journal.header))
+
+    @property
+    def is_reconnecting(self) -> bool:
+        return not self.ending and bool(self.transport.outage) and not self.transport.connecting
+
+    async def await_connection(self, deadline: float) -> None:
+        """Waits while the session is reconnecting. Raises if that takes too long, or needs a person."""
+        while self.is_reconnecting and (outage := self.transport.outage):
+            needs_person = isinstance(outage, LoginRequired)
+            if needs_person or time.monotonic() >= deadline:
+                message = (
+                    f"session {self.journal.header.name!r} is reconnecting, so nothing ran: {outage.message}"
+                )
+                raise (LoginRequired if needs_person else Unreachable)(message, outage.advice)
+            await self.changed.wait(deadline)
+        self.check_live()
 
     def received(self, data: bytes) -> None:
         if self.ending:
             return
         self.last_output = time.monotonic()
+        if self.journal.header.durable:
+            self.journal.begin_piece()
+        self._in_piece = True
         try:
             self.on_output(self.transcoder.from_terminal(data))
         except Exception as error:  # it must cost this session, not hang its callers or touch others
             log.exception("%s: output could not be handled", self.journal.header.name)
             self.closed(f"its output could not be handled: {error}")
+        self._in_piece = False
+        self.keep_place()
+        self.changed.notify()
+
+    def keep_place(self) -> None:
+        """Notes how far the journal has got in a terminal that can be resumed."""
+        if not self._in_piece and not self.ending and (position := self.transport.position):
+            held = self.unfinished_marker(), self.transcoder.unfinished
+            self.journal.commit(Place(*position, *held, is_whole=not self.mask.held))
+
+    def connection_changed(self) -> None:
+        was_away, self._was_away = self._was_away, bool(self.transport.outage)
+        if was_away:
+            self._back_at = time.monotonic()
         self.changed.notify()
 
     def closed(self, reason: str, exit_code: int | None = None, *, orderly: bool = False) -> None:
+        self.end(Ending(time.time(), reason, exit_code, orderly, dropped=not orderly))
+
+    def end(self, ending: Ending) -> None:
         if not self.ending:
-            self.journal.header.ending = ending = Ending(time.time(), reason, exit_code, orderly)
+            self.journal.header.ending = ending
             self.record(Closed())
             for listener in self.on_end:
                 listener(ending)
@@ -167,6 +217,7 @@ class Console:
             data = zmodem.CANCEL + data
         if self._held_keys is None:
             self.transport.write(self.transcoder.to_terminal(data))
+            self.keep_place()
         else:
             self._held_keys.append(data)
 

@@ -20,7 +20,7 @@ class View:
     def __init__(self, console: Console) -> None:
         self._console = console
         now = time.monotonic()
-        self.quiet_for = now - max(console.last_output, console.last_input)
+        self.quiet_for = console.quiet_for
         self.since_input = now - console.last_input
         self.since_run = now - console.last_run_end
         self.since_prompt = now - console.last_prompt

@@ -66,7 +66,7 @@ def _is_latest(session: Session, run: Run) -> bool:
 
     Otherwise the shell's current job, and what is on the screen, may be somebody else's.
     """
-    later = (each for each in session.runs.recent() if each.serial > run.serial)
+    later = (each for each in session.runs.recent() if run.serial < each.serial <= session.runs.last_serial)
     is_followed = session.state.lines_since_run or any(each.kind != "internal" for each in later)
     return not run.finished or (run.state != "killed" and not is_followed)
 

@@ -127,7 +127,9 @@ class RunBook:
         self.size = header.cols, header.rows
         self.by_serial: dict[int, Run] = {}
         self.current: Run | None = None  # entered and not finished
-        self.last_serial = 0
+        self.beside: dict[int, Run] = {}  # going on in channels
+        self.last_serial = 0  # of a run that was typed
+        self.next_serial = 1
         self.last: Run | None = None  # that a caller asked for, and whose output is in the journal
         self._last_of: dict[str, Run] = {}  # by reader
         self._by_hand: deque[Run] = deque(maxlen=_HUMAN_COMMANDS)
@@ -137,7 +139,9 @@ class RunBook:
         return self._last_of.get(reader) or self._last_of.get(EVERYONE)
 
     def recent(self) -> list[Run]:
-        serials = range(self.last_serial - _RECENT_RUNS + 1, self.last_serial + 1)
+        serials = sorted(
+            {*range(self.next_serial - _RECENT_RUNS, self.next_serial), self.last_serial, *self.beside}
+        )
         return [self.by_serial[serial] for serial in serials if serial in self.by_serial]
 
     def awaited(self, reader: str) -> Run | None:
@@ -164,6 +168,11 @@ class RunBook:
                 self._open(event, context)
             case events.RunBegan() if current:
                 current.start, current.crlf = event.offset, event.crlf
+            case events.RunEnded(beside=True):
+                if run := self.beside.pop(event.run, None):
+                    run.start = event.offset  # none of its output is in the journal
+                    self._close(run, event)
+                    self._forget_if_old(run)
             case events.RunEnded() if current:
                 self._close(current, event)
             case events.Delivered() if run := self.by_serial.get(event.run):
@@ -195,11 +204,11 @@ class RunBook:
                 current.human_typed = True
 
     def _open(self, event: events.RunTyped, context: ShellContext | None) -> None:
-        if lost := self.current:  # a full disk or a cut file took its end
+        if not event.beside and (lost := self.current):  # a full disk or a cut file took its end
             error = StorageFailed("the journal has lost this command's status", "check what it did")
             self._close(lost, events.RunEnded(lost.serial, error=error.with_steps(), offset=event.offset))
             lost.incomplete, lost.told = True, {EVERYONE}
-        run = self.current = self.by_serial[event.run] = Run(
+        run = self.by_serial[event.run] = Run(
             id=f"{self._header.id}.{event.run}",
             state="running",
             serial=event.run,
@@ -216,10 +225,14 @@ class RunBook:
             typed_offset=event.offset,
             sizes={event.offset: self.size},
         )
-        self.last_serial = event.run
+        self.next_serial = event.run + 1
+        if event.beside:
+            self.beside[event.run] = run
+        else:
+            self.current, self.last_serial = run, event.run
         if run.kind == "by_hand":
             self._by_hand.append(run)
-        elif run.kind not in (*RAW_KINDS, "internal"):
+        elif run.kind not in (*RAW_KINDS, "forward", "internal"):
             self.last = self._last_of[run.reader] = run
         if old := self.by_serial.get(event.run - _RECENT_RUNS):
             self._forget_if_old(old)
@@ -227,7 +240,7 @@ class RunBook:
             del self.by_serial[next(iter(self.by_serial))]
 
     def _close(self, run: Run, event: events.RunEnded) -> None:
-        self.current = None
+        self.current = None if run is self.current else self.current
         run.end, run.took_s = event.offset, event.duration_s or max(0, event.at - run.typed_at)
         run.exit_code = event.exit_code if run.exit_code is None else run.exit_code
         run.session_ended = event.session_ended
@@ -238,5 +251,6 @@ class RunBook:
             run.advance("killed" if event.killed else "lost" if run.error else "done")
 
     def _forget_if_old(self, run: Run) -> None:
-        if run.serial <= self.last_serial - _RECENT_RUNS and not run.is_uncollected and not self._keep_all:
-            del self.by_serial[run.serial]
+        is_old = run.finished and self.last_serial != run.serial < self.next_serial - _RECENT_RUNS
+        if is_old and not run.is_uncollected and not self._keep_all:
+            self.by_serial.pop(run.serial, None)

@@ -6,8 +6,9 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from ttyhelm.api.errors import Error
+from ttyhelm.api.errors import DaemonLost, Error
 from ttyhelm.journal import events
+from ttyhelm.journal.bookmark import Place
 from ttyhelm.journal.journal import Journal
 from ttyhelm.journal.replay import rebuild_screen
 from ttyhelm.live.change_signal import deadline_in
@@ -50,11 +51,15 @@ async def suspend(session: Session) -> None:
     session.reader.release_echo()
     # The start of a secret is not written down, so the rest of it goes unmasked.
     console.release_masked()
+    console.keep_place()
     console.record(events.Suspended(session.reader.scanner.held))
 
 
-def restore(journal: Journal, ledger: Ledger, scrollback_rows: int) -> Session:
-    """The session as its journal leaves it, with no terminal yet. `ledger` is that journal's replay."""
+def restore(journal: Journal, ledger: Ledger, scrollback_rows: int, place: Place | None = None) -> Session:
+    """The session as its journal leaves it, with no terminal yet. `ledger` is that journal's replay.
+
+    `place` is where a durable session's terminal will go on.
+    """
     last = ledger.last_event
     journal.output.size = max(journal.output.size, ledger.furthest_offset)  # what the disk lost stays a hole
     redraw = partial(rebuild_screen, journal, scrollback_rows)
@@ -62,11 +67,19 @@ def restore(journal: Journal, ledger: Ledger, scrollback_rows: int) -> Session:
     if journal.header.ending:
         return session
     session.console.answered = True  # for all that we know
-    if isinstance(last, events.Suspended):
+    if place:
+        session.reader.scanner.held = place.marker
+        session.console.transcoder.from_terminal(place.character)
+    elif isinstance(last, events.Suspended):
         session.reader.scanner.held = last.held
+    lacks_lines = (run := session.state.run) and not (run.sent or run.begun)
+    if (place.is_whole and not lacks_lines) if place else isinstance(last, events.Suspended):
         session.console.record(events.Resumed())
     else:
         session.console.record(events.Gap("the daemon died"))
+    for serial in list(session.runs.beside):
+        lost = DaemonLost("the daemon went away, and the far side hung up on it", "check what it did")
+        session.console.record(events.RunEnded(serial, error=lost.with_steps(), beside=True))
     if session.state.phase is Phase.GREETING:
         session.console.record(events.Unanswered(may_be_lost=True))
     if session.raw_run:  # its payload still must not reach the screen or the journal
@@ -87,6 +100,7 @@ async def settle(session: Session) -> None:
         session.reader.courier.call_off(
             run.serial
         )  # its lines have gone, and a person's would be read instead
+    await session.console.changed.until(lambda: not session.console.is_reconnecting)
     if raw_run := session.raw_run:
         await _end_raw_run(session, raw_run)
     elif session.state.phase is Phase.OTHER_PROGRAM or ((run := session.state.run) and run.gap):

@@ -121,7 +121,7 @@ class Scheduler:
                 await self._read_context(order, needed.variables)
         assert self._state.context
         clearing, by_hand = self._clearing(), self._state.typed_since_run
-        run = self._open_run(self._state.context.shell, order, approval)
+        run = self.open_run(self._state.context.shell, order, approval)
         marker_id = f"{run.context.shell}.{run.serial}"
         wrapper = framing.wrapper(marker_id, lines, _MODES.get(order.kind, "run"), distrust_modes=by_hand)
         self._type(clearing + wrapper)
@@ -185,6 +185,8 @@ class Scheduler:
         console, state = self._console, self._state
         give_up = max(order.deadline, time.monotonic() + _LEAST_WAIT_S)
         while True:
+            if console.is_reconnecting:
+                await console.await_connection(give_up)
             self._admit(order)
             is_behind_kill = self.killing.locked() and order.kind != "internal"
             match Move.WAIT if is_behind_kill else next_move(state, view := View(console)):
@@ -207,10 +209,10 @@ class Scheduler:
         self._console.check_live()
         self._keyboard.admit(order.caller.kind)
 
-    def _open_run(self, shell: str, order: Order, approval: str | None) -> Run:
+    def open_run(self, shell: str, order: Order, approval: str | None, *, beside: bool = False) -> Run:
         """Journals the command. The evidence comes first: what cannot be recorded is not run."""
         console, caller = self._console, order.caller
-        serial, shown = console.runs.last_serial + 1, events.storable(order.label or order.command)
+        serial, shown = console.runs.next_serial, events.storable(order.label or order.command)
         typed = events.RunTyped(
             serial,
             shell,
@@ -220,6 +222,7 @@ class Scheduler:
             kind=order.kind,
             reader=caller.reader,
             approval=approval,
+            beside=beside,
         )
         try:
             console.record(typed, required=True)
@@ -315,7 +318,7 @@ class Scheduler:
         verbatim.line(self._token, verbatim.SHELL, order.command)  # what is unfit is refused without a wait
         console.transcoder.to_terminal(order.command.encode())
         await self._await_shell(order, partial(readiness.verbatim_shell, vouched=order.adopt))
-        line = verbatim.line(self._token, f"{verbatim.SHELL}.{console.runs.last_serial + 1}", order.command)
+        line = verbatim.line(self._token, f"{verbatim.SHELL}.{console.runs.next_serial}", order.command)
         approval = order.permit()
         self._reader.abandon_run()
         echo = verbatim.Echo(self._token, paste_mode=console.screen.bracketed_paste)
@@ -327,7 +330,7 @@ class Scheduler:
                         "this shell cuts a line of that length, so nothing ran", "shorten the command"
                     )
                 self._admit(order)
-            run = self._open_run(verbatim.SHELL, order, approval)
+            run = self.open_run(verbatim.SHELL, order, approval)
         except BaseException:
             console.write(framing.KILL_LINE)
             self._reader.release_echo()

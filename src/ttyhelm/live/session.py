@@ -196,6 +196,8 @@ class Session:
         transport = self.console.transport
         if not (keys := self.console.transcoder.typeable(keys)):
             return
+        if self.console.is_reconnecting and not is_report(keys) and transport.answer_login(keys):
+            return
         if is_report(keys) and self.agent_driven and not self.keyboard.hold:
             return  # a click or a change of focus is no wish to take over
         if self.raw_run:
@@ -261,6 +263,10 @@ class Session:
             status.host, status.user = context.host, context.user
         if not console.ending:
             status.state = "login_pending" if console.login_pending else "live"
+            if console.is_reconnecting:
+                status.state, status.reason = "reconnecting", str(console.transport.outage)
+            forwards = [run.command.split()[-1] for run in self.runs.beside.values() if run.kind == "forward"]
+            status.forwards = forwards or None
             status.keyboard = self.keyboard.holder
             status.policy = self.policy
             status.running = self.scheduler.holder()
@@ -320,6 +326,7 @@ def stored_status(header: Header, directory: Path) -> Status:
         reason=ending.reason if ending else None,
         framing=header.framing,
         encoding=header.encoding,
+        durable=header.durable,
         transient=header.transient,
         journal=str(directory),
     )

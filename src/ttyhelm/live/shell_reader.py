@@ -10,7 +10,7 @@ from ttyhelm.api.errors import BadRequest, DaemonLost, Error, ShellChanged, Unre
 from ttyhelm.journal import events
 from ttyhelm.journal.events import EVERYONE, Event
 from ttyhelm.journal.journal import Ending
-from ttyhelm.live.console import Console
+from ttyhelm.live.console import Console, durable_hint
 from ttyhelm.live.courier import Courier
 from ttyhelm.live.keyboard import Keyboard
 from ttyhelm.live.state import Phase
@@ -41,6 +41,7 @@ class ShellReader:
         self._verbatim_echo: verbatim.Echo | None = None  # its end is where the output starts
         self._may_have_set_modes = True  # a program has printed an escape since the modes were last reset
         console.on_output = self._read
+        console.unfinished_marker = lambda: self.scanner.held
         console.on_replaced = self._terminal_replaced
         console.on_end.append(self._session_ended)
 
@@ -224,10 +225,10 @@ class ShellReader:
     def _greeted(self, shell: str, pid: str, user: str, host: str) -> None:
         self.abandon_run()
         transport = self._console.transport
-        is_program = int(pid) == transport.pid == transport.foreground_group()
+        is_program = int(pid) == transport.leader == transport.foreground_group()
         job = None if is_program else transport.foreground()
         # The foreground may be a program that the next prompt calls.
-        group = transport.pid if int(pid) == transport.pid else transport.foreground_group()
+        group = transport.leader if int(pid) == transport.leader else transport.foreground_group()
         is_remote, helpers = bool(job and job.is_remote), framing.helpers_version()
         self._console.record(events.Greeted(shell, user, host, group, is_program, is_remote, helpers))
 
@@ -240,7 +241,7 @@ class ShellReader:
             and (command := self._keyboard.take_command())
             and not command.startswith("__wt")  # ours, where a crash took the line that they entered
         ):
-            serial = console.runs.last_serial + 1
+            serial = console.runs.next_serial
             console.record(
                 events.RunTyped(serial, context.shell, command, "human", "keyboard", kind="by_hand")
             )
@@ -254,7 +255,8 @@ class ShellReader:
         self.release_echo()
         self._console.show(self.scanner.held, answer=False)
         self._console.forget_secrets()
-        self._record(self._state.close(ending.reason, ending.exit_code))
+        header = self._console.journal.header
+        self._record(self._state.close(ending.reason, ending.exit_code, durable_hint(header)))
 
 
 @lru_cache  # a prompt is mostly the same as the last

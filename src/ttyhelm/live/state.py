@@ -21,7 +21,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ttyhelm.api.advice import step
+from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import DaemonLost, Error, SessionEnded, ShellChanged, StatusUnknown
 from ttyhelm.api.results import CallerKind
 from ttyhelm.journal import events
@@ -144,7 +144,7 @@ class ShellState:
     def apply(self, event: Event) -> None:
         """Moves on by one event."""
         match event:
-            case events.RunTyped():
+            case events.RunTyped(beside=False):
                 self._open_run(event)
             case events.RunSent() if self.run:
                 self.run = self.run._replace(sent=True)
@@ -154,7 +154,7 @@ class ShellState:
                 self.run = self.run._replace(begun=True)
                 self.typed_since_run |= self.run.is_raw  # some of its payload may be left unread
                 self._fire(Trigger.BEGIN)
-            case events.RunEnded():
+            case events.RunEnded(beside=False):
                 if self.run and self.run.begun and event.error:
                     self.unmarked_runs.add(self.run.marker_id)
                 self.run = self.exit_code = None
@@ -282,14 +282,14 @@ class ShellState:
         error = ShellChanged(f"the shell{where} is gone, and {consequence}", ADOPT_HINT)
         return [*self.end_run(error if self.exit_code is None else self.exit_code), events.ShellLost()]
 
-    def close(self, reason: str, program_status: int | None) -> list[Event]:
+    def close(self, reason: str, program_status: int | None, hint: Advice | str = "") -> list[Event]:
         """The events for the end of the session, once `Closed` has been applied."""
         status = self.exit_code
         if status is None and self.run and self.run.begun and self.context and self.context.is_program:
             status = program_status  # the command replaced our EXIT trap, or the shell itself
         lost = SessionEnded(
             f"the session ended before the command did: {reason}",
-            "its status is unknown; check before you run it again",
+            "its status is unknown; check before you run it again" + Advice.of(hint),
         )
         return self.end_run(lost if status is None else status)
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import time
 from collections.abc import Awaitable, Callable
 from fnmatch import fnmatchcase
 
@@ -11,8 +12,10 @@ from ttyhelm.api.errors import Error, NoSession, SessionEnded
 from ttyhelm.api.results import Pruned, Status
 from ttyhelm.config import SettingsFile
 from ttyhelm.journal.archive import Archive
-from ttyhelm.journal.journal import Header, Journal
+from ttyhelm.journal.bookmark import Place
+from ttyhelm.journal.journal import Ending, Header, Journal
 from ttyhelm.live import recovery
+from ttyhelm.live.console import durable_hint
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.session import Session, stored_status
 from ttyhelm.live.shielded_tasks import ShieldedTasks
@@ -21,9 +24,11 @@ from ttyhelm.policy.caller import Caller
 from ttyhelm.service.known_targets import KnownTargets
 from ttyhelm.service.names import is_named
 from ttyhelm.service.remotes import RemoteRecord
+from ttyhelm.transports.base import Position, Transport
 from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.opener import Opener
 from ttyhelm.transports.process_tree import end_tree
+from ttyhelm.transports.targets import Web
 
 _SECRETS = "secrets/"
 _MAX_CHOICES = 20
@@ -51,6 +56,7 @@ class Registry:
         self.live[session.header.name] = session
         session.console.on_end.append(lambda _: self._ended(session))
         session.console.on_secrets = lambda secrets: self._keep_secrets(session, secrets)
+        session.console.keep_place()
         session.console.transport.start(session.console)
         self.on_change()
 
@@ -136,7 +142,7 @@ class Registry:
         hint = self.choices(caller)
         if name in self.remotes.all_names():
             hint = "reconnect with " + step("restart", session=name) + ", or " + hint
-        return SessionEnded(f"session {name!r} has ended: {reason}", hint)
+        return SessionEnded(f"session {name!r} has ended: {reason}", hint + durable_hint(headers[-1]))
 
     def choices(self, caller: Caller) -> Advice:
         found = [session.status() for session in self._reached_by(caller)[:_MAX_CHOICES]]
@@ -158,7 +164,7 @@ class Registry:
         stopping = (
             end_tree(None, session.header.id, grace) if console.ending else console.transport.stop(grace)
         )
-        console.closed(reason)
+        console.end(Ending(time.time(), reason))
 
         async def stop_both_ends() -> str | None:
             await stopping
@@ -190,7 +196,8 @@ class Registry:
             except Exception as error:  # one damaged journal must not cost the other sessions
                 log.exception("%s could not be recovered", header.name)
                 self.archive.end(header, f"its journal could not be read: {error}")
-        self.keeper.keep_only(self.archive.ids() - {header.id for header in headers if header.ending})
+        going_on = self.archive.ids() - {header.id for header in headers if header.ending}
+        self.keeper.keep_only(going_on | self.opener.holders.tidy())
 
     async def shut_down(self, *, keep_sessions: bool) -> None:
         stopping: list[Awaitable[object]] = []
@@ -214,11 +221,12 @@ class Registry:
     async def _recover(self, header: Header, secrets: list[bytes]) -> None:
         journal = self.archive.open(header)
         scrollback = self.settings.last_good.scrollback
+        place = await asyncio.to_thread(journal.roll_back) if header.durable else None
         ledger = await asyncio.to_thread(Ledger.replay, journal)
-        session = await asyncio.to_thread(recovery.restore, journal, ledger, scrollback)
+        session = await asyncio.to_thread(recovery.restore, journal, ledger, scrollback, place)
         session.console.mask.secrets = secrets
         try:
-            transport = await self.opener.reattach(header.transport, header.id, header.handle, header.site)
+            transport = await self._reattach(header, place, session.runs.size)
         except Error as error:
             self.add(session)
             session.console.closed(f"the daemon went away, and {error.message}")
@@ -229,6 +237,15 @@ class Registry:
                 self.stop_soon(session, "its client went away")
             self._settling.add(settling := asyncio.create_task(recovery.settle(session)))
             settling.add_done_callback(self._settling.discard)
+
+    async def _reattach(self, header: Header, place: Place | None, size: tuple[int, int]) -> Transport:
+        if not place:
+            return await self.opener.reattach(header.transport, header.id, header.handle, header.site)
+        holders, position = self.opener.holders, Position(place.received, place.typed)
+        if url := await holders.kept_address(header.handle):
+            self.targets.remember(Web(url))
+        target = self.targets.of(header)
+        return await holders.resume(header.id, header.handle, target, header.program, position, size)
 
     async def _read_back(self, journal: Journal) -> Session:
         """An ended session, as its journal has it."""

@@ -1,6 +1,7 @@
 """Starting a session, or finding that it is already there."""
 
 import asyncio
+import math
 import secrets
 import shlex
 import socket
@@ -21,17 +22,18 @@ from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.session import Session
 from ttyhelm.policy.caller import Caller
 from ttyhelm.policy.files import load_policy
+from ttyhelm.service.consent import framing_of, is_durable, site_of
 from ttyhelm.service.names import session_name
 from ttyhelm.service.registry import Registry
 from ttyhelm.terminal.screen import Screen
 from ttyhelm.transports.addresses import redact_text
-from ttyhelm.transports.base import Launch
-from ttyhelm.transports.browser.recipes import find_recipe
+from ttyhelm.transports.base import Launch, Transport
 from ttyhelm.transports.opener import is_remote
-from ttyhelm.transports.targets import Gateway, Local, Target, Web, parse_target
+from ttyhelm.transports.targets import Local, Target, parse_target
 
 DEFAULT_COLS, DEFAULT_ROWS = 100, 30
 STOPPED = "it was stopped"
+_TRANSIENT_EXPIRY_S = 3600.0  # of a holder that only a `wsh` or `wcp` needs
 
 
 class Wanted(NamedTuple):
@@ -42,6 +44,8 @@ class Wanted(NamedTuple):
     policy: str | None  # None is the default for its kind of target
     encoding: str
     resumes: Header | None = None  # the ended session whose place it takes
+    durable: bool = False
+    beside: Transport | None = None  # of the durable session whose holder it is to share
 
 
 class Starter:
@@ -79,7 +83,7 @@ class Starter:
 
     def wanted(self, request: StartSession, caller: Caller) -> Wanted:
         settings = self._registry.settings.last_good
-        program, policy, resumes = request.program, None, None
+        program, policy, resumes, beside = request.program, None, None, None
         encoding = None if request.encoding is None else _checked_encoding(request.encoding)
         if "" in (request.target, request.host, request.site):  # an unset "$HOST" must not mean this machine
             raise BadRequest(
@@ -108,11 +112,17 @@ class Starter:
                 target = self._registry.targets.of(model.header)
                 program, policy = program or model.header.program, model.header.policy
                 encoding = encoding or model.header.encoding
+                is_same_way = not isinstance(target, Local) or program == model.header.program
+                beside = model.console.transport if model.header.durable and is_same_way else None
         inherited = None if caller.inherited == "open" else caller.inherited
-        through = target.site if isinstance(target, Web | Gateway) else None
+        through = site_of(target)
         of_site = through.policy if through else None
         encoding = encoding or (through.encoding if through else UTF8)
-        return Wanted(target, program, caller.policy or policy or of_site or inherited, encoding, resumes)
+        durable = is_durable(
+            target, program, request.durable, was=bool(beside or (resumes and resumes.durable))
+        )
+        policy = caller.policy or policy or of_site or inherited
+        return Wanted(target, program, policy, encoding, resumes, durable, beside if durable else None)
 
     def _dropped_remote(self, request: StartSession, caller: Caller) -> Header | None:
         """The session to connect again, for a request that names no target. None if it is to be local.
@@ -181,6 +191,10 @@ class Starter:
             raise Exists(f"session {live.name!r} is already live, with the policy {session.policy}", hint)
         if request.encoding and wanted.encoding != live.encoding:
             raise Exists(f"session {live.name!r} is already live, with the encoding {live.encoding}", hint)
+        if request.durable not in (None, live.durable):
+            raise Exists(
+                f"session {live.name!r} is already live, and {'' if live.durable else 'not '}durable", hint
+            )
 
     def _check_never_remote(self, caller: Caller) -> None:
         if names := self._registry.remotes.names(caller.workspace):
@@ -220,12 +234,17 @@ class Starter:
             transport=request.transport,
             headless=request.headless,
         )
-        site = target.site if isinstance(target, Web | Gateway) else None
-        framing = site and (site.framing or (site.recipe and find_recipe(site.recipe).framing))
+        framing, site_name = framing_of(site_of(target)), getattr(target, "site_name", None)
         identity = registry.targets.remember(target)
         if wanted.policy:
             load_policy(wanted.policy, registry.home.config)  # an unknown one is refused before connecting
-        transport = await registry.opener.open(target, launch)
+        if wanted.beside:
+            transport = await registry.opener.holders.start_beside(wanted.beside, target, launch)
+        elif wanted.durable:
+            expiry = min(settings.durable_expiry, _TRANSIENT_EXPIRY_S if request.transient else math.inf)
+            transport = await registry.opener.holders.start(target, launch, site_name, expiry)
+        else:
+            transport = await registry.opener.open(target, launch)
         cols, rows = transport.initial_size or (cols, rows)
         header = Header(
             id=launch.id,
@@ -242,10 +261,11 @@ class Starter:
             rows=rows,
             started_at=time.time(),
             record=request.record,
-            framing=earlier.framing if earlier else framing or "exact",
+            framing=earlier.framing if earlier and not wanted.durable else framing,
             encoding=wanted.encoding,
             policy=wanted.policy,
-            site=target.site_name if isinstance(target, Web | Gateway) else None,
+            site=site_name,
+            durable=wanted.durable,
             started_by=caller.kind,
             remote=is_remote(target, program),
             transient=request.transient,

@@ -43,6 +43,7 @@ FOR_MODELS: dict[Action, str] = {
     "host_on_site": "terminal_open(target=HOST, site={site!r})",
     "option_adopt_shell": "adopt_shell",
     "option_cwd": "`cwd`",
+    "option_durable": "`durable`",
     "option_force": "`force`",
     "option_like": "`like`",
     "option_recursive": "`recursive`",

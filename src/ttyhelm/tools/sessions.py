@@ -53,6 +53,7 @@ def terminal_open(
     cols: int | None = None,
     rows: int | None = None,
     encoding: Annotated[str | None, Meta(description="The host's, if not UTF-8.")] = None,
+    durable: Annotated[bool | None, Meta(description="Outlive a dropped connection.")] = None,
 ) -> Opened:
     """Open a lasting shell on a target, or reuse the live one of that name. Then use terminal_run."""
     request = StartSession(
@@ -65,6 +66,7 @@ def terminal_open(
         cols=cols,
         rows=rows,
         encoding=encoding,
+        durable=durable,
     )
     status = context.client.call(request)
     hint = _LOGIN_PENDING.format(status.name) if status.state == "login_pending" else None

@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from ttyhelm.api.advice import Notify
+from ttyhelm.api.errors import Error
 from ttyhelm.api.requests import TransportChoice
+from ttyhelm.transports.channels import Channels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +37,7 @@ class Launch:
 
 @dataclass(frozen=True, kw_only=True)
 class Foreground:
-    """The kernel's word on what holds a local terminal."""
+    """The kernel's word on what holds a terminal, here or in a holder."""
 
     command: str
     is_shell: bool  # an interactive one
@@ -43,6 +45,13 @@ class Foreground:
     is_remote: bool  # a relay that leads to another host or a container
     line_editing: bool  # the terminal hands over each key, as editors and REPLs have it
     reading: bool | None  # it waits for the terminal; None where the kernel cannot tell
+
+
+class Position(NamedTuple):
+    """How many bytes a terminal has delivered, and been given."""
+
+    received: int
+    typed: int
 
 
 class Receiver(Protocol):
@@ -56,6 +65,9 @@ class Receiver(Protocol):
 
     def replaced(self, reason: str) -> None:
         """From here on it may be another terminal, with another shell."""
+
+    def connection_changed(self) -> None:
+        """The transport's `outage`, or the far kernel's word, may be another now."""
 
     def resized(self, cols: int, rows: int) -> None:
         """For a transport that sets the size."""
@@ -89,6 +101,22 @@ class Transport(ABC):
     connecting = False  # it is still on its way through a gateway, so no prompt is the host's yet
     initial_size: tuple[int, int] | None = None  # columns and rows, where the far end has set them
     pid: int | None = None  # of the program, where it runs on this machine
+    channels: Channels | None = None
+
+    @property
+    def leader(self) -> int | None:
+        """The program's pid on its own machine, where `foreground_group` is told by that one's kernel."""
+        return self.pid
+
+    @property
+    def outage(self) -> Error | None:
+        """Why a terminal that is still there cannot be reached just now. Input waits meanwhile."""
+        return None
+
+    @property
+    def position(self) -> Position | None:
+        """Where the next daemon can go on with no byte lost or repeated, if that is possible."""
+        return None
 
     @abstractmethod
     def start(self, receiver: Receiver) -> None:
@@ -124,6 +152,10 @@ class Transport(ABC):
     def suspend(self) -> None:
         """Lets go of a reattachable terminal, leaving it as it is."""
         raise NotImplementedError
+
+    def answer_login(self, keys: bytes) -> bool:
+        """Gives a person's keys to a login that asks during an outage. False if none does."""
+        return False
 
     def file_api(self) -> FileApi | None:
         return None

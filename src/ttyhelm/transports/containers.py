@@ -58,11 +58,15 @@ class Containers:
                 return ["sh", "-c", f'{export}; exec "$@"', "sh", *launch.program]
         return launch.program
 
+    def forget(self, session_id: str) -> None:
+        if self._accesses.pop(session_id, None):
+            self._keeper.unstash(_STASHED + session_id)
+
     async def end(self, session_id: str, grace: float, *, was_live: bool) -> str | None:
         """Ends the session's processes there. Gives the reason if some may be left."""
-        if not (access := self._accesses.pop(session_id, None)):
+        if not (access := self._accesses.get(session_id)):
             return None
-        self._keeper.unstash(_STASHED + session_id)
+        self.forget(session_id)
         script = files(__package__).joinpath("end_in_container.sh").read_text()
         words = [script, "sh", f"{_MARK}={session_id}", str(round(grace * 10))]
         try:

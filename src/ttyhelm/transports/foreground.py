@@ -5,6 +5,7 @@ import re
 import select
 import shlex
 import termios
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ import psutil
 from ttyhelm.transports.base import Foreground
 from ttyhelm.transports.ssh_leader import unwrap
 from ttyhelm.transports.system import system
-from ttyhelm.transports.system.base import Job
+from ttyhelm.transports.system.base import Job, JobKind
 
 SHELLS = {"ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"}
 REMOTE_RELAYS = {
@@ -36,11 +37,10 @@ _FISH_HELPER = "/create_manpage_completions.py"  # it keeps the terminal as its 
 _SCRIPT_OPTION = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*")
 
 
-class _Member(NamedTuple):
+class Member(NamedTuple):
     """A process of the job that holds the terminal."""
 
-    started: float
-    process: psutil.Process
+    pid: int
     parent: int
     command: list[str]
     is_hidden: bool  # only its name is known
@@ -54,15 +54,31 @@ def inspect_foreground(master: int, tty: str, relay: int | None = None) -> Foreg
     except (OSError, termios.error):
         return None
     members = _members(group)
+    return foreground_of(
+        list(members.values()),
+        not local_modes & termios.ICANON,
+        lambda pid: system.can_read(pid, tty),
+        lambda kind: system.is_reading(Job(tty, list(members), kind)),
+        is_known_relay=group == relay,
+    )
+
+
+def foreground_of(
+    members: list[Member],
+    line_editing: bool,
+    can_read: Callable[[int], bool | None],
+    is_reading: Callable[[JobKind], bool | None],
+    *,
+    is_known_relay: bool = False,
+) -> Foreground | None:
+    """What a job is, on this machine or another. Its members come oldest first."""
     if not members:
         return None
     names = {program_name(each.command) for each in members}
-    line_editing = not local_modes & termios.ICANON
-    is_shell = _is_held_by_shell(members, tty)
-    is_remote = bool(names & REMOTE_RELAYS) or (group == relay and not is_shell)
+    is_shell = _is_held_by_shell(members, can_read)
+    is_remote = bool(names & REMOTE_RELAYS) or (is_known_relay and not is_shell)
     is_relay = is_remote or bool(names & RELAYS) or any(each.is_hidden for each in members)
-    job = Job(tty, [each.process for each in members], is_shell, is_relay, line_editing)
-    reading = system.is_reading(job)
+    reading = is_reading(JobKind(is_shell, is_relay, line_editing))
     if reading and is_remote and line_editing:  # a client may read all the time, whatever runs beyond it
         reading = None
     return Foreground(
@@ -88,7 +104,7 @@ def program_name(command: list[str]) -> str:
     return Path(command[0]).name.lstrip("-")
 
 
-def _members(group: int) -> list[_Member]:
+def _members(group: int) -> dict[psutil.Process, Member]:
     """The processes of a job, oldest first."""
     members = []
     for pid in psutil.pids():
@@ -97,11 +113,12 @@ def _members(group: int) -> list[_Member]:
                 continue
             if (command := system.command_line(process := psutil.Process(pid))) != []:  # else it has ended
                 shown = unwrap(command) if command else [system.name(process)]
-                members.append(_Member(process.create_time(), process, process.ppid(), shown, not command))
-    return sorted(members, key=lambda each: each.started)
+                member = Member(pid, process.ppid(), shown, not command)
+                members.append((process.create_time(), process, member))
+    return {process: member for _, process, member in sorted(members, key=lambda each: each[0])}
 
 
-def _is_held_by_shell(members: list[_Member], tty: str) -> bool:
+def _is_held_by_shell(members: list[Member], can_read: Callable[[int], bool | None]) -> bool:
     """Whether the job has an interactive shell, with no program under it that may be using the terminal.
 
     What a shell starts without job control shares its group: a question in its start-up file, but also a
@@ -110,12 +127,12 @@ def _is_held_by_shell(members: list[_Member], tty: str) -> bool:
     shell = next((each for each in reversed(members) if is_interactive_shell(each.command)), None)
     if not shell:
         return False
-    family = {shell.process.pid}
+    family = {shell.pid}
     for each in members:
         if each.parent in family and not any(word.endswith(_FISH_HELPER) for word in each.command):
-            if system.can_read(each.process, tty) is not False:
+            if can_read(each.pid) is not False:
                 return False
-            family.add(each.process.pid)
+            family.add(each.pid)
     return True
 
 

@@ -9,6 +9,7 @@ from ttyhelm.config import SettingsFile
 from ttyhelm.paths import Home
 from ttyhelm.transports.base import Launch, Transport
 from ttyhelm.transports.containers import Containers
+from ttyhelm.transports.durable.holders import Holders
 from ttyhelm.transports.foreground import REMOTE_RELAYS, program_name
 from ttyhelm.transports.gateway import GatewayTransport
 from ttyhelm.transports.keeper_link import KeeperLink
@@ -28,6 +29,7 @@ class Opener:
         self._home = home
         self._settings = settings
         self.containers = Containers(keeper)
+        self.holders = Holders(home.state / "holders", self, keeper)
 
     @cached_property
     def web(self) -> "WebTerminals":
@@ -64,6 +66,7 @@ class Opener:
 
     async def close(self) -> None:
         """For when every session has been stopped or suspended."""
+        await self.holders.close()
         if "web" in vars(self):
             await self.web.close()
 

@@ -3,7 +3,7 @@
 export interface Status {
   name: string;
   target: string;
-  state: "live" | "login_pending" | "ended";
+  state: "live" | "login_pending" | "reconnecting" | "ended";
   keyboard: "agent" | "human";
   workspace: string;
   cols: number;

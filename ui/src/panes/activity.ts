@@ -8,6 +8,7 @@ export function activity(session: Session): { state: string; text: string } {
   const text = member?.text ?? session.running ?? "Idle";
   if (session.asks.length) return { state: "asking", text: "Needs you" };
   if (session.state === "login_pending") return { state: "asking", text: "Waiting for a login" };
+  if (session.state === "reconnecting") return { state: "asking", text: "Reconnecting" };
   if (session.hold === "draft") return { state: "human", text: HALF_LINE };
   if (session.hold) return { state: "human", text };
   return member ?? { state: session.running ? "running" : "idle", text };

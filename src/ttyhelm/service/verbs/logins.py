@@ -9,7 +9,7 @@ from ttyhelm.transports.targets import Web, parse_login_target
 
 @handler
 async def login(call: Call, request: Login) -> LoginInfo:
-    return await call.registry.opener.web.login(
+    done = await call.registry.opener.web.login(
         _web(call, request.target, request.site),
         request.env,
         request.cwd,
@@ -17,6 +17,8 @@ async def login(call: Call, request: Login) -> LoginInfo:
         cdp=request.cdp,
         headless=request.headless,
     )
+    call.registry.opener.holders.hurry()
+    return done
 
 
 @handler

@@ -11,6 +11,11 @@ from ttyhelm.service.call import Call, handler
 from ttyhelm.service.starter import STOPPED, describe
 from ttyhelm.transports.targets import parse_target
 
+_STILL_RUNNING = (
+    "the far side cannot be reached, so its shell may still run: it is stopped when this daemon gets through,"
+    " or else when `durable_expiry` is up"
+)
+
 
 @handler
 async def start(call: Call, request: StartSession) -> Status:
@@ -20,7 +25,11 @@ async def start(call: Call, request: StartSession) -> Status:
     if is_new and request.transient:
         call.channel.when_closed(lambda: call.registry.stop_soon(session, "its client went away"))
     with session:
-        if is_new and session.header.remote and session.console.transport.pid:
+        if (
+            is_new
+            and session.header.remote
+            and (session.console.transport.pid or session.console.transport.connecting)
+        ):
             await wait_connected(session, call.channel.notify)
         status = session.status()
         if how == "reconnected":
@@ -74,4 +83,6 @@ async def stop(call: Call, request: StopSession) -> Status:
             call.registry.remotes.mark_stopped(session.header.name)
         if cause := await call.registry.stop(session, STOPPED):
             call.channel.notify(f"what the session started may still run in the container: {cause}")
+        if session.console.transport.outage:
+            call.channel.notify(_STILL_RUNNING)
         return session.status()

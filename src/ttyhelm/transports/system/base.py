@@ -15,14 +15,18 @@ import psutil
 _UNREADABLE = (OSError, SystemError, psutil.Error)
 
 
+class JobKind(NamedTuple):
+    is_shell: bool
+    is_relay: bool
+    line_editing: bool
+
+
 class Job(NamedTuple):
     """The processes that hold a terminal."""
 
     tty: str
     members: list[psutil.Process]
-    is_shell: bool
-    is_relay: bool
-    line_editing: bool
+    kind: JobKind
 
 
 class PipeEnds(NamedTuple):
@@ -65,7 +69,7 @@ class System:
         only_sleeps = all(self.name(each) == "sleep" for each in job.members)
         return False if only_sleeps or has_unread_input(job.tty) else None
 
-    def can_read(self, process: psutil.Process, tty: str) -> bool | None:
+    def can_read(self, pid: int, tty: str) -> bool | None:
         """Whether a process has the terminal open for its input."""
         return None
 

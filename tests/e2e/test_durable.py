@@ -1,0 +1,168 @@
+"""Durable sessions: a drop is not an end."""
+
+import os
+import signal
+
+import psutil
+import pytest
+
+import ttyhelm
+from tests.support.cli import finish
+from tests.support.daemons import check_no_complaint, kill_daemon, restart_daemon
+from tests.support.durable import durable_far_side, wait_state
+from tests.support.processes import wait_gone
+from tests.support.programs import program
+from tests.support.sampling import slow
+from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.own_daemon
+
+
+@pytest.fixture
+def far(wt):
+    with durable_far_side(wt) as far:
+        yield far
+
+
+def test_command_outlives_a_drop_and_input_waits_for_the_way_back(wt, far, gate):
+    session = far.start()
+    shell = psutil.Process(int(session.run("K=kept; echo $$").output))
+    running = wt.spawn("run", "--", f"echo before; {gate}; echo after; read line; echo got $line; (exit 7)")
+    gate.wait_reached()
+    with far.unreachable(session):
+        assert wt.json("status")["reason"]
+        gate.open()
+        session.send("once", enter=True)
+        kill_daemon(wt)
+        assert session.status().state == "reconnecting"
+    outcome = finish(running)
+    assert (outcome.status, outcome.stdout.replace("once\n", "", 1)) == (7, "before\nafter\ngot once\n")
+    assert not session.output().incomplete
+    restart_daemon(wt)
+    assert session.run("echo $K").output == "kept\n"
+    (socket,) = far.temporary.glob("*/*")
+    assert socket.is_socket() and socket.parent.stat().st_mode & 0o777 == 0o700
+    (holder,) = far.holders()
+    session.stop()
+    wait_gone(shell)
+    wait_gone(holder)
+    check_no_complaint()
+
+
+def test_session_whose_holder_has_gone_ends_and_never_becomes_a_new_shell(wt, far):
+    session = far.start()
+    assert session.run("sleep 600", timeout=0.1).state == "running"
+    with far.unreachable(session):
+        with pytest.raises(ttyhelm.Error, match="is reconnecting, so nothing ran"):
+            session.run("touch ran", timeout=0.1)
+        for holder in far.holders():
+            holder.kill()
+    with pytest.raises(ttyhelm.Error, match="holder has gone"):
+        session.wait_done()
+    assert session.status().state == "ended"
+    assert not far.holders() and not (wt.cwd / "ran").exists()
+
+
+@pytest.mark.kernel
+def test_far_kernel_says_what_waits_for_input(far):
+    session = far.start()
+    waiting = session.run("read -s secret", until_input=True)
+    assert (waiting.state, waiting.inferred, waiting.asks_secret) == ("waiting_input", False, True)
+    session.send("x", enter=True)
+    session.wait_done()
+    assert session.run("printf 'Continue? '; sleep 1", until_input=True).state == "done"
+    session.send("cat -n", enter=True)
+    wait_until(lambda: session.status().running == "cat -n", "the program to be named")
+    session.interrupt()
+    ended = session.run("exit 3")
+    assert (ended.exit_code, ended.session_ended) == (3, True)
+
+
+def test_without_python_it_says_so(wt, tmp_path):
+    (tmp_path / "bin").mkdir()
+    for name in "sh", "bash", "sleep":
+        (tmp_path / "bin" / name).symlink_to(program(name))
+    with durable_far_side(wt, shell=[program("bash")], env={"PATH": f"{tmp_path}/bin"}) as far:
+        assert "needs Python 3.6" in wt.error("session", "start", far.url)["message"]
+        assert ttyhelm.sessions() == []
+
+
+def test_consent(wt):
+    with durable_far_side(wt, site="") as far:
+        plain = far.start(name="plain")
+        far.relay.drop()
+        wait_state(plain, "ended")
+        assert "--durable" in wt.error("run", "-s", "plain", "--", "true")["hint"]
+
+        start = "session", "start", "--durable", far.url
+        held = wt.error(*start)
+        assert held["code"] == "needs_approval" and not far.holders()
+        assert wt.as_person("approve", held["id"]).status == 0
+        assert wt.json(*start)["durable"]
+
+        for setting in "durable = false", 'framing = "verbatim"':
+            wt.configure(f'[sites.far]\nurl = "{far.relay.url}"\n{setting}')
+            refused = wt.as_person("session", "start", "--durable", "-s", "other", far.relay.url)
+            assert refused.status == 255 and "durable session" in refused.stderr
+        assert "local session" in wt.error("session", "start", "--durable", "-s", "here")["message"]
+
+
+@pytest.mark.slow
+def test_output_beyond_the_buffer_is_a_flagged_gap(wt, far, gate):
+    session = far.start()
+    session.run(f"{gate}; seq 3000000; touch printed; (exit 5)", timeout=0.1)
+    gate.wait_reached()
+    with far.unreachable(session):
+        gate.open()
+        wait_until((wt.cwd / "printed").exists, "the command to go on with nobody attached")
+    result = session.wait_done()
+    assert (result.exit_code, result.incomplete) == (5, True)
+    assert result.output.endswith("2999999\n3000000\n")
+    wt.ok("export", "-o", "x.cast")
+    assert "bytes were printed while we were away" in (wt.cwd / "x.cast").read_text()
+
+
+@pytest.mark.slow
+def test_holder_expires_and_a_stop_that_did_not_get_through_says_so(wt):
+    with durable_far_side(wt, settings="durable_expiry = 10") as far:
+        session = far.start()
+        shell = psutil.Process(int(session.run("echo $$").output))
+        with far.unreachable(session):
+            assert "may still run" in wt("session", "stop").stderr
+            wait_gone(shell)
+
+
+@pytest.mark.slow
+def test_silent_network_is_noticed(far):
+    session = far.start()
+    session.run("K=kept")
+    far.relay.silent = True
+    wait_state(session, "reconnecting")
+    far.relay.silent = False
+    far.relay.drop()
+    assert session.run("echo $K").output == "kept\n"
+
+
+@pytest.mark.parametrize(
+    "shell", slow(["bash"], ["zsh"], ["dash"], ["busybox", "ash"], ["fish"]), ids=" ".join
+)
+def test_same_shell_is_started_and_no_frame_runs_in_the_outer_one(wt, shell):
+    with durable_far_side(wt, shell=shell) as far:
+        session = far.start()
+        (holder,) = far.holders()
+        assert [each.cmdline() for each in holder.children()] == [shell]
+        session.run("K=kept; cat >typed", timeout=0.5)
+        for ending in signal.SIGKILL, signal.SIGINT:
+            (attacher,) = (
+                each
+                for each in psutil.process_iter(["environ", "cmdline"])
+                if (each.info["environ"] or {}).get("TMPDIR") == str(far.temporary)
+                and each != holder
+                and "-ISc" in each.info["cmdline"]
+            )
+            os.kill(attacher.pid, ending)
+            session.send("x; touch ran\ntouch ran", enter=True)
+            wait_until(lambda: (wt.cwd / "typed").read_text().count("\n") == (2 if ending == 9 else 4), "it")  # noqa: B023
+        session.interrupt()
+        assert session.run("echo $K").output == "kept\n"
+        assert not (wt.cwd / "ran").exists()
