@@ -14,8 +14,9 @@ from ttyhelm.policy.effects import Kind
 DATA = Path(__file__).with_name("programs")
 
 Language = Literal[
-    "awk", "sed", "gdb", "psql", "mysql", "sqlite", "redis", "tar", "dd", "openssl", "names", "variables"
-]
+    "awk", "sed", "gdb", "psql", "mysql", "sqlite", "redis", "tar", "dd", "openssl", "names", "variables",
+    "echo", "env",
+]  # fmt: skip
 
 
 class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -40,12 +41,15 @@ class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     change: str = ""
     unknown: str = ""
     destroy: str = ""
-    dry_run: str = ""  # forms that only read, even where one of `destroy` fits
+    dry_run: str = ""  # forms that only read, even where one of `destroy` or `settings` fits
+    settings: str = ""  # forms that print a whole configuration, which counts as `secret` unless filtered
+    selects: str = ""  # the options whose value is such a filter
 
     writes: str = ""  # the options whose value is a file that it writes
     fills: Literal["all", "last", "second"] | None = None  # the operands that it writes to
     alters: Literal["all", "rest"] | None = None  # those that it makes, removes or changes as files
     prints: Literal["all", "rest", "none"] = "all"  # those whose contents it may show
+    prints_in: str = "**"  # the forms in which it does
     language: Language | None = None  # arguments that forms cannot describe: see `languages.py`
     batch: str = ""  # forms in which it opens no prompt
     screen: Literal["pager", "top"] | None = None  # what takes the keys while it runs
@@ -53,7 +57,7 @@ class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 @cache
 def syntax_of(program: Program) -> Syntax:
-    valued = {*program.valued.split(), *program.writes.split()}
+    valued = {*program.valued.split(), *program.writes.split(), *program.selects.split()}
     harmless = forms(program.read) + forms(program.dry_run) + forms(program.state)
     named = {name for form in harmless for wanted in form.options for name in wanted.names}
     attached = program.attached.split()

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from posixpath import basename
 
+from ttyhelm.policy import credentials
 from ttyhelm.policy.arguments import Arguments, forms
 from ttyhelm.policy.catalog import Program, find_program, syntax_of
 from ttyhelm.policy.commands import ELSEWHERE, Command, Word
-from ttyhelm.policy.effects import PRINTS_SECRET, READS, Finding, Kind, worst
+from ttyhelm.policy.effects import PRINTS_SECRET, PRINTS_SETTINGS, READS, Finding, Kind, worst
 from ttyhelm.policy.languages import LANGUAGES
 from ttyhelm.policy.places import Place, as_written, is_scratch, normal, resolve
 
@@ -20,23 +21,12 @@ _REASONS: dict[Kind, str] = {
     "change": "it may change something",
     "unknown": "what it does cannot be told from its words",
 }
-_LONGEST_NAME = 255  # the end of a path is what tells, and a longer word would be slow to match
 _STREAMS = re.compile(r"/dev/(null|stdout|stderr|tty|fd/[12])")
 _SYSTEM_FILES = re.compile(
     r"/|/(etc|boot|proc|sys|s?bin|lib\w*|usr/(s?bin|lib\w*)|var/lib)(/.*)?|(.*/)?\.ssh(/.*)?"
     r"|/dev/([shv]d|xvd|nvme|mmcblk|md|dm-|r?disk|mapper/|k?mem).*",
     re.S,
 )
-_SECRET_FILES = re.compile(
-    r"(.*/)?(id_(rsa|dsa|ecdsa|ed25519)[\w*-]*|id_\*|ssh_host_[\w*]+(_key|\*)|[^/]+\.(key|p12|pfx|jks|keytab)"
-    r"|[^/]*(key|priv)[^/]*\.pem|\.(env(\.(?!example|sample|template)\w+)?|netrc|pgpass|my\.cnf|pypirc|npmrc)"
-    r"|\.(git-credentials|vault-token|s3cfg)|[^/]*\.tfstate|\.(ssh|aws|gnupg|kube)(/\*)?|\.aws/credentials"
-    r"|\.kube/config|\.docker/config\.json|gh/hosts\.yml|[\w.-]*credentials\.(json|db)|kubeconfig)"
-    r"|/etc/(g?shadow[-*]?|ssl/private(/.*)?|kubernetes/[\w-]+\.conf|rancher/k3s/k3s\.yaml|mysql/debian\.cnf)"
-    r"|(/var)?/run/secrets/(?!.*(namespace|\.crt)$).*",
-    re.S,
-)
-_SECRET_IN_SOME_DIRECTORY = re.compile(r"g?shadow-?|credentials|config(\.json)?|hosts\.yml|token|admin\.conf")
 
 
 def classify(command: Command, place: Place) -> Finding:
@@ -52,7 +42,7 @@ def classify(command: Command, place: Place) -> Finding:
 def prints_secret(command: Command, place: Place) -> bool:
     """Whether it shows credentials, though it may also do something worse."""
     program = _program_of(command)
-    return program is not None and PRINTS_SECRET in _findings(command, program, place)
+    return program is not None and any(each.kind == "secret" for each in _findings(command, program, place))
 
 
 def _program_of(command: Command) -> Program | None:
@@ -83,14 +73,26 @@ def _findings(command: Command, program: Program, place: Place) -> Iterator[Find
         _writing(word, command, place, fills=True) for word in written if not _STREAMS.fullmatch(word.text)
     )
     yield from (_writing(word, command, place, fills=False) for word in altered)
+    if any(form.may_fit(arguments) for form in forms(program.prints_in)):
+        yield from _by_files_shown(arguments, command, program, place)
+
+
+def _by_files_shown(
+    arguments: Arguments, command: Command, program: Program, place: Place
+) -> Iterator[Finding]:
     has_script_option = arguments.given("-e", "-f", "--regexp", "--file", "--expression")
     shown = _chosen(
         arguments.words, "all" if program.prints == "rest" and has_script_option else program.prints
     )
     if program.language == "dd":
         shown = [word._replace(text=word.text.removeprefix("if=")) for word in shown]
+    elif program.prints != "none":
+        shown = [*shown, *arguments.values("--from-file", "--to-file", "--include")]
     if any(_holds_secret(word, command, place) for word in shown):
         yield PRINTS_SECRET
+    is_environment = any(credentials.ENVIRONMENT_FILE.fullmatch(word.text) for word in shown)
+    if is_environment and not (command.is_filtered or credentials.leaves_out_credentials(command.words)):
+        yield PRINTS_SETTINGS
 
 
 def _by_form(
@@ -108,6 +110,10 @@ def _by_form(
         yield finding(
             "read" if surely(program.read) else "state" if surely(program.state) else program.effect
         )
+        if not command.is_filtered and any(form.may_fit(arguments) for form in forms(program.settings)):
+            queries = arguments.values(*program.selects.split())
+            if not (queries and all(map(credentials.picks_plain_fields, queries))):
+                yield PRINTS_SETTINGS
     yield from (
         finding(kind) for kind, text in worse.items() if any(f.may_fit(arguments) for f in forms(text))
     )
@@ -143,6 +149,6 @@ def _writing(word: Word, command: Command, place: Place, *, fills: bool) -> Find
 
 
 def _holds_secret(word: Word, command: Command, place: Place) -> bool:
-    is_telling = _SECRET_IN_SOME_DIRECTORY.fullmatch(basename(word.text))
+    is_telling = credentials.IN_SOME_DIRECTORY.fullmatch(basename(word.text))
     paths = resolve(word, command, place) if is_telling else as_written(word, command)
-    return any(_SECRET_FILES.fullmatch(normal(path.text)[-_LONGEST_NAME:]) for path in paths)
+    return any(credentials.is_secret_file(normal(path.text)) for path in paths)

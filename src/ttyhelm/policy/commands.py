@@ -10,7 +10,13 @@ WRITE = ">"  # a redirection into a file counts as this program, with the file a
 READ = "<"  # one from a file as this one
 ASSIGN = "="  # and setting a variable as this one, with the variable's name
 
-_OPEN_START = re.compile(r"[`*?\[{<-]|\$(?!HOME\b|[$!])")
+# These are taken at their names: an address, a number or a user is no option. Setting one to an option asks.
+PLAIN_NAME = re.compile(r"HOME|USER|UID|(?i:(\w+_)?(url|uri|dsn|pids?))")
+PLAIN_EXPANSION = re.compile(
+    rf"\$([$!]|({PLAIN_NAME.pattern})\b|\{{({PLAIN_NAME.pattern})\}}"
+    r"|\((whoami|hostname|uname -r|(pgrep|pidof)(?!.* -(\w*[ald]|-))[^;&|()`\n]*)\))"
+)
+_OPEN_START = re.compile(r"[`*?\[{<$-]")
 _SYSTEM_DIRECTORIES = {
     "", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/usr/local/cuda/bin",
     "/opt/homebrew/bin", "/opt/rocm/bin", "/snap/bin",
@@ -27,11 +33,13 @@ class Word(NamedTuple):
     @property
     def may_be_anything(self) -> bool:
         """An option, above all."""
-        return self.splits or (not self.known and bool(_OPEN_START.match(self.text)))
+        is_open = not self.known and _OPEN_START.match(self.text) and not PLAIN_EXPANSION.match(self.text)
+        return self.splits or bool(is_open)
 
 
 HERE = Word(".")  # the directory in which the line starts
 ELSEWHERE = Word("$PWD", known=False)
+IN_CONTAINER = Word("$WORKDIR", known=False)
 
 
 class Command(NamedTuple):
@@ -42,6 +50,7 @@ class Command(NamedTuple):
     wraps: bool = False  # it runs another, whose words are left out of these
     directories: tuple[Word, ...] = (HERE,)  # where it may run: a `cd` can fail
     given: str | None = None  # the text on its stdin, or the value that is assigned, if the line spells it
+    is_filtered: bool = False  # of its output, only a part that names no credentials is shown
 
     @classmethod
     def of(cls, argv: Iterable[str]) -> "Command":

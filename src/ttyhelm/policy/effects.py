@@ -25,6 +25,7 @@ class Finding(NamedTuple):
 
 READS = Finding("read", "it only reads")
 PRINTS_SECRET = Finding("secret", "it prints credentials")
+PRINTS_SETTINGS = Finding("secret", "it prints settings that often hold credentials; pick the fields needed")
 
 
 def worst(findings: Iterable[Finding]) -> Finding:

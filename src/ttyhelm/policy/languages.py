@@ -6,8 +6,9 @@ from functools import partial
 
 from ttyhelm.policy.arguments import Arguments
 from ttyhelm.policy.catalog import Language, find_program
-from ttyhelm.policy.commands import ASSIGN, Command, Word
-from ttyhelm.policy.effects import PRINTS_SECRET, Finding
+from ttyhelm.policy.commands import ASSIGN, IN_CONTAINER, PLAIN_NAME, Command, Word
+from ttyhelm.policy.credentials import VARIABLE
+from ttyhelm.policy.effects import PRINTS_SECRET, PRINTS_SETTINGS, Finding
 from ttyhelm.policy.scripts import of_awk, of_gdb, of_redis, of_sed
 from ttyhelm.policy.sql import of_sql
 
@@ -127,6 +128,19 @@ def _openssl(arguments: Arguments, command: Command) -> Found:
         yield Finding("unknown", "it sends its input to the server")
 
 
+def _echo(arguments: Arguments, command: Command) -> Found:
+    expanded = (word.text for word in command.args if not word.known)
+    names = (name for text in expanded for name in re.findall(r"\$\{?(\w{1,100})\b(?!:?\+)", text))
+    if any(map(VARIABLE.fullmatch, names)) and not command.is_filtered:
+        yield PRINTS_SECRET
+
+
+def _env(arguments: Arguments, command: Command) -> Found:
+    """A container gets its credentials in its environment. The shell's own is the agent's to see."""
+    if IN_CONTAINER in command.directories and not (arguments.words or command.wraps or command.is_filtered):
+        yield PRINTS_SETTINGS
+
+
 def _names(arguments: Arguments, command: Command) -> Found:
     """An alias or a function, which later lines would be judged without."""
     for word in arguments.words:
@@ -140,7 +154,8 @@ def _variables(arguments: Arguments, command: Command) -> Found:
         name = word.text.partition("[")[0]
         if command.given is not None and _HARMLESS_SETTING.fullmatch(f"{name}={command.given}"):
             continue
-        if not word.known or not re.fullmatch(r"\w{1,100}", name) or _STEERING.fullmatch(name):
+        is_option = PLAIN_NAME.fullmatch(name) and re.search(r"(^|\s)-", command.given or "")
+        if not word.known or not re.fullmatch(r"\w{1,100}", name) or _STEERING.fullmatch(name) or is_option:
             yield Finding("unknown", f"{name} can change what other commands do")
 
 
@@ -155,6 +170,8 @@ LANGUAGES: dict[Language, Callable[[Arguments, Command], Found]] = {
     "tar": _tar,
     "dd": _dd,
     "openssl": _openssl,
+    "echo": _echo,
+    "env": _env,
     "names": _names,
     "variables": _variables,
 }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from ttyhelm.policy.effects import PRINTS_SECRET, READS, Finding, worst
 
@@ -42,6 +43,7 @@ _REDIS_READS = re.compile(
     r"|memory (usage|stats|doctor)|module list|acl (whoami|users)|cluster (info|nodes|slots|shards|myid"
     r"|keyslot)|sentinel (masters?|replicas|sentinels|get-master-addr-by-name))( .*)?|"
 )
+_REDIS_SECRETS = ("requirepass", "masterauth", "primaryauth", "tls-key-file-pass", "tls-client-key-file-pass")
 _REDIS_DESTROYS = re.compile(
     r"(flush(all|db)|shutdown|debug|swapdb|(replica|slave)of|client (kill|pause)|cluster (reset|failover"
     r"|forget))\b"
@@ -111,6 +113,7 @@ def of_redis(script: str) -> Finding:
 def _of_redis_line(line: str) -> Finding:
     if _REDIS_DESTROYS.match(line):
         return Finding("destroy", "it empties or disturbs a database")
-    if re.match(r"config get .*(pass|auth|(?<!\w)\*)", line):
+    globs = re.sub("['\"]", "", line).split()[2:] if line.startswith("config get ") else []
+    if any(fnmatchcase(name, glob) for glob in globs for name in _REDIS_SECRETS):
         return PRINTS_SECRET
     return READS if _REDIS_READS.fullmatch(line) else Finding("change", "it may change a database")

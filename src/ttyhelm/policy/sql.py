@@ -11,7 +11,7 @@ _DESTROYS = Finding("destroy", "it destroys data, or ends others' work in a data
 _UNREAD = Finding("unknown", "the SQL cannot be read with certainty")
 
 _CLIENT_READS = {
-    "postgres": r"\\(d[A-Za-z]*|l|list|z|s[fv]|c|connect|conninfo|x|a|t|timing|pset|q|quit|h|\?)"
+    "postgres": r"\\(d(?!eu\+)[A-Za-z]*|l|list|z|s[fv]|c|connect|conninfo|x|a|t|timing|pset|q|quit|h|\?)"
     r"\+?( [^\\`]*)?|exit|quit",
     "mysql": r"(\\[qs]|exit|quit|status|use +[\w`]+);?",
     "sqlite": r"\.(tables|(full)?schema|index(es)?|indices|databases|dbinfo|headers?"
@@ -39,7 +39,11 @@ _HARMLESS_FUNCTIONS = re.compile(
     r"|jsonb?_\w+|array_\w+|regexp_\w+|to_\w+|row_to_json|age|now|clock_timestamp|version|database|user|typeof"
     r"|date\w*|time\w*|julianday|unix_timestamp|from_unixtime|sec_to_time|connection_id|octet_length|total|printf"
 )
-_SECRETS = re.compile(r"\b(pg_shadow|pg_authid|authentication_string)\b|\*\s+from\s+mysql\.user\b", re.I)
+_SECRETS = re.compile(
+    r"\b(pg_shadow|pg_authid|authentication_string|umoptions|subconninfo|primary_conninfo|user_password)\b"
+    r"|\*\s+from\s+(mysql\.(user|global_priv|slave_master_info)|pg_user_mappings?|pg_subscription)\b",
+    re.I,
+)
 
 
 def of_sql(text: str, dialect: str) -> Finding:

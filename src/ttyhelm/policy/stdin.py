@@ -1,4 +1,4 @@
-"""What a command in the shell's syntax tree gets on its stdin."""
+"""What a command in the shell's syntax tree gets on its stdin, and what becomes of its stdout."""
 
 import re
 from collections.abc import Mapping
@@ -6,10 +6,14 @@ from collections.abc import Mapping
 from tree_sitter import Node
 
 from ttyhelm.policy.commands import Word
+from ttyhelm.policy.credentials import leaves_out_credentials
 from ttyhelm.policy.words import text_of, word_of
 
 _REDIRECTED = ("command", "redirected_statement", "function_definition")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_FILTERS = ("grep", "egrep", "jq", "yq", "wc")
+_DISCARDS = re.compile(r"[1&]?> */dev/null( 2>(&1| */dev/null))?")
+_MAX_STAGES = 4
 
 
 def redirects_stdin(node: Node) -> bool:
@@ -32,6 +36,25 @@ def text_on_stdin(command: Node, variables: Mapping[str, Word]) -> str | None:
     if first in (Word("true"), Word(":")):
         return ""
     return " ".join(word.text for word in rest) if first == Word("echo") and is_plain else None
+
+
+def is_filtered(node: Node) -> bool:
+    """Whether its output is thrown away, or goes through a filter that leaves out credentials."""
+    stages: list[Node] = []
+    while (parent := node.parent) and parent.type in ("pipeline", "redirected_statement"):
+        if parent.type == "pipeline":
+            stage = node
+            while len(stages) < _MAX_STAGES and (following := stage.next_named_sibling):
+                stages.append(stage := following)
+        elif _DISCARDS.fullmatch(" ".join(map(text_of, parent.named_children[1:]))):
+            return True
+        node = parent
+    commands = (each.child_by_field_name("body") or each for each in stages)
+    return any(
+        leaves_out_credentials([word_of(word, {}) for word in each.named_children])
+        for each in commands
+        if each.type == "command" and text_of(each.children[0]) in _FILTERS
+    )
 
 
 def is_quoted_heredoc(node: Node) -> bool:

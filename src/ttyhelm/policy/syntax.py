@@ -12,7 +12,7 @@ from tree_sitter import Language, Node, Parser
 
 from ttyhelm.policy.commands import ASSIGN, ELSEWHERE, HERE, READ, WRITE, Command, Unknowable, Word
 from ttyhelm.policy.places import join
-from ttyhelm.policy.stdin import is_quoted_heredoc, redirects_stdin, text_on_stdin
+from ttyhelm.policy.stdin import is_filtered, is_quoted_heredoc, redirects_stdin, text_on_stdin
 from ttyhelm.policy.words import ESCAPE, text_of, word_of
 
 MAX_LINE_BYTES = 256 * 1024
@@ -209,7 +209,7 @@ class _Walk:
         if not words:
             return scope, scope
         given = text_on_stdin(node, scope.variables) if self._piped else None
-        self.found.append(Command(words, self._piped, directories=scope.directories, given=given))
+        self.found.append(Command(words, self._piped, False, scope.directories, given, is_filtered(node)))
         return _moved(words, scope)
 
     def _add(self, scope: _Scope, program: str, *args: Word, given: str | None = None) -> None:
@@ -223,7 +223,7 @@ class _Walk:
                     is_copy = operator.endswith("&") and text_of(target).rstrip("-").isdigit()
                     if not is_copy and target.type != "process_substitution":
                         words = Word(WRITE if ">" in operator else READ), word_of(target, scope.variables)
-                        yield Command(words, directories=scope.directories)
+                        yield Command(words, directories=scope.directories, is_filtered=is_filtered(node))
             case "declaration_command" | "unset_command":
                 for argument in node.named_children:
                     word = word_of(argument, {})

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from tree_sitter import Node
 
-from ttyhelm.policy.commands import Word
+from ttyhelm.policy.commands import PLAIN_EXPANSION, Word
 
 ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
@@ -46,7 +46,7 @@ def _unquoted(node: Node, variables: Mapping[str, Word]) -> Word:
             return _double_quoted(node, variables)
     if (value := _value(text, variables)) and re.fullmatch(r"\S+", value.text):
         return Word(value.text, value.known and not _EXPANDING.search(value.text))
-    return Word(text, known=False, splits=node.type in _SPLITTING and text not in ("$$", "$!", "$HOME"))
+    return Word(text, known=False, splits=node.type in _SPLITTING and not PLAIN_EXPANSION.fullmatch(text))
 
 
 def _double_quoted(node: Node, variables: Mapping[str, Word]) -> Word:

@@ -6,7 +6,7 @@ from itertools import takewhile
 from posixpath import normpath
 from typing import NamedTuple
 
-from ttyhelm.policy.commands import ASSIGN, ELSEWHERE, Command, Unknowable, Word
+from ttyhelm.policy.commands import ASSIGN, ELSEWHERE, IN_CONTAINER, Command, Unknowable, Word
 from ttyhelm.policy.syntax import commands_in
 
 MAX_DEPTH = 12
@@ -72,6 +72,7 @@ _WRAPPERS = {
     "watch": Wrapper("-n -q --interval --equexit", joins=True),
     "xargs": Wrapper("-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"),
 }
+_CONTAINER_TOOLS = ("docker", "podman", "docker-compose", "nerdctl", "crictl")
 _CONTAINER_EXEC = Wrapper("-e -u -w --env --env-file --user --workdir --index --detach-keys", 1)
 
 
@@ -97,6 +98,8 @@ def all_commands(found: Command | Unknowable, depth: int = 0) -> Iterator[Comman
 
 
 def _directories_within(command: Command) -> tuple[Word, ...]:
+    if command.program in (*_CONTAINER_TOOLS, "kubectl", "oc"):
+        return (IN_CONTAINER,)
     moves = _STAYS.get(command.program)
     stays = moves is not None and not (moves and any(re.match(moves, word.text) for word in command.args))
     return command.directories if stays else (ELSEWHERE,)
@@ -119,7 +122,7 @@ def _inner(command: Command) -> Iterator[Command | Unknowable]:
         yield command._replace(words=args[3:])
     elif program in _WRAPPERS:
         yield from _of_wrapper(command, _WRAPPERS[program], args)
-    elif program in ("docker", "podman", "docker-compose", "nerdctl", "crictl") and "exec" in texts:
+    elif program in _CONTAINER_TOOLS and "exec" in texts:
         yield from _of_wrapper(command, _CONTAINER_EXEC, args[texts.index("exec") + 1 :])
     elif program in ("kubectl", "oc") and "--" in texts[:-1]:
         yield command._replace(words=args[texts.index("--") + 1 :])
@@ -197,7 +200,8 @@ def _of_script(command: Command, words: Sequence[Word]) -> Iterator[Command | Un
     if not all(word.known for word in words):
         yield Unknowable("it runs text that is only known then")
     script = " ".join(word.text for word in words)
-    yield from commands_in(script, piped=command.piped_into, directories=command.directories)
+    for each in commands_in(script, piped=command.piped_into, directories=command.directories):
+        yield each._replace(is_filtered=True) if command.is_filtered and isinstance(each, Command) else each
 
 
 def _split(args: Sequence[Word], valued: Sequence[str]) -> tuple[dict[str, Word], Sequence[Word]]:

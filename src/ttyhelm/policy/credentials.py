@@ -1,0 +1,58 @@
+"""Where credentials are kept, and whether what picks from a whole configuration leaves them out."""
+
+import re
+from collections.abc import Sequence
+
+from ttyhelm.policy.commands import Word
+
+_LONGEST_NAME = 255  # the end of a path is what tells, and a longer word would be slow to match
+_FILES = re.compile(
+    r"(.*[/:])?(id_(rsa|dsa|ecdsa|ed25519)[\w*-]*|id_\*|ssh_host_[\w*]+(_key|\*)"
+    r"|[^/]+\.(key|p12|pfx|jks|keytab)|[^/]*(key|priv)[^/]*\.pem"
+    r"|\.(env(\.(?!example|sample|template)[\w.]+|\*)?|netrc|pgpass|my(login)?\.cnf|pypirc|npmrc|htpasswd)"
+    r"|\.(git-credentials|vault-token|s3cfg|boto)|[^/]*\.tfstate|\.(ssh|aws|gnupg|kube)(/\*)?"
+    r"|\.aws/credentials|\.kube/config|\.docker/config\.json|gh/hosts\.yml|huggingface/token|kubeconfig"
+    r"|[\w.-]*credentials\.(json|db|toml)|rclone\.conf|slurmdbd\.conf)"
+    r"|/etc/(g?shadow[-*]?|(ssl/private|wireguard|NetworkManager/system-connections)(/.*)?|ipsec\.secrets"
+    r"|kubernetes/[\w-]+\.conf|rancher/k3s/k3s\.yaml|mysql/debian\.cnf)"
+    r"|(/var)?/run/secrets/(?!.*(namespace|\.crt)$).*",
+    re.S,
+)
+IN_SOME_DIRECTORY = re.compile(r"g?shadow-?|credentials|config(\.json)?|hosts\.yml|token|admin\.conf")
+ENVIRONMENT_FILE = re.compile(r"/proc/(?!self/|\$\$/).*/environ")
+VARIABLE = re.compile(r"\w*(SECRET|TOKEN|PASSWORD|PASSWD|(API|ACCESS|SECRET|PRIVATE)_?KEY)\b")
+
+_TELLING = re.compile(r"pass|pwd|secret|token|key|cred|auth|env|url|uri|dsn|aws|database|variables", re.I)
+_PLAIN_PATTERN = re.compile(r'\^?"?[A-Za-z][\w -]{2,}["=:]*')
+_FIELD = re.compile(r"\.[A-Za-z]|^\[?[A-Z]")
+# All of it, or a part that has the environment inside.
+_WHOLE = re.compile(
+    r"\b(config(uration)?|\w*spec|tasktemplate|services|functions|info)\b(?!(\[[^\]]*\])?\.)"
+    r"|(?<![\w\]])\.(?![\w\[])|\.\[\d*\](?!\.| *\|)",
+    re.I,
+)
+
+
+def is_secret_file(path: str) -> bool:
+    return bool(_FILES.fullmatch(path[-_LONGEST_NAME:]))
+
+
+def picks_plain_fields(query: Word) -> bool:
+    """For a Go template, a jq filter or a JMESPath query."""
+    text = query.text
+    is_readable = query.known and len(text) < 1000
+    return is_readable and bool(_FIELD.search(text)) and not (_TELLING.search(text) or _WHOLE.search(text))
+
+
+def leaves_out_credentials(words: Sequence[Word]) -> bool:
+    """Whether this command, as a filter, passes on only what it names, and names no credentials."""
+    program, *args = words
+    operands = [word for word in args if not word.text.startswith("-")]
+    options = "".join(word.text for word in args if word.text.startswith("-"))
+    if program.text in ("jq", "yq"):
+        return len(operands) == 1 and picks_plain_fields(operands[0])
+    if program.text in ("grep", "egrep") and operands and re.fullmatch("[-iEFwxnqcz]*", options):
+        patterns = re.split(r"\\?\|", re.sub("[()]", "", operands[0].text))
+        is_plain = all(_PLAIN_PATTERN.fullmatch(each) and not _TELLING.search(each) for each in patterns)
+        return is_plain or bool(re.search("[qc]", options))
+    return program.text == "wc"
