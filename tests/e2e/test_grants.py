@@ -114,3 +114,72 @@ def test_wsh_is_granted_for_its_site(wt, ttyd):
     assert wsh(url, "--", REMOVE).status == 255
     assert grant(wt.json("approvals")["approvals"][0]["id"]).scope == "site"
     assert [wsh(url, "--", REMOVE).status for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.slow
+def test_one_grant_for_several_sessions_holds_in_each_and_no_other(wt, start):
+    a, b, c = (start(name=name, policy="guarded") for name in "abc")
+    b.run("cd /")
+    line = "no-such-program"
+    wt("run", "-s", a.name, "-s", b.name, "--", line)
+    (request,) = wt.json("approvals")["approvals"]
+    assert set(grant(request["id"]).rules) == {
+        f"exactly `{line}` in {wt.cwd} (session {a.name})",
+        f"exactly `{line}` in / (session {b.name})",
+    }
+    for each in a, b:
+        each.wait_done()
+        assert each.run(f"{line}; true").exit_code == 0
+    held(wt, "run", "-s", a.name, "--", f"cd / && {line}")
+    held(wt, "run", "-s", c.name, "--", line)
+    wt.ok("revoke", request["id"])
+    held(wt, "run", "-s", b.name, "--", f"true; {line}")
+
+
+@pytest.mark.slow
+def test_grants_for_transfers_and_for_a_typed_line(wt, start, terminal):
+    term, far = start(policy="read-only"), wt.inside("far").cwd
+    source = wt.cwd / "app.conf"
+    source.write_text("1")
+    upload = "upload", "--force", "app.conf", "far"
+    assert grant(held(wt, *upload)).rules == [
+        f"uploading any contents as {far}/app.conf, replacing what is there"
+    ]
+    for contents in "12":
+        source.write_text(contents)
+        wt.ok(*upload)
+    assert (far / "app.conf").read_text() == "2"
+
+    (far / "a.key").write_text("k")
+    download = "download", "--force", "far/a.key", "."
+    assert grant(held(wt, *download)).rules == [f"downloading {far}/a.key"]
+    for _ in range(2):
+        wt.ok(*download)
+
+    assert grant(held(wt, "send", "--enter", "mkdir made")).rules == [f"exactly `mkdir made` in {wt.cwd}"]
+    wait_until((wt.cwd / "made").exists, "the typed line")
+    wait_prompt(term)
+    assert term.run("mkdir made").exit_code == 1
+
+    others = [held(wt, "upload", "app.conf", name) for name in ("far/other", "far/.profile")]
+    with pytest.raises(Denied, match="any contents would be allowed"):
+        grant(others[1])
+    person = terminal("wt", "approve", others[0], "00000000", others[1])
+    assert person.wait_exit() == 255 and f"approved {', '.join(others)}, and not 0000" in "".join(
+        person.lines()
+    )
+    assert wt.json("approvals")["approvals"] == []
+
+
+@pytest.mark.needs("sqlite3")
+def test_typing_shows_where_it_would_act(wt, start):
+    term = start(policy="guarded")
+    term.run("true")
+    wt.ok("send", "make")
+    held(wt, "keys", "Enter")
+    wt.ok("keys", "C-c")
+    term.run("sqlite3", until_input=True)
+    into_program = held(wt, "send", "--enter", "drop table t;")
+    assert [each["cwd"] for each in wt.json("approvals")["approvals"]] == [str(wt.cwd)] * 2
+    with pytest.raises(Denied, match="that program's state"):
+        grant(into_program)

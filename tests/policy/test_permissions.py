@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ttyhelm.policy.files import load_policy
-from ttyhelm.policy.permissions import NoSafeGrant, permissions_for
+from ttyhelm.policy.permissions import NoSafeGrant, permissions_for, upload_permissions
 from ttyhelm.policy.places import Place
 
 APP = Place(directory="/srv/app", user="deploy")
@@ -132,3 +132,20 @@ def test_a_grant_matches_its_own_command_and_no_other(needs, program, words, oth
     assert shlex.split(permission.text) == [*program.split(), *words]
     assert covers(needs, granted, line) and covers(needs, granted, f"ls && {line}")
     assert covers(needs, granted, " ".join([program, *map(quote, others)])) == (others == words)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/etc/app.conf",
+        "/home/a",
+        "/home/a/.bashrc",
+        "/srv/app/.git/hooks/x",
+        "/opt/bin/x",
+        "/var/spool/cron/a",
+        "x",
+    ],
+)
+def test_no_upload_is_granted_where_any_contents_could_run(path):
+    with pytest.raises(NoSafeGrant):
+        upload_permissions(["/srv/app/a", path], replacing=False)

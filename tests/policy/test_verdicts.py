@@ -194,3 +194,41 @@ def test_a_workspace_at_the_top_is_not_taken_for_the_system(tmp_path, line, deci
         load_policy("workspace", tmp_path).judge(line, Place(None, "/app", workspace="/app")).decision
         == decision
     )
+
+
+LOST = Place(is_lost=True)
+PATH_RULES = """
+[[rules]]
+program = "cat"
+path = "/srv/customers/**"
+decision = "deny"
+reason = "customer data"
+
+[[rules]]
+path = "/srv/*/data.db"
+decision = "ask"
+reason = "the database"
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "place", "line", "decision"),
+    [
+        ("guarded", LOST, "cat a", "ask"),
+        ("open", LOST, "cd x && cat ../a", "ask"),
+        ("guarded", LOST, "head app/data.db", "ask"),
+        ("guarded", LOST, "head shadow", "ask"),
+        ("relaxed", LOST, "rm passwd", "ask"),
+        ("guarded", Place(directory="/"), 'cd "$x" && cat a', "ask"),
+        ("guarded", Place(directory="/"), "ssh db1 cat a", "ask"),
+        ("guarded", LOST, "cat /srv/customers/a", "deny"),
+        ("guarded", LOST, "head data.log a/b/c/data.db; cat /etc/hosts ~/a", "allow"),
+        ("relaxed", LOST, "cd /srv/app && cat a >b && make", "allow"),
+        ("relaxed", Place(directory="/srv"), ". env.sh && make >log", "allow"),
+    ],
+)
+def test_an_unknown_directory_lets_nothing_through_that_a_known_one_holds(
+    tmp_path, name, place, line, decision
+):
+    (tmp_path / "policy.toml").write_text(PATH_RULES)
+    assert load_policy(name, tmp_path).judge(line, place).decision == decision

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from typing import Any
 
 import click
 
@@ -11,6 +12,8 @@ from ttyhelm.api.grants import ApproveAlways, GrantInfo, ListGrants, OfferGrant,
 from ttyhelm.cli.connection import client
 from ttyhelm.cli.options import json_option
 from ttyhelm.cli.output import one_line, report
+
+Outcome = tuple[dict[str, Any], str]  # of approving one request: its fields, and in words
 
 
 @click.command()
@@ -41,7 +44,7 @@ def revoke(grant: str) -> None:
     report(revoked.as_dict(), f"revoked {revoked.id}\n{_describe(revoked)}")
 
 
-def approve_always(approval: str, shown: list[str], scope: Scope | None, seconds: float | None) -> None:
+def approve_always(approval: str, shown: list[str], scope: Scope | None, seconds: float | None) -> Outcome:
     """Shows the request and its grant, and asks. Where there is no grant, offers to approve once."""
     person, request = client(), OfferGrant(id=approval, scope=scope)
     request.seconds = request.seconds if seconds is None else seconds
@@ -58,7 +61,7 @@ def approve_always(approval: str, shown: list[str], scope: Scope | None, seconds
         grant = offer
     outcome = f"approved{' and started' * approved.started}: {one_line(approved.text)}"
     granted = f"granted; `wt revoke {grant.id}` ends it" if grant else "nothing was granted"
-    report(approved.as_dict() | {"grant": grant}, f"{outcome}\n{granted}")
+    return approved.as_dict() | {"grant": grant}, f"{outcome}\n{granted}"
 
 
 def _confirm(question: str) -> None:
@@ -69,5 +72,9 @@ def _confirm(question: str) -> None:
 
 def _describe(grant: GrantInfo) -> str:
     end = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(grant.expires_at))
-    lines = [*(f"allow  {rule}" for rule in grant.rules), f"in     {grant.where}", f"until  {end}"]
+    lines = [
+        *(f"allow  {rule}" for rule in grant.rules),
+        *(f"in     {each}" for each in grant.where.split("; ")),
+        f"until  {end}",
+    ]
     return "\n".join(f"  {one_line(line)}" for line in lines)

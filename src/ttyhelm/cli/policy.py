@@ -3,10 +3,11 @@
 import click
 
 from ttyhelm.api.approvals import ApprovalInfo, Approve, CheckPolicy, Deny, ListApprovals
+from ttyhelm.api.errors import Error
 from ttyhelm.api.grants import Scope
 from ttyhelm.cli.connection import client
 from ttyhelm.cli.durations import parse_duration
-from ttyhelm.cli.grants import approve_always
+from ttyhelm.cli.grants import Outcome, approve_always
 from ttyhelm.cli.options import TakesCommand, command_argument, json_option
 from ttyhelm.cli.output import one_line, report
 
@@ -59,7 +60,7 @@ def approvals() -> None:
 
 
 @click.command()
-@click.argument("approval", metavar="ID")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @click.option("--always", is_flag=True, help="Also stop asking about what asked. Shows the rule first.")
 @click.option(
     "--for",
@@ -74,22 +75,39 @@ def approvals() -> None:
     help="Where --always holds. Default: session, or site for wsh.",
 )
 @json_option
-def approve(approval: str, always: bool, seconds: float | None, scope: Scope | None) -> None:
-    """Let a held request run, once or always. Only a person at a terminal can.
+def approve(ids: tuple[str, ...], always: bool, seconds: float | None, scope: Scope | None) -> None:
+    """Let held requests run, once or always. Only a person at a terminal can.
 
     \b
     Example:
-      wt approve 3f9a1c07
+      wt approve 3f9a1c07 8be2d410
       wt approve 3f9a1c07 --always --for 8h --scope site
     """
+    if not always and (seconds is not None or scope):
+        raise click.UsageError("--for and --scope need --always")
+    done: dict[str, Outcome] = {}
+    failed: dict[str, Error] = {}
+    for approval in dict.fromkeys(ids):  # one that fails does not hold up the others
+        try:
+            done[approval] = _approve_one(approval, always, scope, seconds)
+        except Error as error:
+            if len(ids) == 1:
+                raise
+            failed[approval] = error
+    if failed:
+        causes = "; ".join(f"{approval}: {error.message}" for approval, error in failed.items())
+        first = next(iter(failed.values()))
+        raise type(first)(f"approved {', '.join(done) or 'none'}, and not {causes}", first.advice)
+    fields, texts = zip(*done.values(), strict=True)
+    report(fields[0] if len(ids) == 1 else {"approvals": fields}, "\n".join(texts))
+
+
+def _approve_one(approval: str, always: bool, scope: Scope | None, seconds: float | None) -> Outcome:
     if always:
         shown = [describe(each) for each in client().call(ListApprovals()) if each.id == approval]
         return approve_always(approval, shown, scope, seconds)
-    if seconds is not None or scope:
-        raise click.UsageError("--for and --scope need --always")
     approved = client().call(Approve(id=approval))
-    outcome = "approved and started" if approved.started else "approved"
-    return report(approved.as_dict(), f"{outcome}: {one_line(approved.text)}")
+    return approved.as_dict(), f"approved{' and started' * approved.started}: {one_line(approved.text)}"
 
 
 @click.command()

@@ -130,6 +130,7 @@ class ShellState:
     lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status
     commands: int = 0  # runs, and lines entered at the prompt: any of them may have changed the shell
     stamps: dict[str, str] = field(default_factory=dict)  # see ContextRead; good until the next command
+    command_directory: str | None = None  # where the last command started, if the shell had been asked
     last_approval: str | None = None  # that of the last input, if it needed one
     announces_lines: bool = False  # the shell has a marker for taking a line; dash and ash have none
     marks_prompts: bool = True  # its last prompt had a marker
@@ -389,6 +390,7 @@ class ShellState:
     def _count_command(self, *, by_agent: bool) -> None:
         self.commands += 1
         self.lines_since_run += by_agent
+        self.command_directory = self.context.directory if self.context and self.stamps else None
         self.stamps = {}
 
 

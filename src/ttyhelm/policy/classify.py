@@ -10,7 +10,7 @@ from ttyhelm.policy.catalog import Program, find_program, syntax_of
 from ttyhelm.policy.commands import ELSEWHERE, Command, Word
 from ttyhelm.policy.effects import PRINTS_SECRET, PRINTS_SETTINGS, READS, Finding, Kind, worst
 from ttyhelm.policy.languages import LANGUAGES
-from ttyhelm.policy.places import Place, as_written, is_scratch, normal, resolve
+from ttyhelm.policy.places import Place, as_written, is_anchored, is_scratch, normal, resolve
 
 _SCRATCH = Finding("scratch", "it writes only under a temporary directory")
 _REASONS: dict[Kind, str] = {
@@ -143,12 +143,20 @@ def _writing(word: Word, command: Command, place: Place, *, fills: bool) -> Find
     paths = resolve(word, command, place)
     if all(is_scratch(path, or_root=fills) for path in paths):
         return _SCRATCH
-    if any(_SYSTEM_FILES.fullmatch(normal(path.text)) for path in paths):
+    if _may_be_anywhere(word, command, place) or any(
+        _SYSTEM_FILES.fullmatch(normal(path.text)) for path in paths
+    ):
         return Finding("destroy", "it changes the system's own files")
     return Finding("change", "it changes a file that is not known to be temporary")
 
 
+def _may_be_anywhere(word: Word, command: Command, place: Place) -> bool:
+    return place.anywhere and not all(map(is_anchored, as_written(word, command)))
+
+
 def _holds_secret(word: Word, command: Command, place: Place) -> bool:
-    is_telling = credentials.IN_SOME_DIRECTORY.fullmatch(basename(word.text))
+    is_telling = credentials.is_secret_somewhere(basename(word.text))
+    if is_telling and _may_be_anywhere(word, command, place):
+        return True
     paths = resolve(word, command, place) if is_telling else as_written(word, command)
     return any(credentials.is_secret_file(normal(path.text)) for path in paths)

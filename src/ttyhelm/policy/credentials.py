@@ -18,7 +18,7 @@ _FILES = re.compile(
     r"|(/var)?/run/secrets/(?!.*(namespace|\.crt)$).*",
     re.S,
 )
-IN_SOME_DIRECTORY = re.compile(r"g?shadow-?|credentials|config(\.json)?|hosts\.yml|token|admin\.conf")
+_IN_SOME_DIRECTORY = re.compile(r"g?shadow-?|credentials|config(\.json)?|hosts\.yml|token|admin\.conf")
 ENVIRONMENT_FILE = re.compile(r"/proc/(?!self/|\$\$/).*/environ")
 VARIABLE = re.compile(r"\w*(SECRET|TOKEN|PASSWORD|PASSWD|(API|ACCESS|SECRET|PRIVATE)_?KEY)\b")
 
@@ -35,6 +35,11 @@ _WHOLE = re.compile(
 
 def is_secret_file(path: str) -> bool:
     return bool(_FILES.fullmatch(path[-_LONGEST_NAME:]))
+
+
+def is_secret_somewhere(name: str) -> bool:
+    """Whether a file of this name holds credentials in some directory, and not in all."""
+    return bool(_IN_SOME_DIRECTORY.fullmatch(name))
 
 
 def picks_plain_fields(query: Word) -> bool:

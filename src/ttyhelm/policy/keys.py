@@ -12,8 +12,9 @@ from ttyhelm.policy.places import Place
 from ttyhelm.policy.syntax import commands_in
 from ttyhelm.policy.wrappers import SHELLS, all_commands
 
-_UNKNOWN = Finding("unknown", "what is typed into a program that is not a shell cannot be judged")
+UNJUDGED = Finding("unknown", "what is typed into a program that is not a shell cannot be judged")
 _MAX_CHARACTERS = 4000  # keys are judged while the daemon waits
+_PROMPTING = re.compile(r"sh\b|sql|mariadb|gdb|-cli")  # spares most lines a second parse
 _MOVES = r"\x1b[\[O](?:[A-DHF]|[1456]~)"  # arrows, Home, End and the page keys
 _SEARCH = r"[/?&][^\x00-\x1f\x7f]*+\r?"
 _LEAVES = r"(?::?[qQ]\r?)"  # it must come last, as whatever follows goes to the shell
@@ -37,25 +38,33 @@ def of_keys(running: str, keys: str, entered: str | None, *, paging: bool) -> Fi
     the screen looks like a pager's, which many programs start by themselves.
     """
     if max(len(running), len(keys), len(entered or "")) > _MAX_CHARACTERS:
-        return _UNKNOWN
+        return UNJUDGED
     found = [inner for each in commands_in(running) for inner in all_commands(each)]
     commands = [each for each in found if isinstance(each, Command)]
     takers = {taker for each in commands if (taker := _taker_of(each))}
     if len(commands) < len(found) or not commands or len(takers) > 1 or "unknown" in takers:
-        return _UNKNOWN
+        return UNJUDGED
     taker = takers.pop() if takers else None
     if paging and taker not in ("top", "gdb"):
         taker = "pager"
     elif taker == "pager":  # it may not have started, and then the shell gets the keys
-        return READS if re.fullmatch(_LEAVES, keys) else _UNKNOWN
+        return READS if re.fullmatch(_LEAVES, keys) else UNJUDGED
     if taker in _SCREENS:
-        return READS if _SCREENS[taker].fullmatch(keys) else _UNKNOWN
+        return READS if _SCREENS[taker].fullmatch(keys) else UNJUDGED
     if not taker or entered is None or not _PLAIN_TEXT.fullmatch(keys):
-        return _UNKNOWN
+        return UNJUDGED
     if _GOES_ON_AFTER_LEAVING.search(keys) or _GOES_ON_AFTER_LEAVING.search(entered):
-        return _UNKNOWN
+        return UNJUDGED
     # The keys that left a client's pager still count as the start of the line. No SQL starts so.
     return PROMPTS[taker](entered if taker == "gdb" else re.sub(r"^[ jkbGg]*q(?!uit)", "", entered))
+
+
+def opens_prompt(line: str) -> bool:
+    """Whether a line may start a shell or a client that takes lines."""
+    if len(line) > _MAX_CHARACTERS or not _PROMPTING.search(line):
+        return False
+    found = (inner for each in commands_in(line) for inner in all_commands(each))
+    return any(isinstance(each, Command) and _taker_of(each) not in (None, *_SCREENS) for each in found)
 
 
 def _taker_of(command: Command) -> str | None:

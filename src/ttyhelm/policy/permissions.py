@@ -5,11 +5,13 @@ function derives the same permissions from it. So a grant always matches the lin
 """
 
 import re
+import shlex
 from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from ttyhelm.policy.catalog import find_program
+from ttyhelm.policy.classify import classify
 from ttyhelm.policy.commands import ASSIGN, READ, WRITE, Command, Word
 from ttyhelm.policy.places import Place, as_written, is_scratch, join, normal, resolve
 from ttyhelm.policy.policy import Part
@@ -28,18 +30,23 @@ _OBEYS_INPUT = re.compile(
 _NAMES_INPUT = re.compile(r"(.*[=@]|-\w)?-|.*/dev/(stdin|fd/0)|--stdin")
 _GOES_BACK = re.compile(r"popd.*|pushd|(cd|pushd) (.* )?[-+]\d*")
 _NEEDS_NO_DIRECTORY = ("systemctl", "service")  # their operands are the names of units
+# Start-up files and hooks, what has those inside, and what is on PATH or on a schedule.
+_RUNS_UNASKED = re.compile(r".*/\..*|/[^/]*|/(home|Users)/[^/]+|.*/s?bin(/.*)?|/(var/spool|run|dev)(/.*)?")
 _UNIT_OR_VERB = re.compile(r"\w[\w@:.-]*")
 
 
 class Permission(NamedTuple):
-    """One command that may run."""
+    """One command that may run, or one transfer."""
 
     text: str  # its exact words, with whatever wraps it, such as `sudo`
     directory: str | None  # None is any
     whole_line: bool = False  # `text` is a line, whose other commands give this one its meaning
     any_input: bool = False  # its caller feeds it, as `wsh` does
+    is_transfer: bool = False  # `text` describes an upload or a download, and is no command
 
     def __str__(self) -> str:
+        if self.is_transfer:
+            return self.text
         what = "the whole line" if self.whole_line else "exactly"
         where = f"in {self.directory}" if self.directory else "in any directory"
         return f"{what} `{self.text}` {where}{', with any input' * self.any_input}"
@@ -77,6 +84,31 @@ def permissions_for(line: str, parts: Sequence[Part], place: Place) -> tuple[Per
         raise NoSafeGrant("what asks is not a command of the line")
     whole = [each for each in found if each.whole_line]
     return tuple(dict.fromkeys(whole or found))
+
+
+def upload_permissions(paths: Sequence[str], *, replacing: bool) -> tuple[Permission, ...]:
+    """Those for an upload to these real paths. Raises NoSafeGrant."""
+    for path in paths:
+        if not path.startswith("/") or not path.isprintable():
+            raise NoSafeGrant("its destination is not known")
+        if _RUNS_UNASKED.fullmatch(path) or classify(Command.of([WRITE, path]), Place()).kind == "destroy":
+            raise NoSafeGrant(f"any contents would be allowed in {path}, where they may run or give access")
+    how = ", replacing what is there" * replacing
+    return tuple(
+        Permission(f"uploading any contents as {shlex.quote(path)}{how}", None, is_transfer=True)
+        for path in paths
+    )
+
+
+def download_permissions(paths: Sequence[str], place: Place, *, recursive: bool) -> tuple[Permission, ...]:
+    """Those for a download of these paths. Raises NoSafeGrant."""
+    found = [each for path in paths for each in resolve(Word(path), Command(()), place)]
+    if not all(each.known and each.text.isprintable() for each in found):
+        raise NoSafeGrant("the file that it names is not known")
+    how = " and all below it" * recursive
+    return tuple(
+        Permission(f"downloading {shlex.quote(each.text)}{how}", None, is_transfer=True) for each in found
+    )
 
 
 def _permission(command: Command, line: str, commands: list[Command], place: Place) -> Permission:

@@ -11,6 +11,7 @@ from ttyhelm.policy.commands import ELSEWHERE, HERE, Command, Word
 _HOME_VARIABLE = re.compile(r"^\$(HOME\b|\{HOME\})")
 _A_HOME = re.compile(r"^(/home/[^/]+|/Users/[^/]+|/root)(?=/|$)")
 _TEMPORARY = re.compile(r"(?:/private)?(?:/tmp|/var/tmp|/var/folders/[^/]+/[^/]+/T)(?:/([^/]+).*)?", re.S)
+_IN_UNKNOWN_DIRECTORY = re.compile(r"(?:\$\(.*\)|`.*`|\$[^/]*)/(.*)", re.S)
 # A glob stays where it is, unless it can match `..`.
 _MAY_LEAVE = re.compile(r"[$`{]|(^|/)\.[*?\[]")
 
@@ -24,6 +25,8 @@ class Place(NamedTuple):
     workspace: str | None = None
     piped: bool = False  # the line's stdin is not the terminal
     can_ask: bool = False  # the directory is not known yet, but the shell could be asked for it
+    is_lost: bool = False  # a real shell stands in a directory that cannot be learnt
+    anywhere: bool = False  # an unknown directory is taken for whichever would be worst
 
 
 class DirectoryNeeded(Exception):
@@ -46,13 +49,22 @@ def as_written(word: Word, command: Command) -> list[Word]:
 def resolve(word: Word, command: Command, place: Place) -> list[Word]:
     """Like `as_written`, but from the shell's real directory."""
     paths = as_written(word, command)
-    if place.can_ask and not all(map(_is_anchored, paths)):
+    if place.can_ask and not all(map(is_anchored, paths)):
         raise DirectoryNeeded
     return [join(Word(place.directory) if place.directory else ELSEWHERE, path) for path in paths]
 
 
-def _is_anchored(path: Word) -> bool:
+def is_anchored(path: Word) -> bool:
     return path.text.startswith(("/", "~") if path.known else ("/", "~", "$", "`"))
+
+
+def may_be_within(path: Word, pattern: str) -> bool:
+    """Whether a resolved path in an unknown directory would match in some directory."""
+    if path.known or not (found := _IN_UNKNOWN_DIRECTORY.fullmatch(path.text)):
+        return False
+    tail = re.sub(r"^(\.\.?(/|$))+", "", normal(found[1] or "."))
+    names = pattern.split("/")
+    return not tail or any(is_within(f"/{tail}", "/".join(["", *names[n:]])) for n in range(len(names)))
 
 
 def normal(path: str) -> str:

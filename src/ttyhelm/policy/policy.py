@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ttyhelm.api.approvals import Effect
+from ttyhelm.policy.catalog import find_program
 from ttyhelm.policy.classify import classify, prints_secret
 from ttyhelm.policy.commands import READ, Command, Unknowable
 from ttyhelm.policy.effects import PRINTS_SECRET, Finding, Kind, worst_effect
@@ -93,11 +94,7 @@ class Policy:
     ) -> Iterator[Verdict]:
         for command in (inner for each in found for inner in all_commands(each)):
             if isinstance(command, Command):
-                verdict = self._verdict(command, classify(command, place), place, default)
-                is_allowed_change = verdict.decision == "allow" and verdict.effect in ("change", "unknown")
-                if is_allowed_change and prints_secret(command, place):
-                    verdict = strictest([verdict, self._verdict(command, PRINTS_SECRET, place, default)])
-                yield verdict
+                yield self._of_command(command, place, default)
             elif self.is_open:
                 yield Verdict("allow", f"{self.name} allows every command")
             else:  # it could be what any rule holds back
@@ -105,6 +102,32 @@ class Policy:
                 yield Verdict(
                     decision, command.why, parts=(Part(None, "", "unknown", decision, command.why),)
                 )
+
+    def _of_command(self, command: Command, place: Place, default: Decision | None) -> Verdict:
+        """What is allowed in an unknown directory must be allowed in any. If it is not, it asks."""
+        verdict = self._by_effect(command, place, place, default)
+        is_placed = not place.is_lost and all(each.known for each in command.directories)
+        # With a `default`, the words may be no command at all, or one of ours.
+        if verdict.decision != "allow" or is_placed or (default and not find_program(command.program)):
+            return verdict
+        anywhere = place._replace(anywhere=True)
+        worst = self._by_effect(
+            command, anywhere if place.is_lost and not default else place, anywhere, default
+        )
+        if worst.decision == "allow":
+            return verdict
+        reason = f"its directory is not known, and in some it is held ({worst.reason}); give absolute paths"
+        part = Part(None, str(command), verdict.effect, "ask", reason)
+        return verdict._replace(decision="ask", reason=reason, parts=(part,), relaxed_allows=False)
+
+    def _by_effect(
+        self, command: Command, place: Place, for_rules: Place, default: Decision | None
+    ) -> Verdict:
+        verdict = self._verdict(command, classify(command, place), for_rules, default)
+        is_allowed_change = verdict.decision == "allow" and verdict.effect in ("change", "unknown")
+        if is_allowed_change and prints_secret(command, place):
+            return strictest([verdict, self._verdict(command, PRINTS_SECRET, for_rules, default)])
+        return verdict
 
     def _verdict(self, command: Command, finding: Finding, place: Place, default: Decision | None) -> Verdict:
         met = [rule for rule in self._rules if rule.meets(command, finding.kind, place)]

@@ -14,7 +14,7 @@ import regex
 from ttyhelm.config import Table
 from ttyhelm.policy.commands import ASSIGN, Command, Word
 from ttyhelm.policy.effects import Kind
-from ttyhelm.policy.places import Place, as_written, is_within, normal, resolve, spellings
+from ttyhelm.policy.places import Place, as_written, is_within, may_be_within, normal, resolve, spellings
 
 Decision = Literal["allow", "ask", "deny"]
 Names = str | list[str]
@@ -125,6 +125,12 @@ def _is_at(word: Word, command: Command, pattern: str, place: Place, sure: bool)
         paths = [word] if pattern.startswith("**") else resolve(word, command, place)
         return all(path.known and is_within(normal(path.text), pattern) for path in paths)
     paths = resolve(word, command, place)
+    if (
+        place.anywhere
+        and not word.text.startswith(("$", "`"))
+        and any(may_be_within(each, pattern) for each in paths)
+    ):
+        return True
     return any(is_within(text, pattern) for path in paths for text in spellings(path, place))
 
 

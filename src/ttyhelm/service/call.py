@@ -29,6 +29,8 @@ from ttyhelm.service.starter import Starter
 from ttyhelm.service.verdicts import Verdicts
 from ttyhelm.service.workspaces import Workspaces
 
+UNREACHED = " (cannot be reached now)"  # ends one of `Call.destinations` that the far side could not resolve
+
 
 class Channel(Protocol):
     """The caller's end, for what passes between a request and its result."""

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,9 +14,7 @@ from ttyhelm.api.grants import GrantInfo, Scope
 from ttyhelm.journal.events import storable
 from ttyhelm.journal.storage import replace_private
 from ttyhelm.live.session import Session
-from ttyhelm.policy.permissions import NoSafeGrant, Permission, permissions_for
-from ttyhelm.policy.places import Place
-from ttyhelm.policy.policy import Verdict
+from ttyhelm.policy.permissions import NoSafeGrant, Permission
 
 FORMAT = 1
 _LONGEST_DAYS = 30
@@ -46,53 +45,66 @@ class Offer(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Grant(msgspec.Struct, frozen=True, kw_only=True):
-    """An offer that a person has taken."""
+    """The offers that a person has taken: one for each session of the request."""
 
     format: int = FORMAT
     id: str
-    offer: Offer
+    offers: tuple[Offer, ...]
     scope: Scope
     expires_at: float
     workspace: str
     granted_by: str
 
-    def holds_for(self, wanted: Offer) -> bool:
-        offer = self.offer
-        is_same_shell = (offer.session_id, offer.shell) == (wanted.session_id, wanted.shell)
-        in_scope = is_same_shell or (self.scope == "site" and "site" in wanted.scopes)
-        return in_scope and offer.account == wanted.account
+    def gives(self, permission: Permission, wanted: Offer) -> bool:
+        any_shell = self.scope == "site" and "site" in wanted.scopes
+        return any(
+            (any_shell or (offer.session_id, offer.shell) == (wanted.session_id, wanted.shell))
+            and offer.account == wanted.account
+            and permission.is_among(offer.permissions)
+            for offer in self.offers
+        )
 
     def info(self) -> GrantInfo:
-        offer, account = self.offer, self.offer.account
-        sessions = f"session {offer.session}"
-        if self.scope == "site":
-            sessions = f"every session on {offer.target}"
+        def sessions(offer: Offer) -> str:
+            return f"every session on {offer.target}" if self.scope == "site" else f"session {offer.session}"
+
+        differ = len({offer.permissions for offer in self.offers}) > 1
+        rules = (f"{rule}{f' ({sessions(o)})' * differ}" for o in self.offers for rule in o.permissions)
+        places = (
+            f"{sessions(o)}, as {o.account.user}@{o.account.host}, under {' and '.join(o.account.policies)}"
+            for o in self.offers
+        )
         return GrantInfo(
             id=self.id,
-            rules=list(map(str, offer.permissions)),
+            rules=list(dict.fromkeys(rules)),
             scope=self.scope,
-            scopes=list(offer.scopes),
-            where=f"{sessions}, as {account.user}@{account.host}, under {' and '.join(account.policies)}",
+            scopes=shared_scopes(self.offers),
+            where="; ".join(dict.fromkeys(places)),
             expires_at=self.expires_at,
         )
 
 
+def shared_scopes(offers: Sequence[Offer]) -> list[Scope]:
+    return [scope for scope in offers[0].scopes if all(scope in each.scopes for each in offers)]
+
+
 def offer_for(
-    session: Session, line: str, verdict: Verdict, place: Place, policies: tuple[str, ...]
+    session: Session, needs: Callable[[], tuple[Permission, ...]], policies: tuple[str, ...]
 ) -> Offer:
     """Raises NoSafeGrant."""
     header, context = session.header, session.state.context
     if not context or header.framing == "verbatim":
         raise NoSafeGrant("under verbatim framing, the host and the directory are not known")
-    if storable(line) != line:
-        raise NoSafeGrant("the line is not valid UTF-8")
+    permissions = needs()
+    if any(storable(text := str(each)) != text for each in permissions):
+        raise NoSafeGrant("it is not valid UTF-8")
     # Two hosts can have one name, so a shell that was reached from another is known only by its id.
     usable: dict[Scope, bool] = {"session": not header.transient, "site": session.state.in_own_shell}
     if not (scopes := tuple(scope for scope, is_usable in usable.items() if is_usable)):
         raise NoSafeGrant("its shell cannot be recognised in another session")
     target = header.target_identity or header.target
     return Offer(
-        permissions=permissions_for(line, verdict.parts, place),
+        permissions=permissions,
         account=Account(target, header.site, context.user, context.host, policies),
         target=header.target,
         session=header.name,
@@ -102,13 +114,13 @@ def offer_for(
     )
 
 
-def check_terms(offer: Offer, scope: Scope, expires_at: float) -> None:
-    if scope not in offer.scopes:
+def check_terms(scopes: Sequence[Scope], scope: Scope, expires_at: float) -> None:
+    if scope not in scopes:
         why = {
             "session": "this session ends with its command",
             "site": "this shell may not be the one that the session opened, so it may be on another host",
         }
-        raise BadRequest(why[scope], f"choose the scope {offer.scopes[0]}")
+        raise BadRequest(why[scope], f"choose the scope {scopes[0]}")
     if (left := expires_at - time.time()) <= 0:
         raise BadRequest("the grant would have ended already", "give it a longer time")
     if left > _LONGEST_DAYS * 86400:
@@ -144,10 +156,10 @@ class Grants:
 
     def covering(self, wanted: Offer) -> list[Grant]:
         """The grants that together give all that is wanted. None at all if a part is left."""
-        grants = [each for each in self.current() if each.holds_for(wanted)]
+        grants = self.current()
         used: dict[str, Grant] = {}
         for permission in wanted.permissions:
-            if not (grant := next((g for g in grants if permission.is_among(g.offer.permissions)), None)):
+            if not (grant := next((g for g in grants if g.gives(permission, wanted)), None)):
                 return []
             used[grant.id] = grant
         return list(used.values())
@@ -175,6 +187,8 @@ class Grants:
         return self._directory / f"{grant_id}.json"
 
     def _still_counts(self, grant: Grant) -> bool:
-        session = self._live.get(grant.offer.session)
-        has_scope = grant.scope == "site" or bool(session and session.header.id == grant.offer.session_id)
+        has_scope = grant.scope == "site" or any(
+            (session := self._live.get(each.session)) and session.header.id == each.session_id
+            for each in grant.offers
+        )
         return has_scope and time.time() < grant.expires_at

@@ -2,23 +2,24 @@
 
 import shlex
 import socket
-from dataclasses import replace
 
 from ttyhelm.api import requests
 from ttyhelm.api.approvals import AskApproval
 from ttyhelm.api.interaction import StartInteraction
 from ttyhelm.api.jobs import StartJob
 from ttyhelm.config import Site
-from ttyhelm.policy.places import Place
+from ttyhelm.policy.keys import opens_prompt
+from ttyhelm.policy.places import DirectoryNeeded, Place
 from ttyhelm.policy.policy import Policy, Verdict, strictest
 from ttyhelm.service.call import Call
 from ttyhelm.service.consent import site_of
 from ttyhelm.service.subjects.judging import (
     OUT_OF_SANDBOX,
+    grantable_line,
+    holds_typing,
     in_session,
     is_ungoverned,
     judge_line,
-    leaves_sandbox,
     named_policy,
     place_of,
     policies_for,
@@ -47,8 +48,9 @@ def _(
         verdicts += [_of_unseen_keys(each, place) for each in policies]
         kind += " on a terminal"
     subject = in_session(call, session, request.command, verdicts, kind, is_command=True)
-    names = tuple(sorted(each.name for each in policies if not each.is_open))
-    return subject if leaves_sandbox(call, session) else replace(subject, grantable=(place, names))
+    if place.can_ask and opens_prompt(request.command) and holds_typing(policies):
+        raise DirectoryNeeded
+    return grantable_line(call, session, subject, place)
 
 
 @subject_of.register
@@ -58,12 +60,12 @@ def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
     wanted = call.services.starter.wanted(request, call.caller)
     remote = is_remote(wanted.target, None)
     site = wanted.target.site_name if isinstance(wanted.target, Web | Gateway) else None
+    directory = None if remote else request.cwd or call.caller.workspace
+    place = Place(site, directory, is_lost=remote)
     verdicts = [OUT_OF_SANDBOX] if call.caller.sandboxed and _is_this_machine(wanted.target) else []
     if wanted.program and not is_interactive_shell(wanted.program):
         names = {wanted.policy or ("guarded" if remote else "open"), call.caller.inherited} - {None}
-        verdicts += [
-            named_policy(call, name).judge_argv(wanted.program, Place(site)) for name in names if name
-        ]
+        verdicts += [named_policy(call, name).judge_argv(wanted.program, place) for name in names if name]
     needs_consent = wanted.durable and not wanted.beside and not _is_live(call, request)
     if needs_consent or request.forwards:
         verdicts += _consent(call, site_of(wanted.target))
@@ -76,16 +78,15 @@ def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
         str(wanted.target),
         *(["--", *wanted.program] if wanted.program else []),
     ]
-    directory = None if remote else request.cwd or call.caller.workspace
     return PolicySubject(
-        shlex.join(words), strictest(verdicts), str(wanted.target), local_directory=directory
+        shlex.join(words), strictest(verdicts), str(wanted.target), known_directory=directory
     )
 
 
 @subject_of.register
 def _(request: AskApproval, call: Call) -> PolicySubject:
     verdict = Verdict("ask", request.reason)
-    return PolicySubject(request.text, verdict, socket.gethostname(), local_directory=call.caller.workspace)
+    return PolicySubject(request.text, verdict, socket.gethostname(), known_directory=call.caller.workspace)
 
 
 def _of_unseen_keys(policy: Policy, place: Place) -> Verdict:

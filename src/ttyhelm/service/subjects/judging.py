@@ -1,17 +1,22 @@
 """Which policies govern a request, where it would act, and what they say of a line."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ttyhelm.charsets import read_bytewise
+from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.live.session import Session
 from ttyhelm.live.state import Phase
 from ttyhelm.policy.files import load_policy
+from ttyhelm.policy.keys import UNJUDGED
+from ttyhelm.policy.permissions import Permission, permissions_for
 from ttyhelm.policy.places import Place
 from ttyhelm.policy.policy import Policy, Verdict, strictest
 from ttyhelm.policy.syntax import commands_in
 from ttyhelm.policy.wrappers import all_commands
 from ttyhelm.service.call import Call
-from ttyhelm.service.subjects.subject import PolicySubject
+from ttyhelm.service.subjects.subject import PolicySubject, variables_in
 from ttyhelm.service.verdicts import LONG_TEXT
 
 OUT_OF_SANDBOX = Verdict("ask", "a local terminal is outside the sandbox")
@@ -33,6 +38,11 @@ def is_ungoverned(call: Call, session: Session, policies: list[Policy]) -> bool:
     return all(each.is_open for each in policies) and not leaves_sandbox(call, session)
 
 
+def holds_typing(policies: list[Policy]) -> bool:
+    """Whether keys may come to ask. The shell is then asked for its directory while it still can be."""
+    return not all(each.allows(UNJUDGED) for each in policies)
+
+
 def leaves_sandbox(call: Call, session: Session) -> bool:
     return call.caller.sandboxed and not session.header.remote
 
@@ -41,13 +51,14 @@ def place_of(session: Session, *, between_commands: bool = False) -> Place:
     """Where a line would run. `between_commands` is for a request that does not wait for the prompt."""
     state = session.state
     if not state.context or session.header.framing == "verbatim":
-        return Place(session.header.site)
+        return Place(session.header.site, is_lost=True)
     place = Place(session.header.site, user=state.context.user)
     if state.stamps:
         is_whole = len(state.context.directory.encode(errors="replace")) < _LONGEST_DIRECTORY
-        return place._replace(directory=state.context.directory if is_whole else None)
+        return place._replace(directory=state.context.directory if is_whole else None, is_lost=not is_whole)
     is_free = state.phase is Phase.AT_PROMPT and state.line.is_empty and not session.keyboard.hold
-    return place._replace(can_ask=is_free or not between_commands)
+    can_ask = is_free or not between_commands
+    return place._replace(can_ask=can_ask, is_lost=not can_ask)
 
 
 def host_of(session: Session) -> str:
@@ -71,6 +82,23 @@ def judge_line(
         if not is_checked or any(list(all_commands(each)) != [each] for each in commands_in(line)):
             readings.append(bytewise)
     return [call.verdicts.of(each.judge, reading, place) for reading in readings for each in policies]
+
+
+def grantable(
+    call: Call, session: Session, subject: PolicySubject, needs: Callable[[], tuple[Permission, ...]]
+) -> PolicySubject:
+    """The subject, with what a grant must give for it. No grant leads out of a sandbox."""
+    names = tuple(sorted(each.name for each in policies_for(call, session) if not each.is_open))
+    return subject if leaves_sandbox(call, session) else replace(subject, needs=needs, policies=names)
+
+
+def grantable_line(call: Call, session: Session, subject: PolicySubject, place: Place) -> PolicySubject:
+    def needs() -> tuple[Permission, ...]:
+        if place.can_ask:
+            raise ContextNeeded(variables_in(subject.text))
+        return permissions_for(subject.text, subject.verdict.parts, place)
+
+    return grantable(call, session, subject, needs)
 
 
 def in_session(

@@ -8,11 +8,13 @@ from ttyhelm.api.interaction import Advance, StepCommand, StepSend
 from ttyhelm.live.foreground import appearance, asks_for_password
 from ttyhelm.live.session import Session
 from ttyhelm.policy.effects import Finding
-from ttyhelm.policy.keys import of_keys
+from ttyhelm.policy.keys import of_keys, opens_prompt
 from ttyhelm.policy.places import DirectoryNeeded
 from ttyhelm.policy.policy import Verdict, strictest
 from ttyhelm.service.call import Call
 from ttyhelm.service.subjects.judging import (
+    grantable_line,
+    holds_typing,
     host_of,
     in_session,
     is_ungoverned,
@@ -89,24 +91,41 @@ def _typing(
         is_judged = (is_allowed or not view.alt_screen) and not asks_for_password(view)
         place = place_of(session, between_commands=True)
         objections = [call.verdicts.of(each.objections, text, place) for each in policies if is_judged]
-        return PolicySubject(text, strictest(own + objections), program.host, session, moment=entries)
+        shown = (("into", session.scheduler.holder() or "the program at the terminal"),)
+        verdict = strictest(own + objections)
+        return replace(program, text=text, verdict=verdict, lasting=False, moment=entries, shown=shown)
     if not all(each.exact for each in entered) or any(map(expands_history, text.split("\n"))):
         unknown = Verdict("ask", "the line was edited or recalled, so its text cannot be known")
         moment = session.state.input_offset, line.text
         return in_session(call, session, f"{keys!r} after: {view.line}", [unknown], moment=moment)
     place = place_of(session, between_commands=True)
-    if not entered:
-        for each in policies:  # once a line is begun, the shell can no longer be asked where it is
-            call.verdicts.of(each.judge, left.text, place)
+    if not entered:  # once a line is begun, the shell can no longer be asked where it is
+        so_far = strictest(call.verdicts.of(each.judge, left.text, place) for each in policies)
+        if so_far.decision == "ask" and place.can_ask:
+            raise DirectoryNeeded
         return None
+    if place.can_ask and opens_prompt(text) and holds_typing(policies):
+        raise DirectoryNeeded
     verdicts = judge_line(call, session, policies, text, place)
     subject = in_session(call, session, text, verdicts, moment=entries)
     if subject.verdict.decision == "ask" and place.can_ask:  # the person is shown where it would run
         raise DirectoryNeeded
-    return subject
+    if (run := session.runs.current) and (start := session.state.command_directory):  # a shell within ours
+        subject = replace(subject, shown=(("into", f"{run.command}, which started in {start}"),))
+    if len(entered) > 1 or not left.is_empty:
+        return replace(subject, no_grant="what is typed after the first line may go to a program")
+    return grantable_line(call, session, subject, place)
 
 
 def _typing_into_program(session: Session, finding: Finding) -> PolicySubject:
     verdict = Verdict("ask", finding.reason, effect=finding.effect)
     program = session.scheduler.holder() or "the program at the terminal"
-    return PolicySubject(f"type into {program}", verdict, host_of(session), session, lasting=True)
+    return PolicySubject(
+        f"type into {program}",
+        verdict,
+        host_of(session),
+        session,
+        lasting=True,
+        known_directory=session.state.command_directory,
+        no_grant="what typing into a program does depends on that program's state, which no rule can name",
+    )

@@ -49,7 +49,7 @@ def _crew_subject(
     if held and verdict.parts and all(each.by_default for each in verdict.parts):
         verdict = Verdict("ask", held)
     subject = PolicySubject(
-        shlex.join(words), verdict, socket.gethostname(), local_directory=call.caller.workspace
+        shlex.join(words), verdict, socket.gethostname(), known_directory=call.caller.workspace
     )
     if not pane:
         return subject

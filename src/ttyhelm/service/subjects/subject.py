@@ -4,7 +4,7 @@ import hashlib
 import os
 import pwd
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any
@@ -12,8 +12,7 @@ from typing import Any
 from ttyhelm.api.record import Request
 from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.live.session import Session
-from ttyhelm.policy.permissions import NoSafeGrant
-from ttyhelm.policy.places import Place
+from ttyhelm.policy.permissions import NoSafeGrant, Permission
 from ttyhelm.policy.policy import Verdict
 from ttyhelm.service.call import Call
 from ttyhelm.service.grants import Offer, offer_for
@@ -36,24 +35,23 @@ class PolicySubject:
     lasting: bool = False  # an approval holds for as long as the context does, not just once
     moment: tuple[Any, ...] = ()  # if it is no command: an approval goes stale when this changes
     shown: tuple[tuple[str, str], ...] = ()  # labelled facts that a person needs besides the text
-    local_directory: str | None = None  # where it acts, if that is not where a shell of ours stands
-    grantable: tuple[Place, tuple[str, ...]] | None = None  # a command line's place, and its policies
+    known_directory: str | None = None  # where it acts, if no shell of ours can be asked
+    needs: Callable[[], tuple[Permission, ...]] | None = None  # what a grant would have to give
+    policies: tuple[str, ...] = ()  # and under which policies
+    no_grant: str = "only commands and transfers that policy alone holds can be granted"  # without `needs`
 
     def offer(self) -> Offer:
         """What a grant must give for it not to ask. Raises NoSafeGrant, or ContextNeeded."""
-        if not (self.session and self.grantable):
-            raise NoSafeGrant("only a command that is run, and that policy alone holds, can be granted")
-        place, policies = self.grantable
-        if place.can_ask:
-            raise ContextNeeded(variables_in(self.text))
-        return offer_for(self.session, self.text, self.verdict, place, policies)
+        if not (self.session and self.needs):
+            raise NoSafeGrant(self.no_grant)
+        return offer_for(self.session, self.needs, self.policies)
 
     @property
     def user(self) -> str | None:
         """Whom it would run as, if that is known."""
         if self.session and (context := self.session.state.context):
             return context.user or None
-        if not self.local_directory:
+        if not self.known_directory:
             return None
         try:
             return pwd.getpwuid(os.geteuid()).pw_name
@@ -72,7 +70,7 @@ class PolicySubject:
     def directory(self) -> str | None:
         """The shell's real directory, if it has just been asked."""
         state = self.session.state if self.session else None
-        return state.context.directory if state and state.context and state.stamps else self.local_directory
+        return state.context.directory if state and state.context and state.stamps else self.known_directory
 
     @property
     def key(self) -> str:

@@ -27,7 +27,7 @@ async def check(call: Call, request: CheckPolicy) -> Judgement:
             name, place = name or session.policy, place_of(session, between_commands=True)
             workspaces.append(session.header.workspace)
     if request.cwd is not None:
-        place = place._replace(directory=request.cwd, can_ask=False)
+        place = place._replace(directory=request.cwd, can_ask=False, is_lost=False)
     policy = load_policy(name or "guarded", call.registry.home.config, *workspaces)
     verdict = await asyncio.to_thread(policy.judge, request.command, place)
     return Judgement(

@@ -13,7 +13,7 @@ from ttyhelm.files.local_end import LocalEnd
 from ttyhelm.files.uploader import Uploader, locate
 from ttyhelm.journal.events import Withheld, storable
 from ttyhelm.live.session import Session
-from ttyhelm.service.call import Call, handler
+from ttyhelm.service.call import UNREACHED, Call, handler
 
 
 @handler
@@ -42,7 +42,7 @@ async def find_destination(call: Call, request: Upload) -> str:
             with suppress(NotFound, Denied):
                 return (await locate(request, far)).path
     # If it can be resolved once a person has approved, that is another request.
-    return f"{request.remote} (cannot be reached now)"
+    return request.remote + UNREACHED
 
 
 @handler

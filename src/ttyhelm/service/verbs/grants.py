@@ -6,20 +6,24 @@ from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Denied
 from ttyhelm.api.grants import GrantInfo, ListGrants, OfferGrant, Revoke, Scope
 from ttyhelm.service.call import Call, handler
-from ttyhelm.service.grants import Grant, check_terms
+from ttyhelm.service.grants import Grant, check_terms, shared_scopes
 
 
 def grant_for(call: Call, approval_id: str, scope: Scope | None, expires_at: float) -> Grant:
     """The grant that a held request can be given, not yet saved."""
-    approval, *others = call.services.approvals.find_held(approval_id)
-    if others or not (offer := approval.offer):
-        why = "it is for several sessions, and a grant is for one host" if others else approval.no_offer
+    members = sorted(call.services.approvals.find_held(approval_id), key=lambda each: each.session or "")
+    approval, offers = members[0], tuple(each.offer for each in members if each.offer)
+    refusals = [
+        f"in {each.session}, " * (len(members) > 1) + each.no_offer for each in members if not each.offer
+    ]
+    if refusals or not (scopes := shared_scopes(offers)):
+        why = refusals[0] if refusals else "no one scope suits all of its sessions"
         hint = "to let it run once, use " + step("approve", id=approval.id)
         raise Denied(f"it cannot be allowed always: {why}", hint)
-    check_terms(offer, scope := scope or offer.scopes[0], expires_at)
+    check_terms(scopes, scope := scope or scopes[0], expires_at)
     return Grant(
         id=approval.id,
-        offer=offer,
+        offers=offers,
         scope=scope,
         expires_at=expires_at,
         workspace=approval.caller.workspace,
