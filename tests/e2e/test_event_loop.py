@@ -14,7 +14,19 @@ import pytest
 import ttyhelm
 from tests.support.programs import CHECKOUT
 from tests.support.waiting import PATIENCE_S
-from ttyhelm.api import approvals, crew, doctor, files, grants, interaction, jobs, requests, viewers, wire
+from ttyhelm.api import (
+    approvals,
+    crew,
+    doctor,
+    files,
+    forwards,
+    grants,
+    interaction,
+    jobs,
+    requests,
+    viewers,
+    wire,
+)
 from ttyhelm.client.link import Client, Listener
 from ttyhelm.config import SettingsFile
 from ttyhelm.daemon import daemon  # noqa: F401  (registers every handler)
@@ -223,6 +235,7 @@ def use_the_rest(person, here, size):
     assert call(viewers.AskHuman(message="look", timeout=0.01)).state == "running"
     assert call(doctor.Diagnose(env=here["env"]))
     assert call(requests.GetDirectInfo(session="far", **here))
+    assert refusal(person, forwards.Forward(session="far", routes=["0:localhost:1"])).code == "bad_request"
     assert refusal(person, requests.Login(target="no-such-site", **here))
     call(requests.Logout(target=None))
     assert call(requests.Prune(everything=True)).removed > size.sessions

@@ -48,7 +48,7 @@ def reach(
 
 
 def _live(caller: Client, request: StartSession) -> Status | None:
-    if request.target is None and not request.site:
+    if request.target is None and not request.site and not request.like:
         return caller.call(GetStatus(session=request.session))
     if request.session or request.site or not request.target or "://" in request.target:
         return None

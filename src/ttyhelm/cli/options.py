@@ -39,6 +39,11 @@ transport_option = click.option(
     type=click.Choice(["auto", "direct", "browser"]),
     help="How to reach a web terminal. auto, the default, goes direct where it knows the server.",
 )
+durable_option = click.option(
+    "--durable/--no-durable",
+    default=None,
+    help="Keep the remote shell through a dropped connection. Default: the site's, or not.",
+)
 headless_option = click.option(
     "--headless", is_flag=True, help="Show no browser window; needs an earlier sign-in."
 )

@@ -12,6 +12,7 @@ from ttyhelm.cli.connection import client, fleet_names, is_fleet, open_session, 
 from ttyhelm.cli.fleet import names_of, on_sessions, report_each, start_each
 from ttyhelm.cli.options import (
     TakesProgram,
+    durable_option,
     headless_option,
     json_option,
     policy_option,
@@ -49,11 +50,7 @@ def session() -> None:
     "--encoding", metavar="NAME", help="The far side's, such as gbk. Default: the site's, or UTF-8."
 )
 @click.option("--cwd", metavar="DIR", default="", help="Where a local session starts.")
-@click.option(
-    "--durable/--no-durable",
-    default=None,
-    help="Keep the remote shell through a dropped connection. Default: the site's, or not.",
-)
+@durable_option
 @policy_option
 @click.option("--record/--no-record", default=True, help="Keep its output after it ends (the default).")
 @json_option

@@ -14,7 +14,8 @@ from ttyhelm.charsets import UTF8, encode_exactly
 from ttyhelm.files import frames
 from ttyhelm.files.frames import Reply
 from ttyhelm.live.change_signal import deadline_in
-from ttyhelm.live.raw_stream import RawStream, open_raw
+from ttyhelm.live.command_stream import CommandStream
+from ttyhelm.live.raw_stream import open_raw
 from ttyhelm.live.scheduler import Permit
 from ttyhelm.live.session import CTRL_C, Session
 from ttyhelm.plain import plain
@@ -52,7 +53,7 @@ class FarSide:
     algorithm: Algorithm  # for whole files
     umask: int
 
-    def __init__(self, stream: RawStream, encoding: str = UTF8) -> None:
+    def __init__(self, stream: CommandStream, encoding: str = UTF8) -> None:
         self.encoding = encoding  # of its file names
         self._stream = stream
         self._reader = frames.ReplyReader()

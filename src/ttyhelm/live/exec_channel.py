@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Unreachable
 from ttyhelm.live.change_signal import deadline_in
-from ttyhelm.live.raw_stream import RawStream
+from ttyhelm.live.command_stream import CommandStream
 from ttyhelm.plain import plain
 from ttyhelm.shell import pipes
 from ttyhelm.shell.prompts import QUESTIONS, prompt_kind
@@ -16,7 +16,7 @@ _UNANSWERED_S = 3.0
 _OVERTAKEN_S = 1.5  # a question goes straight to the terminal, ahead of output that was written before it
 
 
-async def start_command(stream: RawStream, command: str, script: str) -> bytes:
+async def start_command(stream: CommandStream, command: str, script: str) -> bytes:
     """Has the far side run the command by a script, once the site has seen it. Returns the first output."""
     lines = pipes.lines_for(command, script, stream.encoding)
     await stream.start(pipes.command_line(command, lines))
@@ -32,7 +32,7 @@ async def start_command(stream: RawStream, command: str, script: str) -> bytes:
     return data
 
 
-async def read_to_cue(stream: RawStream, heard: bytes = b"") -> tuple[bytes, bytes, bytes]:
+async def read_to_cue(stream: CommandStream, heard: bytes = b"") -> tuple[bytes, bytes, bytes]:
     """The output before the next cue, the cue unless the command ended first, and what came after."""
     while pipes.CUE not in heard and (data := await stream.read(deadline_in(None))):
         heard += data
@@ -45,7 +45,7 @@ class ExecChannel:
     `emit` takes "o" or "e" and some output, or "+" and nothing when there is room for one more input.
     """
 
-    def __init__(self, stream: RawStream, emit: Callable[[str, bytes], Awaitable[None]]) -> None:
+    def __init__(self, stream: CommandStream, emit: Callable[[str, bytes], Awaitable[None]]) -> None:
         self._stream = stream
         self._emit = emit
         self._takes_input = False

@@ -1,16 +1,16 @@
 """Gives a session's terminal to one holder as a raw stream, past the screen, the viewers and the journal."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Literal
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Unreachable
-from ttyhelm.journal.events import Returned, Withheld, storable
 from ttyhelm.live.change_signal import deadline_in
-from ttyhelm.live.operations import Run
+from ttyhelm.live.command_stream import CommandStream
 from ttyhelm.live.scheduler import Order, Permit
 from ttyhelm.live.session import Session
+from ttyhelm.live.side_stream import SideStream, channels_for
 from ttyhelm.policy.caller import Caller
 from ttyhelm.shell.input_line import CTRL_C
 
@@ -20,18 +20,13 @@ _ABORT_TRIES, _ABORT_TRY_S = 5, 1.0
 _MAX_UNREAD_BYTES = 32 * 1024 * 1024
 
 
-class RawStream:
-    """A running command whose input and output belong to one holder alone."""
+class RawStream(CommandStream):
+    """A command that has the session's own terminal."""
 
     def __init__(self, session: Session, order: Order) -> None:
-        self._session = session
-        self._console = session.console
-        self._order = order
+        super().__init__(session, order)
         self._unread = bytearray()
         self._overrun = self._paused = False
-        self.run: Run | None = None
-        self.encoding = session.header.encoding  # of the command and of what is written; payloads are base64
-        self.sizes = {"in": 0, "out": 0}
 
     async def start(self, command: str) -> None:
         """Types the command and waits for it to begin, so that no later bytes are taken for a command."""
@@ -45,7 +40,6 @@ class RawStream:
             raise run.error
 
     async def read(self, deadline: float) -> bytes:
-        """What has come since the last read, as the terminal sent it; nothing once the command has ended."""
         run = self.run
         assert run
 
@@ -67,29 +61,20 @@ class RawStream:
         return data
 
     def write(self, data: bytes) -> None:
-        """Sends bytes to the command. All are queued at once, so the holder must bound what is in flight."""
         if self.run and not self.run.finished:
             self.sizes["in"] += len(data)
             self._console.write(data)
 
-    async def type(self, keys: bytes) -> None:
-        """Sends keys, which may end within a character, and waits until there is room for more."""
-        self.write(self._console.transcoder.typeable(keys))
+    async def drain(self) -> None:
         await self._console.transport.drain()
 
-    def record_status(self, status: int) -> None:
-        """Records the status of what the command carried, which is what the log should show."""
-        assert self.run
-        self._console.record(Returned(self.run.serial, status))
+    def resize(self, cols: int, rows: int) -> None:
+        self._console.resize(cols, rows)
 
     def discard_backlog(self) -> None:
         self._console.transport.discard_backlog()
 
     def interrupt(self) -> None:
-        """Interrupts the command.
-
-        Ctrl-C is the last thing sent, and makes the terminal drop the input that it still holds.
-        """
         if self.run and not self.run.finished:
             self.discard_backlog()
             self._session.scheduler.press(_RESUME.decode() * self._paused + CTRL_C)
@@ -122,17 +107,19 @@ async def open_raw(
     kind: Literal["pipe", "transfer"],
     label: str,
     deadline: float,
-) -> AsyncIterator[RawStream]:
-    """Queues, then opens a raw stream. The journal records only how much passed each way."""
-    async with session.scheduler.slot(deadline):
-        stream = RawStream(session, Order("", caller, permit, deadline, kind, label))
-        try:
+) -> AsyncIterator[CommandStream]:
+    """Opens a stream beside the terminal, or else queues for that. The journal gets only how much passed."""
+    order = Order("", caller, permit, deadline, kind, label)
+    async with AsyncExitStack() as stack:
+        if channels := await channels_for(session, order):
+            side = SideStream(session, order, channels)
+            stack.callback(side.record_sizes)
+            stack.callback(side.close)
+            yield side
+        else:
+            await stack.enter_async_context(session.scheduler.slot(deadline))
+            stream = RawStream(session, order)
+            stack.callback(stream.record_sizes)
+            stack.callback(setattr, session.reader, "raw_sink", None)
+            stack.push_async_callback(stream.abort)
             yield stream
-        finally:
-            try:
-                await stream.abort()
-            finally:
-                session.reader.raw_sink = None
-                for direction, size in stream.sizes.items():
-                    if size:
-                        session.console.record(Withheld(storable(label), direction, size))

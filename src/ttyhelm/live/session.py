@@ -54,6 +54,9 @@ class Session:
         self.echo = EchoFilter()
         self.agent_driven = ledger.agent_driven
         self.screen_matches: dict[str, set[tuple[str, str]]] = {}  # by reader: see `wait_text`
+        self.handing_over = asyncio.Lock()  # the shell's variables, to its holder: see `side_stream.py`
+        self.handed_over_after: int | None = None  # so many commands
+        self.approved_forwards: list[str] = []  # along with its start, and not yet made
         self._users = 0
         self.console.on_human_typed = lambda keys: self._saw_human_keys(keys, "far keyboard")
 

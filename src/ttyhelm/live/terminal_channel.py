@@ -5,15 +5,15 @@ import secrets
 from collections.abc import Awaitable, Callable
 
 from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.command_stream import CommandStream
 from ttyhelm.live.exec_channel import FAILED, read_to_cue, start_command
-from ttyhelm.live.raw_stream import RawStream
 from ttyhelm.shell import pipes
 
 
 class TerminalChannel:
     """One command's keys, output and status. It is used as an `ExecChannel` is, and all output is "o"."""
 
-    def __init__(self, stream: RawStream, emit: Callable[[str, bytes], Awaitable[None]]) -> None:
+    def __init__(self, stream: CommandStream, emit: Callable[[str, bytes], Awaitable[None]]) -> None:
         self._stream = stream
         self._emit = emit
         self._keys: asyncio.Queue[bytes] = asyncio.Queue()

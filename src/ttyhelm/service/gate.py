@@ -14,6 +14,7 @@ from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import Approve, Deny
 from ttyhelm.api.errors import Busy, Denied, NeedsApproval
 from ttyhelm.api.files import Download, Upload
+from ttyhelm.api.forwards import Forward
 from ttyhelm.api.grants import ApproveAlways, OfferGrant, Revoke
 from ttyhelm.api.jobs import StartJob
 from ttyhelm.api.record import Request
@@ -30,6 +31,7 @@ from ttyhelm.service.verdicts import VerdictNeeded
 
 _TYPING = (
     requests.RunCommand, requests.PipeCommand, StartJob, interaction.StartInteraction, Upload, Download,
+    Forward,
     requests.SendText, requests.SendKeys, interaction.Advance, interaction.StepCommand, interaction.StepSend,
 )  # fmt: skip
 _FOR_HUMANS = (Approve, ApproveAlways, OfferGrant, Deny, requests.Attach, viewers.TakeKeyboard)

@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from ttyhelm.api.errors import SessionEnded, StorageFailed
+from ttyhelm.api.errors import BadRequest, SessionEnded, StorageFailed
 from ttyhelm.api.requests import PipeCommand, StartSession, TransportChoice
 from ttyhelm.cli.connection import client
 from ttyhelm.cli.machine import reach
@@ -25,12 +25,23 @@ def connect(
     user: str | None = None,
     no_input: bool = False,
     terminal: int = 0,
+    durable: bool | None = None,
+    forwards: tuple[str, ...] = (),
+    only_forward: bool = False,
 ) -> int:
     """With no target, `name` is that of a live session. Gives the status to exit with."""
-    caller = ssh_client(policy)
+    caller = client(policy, as_ssh=True) if only_forward else ssh_client(policy)
     request = start_request(caller, target)
     request.session, request.site, request.transport, request.headless = name, site, transport, headless
-    with reach(caller, request, user) as status:
+    request.durable = durable
+    reached = reach(caller, request, user)
+    if forwards:
+        from ttyhelm.cli.wsh.forwards import reach_with_forwards  # most calls need not pay for it
+
+        reached = reach_with_forwards(caller, request, user, forwards, only=only_forward)
+    with reached as status:
+        if durable and not status.durable:
+            raise BadRequest(f"session {status.name!r} is live, and not durable", "stop it, and try again")
         return use(caller, status.name, " ".join(words), no_input=no_input, terminal=terminal)
 
 

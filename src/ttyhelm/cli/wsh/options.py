@@ -6,6 +6,7 @@ import click
 
 from ttyhelm.cli.options import (
     SplitCommand,
+    durable_option,
     headless_option,
     policy_option,
     site_option,
@@ -45,6 +46,15 @@ class _Wsh(SplitCommand):
 @click.option("-l", "user", metavar="USER", help="Log in as USER, or where that cannot be chosen, check it.")
 @click.option("-n", "no_input", is_flag=True, help="Give the command an empty stdin.")
 @click.option("-t", "terminal", count=True, help="Give the command a terminal; -tt, even if stdin is none.")
+@click.option(
+    "-L",
+    "forwards",
+    metavar="[BIND:]PORT:HOST:PORT",
+    multiple=True,
+    help="Forward a port; BIND is loopback.",
+)
+@click.option("-N", "only_forward", is_flag=True, help="Run nothing, and only forward.")
+@durable_option
 @site_option
 @transport_option
 @headless_option
@@ -62,4 +72,8 @@ def wsh(target: str | None, command: list[str], **options: Any) -> int:
     """
     if target is None and not options["name"] and not options["site"]:
         raise click.UsageError("give a TARGET")
+    if options["only_forward"] and (command or not options["forwards"]):
+        raise click.UsageError("-N takes -L, and no COMMAND")
+    if options["forwards"] and options["durable"] is False:
+        raise click.UsageError("-L needs a durable session")
     return connect(target, command, **options)

@@ -3,6 +3,6 @@
 Each family of requests has a file, which registers with `subject_of`.
 """
 
-from ttyhelm.service.subjects import commands, keys, members, transfers
+from ttyhelm.service.subjects import commands, forwards, keys, members, transfers
 
-__all__ = ["commands", "keys", "members", "transfers"]
+__all__ = ["commands", "forwards", "keys", "members", "transfers"]

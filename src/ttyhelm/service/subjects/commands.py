@@ -7,12 +7,11 @@ from ttyhelm.api import requests
 from ttyhelm.api.approvals import AskApproval
 from ttyhelm.api.interaction import StartInteraction
 from ttyhelm.api.jobs import StartJob
-from ttyhelm.config import Site
 from ttyhelm.policy.keys import opens_prompt
 from ttyhelm.policy.places import DirectoryNeeded, Place
 from ttyhelm.policy.policy import Policy, Verdict, strictest
 from ttyhelm.service.call import Call
-from ttyhelm.service.consent import site_of
+from ttyhelm.service.consent import consent_for, site_of
 from ttyhelm.service.subjects.judging import (
     OUT_OF_SANDBOX,
     grantable_line,
@@ -28,10 +27,6 @@ from ttyhelm.service.subjects.subject import PolicySubject, subject_of
 from ttyhelm.transports.foreground import is_interactive_shell
 from ttyhelm.transports.opener import is_remote
 from ttyhelm.transports.targets import Docker, Gateway, Local, Ssh, Target, Web
-
-_PASSES_FILTER = Verdict(
-    "ask", "its channels pass by the site's own command filter and its ban on forwarding", effect="change"
-)
 
 
 @subject_of.register
@@ -68,7 +63,7 @@ def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
         verdicts += [named_policy(call, name).judge_argv(wanted.program, place) for name in names if name]
     needs_consent = wanted.durable and not wanted.beside and not _is_live(call, request)
     if needs_consent or request.forwards:
-        verdicts += _consent(call, site_of(wanted.target))
+        verdicts += consent_for(site_of(wanted.target))
     words = [
         "wt",
         "session",
@@ -99,10 +94,6 @@ def _of_unseen_keys(policy: Policy, place: Place) -> Verdict:
 def _is_live(call: Call, request: requests.StartSession) -> bool:
     """Whether it would only find a session. Then it needs no consent, and `Starter` opens none."""
     return call.name(request) in call.registry.live
-
-
-def _consent(call: Call, site: Site | None) -> list[Verdict]:
-    return [] if site and site.durable else [_PASSES_FILTER]
 
 
 def _is_this_machine(target: Target) -> bool:

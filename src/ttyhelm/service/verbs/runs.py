@@ -1,7 +1,7 @@
 """Running commands, and collecting what they left."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
@@ -12,14 +12,17 @@ from ttyhelm.api.errors import Busy, Error, NotFound
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S, Interrupt, PipeCommand, ReadOutput, RunCommand, WaitDone
 from ttyhelm.api.results import Exited, Interrupted, RunKind, RunOutcome
 from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.command_stream import CommandStream
 from ttyhelm.live.exec_channel import ExecChannel
 from ttyhelm.live.kill import kill
 from ttyhelm.live.lead_in import lead_in
 from ttyhelm.live.operations import Run
+from ttyhelm.live.piped_channel import PipedChannel
 from ttyhelm.live.raw_stream import open_raw
 from ttyhelm.live.run_output import RunOutput
 from ttyhelm.live.scheduler import Order, check_command
 from ttyhelm.live.session import INTERRUPT_S, Session
+from ttyhelm.live.side_stream import SideStream
 from ttyhelm.live.terminal_channel import TerminalChannel
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.cancellation import CancelOnInterrupt
@@ -74,8 +77,8 @@ async def pipe_command(call: Call, request: PipeCommand) -> Exited:
     label, deadline = f"wsh -- {request.command}", deadline_in(DEFAULT_TIMEOUT_S)
     with call.session(request) as session:
         async with open_raw(session, call.caller, call.permit, "pipe", label, deadline) as stream:
-            channel = (TerminalChannel if request.terminal else ExecChannel)(
-                stream, lambda kind, data: call.channel.send_data(kind.encode() + data)
+            channel = _channel_on(
+                stream, request, lambda kind, data: call.channel.send_data(kind.encode() + data)
             )
 
             def take(sent: bytes | dict[str, Any]) -> None:
@@ -83,7 +86,7 @@ async def pipe_command(call: Call, request: PipeCommand) -> Exited:
                     channel.give(sent)
                 elif request.terminal and "resize" in sent:
                     with suppress(Error):  # a page sets its own size, and a made-up terminal has none
-                        session.console.resize(*sent["resize"])
+                        stream.resize(*sent["resize"])
 
             call.channel.listen(take)
             return Exited(exit_code=await channel.run(request.command))
@@ -144,6 +147,14 @@ async def follow(
         raise type(run.error)(run.error.message, run.error.advice)
     outcome.human_commands = session.tell_human_commands(call.caller)
     return outcome
+
+
+def _channel_on(
+    stream: CommandStream, request: PipeCommand, emit: Callable[[str, bytes], Awaitable[None]]
+) -> TerminalChannel | PipedChannel | ExecChannel:
+    if request.terminal:
+        return TerminalChannel(stream, emit)
+    return PipedChannel(stream, emit) if isinstance(stream, SideStream) else ExecChannel(stream, emit)
 
 
 async def _type(

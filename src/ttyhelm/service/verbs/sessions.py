@@ -23,6 +23,7 @@ async def start(call: Call, request: StartSession) -> Status:
     session, how = await call.services.starter.start(request, call.caller, call.channel.notify)
     is_new = how != "reused"
     if is_new and request.transient:
+        session.approved_forwards = request.forwards or []
         call.channel.when_closed(lambda: call.registry.stop_soon(session, "its client went away"))
     with session:
         if (

@@ -178,6 +178,11 @@ class Tunnel(Joined):
 
     _outcome: socket.socket | str | None = None
 
+    @property
+    def is_flushing(self) -> bool:
+        """Whether both ends have ended, and the far program has yet to read the last of the data."""
+        return bool(self.inbox) and self.peer_ending is not None and self.source < 0 <= self.sink
+
     def start(self, host: str, port: int, wake: int) -> None:
         def connect() -> None:
             try:

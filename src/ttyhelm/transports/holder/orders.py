@@ -40,6 +40,7 @@ class Orders(Control):
         self.wake = wake
         self.is_over = False
         self.hung_up: list[tuple[subprocess.Popen[bytes], float]] = []  # each is killed at its time
+        self._lingering: set[int] = set()
         self._places: dict[str, Surroundings] = {}
 
     def arrived(self) -> None:
@@ -55,6 +56,9 @@ class Orders(Control):
         return [each for each in self.link.streams.values() if isinstance(each, Joined)]
 
     def reap(self, now: float) -> None:
+        lingering, self._lingering = self._lingering, set()
+        for stream in lingering:
+            self.do_close(stream)
         self.hung_up = [each for each in self.hung_up if each[0].poll() is None]
         for process, deadline in self.hung_up:
             if now > deadline:
@@ -77,9 +81,9 @@ class Orders(Control):
             self.say(stream=stream, gone=True)
 
     def do_resize(self, stream: int, cols: int, rows: int) -> None:
-        shell = self.link.streams.get(stream)
-        if isinstance(shell, Shell):
-            shell.resize(cols, rows)
+        terminal = self.link.streams.get(stream)
+        if isinstance(terminal, Terminal):
+            terminal.resize(cols, rows)
 
     def do_discard(self, stream: int, before: int) -> None:
         """Drops input that waits for the program, so that a Ctrl-C gets through."""
@@ -117,8 +121,11 @@ class Orders(Control):
         channel.start(host, port, self.wake)
 
     def do_close(self, stream: int) -> None:
-        channel = self.link.streams.pop(stream, None)
-        if isinstance(channel, Joined):
+        channel = self.link.streams.get(stream)
+        if isinstance(channel, Tunnel) and channel.is_flushing:
+            self._lingering.add(stream)
+        elif isinstance(channel, Joined):
+            del self.link.streams[stream]
             channel.close()
             if channel.process:
                 self.hung_up.append((channel.process, time.monotonic() + _GRACE_S))
