@@ -160,9 +160,8 @@ def check_refused(wt, *options):
 
 
 @pytest.mark.own_daemon
-@pytest.mark.parametrize("framing", ["exact", "verbatim"])
-def test_terminal_that_opens_in_tmux(wt, ttyd, tmux, framing):
-    wt.configure(f'[sites.far]\nurl = "{ttyd(shell=tmux).url}"\nframing = "{framing}"')
+def test_verbatim_site_that_opens_in_tmux(wt, ttyd, tmux):
+    wt.configure(f'[sites.far]\nurl = "{ttyd(shell=tmux).url}"\nframing = "verbatim"')
     wait_in_tmux(ttyhelm.start("far", policy="open"))
     check_refused(wt)
     check_refused(wt, "--adopt-shell")

@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from ttyhelm.api.advice import step
+from ttyhelm.api.advice import Notify, step
 from ttyhelm.api.errors import (
     BadRequest,
     Busy,
@@ -26,7 +26,7 @@ from ttyhelm.api.errors import (
 from ttyhelm.api.results import RunKind
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.journal import events
-from ttyhelm.live import readiness
+from ttyhelm.live import readiness, tmux
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View
 from ttyhelm.live.keyboard import Keyboard
@@ -86,6 +86,7 @@ class Order(NamedTuple):
     kind: RunKind = "run"
     label: str | None = None
     adopt: bool = False
+    notify: Notify = lambda _: None
 
 
 class Scheduler:
@@ -161,7 +162,7 @@ class Scheduler:
             with suppress(Busy, ShellChanged):  # dash may have started another shell, with no sign of it
                 await self._await_known_shell(order)
         if not state.context or (order.adopt and state.phase is not Phase.AT_PROMPT):
-            await self._await_shell(order, partial(readiness.new_shell, vouched=order.adopt))
+            await self._await_shell(order, partial(readiness.new_shell, vouched=order.adopt), leave_tmux=True)
             await self._greet(order)
         try:
             await self._await_known_shell(order)
@@ -180,7 +181,9 @@ class Scheduler:
             self._prompt_has_text = self._console.prompt_drawn
         self._reader.abandon_run()  # a person's, which took our prompt hook away
 
-    async def _await_shell(self, order: Order, next_move: Callable[..., Move]) -> None:
+    async def _await_shell(
+        self, order: Order, next_move: Callable[..., Move], *, leave_tmux: bool = False
+    ) -> None:
         """Returns once a line may be typed, and nothing has been awaited since that was found."""
         console, state = self._console, self._state
         give_up = max(order.deadline, time.monotonic() + _LEAST_WAIT_S)
@@ -188,6 +191,10 @@ class Scheduler:
             if console.is_reconnecting:
                 await console.await_connection(give_up)
             self._admit(order)
+            if leave_tmux and tmux.may_step_out(console):
+                await tmux.step_out(console, order.notify)
+                leave_tmux, give_up = False, max(give_up, time.monotonic() + _SLOW_SHELL_S)
+                continue
             is_behind_kill = self.killing.locked() and order.kind != "internal"
             match Move.WAIT if is_behind_kill else next_move(state, view := View(console)):
                 case Move.TYPE:

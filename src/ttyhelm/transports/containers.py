@@ -9,11 +9,11 @@ import shutil
 import signal
 from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 from ttyhelm.api.errors import Unreachable
+from ttyhelm.shell.framing import script
 from ttyhelm.transports.base import Launch
 from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.remote_programs import exec_command
@@ -67,8 +67,8 @@ class Containers:
         if not (access := self._accesses.get(session_id)):
             return None
         self.forget(session_id)
-        script = files(__package__).joinpath("end_in_container.sh").read_text()
-        words = [script, "sh", f"{_MARK}={session_id}", str(round(grace * 10))]
+        text = script("end_in_container", __package__)
+        words = [text, "sh", f"{_MARK}={session_id}", str(round(grace * 10))]
         try:
             answer = await _run(access, words, 2 * grace + _EXEC_S)
         except Unreachable as error:

@@ -162,7 +162,10 @@ async def _type(
 ) -> Run:
     may_adopt = adopt or session.state.offered_id  # the run finishes an adoption that a crash cut off
     try:
-        return await session.start_run(Order(command, call.caller, call.permit, deadline, kind, adopt=adopt))
+        order = Order(
+            command, call.caller, call.permit, deadline, kind, adopt=adopt, notify=call.channel.notify
+        )
+        return await session.start_run(order)
     finally:  # the shell is adopted even if the command is then held
         if may_adopt and other_host(session):
             call.registry.remotes.add(session.header.workspace, session.header.name)

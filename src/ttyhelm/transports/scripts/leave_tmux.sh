@@ -1,0 +1,16 @@
+# For tmux's run-shell, which fills in the formats for the client that asks. This is typed on one line.
+# Output, or a status other than 0, would be shown in the pane.
+exec >/dev/null 2>&1;
+t=$(command -v tmux || echo /proc/#{pid}/exe) s='#{socket_path}' c='#{client_tty}';
+stay() { "$t" -S "$s" display-message -c "$c" ttyhelm-stays-$1; exit 0; };
+# 1, on, keep-last or keep-group
+case '#{destroy-unattached}#{exit-unattached}' in *[1nk]*) stay unattached;; esac;
+started=$("$t" -S "$s" display-message -p -t '#{pane_id}' '##{pane_start_command}');
+for name in $RELAYS; do case " $started " in *[!a-z.]$name[!a-z.]*) stay elsewhere;; esac; done;
+shell=$("$t" -S "$s" show -gv default-command);
+case $shell in '' | *' '*) shell='$SHELL -l';; esac;
+# With TMUX set, a start-up file does not enter tmux again.
+"$t" -S "$s" detach-client -t "$c" -E "echo ttyhelm: outside tmux until exit;
+    env TMUX='$s,#{pid},0' $shell;
+    exec '$t' -S '$s' attach-session -t '"'#{session_id}'"'";
+exit 0

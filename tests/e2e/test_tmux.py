@@ -1,0 +1,123 @@
+"""A terminal that is already inside tmux: our client steps out, and nobody else's is touched."""
+
+import subprocess
+
+import pytest
+
+import ttyhelm
+from tests.e2e.cases import CASE_SIZE, CASES, check_case
+from tests.support.cli import PROMPT
+from tests.support.sampling import sample, slow
+from tests.support.screens import wait_screen
+from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.needs("tmux")
+
+
+class Tmux:
+    """A server of the test's own."""
+
+    def __init__(self, wt):
+        self.settings = wt.home / "tmux.conf"
+        self.settings.write_text("")
+        self.command = ["tmux", "-S", str(wt.home / "tmux.socket"), "-f", str(self.settings)]
+        self.enter = [*self.command, "new", "-A", "-s", "main"]
+        (wt.home / ".profile").write_text(f". ~/.bashrc; PATH='{wt.env['PATH']}'\n")
+
+    def __call__(self, *words):
+        return subprocess.run([*self.command, *words], capture_output=True, text=True).stdout.strip()
+
+    def clients(self):
+        return self("list-clients", "-F", "#{client_pid} #{client_width}x#{client_height}").splitlines()
+
+
+@pytest.fixture
+def tmux(wt):
+    yield (server := Tmux(wt))
+    server("kill-server")
+
+
+@pytest.fixture
+def inside(ttyd, tmux):
+    return lambda: ttyhelm.start(ttyd(shell=tmux.enter).url, policy="open", **CASE_SIZE)
+
+
+@pytest.mark.parametrize("case", sample(CASES, every=99))
+def test_case_is_exact(inside, case):
+    check_case(inside(), case)
+
+
+def test_a_person_is_left_alone_and_the_client_is_handed_back(wt, tmux, inside, terminal):
+    person = terminal(*tmux.enter, cols=90, rows=20)
+    person.wait_line(PROMPT)
+    person.type("cat\r")
+    theirs = tmux.clients()
+    term = inside()
+    wait_until(lambda: len(tmux.clients()) == 2, "our client")
+    process = wt.spawn("run", "--", "echo $FAR_SIDE")
+    typed = ""
+    while process.poll() is None:  # theirs is always the client that was active last
+        person.type("x")
+        typed += "x"
+        wait_until(lambda: typed in tmux("capture-pane", "-pJ"), "their key")  # noqa: B023
+    assert (process.stdout.read(), b"stepped out" in process.stderr.read()) == (b"yes\n", True)
+    assert tmux.clients() == theirs
+    assert tmux("capture-pane", "-pJS-").split() == [PROMPT, "cat", typed]
+    assert tmux("display", "-p", "#{window_width}") == "90"
+
+    assert term.run("exit 3").exit_code == 3
+    wait_until(lambda: len(tmux.clients()) == 2, "our client to be back")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    slow(
+        "set -g prefix C-a",
+        "set -g prefix C-Space",
+        "set -g status-position top; set -g status-keys vi",
+        "set -g status off; set -g default-command sh",
+    ),
+)
+def test_settings(tmux, inside, setting):
+    tmux.settings.write_text(setting.replace("; ", "\n"))
+    assert inside().run("echo $FAR_SIDE; false").output == "yes\n"
+    assert tmux.clients() == []
+    assert not tmux("capture-pane", "-p").endswith(":")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", ["", "exec "])
+def test_start_up_file_that_enters_tmux(wt, ttyd, tmux, start):
+    with (wt.home / ".bashrc").open("a") as rc_file:
+        rc_file.write(f'[ "$TMUX" ] || {start}{" ".join(tmux.enter)}\n')
+    assert wt("session", "start", ttyd().url).status == 0
+    assert wt.ok("run", "--", "echo $FAR_SIDE") == "yes\n"
+    wt.ok("session", "stop")
+    assert tmux("list-sessions", "-F", "#S #{session_attached}") == "main 0"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["destroy-unattached", "exit-unattached"])
+def test_a_session_that_would_be_destroyed_is_not_left(wt, tmux, inside, option):
+    inside()
+    wait_until(tmux.clients, "our client")
+    tmux("set", "-g", option, "on")
+    assert option in wt.error("run", "--", "touch ran")["message"]
+    assert len(tmux.clients()) == 1
+
+
+@pytest.mark.slow
+def test_a_pane_that_was_started_for_another_host_is_not_left(wt, ttyd, tmux):
+    (wt.home / "ssh").write_text("exec bash")
+    ttyhelm.start(ttyd(shell=[*tmux.enter, f"sh {wt.home}/ssh db1"]).url)
+    assert "another host" in wt.error("run", "--", "hostname")["message"]
+
+
+@pytest.mark.slow
+def test_a_pane_that_was_worked_in_is_not_swapped_for_another_shell(wt, tmux, inside):
+    term = inside()
+    wait_screen(term, lambda lines: lines[0] == PROMPT, "the pane")
+    term.send("PS1='db1$ '", enter=True)
+    wait_screen(term, lambda lines: "db1$" in lines, "its new prompt")
+    assert "tmux" in wt.error("run", "--", "touch ran")["message"]
+    assert len(tmux.clients()) == 1
