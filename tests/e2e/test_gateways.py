@@ -14,6 +14,7 @@ from tests.e2e.cases import CASE_SIZE, CASES, check_case
 from tests.support.cli import shared_daemon
 from tests.support.programs import CHECKOUT, SCRIPTS, program
 from tests.support.sampling import slow
+from tests.support.screens import wait_screen
 from tests.support.sshd import serve_sshd
 from tests.support.waiting import wait_until
 
@@ -122,6 +123,15 @@ def test_a_host_that_is_not_reached_is_an_error(wt, name, site, cause):
         ttyhelm.start("db1", site=site, name=name)
     assert refusal.value.code == "unreachable"
     assert ttyhelm.session(name).status().state == "ended"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("signal", ["HUP", "KILL"])
+def test_starting_again_leaves_the_menu_that_came_back(wt, name, signal):
+    term = ttyhelm.start("web1", name=name, policy="open")
+    term.run(f"(sleep 0.2; kill -s {signal} $$) &")
+    wait_screen(term, lambda lines: "[Host]>" in "".join(lines), "the menu")
+    assert ttyhelm.start(name=name).run("echo $FAR_HOST").output == "web1\n"
 
 
 @pytest.mark.slow

@@ -20,11 +20,13 @@ from ttyhelm.journal.journal import Header
 from ttyhelm.live.console import check_size
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.session import Session
+from ttyhelm.live.state import Phase
 from ttyhelm.policy.caller import Caller
 from ttyhelm.policy.files import load_policy
 from ttyhelm.service.consent import framing_of, is_durable, site_of
 from ttyhelm.service.names import session_name
 from ttyhelm.service.registry import Registry
+from ttyhelm.shell.prompts import is_menu
 from ttyhelm.terminal.screen import Screen
 from ttyhelm.transports.addresses import redact_text
 from ttyhelm.transports.base import Launch, Transport
@@ -65,6 +67,8 @@ class Starter:
     ) -> tuple[Session, Literal["started", "reused", "reconnected"]]:
         name = session_name(request.session, caller)
         async with self._starting.setdefault(name, asyncio.Lock()):
+            if (live := self._registry.live.get(name)) and _is_back_at_menu(live, caller):
+                await self._registry.stop(live, "its shell had ended, and the gateway's menu was back")
             wanted = self.wanted(request, caller)
             if live := self._registry.live.get(name):
                 if not caller.reaches(name, live.header.workspace):
@@ -302,6 +306,16 @@ def describe(header: Header) -> str:
     if header.target == "local" and header.remote:
         return f"`{program}`"
     return f"{header.target} {program}".rstrip()
+
+
+def _is_back_at_menu(session: Session, caller: Caller) -> bool:
+    """Whether the host's shell has exited or timed out, and the gateway has kept the terminal."""
+    header, state = session.header, session.state
+    if not (header.site and state.context and caller.reaches(header.name, header.workspace)):
+        return False
+    if state.phase not in (Phase.AT_PROMPT, Phase.DISCONNECTED) or session.keyboard.hold:
+        return False
+    return is_menu(line := session.view().line) and line.rstrip().endswith(">") and state.line.is_empty
 
 
 def _checked_encoding(name: str) -> str:
