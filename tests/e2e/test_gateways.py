@@ -12,6 +12,7 @@ import pytest
 import ttyhelm
 from tests.e2e.cases import CASE_SIZE, CASES, check_case
 from tests.support.cli import shared_daemon
+from tests.support.processes import processes_of
 from tests.support.programs import CHECKOUT, SCRIPTS, program
 from tests.support.sampling import slow
 from tests.support.screens import wait_screen
@@ -132,6 +133,19 @@ def test_starting_again_leaves_the_menu_that_came_back(wt, name, signal):
     term.run(f"(sleep 0.2; kill -s {signal} $$) &")
     wait_screen(term, lambda lines: "[Host]>" in "".join(lines), "the menu")
     assert ttyhelm.start(name=name).run("echo $FAR_HOST").output == "web1\n"
+
+
+@pytest.mark.slow
+def test_durable_session_takes_the_steps_at_each_connection(wt, name, ssh_gateway):
+    """The menu is behind sshd: a holder among the command's own descendants would be ended with it."""
+    command = [*ssh_gateway, "127.0.0.1"]
+    steps = f"""{{ expect = '> $', send = "{shlex.join(MENU)}; exit" }}, {STEPS}"""
+    wt.configure(f"[sites.far]\ncommand = {json.dumps(command)}\nsteps = [{steps}]\ndurable = true")
+    term = ttyhelm.start("site://far/web3", name=name)
+    term.run("K=kept")
+    (client,) = (each for each in processes_of(wt.wt_home) if each.cmdline()[1:] == command[1:])
+    client.kill()
+    assert term.run("echo $K $FAR_HOST").output == "kept web3\n"
 
 
 @pytest.mark.slow

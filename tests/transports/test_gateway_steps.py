@@ -19,7 +19,19 @@ STORIES = {
     "a hop that fails": ([HOP, SUDO], {"jump$ ": "ssh web1", "refused\njump$ ": "fail"}),
     "a hop with no way back": (
         [Step(r"\$ $", "exec ssh {target}")],
-        {"$ ": "exec ssh web1", "\n$ ": "arrive"},
+        {"$ ": "exec ssh web1; exit", "\n$ ": "arrive"},
+    ),
+    "the same at an odd prompt": (
+        [Step("> $", "ssh {target}; exit")],
+        {"ready> ": "ssh web1; exit", "\nready> ": "arrive"},
+    ),
+    "another program's exec": (
+        [Step(r"\$ $", "docker exec -it {target} sh")],
+        {"$ ": "docker exec -it web1 sh", "No such container\n$ ": "fail"},
+    ),
+    "an exit that may not come": (
+        [Step(r"\$ $", "ssh {target} && exit")],
+        {"$ ": "ssh web1 && exit", "refused\n$ ": "fail"},
     ),
     "a step on the host": ([Step(r"\$ $", "cd /srv")], {"$ ": "cd /srv", "\n$ ": "arrive"}),
     "a password": ([Step("assword", "sesame"), HOST], {"Password: ": "ask_person", "Opt> ": "web1"}),

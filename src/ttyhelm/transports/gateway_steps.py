@@ -16,6 +16,8 @@ _PROMPT_S = 0.1  # each is a length of silence
 _ODD_PROMPT_S = 1.0
 _WRONG_PROMPT_S = 5.0
 _SILENCE_S = 120.0  # someone may be signing in, in a browser
+_EXEC = re.compile(r"(^|[;&|])\s*exec\s")  # the shell's own, and not that of `docker exec`
+_THEN_EXIT = re.compile(r";\s*exit\s*$")
 
 
 class Move(NamedTuple):
@@ -41,9 +43,7 @@ class Steps:
                 del self._left[0]
             return Move("ask_person")
         if line in self._departures and is_plainly_shell(line):
-            cause = (
-                "its own shell's prompt is back (if the host's looks the same, start the step with `exec`)"
-            )
+            cause = "its own shell's prompt is back (if the host's is the same, end the step with `; exit`)"
             return Move("fail", cause) if quiet_for > _PROMPT_S else Move("wait")
         if self._left and re.search(self._left[0].expect, text):
             return self._answer(self._left.pop(0), line)
@@ -61,12 +61,13 @@ class Steps:
         return Move("fail", "no prompt came") if quiet_for > _SILENCE_S else Move("wait")
 
     def _answer(self, step: Step, line: str) -> Move:
-        words = step.send.split()
-        travels = HOST_SLOT in step.send or bool(REMOTE_RELAYS.intersection(words))
-        ends_shell = "exec" in words or words[-1:] == ["exit"]
-        if line and (not is_plainly_shell(line) or (travels and not ends_shell)):
+        text, at_shell = step.send, is_plainly_shell(line)
+        travels = HOST_SLOT in text or bool(REMOTE_RELAYS.intersection(text.split()))
+        if at_shell and _EXEC.search(text) and not _THEN_EXIT.search(text):
+            text = text.rstrip("; ") + "; exit"  # bash goes on after an `exec` that fails
+        if line and (travels or not at_shell) and not _THEN_EXIT.search(text):
             self._departures.add(line)
-        return Move("send", step.send.replace(HOST_SLOT, self._host))
+        return Move("send", text.replace(HOST_SLOT, self._host))
 
 
 def _answers_password(step: Step, line: str) -> bool:
