@@ -100,6 +100,17 @@ def test_stop_still_reaches_the_container(wt, container, event):
 
 
 @pytest.mark.slow
+@pytest.mark.needs("tmux")
+def test_stop_spares_a_tmux_that_others_may_use(wt, container):
+    container(tmux="tmux")
+    term = ttyhelm.start("docker://web", policy="open")
+    assert term.run("LC_ALL=C.UTF-8 tmux -S socket -f /dev/null new -d 'exec sleep 304'").exit_code == 0
+    wait_until(lambda: any(each.name() == "sleep" for each in inside(wt)), "the pane")
+    assert wt("session", "stop").stderr == ""
+    assert sorted(each.name() for each in inside(wt)) == ["sleep", "tmux: server"]
+
+
+@pytest.mark.slow
 def test_a_client_that_reads_is_not_a_command_that_waits(wt, container):
     container()
     assert ttyhelm.start("docker://web").run("sleep 1", until_input=True).state == "done"

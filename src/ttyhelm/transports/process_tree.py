@@ -1,4 +1,4 @@
-"""Ends everything that a session started, except an ssh connection that others may share."""
+"""Ends everything that a session started, except an ssh connection or a tmux that others may share."""
 
 import asyncio
 import os
@@ -23,7 +23,7 @@ _hung_up: dict[str, tuple[int, float]] = {}  # the leader of each session that e
 
 class _Tree(NamedTuple):
     own: set[psutil.Process]
-    shared: set[psutil.Process]  # what carries a shared connection, and is left alone
+    shared: set[psutil.Process]  # what carries a shared connection or is in tmux, and is left alone
 
 
 async def end_tree(leader: int | None, session_id: str, grace: float, others: Set[int] = frozenset()) -> None:
@@ -96,8 +96,18 @@ def _session(process: psutil.Process) -> int | None:
 
 
 def _divide(processes: set[psutil.Process]) -> _Tree:
-    shared = _with_descendants(found, list(processes)) if (found := carriers(processes)) else found
+    found = carriers(processes) | set(filter(_is_tmux_server, processes))
+    shared = _with_descendants(found, list(processes)) if found else found
     return _Tree(processes - shared, shared)
+
+
+def _is_tmux_server(process: psutil.Process) -> bool:
+    """Whichever terminal happened to start it, it holds all of the user's tmux sessions."""
+    name = system.name(process)
+    if name == "tmux":  # off Linux it keeps that name, and so do its clients
+        with suppress(psutil.Error):
+            return _session(process) == process.pid and not process.terminal()
+    return name == "tmux: server"
 
 
 def _in_session(leader: int | None) -> set[psutil.Process]:

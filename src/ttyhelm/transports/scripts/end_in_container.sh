@@ -7,6 +7,8 @@ mark=$1 grace=$2 known=' '
 
 any_alive() {
     for file in $(grep -l "$mark" /proc/[0-9]*/environ); do
+        # A tmux server holds other people's sessions too, and its panes inherit the mark.
+        grep -q TMUX_PANE= "$file" || grep -q '^tmux: server' "${file%/*}/comm" && continue
         pid=${file#/proc/}
         known="$known${pid%/*} "
     done
