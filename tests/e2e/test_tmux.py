@@ -96,6 +96,31 @@ def test_start_up_file_that_enters_tmux(wt, ttyd, tmux, start):
     assert tmux("list-sessions", "-F", "#S #{session_attached}") == "main 0"
 
 
+@pytest.mark.kernel
+def test_stop_spares_a_server_that_the_session_started(wt, tmux, terminal):
+    with (wt.home / ".bashrc").open("a") as rc_file:
+        rc_file.write(f'[ "$TMUX" ] || {" ".join(tmux.enter)}\n')
+    term = ttyhelm.start()
+    assert term.run("echo ours").output == "ours\n"
+    person = terminal(*tmux.enter)
+    person.wait_line(PROMPT)
+    term.stop()
+    person.type("echo still $((6 * 7))\r")
+    person.wait_line("still 42")
+
+
+@pytest.mark.slow
+@pytest.mark.own_daemon
+def test_durable_session_steps_out_at_each_connection(wt, ttyd, tmux):
+    wt.configure(f'[sites.far]\nurl = "{ttyd(shell=tmux.enter).url}"\ndurable = true')
+    assert "stepped out" in wt("session", "start", "far").stderr
+    wt.ok("run", "--", "K=kept")
+    wt.ok("daemon", "restart")
+    assert wt.ok("run", "--", "echo $K") == "kept\n"
+    assert tmux.clients() == []
+    wt.ok("session", "stop")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("option", ["destroy-unattached", "exit-unattached"])
 def test_a_session_that_would_be_destroyed_is_not_left(wt, tmux, inside, option):

@@ -14,7 +14,7 @@ def may_step_out(console: Console) -> bool:
 
     After a line such as `ssh db1` in the pane, a shell beside tmux would be on the wrong host.
     """
-    if not console.screen.alt_screen or console.transport.connecting:
+    if not console.screen.alt_screen or console.transport.connecting or console.is_reconnecting:
         return False
     state, read = console.state, console.journal.output.read
     offset, output = read(max(0, console.offset - _SEARCHED_BYTES), console.offset)

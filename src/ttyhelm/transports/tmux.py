@@ -20,7 +20,7 @@ from ttyhelm.transports.foreground import REMOTE_RELAYS
 
 STEPPED_OUT = (
     "the terminal was inside tmux, so our own client stepped out: commands run in a new shell on tmux's "
-    "host, not in its pane, and `exit` there attaches again"
+    "host, not in its pane"
 )
 ALT_SCREEN = b"\x1b[?1049h"
 

@@ -155,8 +155,9 @@ class Connection:
             self._drop_line()
         record = self.dialer.record
         preparing = self._loop.run_in_executor(None, source)
+        notify = self.dialer.notify
         line = self._use(Line(await self.dialer.dial(), self._login_changed))
-        await line.reach_prompt()
+        await line.reach_prompt(notify)
         await preparing
         self.dialer.attached(
             *await line.attach(Boot(f"ttyhelm-{record.id}", record.directory, record.expiry))

@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 
+from ttyhelm.api.advice import Notify
 from ttyhelm.api.errors import Error, Unreachable
 from ttyhelm.api.requests import TransportChoice
 from ttyhelm.transports.base import Launch, Transport
@@ -76,6 +77,11 @@ class Dialer:
         self._has_old_carrier = bool(record.carrier)
         url = target.url if isinstance(target, Web) else None
         keeper.stash(STASH + record.id, {"url": url, "env": launch.env})
+
+    @property
+    def notify(self) -> Notify:
+        """Reaches the caller until the first `dial`."""
+        return self._launch.notify
 
     async def take_back(self) -> Transport | None:
         """The carrier that the last daemon left, which needs no new login."""

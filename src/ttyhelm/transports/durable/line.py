@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ttyhelm.api.advice import step
+from ttyhelm.api.advice import Notify, step
 from ttyhelm.api.errors import Error, SessionEnded, Unreachable
 from ttyhelm.shell.prompts import QUESTIONS, is_menu, is_plainly_shell, prompt_kind
 from ttyhelm.terminal.keys import encode_text
 from ttyhelm.terminal.screen import Screen
+from ttyhelm.transports import tmux
 from ttyhelm.transports.base import Transport
 from ttyhelm.transports.durable.program import Boot
 
@@ -56,7 +57,8 @@ class Line:
 
     def closed(self, reason: str, exit_code: int | None = None, *, orderly: bool = False) -> None:
         if not self.lost:
-            cause = reason if self.on_frames or self._is_booting else self._last_lines() or reason
+            says_why = self.on_frames or self._is_booting or self.carrier.connecting
+            cause = reason if says_why else self._last_lines() or reason
             self.lost = Unreachable(cause, "check the target and your access")
             self._news.set()
 
@@ -93,9 +95,9 @@ class Line:
     def wake(self) -> None:
         self._news.set()
 
-    async def reach_prompt(self) -> None:
+    async def reach_prompt(self, notify: Notify) -> None:
         """Waits for a shell's prompt. Whatever else asks for input becomes the `question`."""
-        screen = self._screen
+        screen, may_leave_tmux = self._screen, True
         while True:
             quiet_for, line = time.monotonic() - self._active_at, screen.before_cursor()
             is_open = not self.question and not self._was_answered
@@ -103,6 +105,11 @@ class Line:
                 self._active_at = time.monotonic()  # it keeps its own time
                 if is_open and self.carrier.login_pending:
                     self._ask(line)
+            elif may_leave_tmux and screen.alt_screen and tmux.started_at(self.heard) is not None:
+                may_leave_tmux = False
+                await tmux.TmuxClient(screen, self._type, self.wait).step_out()
+                notify(tmux.STEPPED_OUT)
+                continue
             elif not self._was_answered and is_plainly_shell(line) and not screen.alt_screen:
                 if screen.bracketed_paste or quiet_for > _STEADY_S:
                     return
