@@ -24,6 +24,7 @@ from ttyhelm.api import (
     interaction,
     jobs,
     requests,
+    text_files,
     viewers,
     wire,
 )
@@ -191,6 +192,12 @@ def use_files(person, here, size):
     term = ttyhelm.session()
     assert term.upload("large", "there").verified
     assert term.download("there", "back").verified
+    text = size.text[: text_files.MAX_TEXT_BYTES].replace("x" * 20, "x" * 19 + "\n")
+    Path("text").write_text("old")
+    seen = person.call(text_files.ReadText(path="text", limit=3))
+    assert person.call(
+        text_files.ChangeText(path="text", new=text, seen={seen.path: seen.digest})
+    ).bytes == len(text)
     with person.exchange(requests.PipeCommand(command="cat large")) as exchange:
         exchange.link.send(wire.frame(wire.DATA))
         assert exchange.finish()["exit_code"] == 0

@@ -65,6 +65,7 @@ CASES = {
     "snapshot": Case(),
     "send": Case("--enter 'echo x >>ran'", after=AT_MOST_ONCE),
     "keys": Case("Enter"),
+    "click": Case("0 0", status=255),
     "resize": Case("90 20"),
     "ls-files": Case(),
     "upload": Case("data copy", after=COPY_AGAIN),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -97,8 +98,8 @@ def test_the_tools_and_what_they_declare(connect, mode):
     hints = {tool.name: tool.annotations for tool in listed.tools}
     readers = {"terminal_list", "terminal_wait", "terminal_snapshot", "file_list", "job_list", "job_output"}
     harmful = {"terminal_run", "terminal_send", "terminal_close", "file_upload", "file_download", "job_kill"}
-    readers |= {"crew_list", "crew_peek", "terminal_output"}
-    harmful |= {"crew_send", "crew_answer", "crew_dismiss"}
+    readers |= {"crew_list", "crew_peek", "terminal_output", "file_read"}
+    harmful |= {"crew_send", "crew_answer", "crew_dismiss", "file_write", "file_edit"}
     assert hints.keys() == readers | harmful | {"terminal_open", "crew_seat", "ask_human"}
     assert {tool for tool, hint in hints.items() if hint.read_only_hint} == readers
     assert {tool for tool, hint in hints.items() if hint.destructive_hint} == harmful
@@ -380,3 +381,27 @@ def test_a_bare_environment_finds_the_users_daemon_and_policy(connect, wt, learn
 def test_the_server_ends_with_its_input(wt):
     assert wt.ok("mcp") == ""
     assert wt("mcp", "--workspace", "missing").status == 2
+
+
+MENU = """\
+import curses
+def show(screen, chosen=0):
+    curses.mousemask(curses.BUTTON1_PRESSED)
+    while True:
+        for row, item in enumerate(["keep database", "drop database", "cancel"]):
+            screen.addstr(row, 0, item, curses.A_REVERSE * (row == chosen))
+        key = screen.getch()
+        chosen = curses.getmouse()[2] if key == curses.KEY_MOUSE else chosen + (key == curses.KEY_DOWN)
+curses.wrapper(show)
+"""
+
+
+def test_a_menus_choice_is_seen_and_clicked(wt, agent, term):
+    (wt.cwd / "menu.py").write_text(MENU)
+    assert "has not turned the mouse on" in agent.error("terminal_send", click=[0, 0])["message"]
+    assert agent("terminal_run", command=f"{sys.executable} menu.py")["highlighted"] == ["keep database"]
+    assert agent("terminal_send", keys=["Down"])["highlighted"] == ["drop database"]
+    assert agent("terminal_send", click=[3, 2])["highlighted"] == ["cancel"]
+    wt("click", "-s", term.name, "3", "0")
+    wait_until(lambda: term.snapshot().highlighted == ["keep database"], "the click's effect")
+    assert wt("snapshot", "-s", term.name).stderr == "wt: highlighted: keep database\n"

@@ -38,6 +38,7 @@ class Step(Record):
     redacted: bool = False
     replaced: bool = False  # bytes that are no text became U+FFFD
     screen: str | None = None
+    highlighted: list[str] | None = None  # on that screen
     alive: bool
     exit_code: int | None
 
@@ -58,6 +59,7 @@ class Advance(SessionRequest[Progress]):
     text: str = ""
     enter: bool = False
     keys: list[str] | None = None
+    click: list[int] | None = None
     wait_for: str | None = None
     quiet: float = 0.0
     timeout: float

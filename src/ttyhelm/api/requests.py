@@ -165,9 +165,10 @@ class SendText(SessionRequest[None]):
 
 
 class SendKeys(SessionRequest[None]):
-    """Presses keys by their names."""
+    """Presses keys by their names, after any click on a column and row."""
 
     keys: list[str]
+    click: list[int] | None = None
 
 
 class CheckKeys(Request[None]):

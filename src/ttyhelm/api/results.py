@@ -135,6 +135,7 @@ class Snapshot(Record):
     cursor: list[int]
     alt_screen: bool
     title: str
+    highlighted: list[str]  # what stands out by reverse video or its background
     scrollback: list[str] | None = None
 
 

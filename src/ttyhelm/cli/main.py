@@ -13,7 +13,7 @@ FAMILIES = {
     "run": ["run"],
     "wait": ["wait", "interrupt"],
     "session": ["session", "status"],
-    "screen": ["snapshot", "send", "keys", "resize", "attach"],
+    "screen": ["snapshot", "send", "keys", "click", "resize", "attach"],
     "files": ["ls-files", "upload", "download"],
     "ui": ["ui", "ask-human", "hand-back"],
     "login": ["login", "logout", "direct-info"],
@@ -30,6 +30,7 @@ FAMILIES = {
     "doctor": ["doctor"],
     "completion": ["completion"],
 }
+_FUNCTIONS = {"click": "click_cell"}  # its own name is the library's
 
 
 class LazyGroup(click.Group):
@@ -40,7 +41,8 @@ class LazyGroup(click.Group):
         for family, names in FAMILIES.items():
             if cmd_name in names:
                 command: click.Command = getattr(
-                    import_module(f"ttyhelm.cli.{family}"), cmd_name.replace("-", "_")
+                    import_module(f"ttyhelm.cli.{family}"),
+                    _FUNCTIONS.get(cmd_name, cmd_name.replace("-", "_")),
                 )
                 return with_completion(command)
         return None

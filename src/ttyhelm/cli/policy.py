@@ -146,7 +146,7 @@ def describe(held: ApprovalInfo) -> str:
         for each in held.parts
     ]
     for each in held.details:
-        lines = each["value"].split("\n") if each["label"] == "question" else [each["value"]]
+        lines = each["value"].split("\n") if each["label"] in ("question", "diff") else [each["value"]]
         rows += [(each["label"], line) for line in lines]
     hosts = f", on {len(held.places)} hosts" if len(held.places) > 1 else ""
     lines = [

@@ -1,4 +1,4 @@
-"""`wt snapshot`, `send`, `keys`, `resize` and `attach`."""
+"""`wt snapshot`, `send`, `keys`, `click`, `resize` and `attach`."""
 
 import getpass
 import sys
@@ -25,6 +25,8 @@ def snapshot(name: str | None, scrollback: bool) -> None:
     """
     screen = open_session(name).snapshot(scrollback=scrollback)
     report(screen.as_dict(), "\n".join([*(screen.scrollback or ()), *screen.lines]).rstrip("\n"))
+    if screen.highlighted:
+        notify("highlighted: " + " | ".join(screen.highlighted))
 
 
 @click.command(cls=TakesText)
@@ -60,6 +62,22 @@ def keys(name: str | None, names: tuple[str, ...]) -> None:
       wt keys C-x C-s
     """
     open_session(name).keys(*names)
+    report({})
+
+
+@click.command("click")
+@session_option
+@json_option
+@click.argument("col", type=int)
+@click.argument("row", type=int)
+def click_cell(name: str | None, col: int, row: int) -> None:
+    """Click the mouse on a cell, counted from 0.
+
+    \b
+    Example:
+      wt click 12 3
+    """
+    open_session(name).click(col, row)
     report({})
 
 

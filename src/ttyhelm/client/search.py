@@ -29,7 +29,7 @@ class Search(Output):
         super().__init__(raw=False, limit=None, on_output=None)
         self._emit = emit
         self._pattern = None if grep is None else compile_pattern(grep)
-        self._first, self.last_wanted, from_end = _parse_range(":" if lines is None else lines)
+        self._first, self.last_wanted, from_end = parse_range(":" if lines is None else lines)
         self._last = self.last_wanted or math.inf
         self._ending: deque[str] | None = deque(maxlen=from_end) if from_end else None
         self._context = context
@@ -88,7 +88,7 @@ def around(line: str, column: int, width: int) -> str:
     return "…" * (start > 0) + line[start : start + width] + "…" * (start + width < len(line))
 
 
-def _parse_range(text: str) -> tuple[int, int | None, int]:
+def parse_range(text: str) -> tuple[int, int | None, int]:
     """The first and last line, and how many to take from the end in their place."""
     if found := _RANGE.fullmatch(text):
         first, last = found["one"] or found["a"], found["one"] or found["b"]

@@ -138,6 +138,10 @@ class Session:
         """Presses keys, such as "C-x", "M-x", "Enter", "Up" or "F5"."""
         self._client.call(requests.SendKeys(session=self.name, keys=list(names)))
 
+    def click(self, col: int, row: int) -> None:
+        """Clicks the left button on a cell, counted from 0, in a program that has turned the mouse on."""
+        self._client.call(requests.SendKeys(session=self.name, keys=[], click=[col, row]))
+
     def resize(self, cols: int, rows: int) -> None:
         self._client.call(requests.Resize(session=self.name, cols=cols, rows=rows))
 

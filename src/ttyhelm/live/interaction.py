@@ -150,7 +150,7 @@ class Interaction:
         last_line = screen.before_cursor() if screen.alt_screen and name == "command" else self._text.pending
         step = self._step(name, outcome, lines + last_line, truncated=self._text.take()[1], **sent)
         if screen.alt_screen or name == "send":
-            step.screen = "\n".join(screen.lines())
+            step.screen, step.highlighted = "\n".join(screen.lines()), screen.highlighted()
         return self._remember(step)
 
     def _step(self, name: Any, outcome: Outcome | None, output: str, **rest: Any) -> Step:
@@ -170,7 +170,7 @@ class Interaction:
 
     def _remember(self, step: Step) -> Step:
         brief = copy(step)
-        brief.screen = None
+        brief.screen = brief.highlighted = None
         if len(step.plain_output) > _SUMMARY_CHARACTERS:
             brief.plain_output, brief.truncated = step.plain_output[-_SUMMARY_CHARACTERS:], True
         self.steps.append(brief)

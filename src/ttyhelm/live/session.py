@@ -125,11 +125,18 @@ class Session:
         self.echo, self.screen_matches = EchoFilter(), {}
         return run
 
-    def encode(self, text: str, *, enter: bool = False, keys: Sequence[str] = ()) -> bytes:
-        """The bytes for some text, Enter and named keys, in the modes that the program has asked for."""
+    def encode(
+        self, text: str, *, enter: bool = False, keys: Sequence[str] = (), click: Sequence[int] | None = None
+    ) -> bytes:
+        """The bytes for a click, some text, Enter and named keys, in the modes that the program asked for."""
         screen = self.console.screen
+        clicked = b"" if click is None else screen.click(click)
+        if clicked and not screen.alt_screen and self.input_line(self.view()).at_shell:
+            raise BadRequest(
+                "the shell is at its prompt, and would take a click for text", "use keys instead"
+            )
         typed = encode_text(text, bracketed_paste=screen.bracketed_paste) + b"\r" * enter
-        return typed + encode_keys(keys, application_cursor=screen.application_cursor)
+        return clicked + typed + encode_keys(keys, application_cursor=screen.application_cursor)
 
     def send_keys(self, caller: Caller, names: Sequence[str]) -> None:
         self.press(caller, self.encode("", keys=names))
@@ -255,6 +262,7 @@ class Session:
             cursor=list(screen.cursor),
             alt_screen=screen.alt_screen,
             title=screen.title,
+            highlighted=screen.highlighted(),
             scrollback=screen.history() if scrollback else None,
         )
 

@@ -11,6 +11,7 @@ from ttyhelm.api.advice import Advice
 from ttyhelm.api.record import Request
 from ttyhelm.api.requests import SessionRequest
 from ttyhelm.crew.crew import Crew
+from ttyhelm.files.text import Preview
 from ttyhelm.live.interaction import Interaction
 from ttyhelm.live.operations import Run
 from ttyhelm.live.scheduler import Permit
@@ -102,6 +103,7 @@ class Call:
     channel: Channel
     services: Services
     permit: Permit = _unjudged
+    previews: dict[str, Preview] = field(default_factory=dict)  # of a change to a text file, by its `path`
 
     @property
     def registry(self) -> Registry:

@@ -7,6 +7,7 @@ request, the handler is left, with its place in the queue, and is called again o
 import asyncio
 import time
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from ttyhelm.api import interaction, requests, viewers
@@ -18,6 +19,7 @@ from ttyhelm.api.forwards import Forward
 from ttyhelm.api.grants import ApproveAlways, OfferGrant, Revoke
 from ttyhelm.api.jobs import StartJob
 from ttyhelm.api.record import Request
+from ttyhelm.api.text_files import ChangeText, ReadText
 from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.policy.places import DirectoryNeeded
 from ttyhelm.service.approvals import Approval
@@ -25,14 +27,15 @@ from ttyhelm.service.approved import collect, started_for
 from ttyhelm.service.call import Call, Handle
 from ttyhelm.service.cancellation import CancelOnInterrupt
 from ttyhelm.service.permit import NEED_NO_CLIENT, Held, NotAtShellYet, PolicyPermit, quoted, read_directory
-from ttyhelm.service.subjects.transfers import DestinationNeeded
-from ttyhelm.service.verbs import files
+from ttyhelm.service.subjects.transfers import DestinationNeeded, PreviewNeeded
+from ttyhelm.service.verbs import files, text_files
 from ttyhelm.service.verdicts import VerdictNeeded
 
 _TYPING = (
     requests.RunCommand, requests.PipeCommand, StartJob, interaction.StartInteraction, Upload, Download,
     Forward,
     requests.SendText, requests.SendKeys, interaction.Advance, interaction.StepCommand, interaction.StepSend,
+    ReadText, ChangeText,
 )  # fmt: skip
 _FOR_HUMANS = (Approve, ApproveAlways, OfferGrant, Deny, requests.Attach, viewers.TakeKeyboard)
 _NOT_FOR_THE_RESTRICTED = (viewers.HandBack, viewers.ServePage, Revoke)
@@ -63,7 +66,7 @@ async def _through(permit: PolicyPermit, call: Call, request: Any, handle: Handl
         try:
             if not isinstance(request, _TYPING):
                 permit()
-            result = await handle(Call(call.caller, call.channel, call.services, permit), request)
+            result = await handle(replace(call, permit=permit), request)
         except VerdictNeeded as needed:
             with CancelOnInterrupt(call.channel, Busy, "interrupted before anything was typed"):
                 await call.verdicts.work_out(needed.question)
@@ -74,6 +77,8 @@ async def _through(permit: PolicyPermit, call: Call, request: Any, handle: Handl
             await read_directory(call, request)
         except DestinationNeeded:
             call.destinations[request.remote] = await files.find_destination(call, request)
+        except PreviewNeeded as needed:
+            call.previews[request.path] = await text_files.preview(call, request, is_secret=needed.is_secret)
         except Held as held:
             call.destinations.clear()  # a link may lead elsewhere by the time that a person has decided
             if batch := permit.batch:
@@ -112,7 +117,9 @@ def _check_standing(call: Call, request: Request[Any]) -> None:
 
 
 def _types(request: Request[Any]) -> bool:
-    return not isinstance(request, interaction.Advance) or bool(request.text or request.enter or request.keys)
+    if isinstance(request, interaction.Advance):
+        return bool(request.text or request.enter or request.keys or request.click)
+    return True
 
 
 async def _await_shell(call: Call, request: Any) -> None:

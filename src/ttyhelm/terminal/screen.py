@@ -1,12 +1,16 @@
 """The screen of a session: bytes in, a grid of text out."""
 
 import re
+from collections.abc import Sequence
 
 from ttyhelm.api.errors import BadRequest
 from ttyhelm.terminal.ghostty import Ghostty
+from ttyhelm.terminal.highlights import highlighted
 from ttyhelm.terminal.repaint import repaint
 
 MAX_SIDE = 2000
+
+_MOUSE_MODES = (9, 1000, 1002, 1003)
 
 # Viewers are xterm-like, so a program must not learn of what only Ghostty can do.
 _GHOSTTY_ONLY_REPLY = re.compile(
@@ -71,6 +75,22 @@ class Screen:
     def lines(self) -> list[str]:
         """The text of each row, without trailing blanks."""
         return self._rows(0, self.size[1])
+
+    def highlighted(self) -> list[str]:
+        """The texts that stand out by reverse video or their background, in the screen's order."""
+        return highlighted(self._terminal)
+
+    def click(self, cell: Sequence[int]) -> bytes:
+        """What tells the program of a click on a column and row, in the mouse mode that it has asked for."""
+        cols, rows = self.size
+        if not (len(cell) == 2 and 0 <= cell[0] < cols and 0 <= cell[1] < rows):
+            hint = f"give a column from 0 to {cols - 1} and a row from 0 to {rows - 1}"
+            raise BadRequest(f"{list(cell[:3])} is not on the screen", hint)
+        if report := self._terminal.click(*cell):
+            return report
+        if any(map(self._terminal.mode, _MOUSE_MODES)):
+            raise BadRequest("the program's mouse mode cannot name a cell that far out", "use keys instead")
+        raise BadRequest("the program has not turned the mouse on, so nothing was sent", "use keys instead")
 
     def history(self) -> list[str]:
         """The rows that have scrolled off the top, oldest first. The alternate screen has none."""

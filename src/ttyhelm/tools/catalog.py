@@ -5,7 +5,7 @@ from contextlib import suppress
 from ttyhelm.api.errors import BadConfig
 from ttyhelm.config import SettingsFile
 from ttyhelm.paths import Home
-from ttyhelm.tools import crew, files, help_requests, jobs, output, runs, screen, sessions
+from ttyhelm.tools import crew, files, help_requests, jobs, output, runs, screen, session_files, sessions
 from ttyhelm.tools.tool import Tool
 
 INSTRUCTIONS = """\
@@ -26,6 +26,7 @@ def all_tools() -> list[Tool]:
         *runs.TOOLS,
         *output.TOOLS,
         *screen.TOOLS,
+        *session_files.TOOLS,
         *files.TOOLS,
         *help_requests.TOOLS,
         *crew.tools(settings.last_good.crew),

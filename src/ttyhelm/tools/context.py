@@ -5,6 +5,7 @@ import pwd
 import secrets
 import socket
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -40,6 +41,7 @@ class Scope:
         self.workspace = workspace.resolve()
         self.sessions = list(sessions)
         self.call_jobs: dict[str, CallJob] = {}
+        self.files_seen: defaultdict[str | None, dict[str, str]] = defaultdict(dict)  # digests, by session
         self.own_place = socket.gethostname(), _own_user()
         self._told: dict[object, object] = {}
 

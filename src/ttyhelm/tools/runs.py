@@ -33,6 +33,7 @@ class Ran(Result, kw_only=True):
     line: str | None = None
     output: str = ""
     screen: str | None = None
+    highlighted: list[str] = []
     incomplete: bool = False
     session_ended: bool = False
     asks_secret: bool = False
@@ -77,6 +78,7 @@ def terminal_send(
     text: str = "",
     enter: Annotated[bool, Meta(description="Press Enter after the text.")] = False,
     keys: Annotated[list[str] | None, Meta(description="Pressed last: C-c, M-x, Up, Escape, q.")] = None,
+    click: Annotated[list[int] | None, Meta(description="[col, row] from 0, clicked first.")] = None,
     wait_for: Pattern = None,
     session: SessionName = None,
     timeout: Timeout = 10.0,
@@ -84,9 +86,11 @@ def terminal_send(
 ) -> Ran:
     """Type into the running program (gdb, a REPL, an editor), wait until it wants more, and get its new
     output or its screen. For shell commands use terminal_run."""
-    if not (text or enter or keys):
-        raise BadRequest("there is nothing to send", "give `text`, `enter` or `keys`")
-    request = Advance(session=session, text=text, enter=enter, keys=keys, wait_for=wait_for, timeout=timeout)
+    if not (text or enter or keys or click):
+        raise BadRequest("there is nothing to send", "give `text`, `enter`, `keys` or `click`")
+    request = Advance(
+        session=session, text=text, enter=enter, keys=keys, click=click, wait_for=wait_for, timeout=timeout
+    )
     return _advance(context, request, max_output)
 
 
@@ -129,9 +133,15 @@ def _advance(context: Context, request: Advance, max_output: int) -> Ran:
 
 
 def _no_command(context: Context, session: str, has_ended: bool) -> Ran:
-    screen = screen_text(context.client.call(TakeSnapshot(session=session, ended_too=True)).lines)
+    seen = context.client.call(TakeSnapshot(session=session, ended_too=True))
     hint = "no terminal_run goes on here, and what is typed with terminal_send has no exit code"
-    return Ran(state="no_command", session_ended=has_ended, screen=screen, next=context.once(hint))
+    return Ran(
+        state="no_command",
+        session_ended=has_ended,
+        screen=screen_text(seen.lines),
+        highlighted=seen.highlighted,
+        next=context.once(hint),
+    )
 
 
 def _ran(context: Context, named: str | None, result: RunResult) -> Ran:
@@ -160,6 +170,8 @@ def _ran(context: Context, named: str | None, result: RunResult) -> Ran:
         snapshot = context.client.call(TakeSnapshot(session=result.session, ended_too=True))
         if snapshot.alt_screen:  # its output is only drawing
             ran.output, ran.truncated, ran.screen = "", False, screen_text(snapshot.lines)
+        if snapshot.alt_screen or result.state == "waiting_input":
+            ran.highlighted = snapshot.highlighted
     ran.run = result.run if ran.truncated else None
     secret = ["it asks for a secret: have the user type it, with ask_human"] * result.asks_secret
     hints = context.once(*_hints(ran), *caveats(result))

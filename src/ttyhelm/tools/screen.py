@@ -16,6 +16,7 @@ class Screen(Result):
     alt_screen: bool = False
     title: str = ""
     scrollback: str | None = None
+    highlighted: list[str] = []
 
 
 @tool(Effect.READS, idempotent=True)
@@ -28,7 +29,14 @@ def terminal_snapshot(
     seen = context.session(session).snapshot(scrollback=scrollback > 0)
     above = screen_text(seen.scrollback[-scrollback:]) if seen.scrollback else None
     return Screen(
-        screen_text(seen.lines), seen.cols, seen.rows, seen.cursor, seen.alt_screen, brief(seen.title), above
+        screen_text(seen.lines),
+        seen.cols,
+        seen.rows,
+        seen.cursor,
+        seen.alt_screen,
+        brief(seen.title),
+        above,
+        seen.highlighted,
     )
 
 

@@ -34,7 +34,7 @@ export function Facts({ held }: { held: Approval }) {
         <>
           <dt>{label}</dt>
           <dd>
-            <code>{label === "question" ? visible(value) : visibleLine(value)}</code>
+            <code>{label === "question" || label === "diff" ? visible(value) : visibleLine(value)}</code>
           </dd>
         </>
       ))}

@@ -38,12 +38,12 @@ def _(request: requests.SendText, call: Call) -> PolicySubject | None:
 
 @subject_of.register
 def _(request: requests.SendKeys, call: Call) -> PolicySubject | None:
-    return _typing(call, request, "", request.keys)
+    return _typing(call, request, "", request.keys, request.click)
 
 
 @subject_of.register
 def _(request: Advance, call: Call) -> PolicySubject | None:
-    return _typing(call, request, request.text + "\r" * request.enter, request.keys)
+    return _typing(call, request, request.text + "\r" * request.enter, request.keys, request.click)
 
 
 @subject_of.register
@@ -57,12 +57,19 @@ def _(request: StepSend, call: Call) -> PolicySubject | None:
 
 
 def _typing(
-    call: Call, request: requests.SessionRequest[Any], text: str, named_keys: list[str] | None = None
+    call: Call,
+    request: requests.SessionRequest[Any],
+    text: str,
+    named_keys: list[str] | None = None,
+    click: list[int] | None = None,
 ) -> PolicySubject | None:
     """The subject for keys, which are judged by the lines that they enter."""
     session = call.session(request)
     keys = text + encode_keys(named_keys or [], application_cursor=False).decode(errors="replace")
     typed = text.replace("\r", "<Enter>") + "".join(f"<{key}>" for key in named_keys or [])
+    if click:
+        keys = session.console.screen.click(click).decode(errors="replace") + keys
+        typed = f"<click on column {click[0]}, row {click[1]}>{typed}"
     policies = policies_for(call, session)
     if is_ungoverned(call, session, policies) or set(keys) <= _ONLY_INTERRUPTS:
         return None

@@ -1,4 +1,4 @@
-"""The subjects for uploads and downloads."""
+"""The subjects for uploads and downloads, and for reading and changing a text file where it is."""
 
 import posixpath
 import shlex
@@ -7,15 +7,25 @@ from typing import Any
 
 from ttyhelm.api.errors import DigestNeeded
 from ttyhelm.api.files import Download, Upload
+from ttyhelm.api.requests import SessionRequest
+from ttyhelm.api.text_files import ChangeText, ReadText
+from ttyhelm.files.frames import checksum
 from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.policy.permissions import NoSafeGrant, Permission, download_permissions, upload_permissions
 from ttyhelm.service.call import UNREACHED, Call
-from ttyhelm.service.subjects.judging import grantable, in_session, place_of, policies_for
+from ttyhelm.service.subjects.judging import grantable, in_session, is_ungoverned, place_of, policies_for
 from ttyhelm.service.subjects.subject import PolicySubject, subject_of
 
 
 class DestinationNeeded(Exception):
     """An upload asks, and the far side must first say where it would land."""
+
+
+class PreviewNeeded(Exception):
+    """A change to a text file is judged by the real path and the diff, which only the far side can tell."""
+
+    def __init__(self, *, is_secret: bool) -> None:
+        self.is_secret = is_secret
 
 
 @subject_of.register
@@ -66,13 +76,47 @@ def _(request: Upload, call: Call) -> PolicySubject:
 @subject_of.register
 def _(request: Download, call: Call) -> PolicySubject:
     text = shlex.join(["wt", "download", *["-r"] * request.recursive, *request.remotes])
-    subject = _transfer(call, request, text, ["download", *request.remotes], ["cat", *request.remotes])
+    return _reading(call, request, text, request.remotes, recursive=request.recursive)
+
+
+@subject_of.register
+def _(request: ReadText, call: Call) -> PolicySubject:
+    return _reading(call, request, f"read {shlex.quote(request.path)}", [request.path])
+
+
+@subject_of.register
+def _(request: ChangeText, call: Call) -> PolicySubject | None:
+    session = call.session(request)
+    if is_ungoverned(call, session, policies_for(call, session)):
+        return None
+    paths = [request.path]
+    if not (preview := call.previews.get(request.path)):
+        reading = _reading(call, request, f"read {shlex.quote(request.path)}", paths)
+        writing = _transfer(
+            call, request, f"edit {shlex.quote(request.path)}", ["upload", *paths], [">", *paths]
+        )
+        if refused := next((each for each in (writing, reading) if each.verdict.decision == "deny"), None):
+            return refused
+        raise PreviewNeeded(is_secret=reading.verdict.decision == "ask")
+    change, diff = preview
+    text = f"{'edit' if change.digest else 'create'} {shlex.quote(change.path)}"
+    after = checksum("sha256", change.after.encode(errors="surrogateescape"))
+    paths.append(change.path)
+    subject = _transfer(call, request, text, ["upload", *paths], [">", *paths], change.digest, after)
+    subject = replace(subject, verdict=subject.verdict._replace(parts=()), shown=(("diff", "\n".join(diff)),))
+    return grantable(call, session, subject, lambda: upload_permissions([change.path], replacing=True))
+
+
+def _reading(
+    call: Call, request: SessionRequest[Any], text: str, paths: list[str], *, recursive: bool = False
+) -> PolicySubject:
+    subject = _transfer(call, request, text, ["download", *paths], ["cat", *paths])
     session = call.session(request)
 
     def needs() -> tuple[Permission, ...]:
         if (place := place_of(session)).can_ask:
             raise ContextNeeded(())
-        return download_permissions(request.remotes, place, recursive=request.recursive)
+        return download_permissions(paths, place, recursive=recursive)
 
     return grantable(call, session, subject, needs)
 
@@ -83,7 +127,7 @@ def _landing(name: str, tops: list[str], destination: str) -> str:
 
 
 def _transfer(
-    call: Call, request: Upload | Download, text: str, ours: list[str], like: list[str], *details: Any
+    call: Call, request: SessionRequest[Any], text: str, ours: list[str], like: list[str], *details: Any
 ) -> PolicySubject:
     """The subject for an upload or a download.
 

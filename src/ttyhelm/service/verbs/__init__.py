@@ -18,6 +18,7 @@ from ttyhelm.service.verbs import (
     screen,
     sessions,
     steps,
+    text_files,
     viewers,
 )
 
@@ -39,5 +40,6 @@ __all__ = [
     "screen",
     "sessions",
     "steps",
+    "text_files",
     "viewers",
 ]

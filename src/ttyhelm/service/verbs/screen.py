@@ -43,7 +43,7 @@ async def send_text(call: Call, request: requests.SendText) -> None:
 @handler
 async def send_keys(call: Call, request: requests.SendKeys) -> None:
     with call.session(request) as session:
-        session.press(call.caller, session.encode("", keys=request.keys), call.permit)
+        session.press(call.caller, session.encode("", keys=request.keys, click=request.click), call.permit)
 
 
 @handler

@@ -8,6 +8,7 @@ from ttyhelm.api.interaction import Advance, Progress
 from ttyhelm.live import waits
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.foreground import asks_for_password
+from ttyhelm.live.session import Session
 from ttyhelm.live.stepper import Stepper, settle
 from ttyhelm.patterns import compile_pattern
 from ttyhelm.service.call import Call, handler
@@ -23,11 +24,7 @@ async def advance(call: Call, request: Advance, *, already_typed: bool = False) 
     pattern = None if request.wait_for is None else compile_pattern(request.wait_for)
     deadline = deadline_in(request.timeout)
     with await call.any_session(request, with_screen=True) as session:
-        keys = (
-            b""
-            if already_typed
-            else session.encode(request.text, enter=request.enter, keys=request.keys or [])
-        )
+        keys = b"" if already_typed else _encoded(session, request)
         run = session.runs.current if keys else session.runs.current or waits.watched_run(session)
         matched, line, is_at_rest = None, None, False
         if keys and run and not pattern:
@@ -65,8 +62,8 @@ async def advance(call: Call, request: Advance, *, already_typed: bool = False) 
 
 async def type_unattended(call: Call, request: Advance) -> None:
     with call.session(request) as session:
-        session.press(
-            call.caller,
-            session.encode(request.text, enter=request.enter, keys=request.keys or []),
-            call.permit,
-        )
+        session.press(call.caller, _encoded(session, request), call.permit)
+
+
+def _encoded(session: Session, request: Advance) -> bytes:
+    return session.encode(request.text, enter=request.enter, keys=request.keys or [], click=request.click)

@@ -17,6 +17,7 @@ from ttyhelm.terminal.ghostty.binding import (
     rgb,
     take_buffer,
 )
+from ttyhelm.terminal.ghostty.mouse import encode_click
 from ttyhelm.terminal.ghostty.reader import CellReader
 from ttyhelm.terminal.ghostty.snapshot import copy_terminal
 
@@ -165,8 +166,17 @@ class Ghostty:
 
     def wraps(self, y: int) -> bool:
         """Whether the row's line goes on in the next row."""
-        row = call_out("GhosttyRow", lib.ghostty_grid_ref_row, self._ref(0, y))
-        return bool(call_out("bool", lib.ghostty_row_get, row, lib.GHOSTTY_ROW_DATA_WRAP))
+        return self._row_has(y, lib.GHOSTTY_ROW_DATA_WRAP)
+
+    def is_styled(self, y: int) -> bool:
+        """False if no text in the row has a style. It may stay true after such text has gone."""
+        return self._row_has(y, lib.GHOSTTY_ROW_DATA_STYLED)
+
+    def click(self, x: int, y: int) -> bytes:
+        return encode_click(self._handle, (x, y), self.size, _CELL_PIXELS)
+
+    def cell(self, x: int, y: int) -> Cell:
+        return CellReader(self._ref(0, y)).read(x)
 
     def cells(self, y: int) -> list[Cell]:
         """A wide character that a resize cut in half reads as a blank."""
@@ -217,6 +227,10 @@ class Ghostty:
         return call_out(
             ctype, lib.ghostty_terminal_get, self._handle, getattr(lib, f"GHOSTTY_TERMINAL_DATA_{key}")
         )
+
+    def _row_has(self, y: int, flag: int) -> bool:
+        row = call_out("GhosttyRow", lib.ghostty_grid_ref_row, self._ref(0, y))
+        return bool(call_out("bool", lib.ghostty_row_get, row, flag))
 
     def _ref(self, x: int, y: int) -> Any:
         """A reference to a cell, good until the terminal next changes."""
