@@ -13,6 +13,8 @@ _FILES = re.compile(
     r"|\.(git-credentials|vault-token|s3cfg|boto)|[^/]*\.tfstate|\.(ssh|aws|gnupg|kube)(/\*)?"
     r"|\.aws/credentials|\.kube/config|\.docker/config\.json|gh/hosts\.yml|huggingface/token|kubeconfig"
     r"|[\w.-]*credentials\.(json|db|toml)|rclone\.conf|slurmdbd\.conf)"
+    r"|(.*/)?((?!example|sample|template)[\w-]+\.env"
+    r"|\.?secrets\.(json|ya?ml|toml)|service[-_]account[\w-]*\.json)"
     r"|/etc/(g?shadow[-*]?|(ssl/private|wireguard|NetworkManager/system-connections)(/.*)?|ipsec\.secrets"
     r"|kubernetes/[\w-]+\.conf|rancher/k3s/k3s\.yaml|mysql/debian\.cnf)"
     r"|(/var)?/run/secrets/(?!.*(namespace|\.crt)$).*",
