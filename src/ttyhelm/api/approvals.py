@@ -76,3 +76,7 @@ class AskApproval(Request[None]):
 
     text: str
     reason: str
+    cwd: str | None = None  # the workspace
+    effect: Effect = "unknown"
+    grantable: str | None = None  # the words that a grant would hold, for the caller's sandbox
+    any_arguments: bool = False  # it would let others follow those

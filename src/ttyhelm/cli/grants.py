@@ -26,7 +26,7 @@ def grants() -> None:
       wt grants
     """
     listed = client().call(ListGrants())
-    text = "\n\n".join(f"{each.id}\n{_describe(each)}" for each in listed)
+    text = "\n\n".join(f"{each.id}\n{describe_grant(each)}" for each in listed)
     report({"grants": listed}, text or "no grant is in force")
 
 
@@ -41,7 +41,7 @@ def revoke(grant: str) -> None:
       wt revoke 3f9a1c07
     """
     revoked = client().call(Revoke(id=grant))
-    report(revoked.as_dict(), f"revoked {revoked.id}\n{_describe(revoked)}")
+    report(revoked.as_dict(), f"revoked {revoked.id}\n{describe_grant(revoked)}")
 
 
 def approve_always(approval: str, shown: list[str], scope: Scope | None, seconds: float | None) -> Outcome:
@@ -56,7 +56,7 @@ def approve_always(approval: str, shown: list[str], scope: Scope | None, seconds
         _confirm("\n".join([*shown, one_line(refusal.message), "Approve it once?"]))
         approved, grant = person.call(Approve(id=approval)), None
     else:
-        _confirm("\n".join([*shown, "", _describe(offer), "Approve the request, and grant this?"]))
+        _confirm("\n".join([*shown, "", describe_grant(offer), "Approve the request, and grant this?"]))
         approved = person.call(ApproveAlways(id=approval, scope=offer.scope, expires_at=offer.expires_at))
         grant = offer
     outcome = f"approved{' and started' * approved.started}: {one_line(approved.text)}"
@@ -70,7 +70,7 @@ def _confirm(question: str) -> None:
         raise Denied("nothing was approved or granted", "the request still waits")
 
 
-def _describe(grant: GrantInfo) -> str:
+def describe_grant(grant: GrantInfo) -> str:
     end = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(grant.expires_at))
     lines = [
         *(f"allow  {rule}" for rule in grant.rules),

@@ -43,12 +43,15 @@ class Permission(NamedTuple):
     whole_line: bool = False  # `text` is a line, whose other commands give this one its meaning
     any_input: bool = False  # its caller feeds it, as `wsh` does
     is_transfer: bool = False  # `text` describes an upload or a download, and is no command
+    any_arguments: bool = False  # `text` is a test runner in the sandbox, where its arguments limit nothing
 
     def __str__(self) -> str:
         if self.is_transfer:
             return self.text
         what = "the whole line" if self.whole_line else "exactly"
         where = f"in {self.directory}" if self.directory else "in any directory"
+        if self.any_arguments:
+            return f"`{self.text}` with any arguments {where}"
         return f"{what} `{self.text}` {where}{', with any input' * self.any_input}"
 
     def is_among(self, granted: Collection["Permission"]) -> bool:

@@ -66,6 +66,8 @@ class Grant(msgspec.Struct, frozen=True, kw_only=True):
 
     def info(self) -> GrantInfo:
         def sessions(offer: Offer) -> str:
+            if not offer.session:  # the built-in agent's sandbox
+                return offer.target
             return f"every session on {offer.target}" if self.scope == "site" else f"session {offer.session}"
 
         differ = len({offer.permissions for offer in self.offers}) > 1
@@ -114,10 +116,27 @@ def offer_for(
     )
 
 
+def sandbox_offer(permission: Permission, workspace: str, user: str, host: str) -> Offer:
+    """For all the built-in agent's conversations in a workspace, and for no terminal. Raises NoSafeGrant."""
+    if storable(str(permission)) != str(permission):
+        raise NoSafeGrant("the line is not valid UTF-8")
+    target = f"the sandbox of {workspace}"
+    account = Account(target, None, user, host, ("workspace",))
+    return Offer(
+        permissions=(permission,),
+        account=account,
+        target=target,
+        session="",
+        session_id="",
+        shell="",
+        scopes=("site",),
+    )
+
+
 def check_terms(scopes: Sequence[Scope], scope: Scope, expires_at: float) -> None:
     if scope not in scopes:
         why = {
-            "session": "this session ends with its command",
+            "session": "no session outlasts this command",
             "site": "this shell may not be the one that the session opened, so it may be on another host",
         }
         raise BadRequest(why[scope], f"choose the scope {scopes[0]}")

@@ -8,6 +8,7 @@ from ttyhelm.api.approvals import AskApproval
 from ttyhelm.api.interaction import StartInteraction
 from ttyhelm.api.jobs import StartJob
 from ttyhelm.policy.keys import opens_prompt
+from ttyhelm.policy.permissions import Permission
 from ttyhelm.policy.places import DirectoryNeeded, Place
 from ttyhelm.policy.policy import Policy, Verdict, strictest
 from ttyhelm.service.call import Call
@@ -80,8 +81,18 @@ def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
 
 @subject_of.register
 def _(request: AskApproval, call: Call) -> PolicySubject:
-    verdict = Verdict("ask", request.reason)
-    return PolicySubject(request.text, verdict, socket.gethostname(), known_directory=call.caller.workspace)
+    directory, permission = request.cwd or call.caller.workspace, None
+    if request.grantable and call.caller.sandboxed:
+        permission = Permission(request.grantable, directory, any_arguments=request.any_arguments)
+    return PolicySubject(
+        request.text,
+        Verdict("ask", request.reason, effect=request.effect),
+        socket.gethostname(),
+        details=(request.reason, directory),  # an approval for the sandbox is none for the network
+        known_directory=directory,
+        in_sandbox=(permission, call.caller.workspace) if permission else None,
+        no_grant="what goes beyond the sandbox, or shows secrets, is approved one call at a time",
+    )
 
 
 def _of_unseen_keys(policy: Policy, place: Place) -> Verdict:

@@ -15,7 +15,7 @@ from ttyhelm.live.session import Session
 from ttyhelm.policy.permissions import NoSafeGrant, Permission
 from ttyhelm.policy.policy import Verdict
 from ttyhelm.service.call import Call
-from ttyhelm.service.grants import Offer, offer_for
+from ttyhelm.service.grants import Offer, offer_for, sandbox_offer
 from ttyhelm.shell.framing import context_key
 
 _VARIABLE = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)", re.ASCII)
@@ -39,9 +39,12 @@ class PolicySubject:
     needs: Callable[[], tuple[Permission, ...]] | None = None  # what a grant would have to give
     policies: tuple[str, ...] = ()  # and under which policies
     no_grant: str = "only commands and transfers that policy alone holds can be granted"  # without `needs`
+    in_sandbox: tuple[Permission, str] | None = None  # what may be granted there, and its workspace
 
     def offer(self) -> Offer:
         """What a grant must give for it not to ask. Raises NoSafeGrant, or ContextNeeded."""
+        if self.in_sandbox:
+            return sandbox_offer(*self.in_sandbox, self.user or "", self.host)
         if not (self.session and self.needs):
             raise NoSafeGrant(self.no_grant)
         return offer_for(self.session, self.needs, self.policies)
