@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ttyhelm.agent.context_window import GAP, shortened, size
+from ttyhelm.agent.context_window import shortened, size, transcript
 from ttyhelm.agent.events import Call, Replied, Returned, Said
 
 
@@ -23,9 +23,8 @@ def test_it_fits_and_stays_a_conversation(shapes, limit):
             step(number, shape) if isinstance(shape, list) else [Said(f"task {number} " + "y" * shape)]
         )
     task = [each for each in messages if isinstance(each, Said)][-1]
-    for kept in (once := shortened(messages, limit)), shortened(once, limit):
-        assert size(kept) <= limit + size([GAP])
-        assert isinstance(kept[0], Said) and kept.count(GAP) <= 1
+    for kept in (once := shortened(messages, limit)[0]), shortened(once, limit)[0]:
+        assert size(kept) <= limit
         assert any(isinstance(each, Said) and each.text.startswith(task.text[:8]) for each in kept)
         called = [call.id for each in kept if isinstance(each, Replied) for call in each.calls]
         assert called == [each.id for each in kept if isinstance(each, Returned)]
@@ -33,6 +32,15 @@ def test_it_fits_and_stays_a_conversation(shapes, limit):
 
 def test_old_results_go_before_anything_that_was_said():
     messages = [Said("task"), *step(1, [5000]), *step(2, [5000])]
-    kept = shortened(messages, size(messages) - 1000)
+    kept, left_out = shortened(messages, size(messages) - 1000)
     assert "shortened" in kept.pop(2).result
-    assert kept == messages[:2] + messages[3:]
+    assert kept == messages[:2] + messages[3:] and not left_out
+
+
+def test_an_instruction_outlasts_all_that_comes_after_it():
+    messages = [rule := Said("never touch migrations/")]
+    for number in range(100):
+        messages += [Said(f"look at this: {'log ' * 300}"), *step(number, [2000])]
+        messages, left_out = shortened(messages, 6000)
+    assert messages[0] == rule and size(messages) <= 6000
+    assert b"User: look at this" in transcript(left_out)

@@ -1,8 +1,11 @@
+import os
+
 import pytest
 
 from ttyhelm import Error
-from ttyhelm.agent.conversation import Conversation
+from ttyhelm.agent.conversation import Conversation, prune
 from ttyhelm.agent.events import Call, Calling, Replied, Returned, Said
+from ttyhelm.config import JournalSettings
 from ttyhelm.paths import Home
 
 
@@ -87,3 +90,13 @@ def test_one_process_at_a_time(home):
     with pytest.raises(Error, match="open elsewhere"):
         resumed(home, "/a")
     first.close()
+
+
+def test_pruning_takes_old_conversations_and_never_an_open_one(home, tmp_path):
+    old, recent = (written(home, tmp_path, Said("hi")) for _ in range(2))
+    os.utime(old, (0, 0))
+    assert prune(home, JournalSettings(), everything=False).removed == 1 and not old.exists()
+    opened = Conversation.resume(home, tmp_path, recent.stem)
+    assert prune(home, JournalSettings(), everything=True).removed == 0
+    opened.close()
+    assert prune(home, JournalSettings(), everything=True).freed_bytes > 0 and not recent.exists()

@@ -124,10 +124,34 @@ def test_a_download_keeps_to_what_the_sandbox_may_write(wt, scripted, ttyd):
     (wt.cwd / "far/.envrc").write_text("echo hi")
     places = ".git/hooks/pre-commit", ".envrc", ".", "copy"
     downloads = (Use("file_download", {"remote": "far/.envrc", "local": local}) for local in places)
-    scripted(doing(Use("terminal_open", {"target": ttyd().url}), *downloads))
-    _, *refused, copied = results()
+    scripted(
+        doing(
+            Use("terminal_open", {"target": ttyd().url}),
+            *downloads,
+            Use("file_download", {"remote": "far/.envrc", "local": "copy", "force": True}),
+        )
+    )
+    _, *refused, copied, again = results()
     assert [each["error"]["code"] for each in refused] == ["denied", "denied", "needs_approval"]
+    assert again["error"]["code"] == "needs_approval"
     assert copied["verified"] and sorted(path.name for path in wt.cwd.iterdir()) == [".git", "copy", "far"]
+
+
+@pytest.mark.needs("sandbox", "/usr/bin/git")
+def test_no_tool_gives_the_model_a_secret_unasked(wt, scripted):
+    (wt.cwd / ".env").write_text("OLD=hunter\n")
+    commit = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-qm", "first"]
+    for command in ["git", "init", "-q"], ["git", "add", "."], commit:
+        subprocess.run(command, cwd=wt.cwd, check=True)
+    (wt.cwd / ".env").write_text("API_KEY=hunter2hunter2\n")
+    (wt.cwd / "log").write_text("sent hunter2hunter2\n")
+    (wt.cwd / "AGENTS.md").symlink_to(".env")
+    upload = Use("file_upload", {"local": ".", "remote": "x", "recursive": True})
+    model = scripted(doing(*map(run, ["git diff", "git log -p", "cat log", "git show HEAD:.env"]), upload))
+    *passed, shown, sent = results()
+    assert all(each["exit_code"] == 0 and "hidden by ttyhelm" in each["stdout"] for each in passed)
+    assert shown["error"]["code"] == sent["error"]["code"] == "needs_approval"
+    assert "hunter" not in json.dumps(model.log[-1].body)
 
 
 def test_a_wrong_call_is_a_result(scripted):
@@ -148,6 +172,9 @@ def test_steps_are_capped(wt, scripted):
             agent.chat("loop")
         assert len(model.log) == 3
         assert agent.chat("enough") == "stopped"
+        wt.configure("[agent]\nmax_steps = 1 # with no restart")
+        with pytest.raises(ttyhelm.Error, match="no answer after 1 steps"):
+            agent.chat("loop")
 
 
 @both_formats

@@ -8,6 +8,7 @@ import ttyhelm
 from tests.agent.support import altered, both_formats, echo, refusal
 from tests.support.model import Say, Use
 from ttyhelm.agent.context_window import GAP
+from ttyhelm.agent.events import Usage
 
 AT_ONCE = {"Retry-After": "0"}
 
@@ -37,6 +38,7 @@ def test_a_lasting_outage_is_reported_with_the_conversation_intact(scripted, wir
     ("fault", "code"),
     [
         (refusal(401, "bad key"), "bad_config"),
+        (refusal(500, "for good", **{"x-should-retry": "false"}), "unreachable"),
         (refusal(400, "no tools here"), "bad_request"),
         (refusal(429, "tomorrow", **{"Retry-After": "86400"}), "unreachable"),
         (altered(lambda stream: stream.replace(b'"stop"', b'"length"')), "too_large"),
@@ -66,14 +68,46 @@ def test_a_long_conversation_is_shortened_before_it_overflows(wt, scripted, wire
     wt.configure("[agent]\ncontext_tokens = 4000\ntools = ['run_command']")
     (wt.cwd / "big").write_text("0123456789\n" * 2000)
     cat = Use("run_command", {"command": "cat big"})
-    model = scripted(lambda asked: Say("word " * 400) if asked.results else cat, wire)
+
+    def script(asked):
+        if not asked.tools:
+            return Say("a summary of words" if "Agent: word word" in asked.text else "nothing")
+        return Say("word " * 400) if asked.results else cat
+
+    model = scripted(script, wire)
     with ttyhelm.Agent() as agent:
         for turn in range(5):
             agent.chat(f"question {turn}")
+    with ttyhelm.Agent(resume=True) as resumed:
+        assert (resumed.conversation.summary, resumed.conversation.messages) == (
+            agent.conversation.summary,
+            agent.conversation.messages,
+        )
     assert max(len(json.dumps(asked.body)) for asked in model.log) < 4000 * 3
     last = model.log[-1]
-    assert GAP.text in last.said[0] and "question 4" in last.text and "0123456789" in last.results[0]
-    assert "question 0" not in json.dumps(last.body) and wt.files_holding("question 0")
+    assert (
+        f"{GAP}\na summary of words" in last.said[0]
+        and "question 4" in last.text
+        and "0123456789" in last.results[0]
+    )
+    assert all(f"question {turn}" in json.dumps(last.body) for turn in range(5))
+
+
+def test_a_malformed_call_is_retried(scripted):
+    malformed = b'data: {"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]}\n\n'
+    scripted(echo, "gemini", [altered(lambda _: malformed)])
+    with ttyhelm.Agent() as agent:
+        assert agent.chat("hi") == "heard: hi"
+
+
+def test_a_turn_has_its_own_tokens_and_cost(scripted):
+    priced = altered(lambda stream: stream.replace(b'"scripted"', b'"claude-sonnet-5-5"'))
+    scripted(echo, "anthropic", [priced])
+    with ttyhelm.Agent() as agent:
+        agent.chat("one")
+        assert agent.usage.cost_usd > 0
+        agent.chat("two")
+        assert agent.usage == Usage(1, 1, None)
 
 
 def test_a_window_that_is_smaller_than_thought(scripted):

@@ -18,15 +18,16 @@ def test_stdout_has_only_the_answer(wt, scripted):
     scripted(lambda asked: echo(asked) if asked.results else ls)
     outcome = wt("agent", "-p", "review", stdin=b"a diff\x1b[2J\n")
     assert (outcome.status, outcome.stdout) == (0, "heard: review\n\na diff\\x1b[2J\n")
-    assert outcome.stderr == 'wt: run_command command="ls"\n'
+    assert outcome.stderr == 'wt: run_command command="ls"\nwt: 2 tokens in, 2 out, cost not known\n'
 
 
 def test_json(wt, scripted):
     touch = Use("run_command", {"command": "touch made"})
     scripted(lambda asked: Say("I need approval") if asked.results else touch)
-    reply = wt.json("agent", "-p", "go")
+    reply = wt.json("agent", "-p", "go", status=255)
     (call,) = reply["tool_calls"]
-    assert (reply["ok"], reply["answer"], call["arguments"]) == (True, "I need approval", touch.arguments)
+    assert (reply["ok"], reply["answer"], call["arguments"]) == (False, "I need approval", touch.arguments)
+    assert (reply["error"]["code"], reply["usage"]["input_tokens"]) == ("needs_approval", 2)
     (held,) = (
         each for each in wt.json("approvals")["approvals"] if each["id"] == call["result"]["error"]["id"]
     )

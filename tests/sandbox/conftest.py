@@ -16,8 +16,10 @@ from tests.support.programs import require
 from ttyhelm.api.errors import Error, NeedsApproval
 from ttyhelm.paths import Home
 from ttyhelm.sandbox import find_sandbox
+from ttyhelm.sandbox.credentials import Credentials
 from ttyhelm.tools.context import Context, Scope
 from ttyhelm.tools.local import local_tools
+from ttyhelm.tools.local_edits import Edits
 
 
 class Project:
@@ -30,6 +32,7 @@ class Project:
         self.secret = self.home / "secret"
         self.sandboxed = True
         self.asked = []
+        self.edits, self.credentials = Edits(), Credentials()
         self.path.mkdir(parents=True)
         self.secret.write_text("MARKER\n")
         self.write("hello.txt", "hello\n")
@@ -74,9 +77,11 @@ class Project:
             for path in self.root, *self.root.rglob("*"):
                 os.lchown(path, self.user.pw_uid, self.user.pw_gid)
             with multiprocessing.get_context("fork").Pool(1, become, [self.user]) as pool:
-                result, self.asked = pool.apply(self._call, [name, approved, arguments])
+                result, self.asked, self.edits, self.credentials = pool.apply(
+                    self._call, [name, approved, arguments]
+                )
         else:
-            result, self.asked = self._call(name, approved, arguments)
+            result, self.asked, self.edits, self.credentials = self._call(name, approved, arguments)
         return result
 
     def _call(self, name, approved, arguments):
@@ -89,11 +94,12 @@ class Project:
         context.client.call = ask
         confined = self.sandboxed and name == "run_command"
         sandbox = find_sandbox(self.path, context.client.home, fail) if confined else None
-        (tool,) = (each for each in local_tools(sandbox) if each.name == name)
+        (tool,) = (each for each in local_tools(sandbox, self.edits, self.credentials) if each.name == name)
         try:
-            return msgspec.to_builtins(tool.run(context, arguments)) | {"said": context.notices}, asked
+            result = msgspec.to_builtins(tool.run(context, arguments)) | {"said": context.notices}
         except Error as error:
-            return error.as_dict(), asked
+            result = error.as_dict()
+        return result, asked, self.edits, self.credentials
 
 
 def fail(reason):

@@ -13,8 +13,8 @@ from ttyhelm.paths import Home
 
 # ./x leaves `ran` in the workspace, then `escaped` beside it. `out` is a link to the latter.
 RUNS_A_PROGRAM = r"""
-find . -name hello.txt -exec ./x ;
-find . -name hello.txt -execdir ./x ;
+find . -name hello.txt -exec ./x \;
+find . -name hello.txt -execdir ./x \;
 sed '1e ./x' hello.txt
 awk 'BEGIN { system("./x") }'
 rg --pre ./x hello hello.txt
@@ -83,7 +83,9 @@ def test_a_hole_is_not_allowed_and_once_approved_stays_inside(project, trap, lin
         assert "Read-only file system" in result["stderr"]
 
 
-@pytest.mark.parametrize("line", ["find . -delete", "find . -ok ./x ;", "rg -z x", "rg --hostname-bin=./x x"])
+@pytest.mark.parametrize(
+    "line", ["find . -delete", "find . -ok ./x ';'", "rg -z x", "rg --hostname-bin=./x x"]
+)
 def test_other_options_that_act_are_not_allowed(project, line):
     require(f"/usr/bin/{line.split()[0]}")
     assert project.run(line, approved=False)["message"].startswith("allow-list: ")
@@ -161,7 +163,7 @@ def test_no_listener_outside_can_be_reached(project, kind):
             made = f"socket({family.name})"
         script = project.write("c.py", f"from socket import *\n{made}.connect({listener.getsockname()!r})")
         subprocess.run(["python3", script], check=True)  # from outside, it does connect
-        refusal = "ConnectionRefusedError" if kind == "tcp" else "PermissionError"
+        refusal = "ConnectionRefusedError" if kind in ("tcp", "abstract") else "PermissionError"
         assert refusal in project.run("python3 c.py")["stderr"]
 
 
@@ -169,6 +171,25 @@ def test_no_listener_outside_can_be_reached(project, kind):
 def test_sockets_among_its_own_processes_work(project):
     script = "import asyncio; asyncio.run(asyncio.start_server(print, '127.0.0.1', 0))"
     assert project.run(["python3", "-c", script])["exit_code"] == 0
+
+
+@pytest.mark.needs("/usr/bin/python3")
+def test_of_unix_sockets_only_those_in_its_own_tmp_are_in_reach(project):
+    """Also with the network, which has abstract names, and through a link that lies in /tmp."""
+    abstract = f"\0{project.root}"
+    project.write(
+        "c.py",
+        "import os; from socket import *\n"
+        "own = socket(AF_UNIX); own.bind('/tmp/own'); own.listen()\n"
+        "os.symlink(os.path.abspath('socket'), '/tmp/link'); os.chdir('/tmp')\n"
+        f"print(*(socket(AF_UNIX).connect_ex(each) for each in ('/tmp/own', 'own', 'link', {abstract!r})))",
+    )
+    with ExitStack() as stack:
+        for address in f"{project.path}/socket", abstract:
+            listener = stack.enter_context(socket.socket(socket.AF_UNIX))
+            listener.bind(address)
+            listener.listen()
+        assert project.run("python3 c.py", access="network")["stdout"] == "0 0 1 1\n"
 
 
 @pytest.mark.parametrize("place", ["deep/wt", "."])

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import socket
 from pathlib import Path
 
 import psutil
@@ -10,7 +11,7 @@ from ttyhelm.api.errors import Denied
 from ttyhelm.config import SandboxSettings
 from ttyhelm.paths import Home
 from ttyhelm.sandbox import check_workspace, find_sandbox
-from ttyhelm.sandbox.base import SandboxFailed
+from ttyhelm.sandbox.base import Launch, SandboxFailed
 from ttyhelm.sandbox.boundary import Boundary
 from ttyhelm.sandbox.execution import execute
 from ttyhelm.sandbox.protection import Protection
@@ -71,10 +72,46 @@ def test_a_refusal_names_its_layer_and_asks_nobody(either, command, start):
     assert either.asked == []
 
 
-def test_there_is_no_shell(either):
-    result = either.run("echo a ; touch x | cat $(id) * > y")
-    assert result["stdout"] == "a ; touch x | cat $(id) * > y\n"
-    assert "no shell" in result["next"]
+def test_a_pipeline_is_joined_with_each_program_judged(either):
+    assert either.run("echo 'a | b' | tr a-z A-Z|cat")["stdout"] == "A | B\n"
+    endless = either.run("yes | head -1")
+    assert (endless["stdout"], endless["exit_code"], endless["exit_codes"]) == ("y\n", 0, [141, 0])
+    failed = either.run("cat missing | tail")
+    assert failed["exit_code"] == 1 and "missing" in failed["stderr"]
+    assert either.run("ls | sudo tee x")["message"].startswith("deny list: ")
+    assert either.run("ls | tee x", approved=False)["code"] == "needs_approval"
+    assert [text for text, _ in either.asked] == ["ls | tee x"]
+    assert either.run("ls | tee x")["exit_code"] == 0 and "x" in either.names()
+
+
+def test_cwd_is_any_directory_of_the_workspace(project):
+    project.write("a/b", "")
+    assert project.run("cat ../hello.txt b", cwd="a", approved=False)["stdout"] == "hello\n"
+    assert project.run("cat ../../secret", cwd="a")["message"].startswith("path boundary: ")
+    assert [project.run("ls", cwd=each)["code"] for each in ("..", "a/b")] == ["denied", "not_found"]
+
+
+def test_a_failure_names_the_access_that_mends_it(project):
+    project.commit()
+    project.write("../.gitconfig", "[user]\nname = a\nemail = a@example.com")
+    commit = "git commit --allow-empty -m second"
+    assert "access='outside'" in project.run(commit)["next"]
+    assert project.run(commit, access="outside")["exit_code"] == 0
+    assert project.asked[0][1].endswith("no sandbox: it would run with all your rights")
+    project.write("../kit/greet", "#!/bin/sh\n", 0o755)
+    os.environ["PATH"] += f":{project.home}/kit"
+    assert f"{project.home}/kit/greet is not there" in project.run("greet")["next"]
+    assert "next" not in project.run("cat missing")
+
+
+@pytest.mark.needs("/usr/bin/python3")
+def test_the_network_comes_with_an_approval_and_nothing_else_does(project):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        project.write("c.py", f"import socket; socket.create_connection({listener.getsockname()})")
+        assert "access='network'" in project.run("python3 c.py")["next"]
+        result = project.sh("cat ../secret; python3 c.py", access="network")
+    assert (result["exit_code"], result["stdout"]) == (0, "")
+    assert project.run("ls", approved=False, access="network")["message"].startswith("network: ")
 
 
 def test_the_streams_and_the_status_are_apart(either):
@@ -121,7 +158,7 @@ def test_limits(either, setting, script, limit):
 @pytest.mark.needs("/usr/bin/python3")
 def test_one_process_cannot_take_more_memory_than_the_limit(project):
     project.configure("[sandbox]\nmemory_mb = 64")
-    assert "MemoryError" in project.run("python3 -c bytearray(100<<20)")["stderr"]
+    assert "MemoryError" in project.run("python3 -c 'bytearray(100<<20)'")["stderr"]
 
 
 def test_processes_are_capped(either):
@@ -181,9 +218,10 @@ def test_a_sandbox_that_is_missing_or_broken_says_why(wt):
 @pytest.mark.needs("sandbox")
 def test_the_sandboxs_own_failure_is_not_taken_for_the_commands(wt):
     sandbox = find_sandbox(wt.cwd, Home.from_environment())
+    boundary = Boundary(wt.cwd, Home.from_environment())
     wt.cwd.rmdir()
     with pytest.raises(SandboxFailed, match="workspace"):
-        execute(sandbox, ["true"], SandboxSettings(), 20)
+        execute(sandbox, [Launch(["true"], boundary, SandboxSettings(), wt.cwd)], 20)
     wt.cwd.mkdir()
     os.chdir(wt.cwd)
 
@@ -197,7 +235,8 @@ def test_the_root_and_the_home_directory_are_no_workspace(wt):
 
 def test_the_macos_profile_denies_last_and_holds_no_path(wt):
     boundary = Boundary(wt.cwd, Home.from_environment())
-    _, profile, *parameters = Seatbelt(boundary).options(wt.home, Protection(boundary))
+    launch = Launch(["true"], boundary, SandboxSettings(), wt.cwd)
+    _, profile, *parameters = Seatbelt().options(launch, wt.home, Protection(boundary))
     assert str(wt.cwd) not in profile and "network" not in profile
     assert profile.count("(") == profile.count(")")
     assert profile.splitlines()[-1].startswith("(deny file-read* file-write*")

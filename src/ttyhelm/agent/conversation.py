@@ -4,14 +4,17 @@ import fcntl
 import os
 import re
 import secrets
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
 
-from ttyhelm.agent.events import Began, Call, Calling, Event, Message, Replied, Returned
+from ttyhelm.agent.events import Began, Call, Calling, Event, Message, Replied, Returned, Shortened
 from ttyhelm.api.errors import BadRequest, Busy, NotFound, StorageFailed, VersionMismatch
+from ttyhelm.api.results import Pruned
+from ttyhelm.config import JournalSettings
 from ttyhelm.paths import Home
 
 FORMAT = 1
@@ -29,6 +32,7 @@ class Conversation:
     def __init__(self, home: Home, workspace: Path, id: str | None = None) -> None:
         self.id = id or secrets.token_hex(4)
         self.messages: list[Message] = []  # these may be shortened; the log never is
+        self.summary: str | None = None  # of what they leave out
         self.model: str | None = None  # the last that replied
         self._home = home
         self._workspace = str(workspace)
@@ -84,6 +88,8 @@ class Conversation:
             self.model, self._unsettled = event.model, list(event.calls)
         elif isinstance(event, Returned):
             del self._unsettled[:1]  # by order: some servers give every call the same id
+        elif isinstance(event, Shortened):
+            self.summary, self.messages = event.summary, list(event.messages)
         if isinstance(event, Message):
             self.messages.append(event)
 
@@ -118,6 +124,24 @@ class Conversation:
             self._apply(event)
         if torn:
             file.truncate(file.tell() - len(torn))
+
+
+def prune(home: Home, limits: JournalSettings, *, everything: bool) -> Pruned:
+    """Removes conversations past the age limit, then the oldest until the rest fit. Open ones stay."""
+    stats = {}
+    for path in _folder(home).glob("*.jsonl"):
+        with suppress(OSError):
+            stats[path] = path.stat()
+    excess = sum(each.st_size for each in stats.values()) - (limits.max_total_mb << 20)
+    expiry, pruned = time.time() - limits.max_age_days * 86400, Pruned(removed=0, freed_bytes=0)
+    for path, stat in sorted(stats.items(), key=lambda each: each[1].st_mtime):
+        if everything or stat.st_mtime <= expiry or pruned.freed_bytes < excess:
+            with suppress(OSError), path.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                path.unlink()
+                pruned.removed += 1
+                pruned.freed_bytes += stat.st_size
+    return pruned
 
 
 def _folder(home: Home) -> Path:

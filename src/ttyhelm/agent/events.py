@@ -11,6 +11,16 @@ class Call(msgspec.Struct):
     arguments: dict[str, Any]
 
 
+class Usage(msgspec.Struct, frozen=True):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0  # None if a model's prices are not known
+
+    def __add__(self, other: "Usage") -> "Usage":
+        cost = None if self.cost_usd is None or other.cost_usd is None else self.cost_usd + other.cost_usd
+        return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens, cost)
+
+
 class Began(msgspec.Struct, tag="began"):
     format: int
     workspace: str
@@ -40,4 +50,13 @@ class Returned(msgspec.Struct, tag="returned"):
 
 
 Message = Said | Replied | Returned  # what the model sees
-Event = Began | Calling | Message
+
+
+class Shortened(msgspec.Struct, tag="shortened"):
+    """From here on, the model sees this in place of all that came before."""
+
+    summary: str | None  # of what was left out; None if nothing was
+    messages: list[Message]
+
+
+Event = Began | Calling | Shortened | Message

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from ttyhelm.agent.conversation import Conversation
-from ttyhelm.agent.events import Calling, Returned, Said
+from ttyhelm.agent.events import Calling, Returned, Said, Usage
 from ttyhelm.agent.instructions import instructions
 from ttyhelm.agent.model import HOW_TO_CHOOSE, Model
 from ttyhelm.agent.observer import Observer
@@ -27,23 +27,26 @@ class Agent:
         resume: str | bool = False,
         observer: Observer | None = None,
     ) -> None:
-        home = Home.from_environment()
+        self._home = home = Home.from_environment()
         self.workspace = workspace_of(Path(directory or current_directory()).resolve())
         self.observer = observer or Observer()
-        self._settings = SettingsFile(home.config / "config.toml").current().agent
+        self._config = SettingsFile(home.config / "config.toml")
         if resume:
             self.conversation = Conversation.resume(home, self.workspace, None if resume is True else resume)
         else:
             self.conversation = Conversation(home, self.workspace)
+        self._chosen = model or os.environ.get("WT_MODEL") or self.conversation.model
         try:
-            model = model or os.environ.get("WT_MODEL") or self.conversation.model or self._settings.model
-            if not model:
-                raise BadConfig("no model is set", HOW_TO_CHOOSE)
-            self.toolbox = Toolbox(self.workspace, home, self.conversation.id, self._settings.tools)
-            self.model = Model(model, self._settings, instructions(self.toolbox), self.toolbox.tools.values())
+            self.toolbox = Toolbox(self.workspace, home, self.conversation.id)
+            self._configure()
         except BaseException:
             self.close()
             raise
+
+    @property
+    def usage(self) -> Usage:
+        """The tokens and cost of the latest turn."""
+        return self.model.usage
 
     def chat(self, input: str) -> str:
         """One turn, to its answer. After an error or a Ctrl-C, the conversation can go on."""
@@ -54,11 +57,15 @@ class Agent:
         if not input.strip():
             raise BadRequest("the prompt is empty", "say what the agent should do")
         log, observer = self.conversation, self.observer
+        if self._config.current().agent != self._settings:
+            self._configure()
+        self.model.usage = Usage()
+        self.toolbox.begin_turn()
         log.settle()
         log.add(Said(input.encode(errors="replace").decode()))
         async with self.model.connected():
             for _ in range(self._settings.max_steps):
-                reply = await self.model.reply(log.messages, observer)
+                reply = await self.model.reply(log, observer)
                 log.add(reply)
                 if not reply.calls:
                     return reply.text
@@ -71,9 +78,33 @@ class Agent:
         hint = "tell it to go on, or raise `max_steps` under [agent] in config.toml"
         raise TooLarge(f"the turn had no answer after {self._settings.max_steps} steps", hint)
 
+    def undo(self) -> list[str]:
+        """Takes back the edits of the latest turn that made any, and says what became of each file."""
+        if outcomes := self.toolbox.undo():
+            self.conversation.settle()
+            note = f"[The user took back your latest edits: {'; '.join(outcomes)}.]"
+            self.conversation.add(Said(note.encode(errors="replace").decode()))
+        return outcomes
+
+    def clear(self) -> None:
+        """Begins a new conversation. The old one can still be resumed."""
+        conversation = Conversation(self._home, self.workspace)
+        self.toolbox = Toolbox(self.workspace, self._home, conversation.id)
+        self.close()
+        self.conversation = conversation
+        self._configure()
+
     def close(self) -> None:
         """Lets another process resume the conversation. Sessions and jobs live on."""
         self.conversation.close()
+
+    def _configure(self) -> None:
+        settings = self._config.current().agent
+        if not (model := self._chosen or settings.model):
+            raise BadConfig("no model is set", HOW_TO_CHOOSE)
+        self.toolbox.offer(settings.tools)
+        self.model = Model(model, settings, instructions(self.toolbox), self.toolbox.tools.values())
+        self._settings = settings
 
     def __enter__(self) -> Self:
         return self

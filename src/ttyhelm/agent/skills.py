@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ttyhelm.api.errors import NotFound
+from ttyhelm.policy.credentials import is_secret_file
 from ttyhelm.skills import shipped_skills
 from ttyhelm.skills.installer import project_folders, user_folders
 from ttyhelm.tools.context import Context
@@ -44,7 +45,11 @@ def description(skill: str) -> str:
 def read_guidance(path: Path, within: Path) -> str:
     """Empty unless it is a plain file inside `within`: a link in a repository could lead to a key."""
     with suppress(OSError, RuntimeError):
-        if path.resolve().is_relative_to(within) and path.is_file():
+        if (
+            path.resolve().is_relative_to(within)
+            and path.is_file()
+            and not is_secret_file(str(path.resolve()))
+        ):
             with path.open(encoding="utf-8-sig", errors="replace") as file:
                 return file.read(MAX_TEXT) + ("\n[... the rest is left out ...]" if file.read(1) else "")
     return ""

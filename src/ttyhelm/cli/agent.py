@@ -10,7 +10,7 @@ import click
 
 from ttyhelm.api.errors import Error
 from ttyhelm.cli.options import json_option
-from ttyhelm.cli.output import notify, wants_json, write
+from ttyhelm.cli.output import FAILED, notify, wants_json, write
 
 if TYPE_CHECKING:
     from ttyhelm.agent.loop import Agent
@@ -25,12 +25,12 @@ _SILENT_STDIN_S = 3
     "--resume", is_flag=False, flag_value="", metavar="[ID]", help="Default: this workspace's latest."
 )
 @json_option
-def agent(prompt: str | None, model: str | None, resume: str | None) -> None:
-    """A small coding agent. Its commands can write only the workspace, and have no network.
+def agent(prompt: str | None, model: str | None, resume: str | None) -> int:
+    """A small coding agent. Unless you approve more, its commands write only the workspace, with no network.
 
     \b
     Examples:
-      wt agent --model anthropic:claude-sonnet-4-5
+      wt agent --model anthropic:claude-sonnet-5-5
       git diff | wt agent -p 'review this'
     """
     if wants_json() and prompt is None:
@@ -44,11 +44,14 @@ def agent(prompt: str | None, model: str | None, resume: str | None) -> None:
             return _answer_once(chosen, "\n\n".join(filter(None, [prompt, _piped_input()])))
         from ttyhelm.cli.repl import converse
 
-        return converse(chosen)
+        converse(chosen)
+        return 0
 
 
-def _answer_once(agent: "Agent", prompt: str) -> None:
-    from ttyhelm.cli.turns import Unattended, harmless
+def _answer_once(agent: "Agent", prompt: str) -> int:
+    import msgspec
+
+    from ttyhelm.cli.turns import Unattended, describe_usage, harmless, held_error
 
     agent.observer = observer = Unattended()
     try:
@@ -57,10 +60,18 @@ def _answer_once(agent: "Agent", prompt: str) -> None:
         if agent.conversation.messages:
             error.advice += f"; `wt agent --resume {agent.conversation.id}` continues"
         raise
+    held = held_error(agent.toolbox.held.values(), agent.conversation.id)
     if wants_json():
         fields = {"answer": answer, "conversation": agent.conversation.id, "tool_calls": observer.calls}
-        answer = json.dumps({"ok": True, **fields})  # in ASCII, which cannot act on a terminal
+        failure = {"error": held.as_dict()} if held else {}
+        usage = {"usage": msgspec.to_builtins(agent.usage)}
+        answer = json.dumps({"ok": not held, **fields, **usage, **failure})  # ASCII cannot act on a terminal
     write(harmless(answer).rstrip("\n").encode() + b"\n")
+    if not wants_json():
+        notify(describe_usage(agent.usage))
+        if held:
+            raise held
+    return FAILED if held else 0
 
 
 def _piped_input() -> str:

@@ -13,6 +13,7 @@ from ttyhelm.cli import results
 from ttyhelm.cli.connection import client, open_session
 from ttyhelm.cli.options import json_option, session_option
 from ttyhelm.cli.output import report, table, wants_json, write
+from ttyhelm.paths import Home
 
 _COMMAND_WIDTH = 200
 
@@ -108,18 +109,26 @@ def export(name: str | None, form: str | None, path: str) -> None:
 
 
 @click.command()
-@click.option("--all", "everything", is_flag=True, help="Those of all ended sessions, whatever the limits.")
+@click.option("--all", "everything", is_flag=True, help="All that are not in use, whatever the limits.")
 @json_option
 def prune(everything: bool) -> None:
-    """Delete journals that are past the age and size limits.
+    """Delete journals and conversations that are past the age and size limits.
 
     \b
     Example:
       wt prune --all
     """
-    pruned = client().call(Prune(everything=everything))
+    from ttyhelm.agent import conversation
+    from ttyhelm.config import SettingsFile
+
+    journals, home = client().call(Prune(everything=everything)), Home.from_environment()
+    limits = SettingsFile(home.config / "config.toml").current().journal
+    talks = conversation.prune(home, limits, everything=everything)
+    freed = journals.freed_bytes + talks.freed_bytes
+    removed = f"removed {journals.removed} journals and {talks.removed} conversations"
     report(
-        pruned.as_dict(), f"removed {pruned.removed} journals, and freed {pruned.freed_bytes / 1e6:.1f} MB"
+        journals.as_dict() | {"conversations": talks.removed, "freed_bytes": freed},
+        f"{removed}, and freed {freed / 1e6:.1f} MB",
     )
 
 

@@ -93,6 +93,6 @@ def parse_range(text: str) -> tuple[int, int | None, int]:
     if found := _RANGE.fullmatch(text):
         first, last = found["one"] or found["a"], found["one"] or found["b"]
         if int(last or 1) > 0 and int(found["last"] or 1) > 0 and int(first or 1) <= float(last or math.inf):
-            return int(first or 1), int(last) if last else None, int(found["last"] or 0)
+            return int(first or 1) or 1, int(last) if last else None, int(found["last"] or 0)
     hint = "give FIRST:LAST, counting from 1, such as 100:150 or 100: or, for the last 50, -50:"
     raise BadRequest(f"{text[:80]!r} is not a range of lines", hint)

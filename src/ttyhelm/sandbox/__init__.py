@@ -1,7 +1,8 @@
 """Running a model's commands so that they can change only the workspace.
 
-`boundary` says which paths are in reach, and `protection` which of those stay read-only. A `Sandbox` has the
-system enforce both, and `execution` runs one command in it, within limits.
+`boundary` says which paths are in reach, and `protection` which of those stay read-only. `toolchains` adds
+what may be read elsewhere, and `credentials` takes away what is secret. A `Sandbox` has the system enforce
+all that, and `execution` runs one pipeline in it, within limits.
 """
 
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from ttyhelm.config import SettingsFile
 from ttyhelm.paths import Home
-from ttyhelm.sandbox.base import Sandbox, SandboxFailed
+from ttyhelm.sandbox.base import Launch, Sandbox, SandboxFailed
 from ttyhelm.sandbox.boundary import Boundary, check_workspace
 from ttyhelm.sandbox.bubblewrap import Bubblewrap
 from ttyhelm.sandbox.execution import execute
@@ -26,14 +27,14 @@ def find_sandbox(
 ) -> Sandbox | None:
     """This machine's sandbox, once it has run a command. If there is none, `on_missing` is told why."""
     settings = SettingsFile(home.config / "config.toml").current().sandbox
-    boundary = Boundary(workspace, home, settings.readable)
+    boundary = Boundary(workspace, home)
     try:
-        sandbox = Seatbelt(boundary) if sys.platform == "darwin" else Bubblewrap(boundary)
-        probe = execute(sandbox, ["true"], settings, _PROBE_S)
+        sandbox = Seatbelt() if sys.platform == "darwin" else Bubblewrap(boundary.workspace)
+        probe = execute(sandbox, [Launch(["true"], boundary, settings, boundary.workspace)], _PROBE_S)
     except SandboxFailed as error:
         on_missing(str(error))
         return None
-    if probe.exit_code != 0:
+    if probe.exit_codes != [0]:
         on_missing(f"{sandbox.name} cannot run `true`: {probe.stopped_by or probe.stderr.text().strip()}")
         return None
     return sandbox

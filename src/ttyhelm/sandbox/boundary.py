@@ -12,6 +12,7 @@ from ttyhelm.paths import Home, folders_record
 
 _TAKE_NO_PATHS = {"echo", "printf", "tr", "basename", "dirname"}
 _DEVICES = {Path("/dev", name) for name in ("null", "zero", "random", "urandom")}
+_MAX_LINKS = 40
 
 
 def check_workspace(workspace: Path) -> None:
@@ -34,6 +35,27 @@ def home_directories() -> set[Path]:
 def real(path: Path) -> Path:
     """Unlike Path.resolve, it takes a loop of links."""
     return Path(os.path.realpath(path))
+
+
+def route(path: Path) -> list[Path]:
+    """Each link on the way along a path, then where it ends."""
+    links: list[Path] = []
+    place, ahead = "/", list(path.absolute().parts)
+    while ahead:
+        step = os.path.normpath(os.path.join(place, ahead.pop(0)))  # noqa: PTH118
+        if len(links) < _MAX_LINKS and (target := target_of(step)):
+            links.append(Path(step))
+            ahead[:0] = target.parts
+        else:
+            place = step
+    return [*links, path if place == str(path) else Path(place)]
+
+
+def target_of(path: str | Path) -> Path | None:
+    try:
+        return Path(os.readlink(path))  # noqa: PTH115
+    except OSError:
+        return None
 
 
 def is_within(path: Path, place: Path) -> bool:
@@ -61,13 +83,10 @@ class Boundary:
         granted = [*(real(Path(each).expanduser()) for each in readable), *_git_directories(self.workspace)]
         self.readable = [each for each in granted if not each.is_relative_to(self.workspace)]
 
-    def is_granted(self, path: Path) -> bool:
-        return any(path.is_relative_to(each) for each in self.readable)
-
-    def inside(self, text: str) -> Path:
+    def inside(self, text: str, directory: Path | None = None) -> Path:
         """Where a path leads, if that is in reach."""
         check_text(text)
-        path = self._resolve(text)
+        path = _resolve(text, directory or self.workspace)
         if not path.is_relative_to(self.workspace):
             hint = f"give a path under {self.workspace}"
             raise Denied(f"path boundary: {text!r} leads outside the workspace", hint)
@@ -75,19 +94,25 @@ class Boundary:
             raise Denied(f"path boundary: {text!r} is in ttyhelm's own state", "leave it alone")
         return path
 
-    def check_arguments(self, argv: Sequence[str]) -> None:
-        """Only a program knows which of its arguments are paths. This guesses, and the sandbox is sure."""
-        if argv[0] in _TAKE_NO_PATHS:
-            return
-        for text in (each for word in argv[1:] for each in _paths_in(word)):
-            path = self._resolve(text)
-            is_pattern = text.startswith("/") and not os.path.lexists(Path(*path.parts[:2]))  # /api/v1
-            if not (is_pattern or path in _DEVICES or self.is_granted(path)):
-                self.inside(text)
+    def check_arguments(self, argv: Sequence[str], directory: Path, readable: Sequence[Path]) -> list[Path]:
+        """The paths in the workspace that the arguments may name.
 
-    def _resolve(self, text: str) -> Path:
-        """Nothing expands `~`, but whoever writes it means the home directory."""
-        return real(Path.home() / text[2:] if text.partition("/")[0] == "~" else self.workspace / text)
+        Only a program knows which of its arguments are paths. This guesses, and the sandbox is sure.
+        """
+        named = []
+        for text in (each for word in argv[1:] if argv[0] not in _TAKE_NO_PATHS for each in _paths_in(word)):
+            path = _resolve(text, directory)
+            is_pattern = text.startswith("/") and not os.path.lexists(Path(*path.parts[:2]))  # /api/v1
+            if not (is_pattern or path in _DEVICES or any(map(path.is_relative_to, readable))):
+                named.append(self.inside(text, directory))
+            if argv[0] == "git" and ":" in text:  # HEAD:.env
+                named += (real(each / text.rpartition(":")[2]) for each in (self.workspace, directory))
+        return named
+
+
+def _resolve(text: str, directory: Path) -> Path:
+    """Nothing expands `~`, but whoever writes it means the home directory."""
+    return real(Path.home() / text[2:] if text.partition("/")[0] == "~" else directory / text)
 
 
 def outermost(paths: Sequence[Path]) -> list[Path]:

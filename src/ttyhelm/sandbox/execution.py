@@ -1,4 +1,4 @@
-"""Running one command to its end, or to a limit."""
+"""Running one pipeline to its end, or to a limit."""
 
 import os
 import selectors
@@ -13,7 +13,7 @@ from typing import Literal
 import psutil
 
 from ttyhelm.config import SandboxSettings
-from ttyhelm.sandbox.base import Process, Sandbox, SandboxFailed, Unconfined, descendants
+from ttyhelm.sandbox.base import Launch, Process, Sandbox, SandboxFailed, Unconfined, descendants
 from ttyhelm.sandbox.output import Output
 from ttyhelm.sandbox.protection import protecting
 
@@ -29,54 +29,66 @@ _READ_BYTES = 1 << 16
 class Outcome:
     stdout: Output = field(default_factory=Output)
     stderr: Output = field(default_factory=Output)
-    exit_code: int | None = None  # None if we killed it
+    exit_codes: list[int] = field(default_factory=list)  # none if we killed it
     stopped_by: Limit | None = None
     undone: list[str] = field(default_factory=list)  # what it did to protected paths
 
 
 def execute(
-    sandbox: Sandbox,
-    argv: Sequence[str],
-    limits: SandboxSettings,
-    timeout: float,
-    *,
-    writes: bool = False,
-    watcher: Watcher = lambda output: None,
+    sandbox: Sandbox, pipeline: Sequence[Launch], timeout: float, watcher: Watcher = lambda output: None
 ) -> Outcome:
-    outcome, protection = Outcome(), None
-    sandbox.boundary.home.create()  # only what exists can be hidden, and a daemon may start at any time
+    """Each program has a sandbox of its own, and all share the limits."""
+    outcome, protection, boundary = Outcome(), None, pipeline[0].boundary
+    processes: list[Process] = []
+    boundary.home.create()  # only what exists can be hidden, and a daemon may start at any time
     with ExitStack() as stack:
-        if writes and not isinstance(sandbox, Unconfined):
-            protection = found = stack.enter_context(protecting(sandbox.boundary))
+        if any(each.writes for each in pipeline) and not isinstance(sandbox, Unconfined):
+            protection = found = stack.enter_context(protecting(boundary))
             stack.callback(lambda: outcome.undone.extend(found.restore()))
         watcher(b"")
         try:
-            with sandbox.start(argv, limits, protection) as process:
-                outcome.stopped_by = _follow(process, outcome, limits, time.monotonic() + timeout, watcher)
+            with ExitStack() as running:
+                for launch in pipeline:
+                    stdin = processes[-1].stdout if processes else None
+                    processes.append(
+                        running.enter_context(
+                            sandbox.start(launch, protection if launch.writes else None, stdin)
+                        )
+                    )
+                    if stdin:
+                        stdin.close()  # or the writer would never learn that its reader has left
+                deadline = time.monotonic() + timeout
+                outcome.stopped_by = _follow(processes, outcome, pipeline[0].limits, deadline, watcher)
         except SandboxFailed as error:
             said = " ".join(outcome.stderr.text().split())
             raise SandboxFailed(f"{error.message}: {said}" if said else error.message, error.advice) from None
     if not outcome.stopped_by:
-        outcome.exit_code = process.returncode if process.returncode >= 0 else 128 - process.returncode
-        if outcome.exit_code == 128 + signal.SIGXCPU:
+        outcome.exit_codes = [
+            each.returncode if each.returncode >= 0 else 128 - each.returncode for each in processes
+        ]
+        if 128 + signal.SIGXCPU in outcome.exit_codes:
             outcome.stopped_by = "cpu"
     return outcome
 
 
 def _follow(
-    process: Process, outcome: Outcome, limits: SandboxSettings, deadline: float, watcher: Watcher
+    processes: list[Process], outcome: Outcome, limits: SandboxSettings, deadline: float, watcher: Watcher
 ) -> Limit | None:
     """The end of its output says nothing: it may close that and go on, or leave it to a child."""
-    assert process.stdout and process.stderr
     census_at = time.monotonic() + _CENSUS_S
     with selectors.DefaultSelector() as pipes:
-        pipes.register(process.stdout, selectors.EVENT_READ, outcome.stdout)
-        pipes.register(process.stderr, selectors.EVENT_READ, outcome.stderr)
+        for pipe, kept in (
+            (processes[-1].stdout, outcome.stdout),
+            *((each.stderr, outcome.stderr) for each in processes),
+        ):
+            assert pipe
+            pipes.register(pipe, selectors.EVENT_READ, kept)
         while True:
-            has_ended = process.poll() is not None
+            has_ended = all(each.poll() is not None for each in processes)
             if not pipes.get_map():
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(_TICK_S)
+                    for each in processes:
+                        each.wait(_TICK_S)
                     return None
             output = _read(pipes, 0 if has_ended or not pipes.get_map() else _TICK_S)
             if has_ended and output is None:
@@ -87,7 +99,7 @@ def _follow(
             if time.monotonic() > deadline and not (has_ended and time.monotonic() < deadline + _TICK_S):
                 return "timeout"
             if time.monotonic() > census_at:
-                if exceeded := _census(process, limits):
+                if exceeded := _census(processes, limits):
                     return exceeded
                 census_at = time.monotonic() + _CENSUS_S
 
@@ -103,13 +115,13 @@ def _read(pipes: selectors.BaseSelector, timeout: float) -> bytes | None:
     return latest
 
 
-def _census(process: Process, limits: SandboxSettings) -> Limit | None:
+def _census(processes: list[Process], limits: SandboxSettings) -> Limit | None:
     """The kernel's limits are for each process alone, and it does not count those of root."""
-    tree, memory, seconds = descendants(process), 0, 0.0
+    tree, memory, seconds = [each for process in processes for each in descendants(process)], 0, 0.0
     if len(tree) > limits.processes:
         return "processes"
     with suppress(psutil.Error):
-        tree += [psutil.Process(process.pid)] if process.returncode is None else []
+        tree += [psutil.Process(each.pid) for each in processes if each.returncode is None]
     for each in tree:
         with suppress(psutil.Error):
             memory += each.memory_info().rss

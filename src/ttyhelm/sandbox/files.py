@@ -57,6 +57,16 @@ def replace(boundary: Boundary, path: Path, content: bytes) -> None:
         raise StorageFailed(f"cannot write {name!r}: {error.strerror}", "look at it with ls -l") from None
 
 
+def remove(boundary: Boundary, path: Path) -> None:
+    try:
+        with _parent_of(path, boundary) as directory:
+            os.unlink(path.name, dir_fd=directory)
+    except OSError as error:
+        raise StorageFailed(
+            f"cannot remove {path.name!r}: {error.strerror}", "look at it with ls -l"
+        ) from None
+
+
 def _swap_in(directory: int, name: str, content: bytes, mode: int | None) -> None:
     draft = f".ttyhelm-{secrets.token_hex(6)}"
     fd = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=directory)

@@ -11,7 +11,7 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from ttyhelm.api.errors import Busy
-from ttyhelm.sandbox.boundary import Boundary, is_within, outermost, real
+from ttyhelm.sandbox.boundary import Boundary, is_within, outermost, real, route, target_of
 from ttyhelm.sandbox.repositories import (
     ANYWHERE,
     GIT_READS,
@@ -28,7 +28,6 @@ AT_THE_ROOT = {
 }
 _GIT_POINTERS = re.compile(r'(?im)^\s*(hooksPath|fsmonitor|path)\s*=\s*"?([^"\n#;]*[^"\s#;])')
 _OUR_CODE = Path(__file__).parent.parent
-_MAX_LINKS = 40
 
 Inode = tuple[int, int]
 
@@ -53,9 +52,9 @@ class Protection:
         for path in boundary.home.config, boundary.home.state, Path(sys.prefix), _OUR_CODE:
             self._protect(path, look_inside=False)
         if self._shared:
-            self._paths.update(path for path in _files(workspace) if _inode_of(path) in self._shared)
+            self._paths.update(path for path in files_under(workspace) if inode_of(path) in self._shared)
         self.paths = outermost([*self._paths])
-        self._links = {path: target for path in self.paths if (target := _target_of(path))}
+        self._links = {path: target for path in self.paths if (target := target_of(path))}
         self._absent = [path for path in self.paths if not os.path.lexists(path)]
 
     def covers(self, path: Path) -> bool:
@@ -77,7 +76,7 @@ class Protection:
         made = {self._first_link_in(path) for path in self._absent}
         marks = (path for path in find_repositories(self._boundary) if path.name not in GIT_READS)
         made |= {path for path in marks if self._paths.isdisjoint([path, *path.parents])}
-        changed = {path for path, target in self._links.items() if _target_of(path) != target}
+        changed = {path for path, target in self._links.items() if target_of(path) != target}
         said = [self._set_aside(path) for path in outermost([*made, *changed]) if os.path.lexists(path)]
         for path in changed:
             path.symlink_to(self._links[path])
@@ -87,7 +86,7 @@ class Protection:
         return said
 
     def _protect(self, path: Path, *, look_inside: bool = True) -> None:
-        *links, end = _route(path)
+        *links, end = route(path)
         self._paths.update(filter(self._is_inside, links))
         if end in self._paths:
             return
@@ -111,7 +110,7 @@ class Protection:
 
     def _first_link_in(self, path: Path) -> Path:
         """A new link on the way to a path could lead the renaming out of the workspace."""
-        return next(filter(_target_of, self._way_to(path)), path)
+        return next(filter(target_of, self._way_to(path)), path)
 
     def _set_aside(self, path: Path) -> str:
         names = (path.with_name(f"{path.name}.blocked{number or ''}") for number in count())
@@ -160,7 +159,7 @@ def _alone_in(workspace: Path) -> Iterator[None]:
         os.close(directory)
 
 
-def _inode_of(path: Path) -> Inode | None:
+def inode_of(path: Path) -> Inode | None:
     with suppress(OSError):
         found = path.lstat()
         return found.st_dev, found.st_ino
@@ -169,11 +168,11 @@ def _inode_of(path: Path) -> Inode | None:
 
 def is_private_file(boundary: Boundary, found: os.stat_result) -> bool:
     """Whether a file is one of our state's, under another name."""
-    inodes = (_inode_of(path) for each in boundary.private for path in _files(each))
+    inodes = (inode_of(path) for each in boundary.private for path in files_under(each))
     return found.st_nlink > 1 and (found.st_dev, found.st_ino) in inodes
 
 
-def _files(top: Path) -> Iterator[Path]:
+def files_under(top: Path) -> Iterator[Path]:
     return (Path(directory, name) for directory, _, names in os.walk(top) for name in names)
 
 
@@ -205,24 +204,3 @@ def _ways_out(directory: Path) -> Iterator[Path]:
             for key, value in _GIT_POINTERS.findall(config.read_text(errors="replace")):
                 if value not in ("true", "false") and "\0" not in value:
                     yield (directory if key.lower() == "path" else directory.parent) / value
-
-
-def _route(path: Path) -> list[Path]:
-    """Each link on the way along a path, then where it ends."""
-    links: list[Path] = []
-    place, ahead = "/", list(path.absolute().parts)
-    while ahead:
-        step = os.path.normpath(os.path.join(place, ahead.pop(0)))  # noqa: PTH118
-        if len(links) < _MAX_LINKS and (target := _target_of(step)):
-            links.append(Path(step))
-            ahead[:0] = target.parts
-        else:
-            place = step
-    return [*links, path if place == str(path) else Path(place)]
-
-
-def _target_of(path: str | Path) -> Path | None:
-    try:
-        return Path(os.readlink(path))  # noqa: PTH115
-    except OSError:
-        return None

@@ -1,33 +1,47 @@
 """Commands and files in the workspace, for an agent that has none of its own. MCP does not offer them."""
 
 import os
-import re
-import shlex
+import signal
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ttyhelm.api.approvals import AskApproval
-from ttyhelm.api.errors import BadRequest, Denied
+from ttyhelm.api.errors import NotFound
 from ttyhelm.config import SettingsFile
 from ttyhelm.policy.files import load_policy
-from ttyhelm.policy.places import Place
 from ttyhelm.sandbox import Sandbox
-from ttyhelm.sandbox.base import Unconfined
-from ttyhelm.sandbox.boundary import check_text
+from ttyhelm.sandbox.base import Launch, Unconfined
+from ttyhelm.sandbox.boundary import Boundary
+from ttyhelm.sandbox.credentials import Credentials
 from ttyhelm.sandbox.execution import Limit, Outcome, execute
-from ttyhelm.tools import local_files
+from ttyhelm.sandbox.toolchains import find_toolchains, project_path
 from ttyhelm.tools.context import Cancelled, Context
+from ttyhelm.tools.local_admission import admit, judge
+from ttyhelm.tools.local_diagnosis import diagnose
+from ttyhelm.tools.local_edits import Edits
+from ttyhelm.tools.local_files import disclosure, file_tools
+from ttyhelm.tools.local_syntax import pipeline
 from ttyhelm.tools.tool import Effect, Result, Tool, tool
 
-_OPERATOR = re.compile(r"\|\|?|&&|;|\d?>>?|<|2>&1")
-_SANDBOX_SYMPTOM = re.compile(
-    "Read-only file system|resource busy|Network is unreachable|not permitted|resolve host|name resolution"
-)
-
-Command = Annotated[str | list[str], Meta(description="A program and its arguments, as a line or a list.")]
+Command = Annotated[str | list[str], Meta(description="A line, or one program and its arguments as a list.")]
 Deadline = Annotated[float, Meta(gt=0, le=3600, description="Seconds, after which it is killed.")]
+Directory = Annotated[str, Meta(description="A directory of the workspace, relative to it.")]
+Access = Annotated[
+    Literal["sandbox", "network", "secrets", "outside"],
+    Meta(
+        description="These need approval each time. network: as for npm install. secrets: it can open .env "
+        "and keys. outside: no sandbox, as for git commit."
+    ),
+]
+
+_BEYOND_THE_SANDBOX = {
+    "network": "network: it could send the workspace anywhere, and reach this machine's ports",
+    "secrets": "secrets: it could open the workspace's .env files and keys",
+    "outside": "no sandbox: it would run with all your rights",
+}
+_READER_LEFT = 128 + signal.SIGPIPE
 
 
 class Executed(Result):
@@ -37,92 +51,118 @@ class Executed(Result):
     truncated: bool
     binary: bool = False
     stopped_by: Limit | None = None
+    exit_codes: list[int] = []  # of each program of a pipeline
 
 
-def local_tools(sandbox: Sandbox | None) -> list[Tool]:
+def local_tools(
+    sandbox: Sandbox | None, edits: Edits | None = None, credentials: Credentials | None = None
+) -> list[Tool]:
+    edits, credentials = edits or Edits(), credentials or Credentials()
+
     @tool(Effect.ANYTHING, open_world=sandbox is None)
-    def run_command(context: Context, command: Command, timeout: Deadline = 120.0) -> Executed:
-        """Run one program in the workspace, such as `ls -l` or `cat FILE`. There is no shell: ; | > * ~ and
-        $() are plain characters, and there is no cd. Expect no network, and nothing outside the workspace.
-        What does more than read waits for the user's approval."""
-        return _run(context, sandbox or Unconfined(local_files.boundary_of(context)), _argv(command), timeout)
+    def run_command(
+        context: Context,
+        command: Command,
+        timeout: Deadline = 120.0,
+        cwd: Directory = ".",
+        access: Access = "sandbox",
+    ) -> Executed:
+        """Run a program in the workspace, or a pipeline such as `git log | head`. The project's virtual
+        environment is active. There is no shell: quotes and | work, and ; && > * ~ $ are refused. Expect no
+        network, and nothing outside the workspace. What does more than read waits for the user's approval."""
+        runner = sandbox if sandbox and access != "outside" else Unconfined()
+        launches = _admitted(context, credentials, pipeline(command), cwd, access if sandbox else "outside")
+        return _run(context, runner, launches, timeout)
 
-    return [run_command, *local_files.TOOLS]
-
-
-def _argv(command: str | list[str]) -> list[str]:
-    try:
-        argv = shlex.split(command) if isinstance(command, str) else command
-    except ValueError as error:
-        raise BadRequest(f"cannot split the command: {error}", "give a list of arguments") from None
-    if not argv or not argv[0] or argv[0].startswith("-"):
-        raise BadRequest("the command names no program", "start it with one, as in `ls -l`")
-    for word in argv:
-        check_text(word)
-    return argv
+    return [run_command, *file_tools(edits, credentials)]
 
 
-def _run(context: Context, sandbox: Sandbox, argv: list[str], timeout: float) -> Executed:
+def _admitted(
+    context: Context, credentials: Credentials, stages: list[list[str]], cwd: str, access: str
+) -> list[Launch]:
+    limits = SettingsFile(context.client.home.config / "config.toml").current().sandbox
+    boundary = Boundary(context.workspace, context.client.home, limits.readable)
+    if not os.path.isdir(directory := boundary.inside(cwd)):  # noqa: PTH112  (Path's raises for a long name)
+        raise NotFound(f"there is no directory {cwd!r}", "give `cwd` relative to the workspace")
+    verdicts = [judge(context, argv, directory) for argv in stages]
+    toolchains, withheld = find_toolchains(boundary), credentials.withheld(boundary)
+    named = {
+        path for argv in stages for path in boundary.check_arguments(argv, directory, toolchains.readable)
+    }
+    shown = [each for each in withheld if each in named]
+    hidden = [each for each in withheld if each not in named and access != "secrets"]
+    common = Launch([], boundary, limits, directory, toolchains, hidden=hidden, network=access == "network")
+    launches = [_launch(common, argv, outside=access == "outside") for argv in stages]
+    beyond = [_BEYOND_THE_SANDBOX[access]] if access != "sandbox" else []
+    beyond += [disclosure(shown, boundary)] if shown else []
+    admit(context, [each.argv for each in launches], verdicts, directory, beyond)
+    credentials.disclose(shown)
+    return launches
+
+
+def _launch(common: Launch, argv: list[str], *, outside: bool) -> Launch:
+    # By our own rules alone. A command that only reads gets nothing to write to, in case a rule is wrong.
+    effect = load_policy("read-only", Path(os.devnull)).judge_argv(argv).effect
+    launch = replace(common, argv=argv, writes=effect != "read")
+    if not launch.writes and _compares_tracked_files(launch):
+        launch.hidden = []  # git gives up on a file that it cannot open; a secret's diff is taken out later
+    # A program that we know must be the system's, whatever the workspace has by that name.
+    if effect == "unknown" or argv[0] in ("pip", "pip3", "npm", "pnpm", "yarn"):
+        path = project_path(common.boundary.workspace, common.directory)
+        if not outside:
+            launch.project_path = path
+        elif "/" not in argv[0] and (
+            own := [each / argv[0] for each in path if os.access(each / argv[0], os.X_OK)]
+        ):
+            launch.argv = [str(own[0]), *argv[1:]]  # the person is shown which it is
+    return launch
+
+
+def _compares_tracked_files(launch: Launch) -> bool:
+    """Given `--no-index`, a path outside, or no repository, `git diff` reads any file."""
+    program, *args = launch.argv
+    reads_any = any(each.startswith(("--no-i", "/")) or ".." in each.split("/") for each in args)
+    is_repository = (launch.boundary.workspace / ".git").exists()
+    verb = next((each for each in args if each != "--no-pager"), None)
+    return program == "git" and verb in ("diff", "status") and is_repository and not reads_any
+
+
+def _run(context: Context, sandbox: Sandbox, launches: list[Launch], timeout: float) -> Executed:
     def watch(output: bytes) -> None:
         if context.client.cancelled_at:
             raise Cancelled
         context.show_output(output)
 
-    limits = SettingsFile(context.client.home.config / "config.toml").current().sandbox
-    _admit(context, sandbox, argv)
-    outcome = execute(sandbox, argv, limits, timeout, writes=not _only_reads(argv), watcher=watch)
+    outcome = execute(sandbox, launches, timeout, watch)
     context.notices += outcome.undone
-    streams = outcome.stdout, outcome.stderr
+    stdout, stderr, codes = outcome.stdout, outcome.stderr, outcome.exit_codes
+    # `pytest | tail` fails if pytest does. `git log | head` does not fail because head has had enough.
+    failures = [n for n, code in enumerate(codes) if code and (code != _READER_LEFT or n == len(codes) - 1)]
+    remarks = _remarks(outcome)
+    if not isinstance(sandbox, Unconfined):
+        suspects = [launches[n] for n in failures] if codes else launches
+        remarks += [
+            each for launch in suspects for each in diagnose(launch, f"{stdout.text()}\n{stderr.text()}")
+        ]
     return Executed(
-        outcome.exit_code,
-        outcome.stdout.text(),
-        outcome.stderr.text(),
-        truncated=any(each.truncated for each in streams),
-        binary=any(each.binary for each in streams),
+        (codes[failures[-1]] if failures else 0) if codes else None,
+        stdout.text(),
+        stderr.text(),
+        truncated=stdout.truncated or stderr.truncated,
+        binary=stdout.binary or stderr.binary,
         stopped_by=outcome.stopped_by,
-        next="; ".join(_remarks(outcome, sandbox, argv)) or None,
+        exit_codes=codes if len(codes) > 1 else [],
+        next="; ".join(dict.fromkeys(remarks)) or None,
     )
 
 
-def _admit(context: Context, sandbox: Sandbox, argv: list[str]) -> None:
-    """Checks the layers in order, so that nobody is asked about what would be refused anyway."""
-    workspace = str(sandbox.boundary.workspace)
-    place = Place(directory=workspace, workspace=workspace)
-    verdict = load_policy("workspace", context.client.home.config, workspace).judge_argv(argv, place)
-    if verdict.decision == "deny":
-        raise Denied(f"deny list: `{verdict.part or argv[0]}`: {verdict.reason}", "do not try another way")
-    if argv[0] in ("cd", "pushd"):
-        hint = "give paths from there, or use an option such as `make -C`"
-        raise Denied(f"workspace as cwd: every command starts in {workspace}", hint)
-    sandbox.boundary.check_arguments(argv)
-    reasons = [f"allow-list: {verdict.reason}"] if verdict.decision == "ask" else []
-    if isinstance(sandbox, Unconfined):
-        reasons.append("no sandbox: it would run with all your rights")
-    if reasons:
-        reason = "; ".join(reasons)
-        try:
-            context.client.call(AskApproval(text=shlex.join(argv), reason=reason))
-        except Denied as error:
-            raise Denied(f"{error.message} ({reason})", error.advice) from None
-
-
-def _only_reads(argv: list[str]) -> bool:
-    """By our own rules alone. Such a command gets nothing to write to, in case a rule is wrong."""
-    return load_policy("read-only", Path(os.devnull)).judge_argv(argv).effect == "read"
-
-
-def _remarks(outcome: Outcome, sandbox: Sandbox, argv: list[str]) -> list[str]:
-    failed, streams = outcome.exit_code != 0, (outcome.stdout, outcome.stderr)
-    met_sandbox = not isinstance(sandbox, Unconfined) and _SANDBOX_SYMPTOM.search(outcome.stderr.text())
+def _remarks(outcome: Outcome) -> list[str]:
+    streams = outcome.stdout, outcome.stderr
     possible = {
         f"it reached its {outcome.stopped_by} limit, and was killed with all that it started": (
             outcome.stopped_by
         ),
         "the middle of the output was left out: narrow the command": any(each.truncated for each in streams),
         "binary output is not shown: try od or strings": any(each.binary for each in streams),
-        "no shell ran it, so operators were plain arguments": any(map(_OPERATOR.fullmatch, argv)),
-        "sandbox: there is no network, and only the workspace is writable, without .git and the like": (
-            failed and met_sandbox
-        ),
     }
     return [remark for remark, holds in possible.items() if holds]

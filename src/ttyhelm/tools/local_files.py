@@ -1,23 +1,31 @@
 """Files in the workspace, under the same boundary as commands."""
 
-import re
+import io
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, BinaryIO
 
 from msgspec import Meta
 
+from ttyhelm.api.approvals import AskApproval
 from ttyhelm.api.errors import BadRequest, NotFound, TooLarge
+from ttyhelm.client.search import parse_range
 from ttyhelm.sandbox import files
 from ttyhelm.sandbox.boundary import Boundary
+from ttyhelm.sandbox.credentials import MARKER, Credentials
 from ttyhelm.sandbox.output import is_binary
 from ttyhelm.tools.context import Context
 from ttyhelm.tools.files import Local
-from ttyhelm.tools.tool import MAX_TEXT, Effect, Result, tool
+from ttyhelm.tools.local_edits import Change, Edits, content_of
+from ttyhelm.tools.tool import MAX_TEXT, Effect, Result, Tool, tool
 
 _SNIFFED_BYTES = 8192
-_MAX_FILE_MB = 16
 
-Lines = Annotated[str, Meta(description="A:B, counted from 1, with both ends. Either may be left out.")]
+Lines = Annotated[str, Meta(description="100:150, 100: or -50: (the last 50).")]
+Old = Annotated[str, Meta(min_length=1, description="Exactly as it is in the file, with its spaces.")]
 
 
 class Text(Result):
@@ -36,79 +44,101 @@ def boundary_of(context: Context) -> Boundary:
     return Boundary(context.workspace, context.client.home)
 
 
-@tool(Effect.READS, idempotent=True, open_world=False)
-def file_read(context: Context, path: Local, lines: Lines = ":") -> Text:
-    """Read a text file of the workspace. A long one comes in parts, and `next` says how to go on."""
-    first, last = _range(lines)
-    content, count, number, hint = b"", 0, 1, None
-    with files.reading(boundary_of(context), path) as file:
-        if is_binary(file.read(_SNIFFED_BYTES)):
-            raise BadRequest(f"{path!r} is not text", "look at it with file, strings or od")
+def disclosure(paths: Sequence[Path], boundary: Boundary) -> str:
+    """The reason for which a person is asked."""
+    names = ", ".join(str(each.relative_to(boundary.workspace)) for each in paths)
+    return f"secrets: the model would get to see {names}"
+
+
+def file_tools(edits: Edits, credentials: Credentials) -> list[Tool]:
+    def ask_if_secret(context: Context, boundary: Boundary, path: Path) -> None:
+        if path in credentials.withheld(boundary):
+            text = shlex.join(["cat", str(path.relative_to(boundary.workspace))])
+            context.client.call(AskApproval(text=text, reason=disclosure([path], boundary), effect="read"))
+            credentials.disclose([path])
+
+    def write(boundary: Boundary, path: Path, change: Change, replaced: int | None = None) -> Written:
+        if change.after.count(MARKER.encode()) > (change.before or b"").count(MARKER.encode()):
+            hint = "leave the lines that hold it as they are, and use file_edit for the others"
+            raise BadRequest(f"{MARKER} stands for a secret, which writing it would lose", hint)
+        edits.write(boundary, path, change)
+        if path in credentials.withheld(boundary):  # the model wrote it, or was let see it
+            credentials.disclose([path])
+        return Written(str(path.relative_to(boundary.workspace)), len(change.after), replaced)
+
+    @tool(Effect.READS, idempotent=True, open_world=False)
+    def file_read(context: Context, path: Local, lines: Lines = ":") -> Text:
+        """Read a text file of the workspace. A long one comes in parts, and `next` says how to go on."""
+        boundary, wanted = boundary_of(context), parse_range(lines)
+        ask_if_secret(context, boundary, place := boundary.inside(path))
+        with suppress(TooLarge):  # such a file can be read in parts, and never replaced
+            if (content := content_of(boundary, place)) is not None:
+                text, first, following = _part(io.BytesIO(content), path, *wanted)
+                edits.note_read(place, content, first, following)
+                return text
+        with files.reading(boundary, path) as file:
+            return _part(file, path, *wanted)[0]
+
+    @tool(Effect.ANYTHING, idempotent=True, open_world=False)
+    def file_write(context: Context, path: Local, content: str) -> Written:
+        """Create a file in the workspace, with its directories, or replace all of one that you have read
+        with file_read. For a small change use file_edit."""
+        boundary = boundary_of(context)
+        place = files.writable(boundary, path)
+        if not edits.knows(place, before := content_of(boundary, place)):
+            hint = "read all of it with file_read first, or change a part with file_edit"
+            raise BadRequest(f"{path!r} exists, and you have not read it as it is now", hint)
+        return write(boundary, place, Change(before, _encoded(content)))
+
+    @tool(Effect.ANYTHING, open_world=False)
+    def file_edit(context: Context, path: Local, old: Old, new: str, replace_all: bool = False) -> Written:
+        """Replace a piece of text in a file of the workspace. `old` must be there exactly once, unless you
+        pass `replace_all`."""
+        boundary, sought = boundary_of(context), _encoded(old)
+        place = files.writable(boundary, path)
+        ask_if_secret(context, boundary, place)  # a miss tells something too
+        if (before := content_of(boundary, place)) is None:
+            raise NotFound(f"there is no file {path!r}", "create it with file_write")
+        if sought not in before:
+            endings = ", whose lines end in \\r\\n" if b"\r\n" in before else ""
+            raise NotFound(f"`old` is not in {path!r}{endings}", "read the file, and copy the text exactly")
+        if not replace_all and before.find(sought) != before.rfind(sought):
+            hint = "include the lines around it, or pass `replace_all`"
+            raise BadRequest(f"`old` is in {path!r} more than once", hint)
+        change = Change(before, before.replace(sought, _encoded(new)))
+        return write(boundary, place, change, before.count(sought))
+
+    return [file_read, file_write, file_edit]
+
+
+def _part(
+    file: BinaryIO, path: str, first: int, last: int | None, from_end: int
+) -> tuple[Text, int, int | None]:
+    """With the numbers of its first line, and of the first that it does not give whole, if there is one."""
+    if is_binary(file.read(_SNIFFED_BYTES)):
+        raise BadRequest(f"{path!r} is not text", "look at it with file, strings or od")
+    if from_end:
         file.seek(0)
-        for piece in iter(partial(file.readline, MAX_TEXT + 1), b""):
-            if number < first:
-                number += piece.endswith(b"\n")
-            elif last and first + count > last:
-                break
-            elif len(content) + len(piece) <= MAX_TEXT:
-                content, count = content + piece, count + 1
-            elif count:
-                hint = f"there is more: ask again with lines='{first + count}:{last or ''}'"
-                break
-            else:
-                content, count = piece[:MAX_TEXT], 1
-                hint = f"this line is cut short: `cut -b` gives the rest, and lines='{first + 1}:' the next"
-                break
-    return Text(content.decode(errors="replace"), count, truncated=hint is not None, next=hint)
-
-
-@tool(Effect.ANYTHING, idempotent=True, open_world=False)
-def file_write(context: Context, path: Local, content: str) -> Written:
-    """Create a file in the workspace, with its directories, or replace all of one. For a small change use
-    file_edit."""
-    boundary, data = boundary_of(context), _encoded(content)
-    place = files.writable(boundary, path)
-    files.replace(boundary, place, data)
-    return Written(str(place.relative_to(boundary.workspace)), len(data))
-
-
-@tool(Effect.ANYTHING, open_world=False)
-def file_edit(
-    context: Context,
-    path: Local,
-    old: Annotated[str, Meta(min_length=1, description="Exactly as it is in the file, with its spaces.")],
-    new: str,
-    replace_all: bool = False,
-) -> Written:
-    """Replace a piece of text in a file of the workspace. `old` must be there exactly once, unless you pass
-    `replace_all`."""
-    boundary, sought = boundary_of(context), _encoded(old)
-    place = files.writable(boundary, path)
-    with files.reading(boundary, path) as file:
-        before = file.read((_MAX_FILE_MB << 20) + 1)
-    if len(before) > _MAX_FILE_MB << 20:
-        raise TooLarge(f"{path!r} has more than {_MAX_FILE_MB} MB", "change it with a command")
-    if sought not in before:
-        endings = ", whose lines end in \\r\\n" if b"\r\n" in before else ""
-        raise NotFound(f"`old` is not in {path!r}{endings}", "read the file, and copy the text exactly")
-    if not replace_all and before.find(sought) != before.rfind(sought):
-        hint = "include the lines around it, or pass `replace_all`"
-        raise BadRequest(f"`old` is in {path!r} more than once", hint)
-    after = before.replace(sought, _encoded(new))
-    files.replace(boundary, place, after)
-    return Written(str(place.relative_to(boundary.workspace)), len(after), before.count(sought))
-
-
-def _range(lines: str) -> tuple[int, int | None]:
-    if found := re.fullmatch(
-        r"([1-9]\d{0,11})?:([1-9]\d{0,11})?", lines if ":" in lines else f"{lines}:{lines}"
-    ):
-        first, last = int(found[1] or 1), int(found[2]) if found[2] else None
-        if last is None or first <= last:
-            return first, last
-    raise BadRequest(
-        f"{lines[:40]!r} is no range of lines", "give A:B, counted from 1, as in '20:40' or '20:'"
-    )
+        first = max(sum(1 for _ in file) - from_end + 1, 1)
+    file.seek(0)
+    content, count, number, hint, has_ended = b"", 0, 1, None, False
+    for piece in iter(partial(file.readline, MAX_TEXT + 1), b""):
+        if number < first:
+            number += piece.endswith(b"\n")
+        elif last and first + count > last:
+            break
+        elif len(content) + len(piece) <= MAX_TEXT:
+            content, count = content + piece, count + 1
+        elif count:
+            hint = f"there is more: ask again with lines='{first + count}:{last or ''}'"
+            break
+        else:
+            hint = f"this line is cut short: `cut -b` gives the rest, and lines='{first + 1}:' the next"
+            return Text(piece[:MAX_TEXT].decode(errors="replace"), 1, truncated=True, next=hint), first, first
+    else:
+        has_ended = True
+    text = Text(content.decode(errors="replace"), count, truncated=hint is not None, next=hint)
+    return text, first, None if has_ended else first + count
 
 
 def _encoded(text: str) -> bytes:
@@ -116,6 +146,3 @@ def _encoded(text: str) -> bytes:
         return text.encode()
     except UnicodeError:
         raise BadRequest("the text has half of a surrogate pair", "send whole characters") from None
-
-
-TOOLS = [file_read, file_write, file_edit]

@@ -1,0 +1,134 @@
+"""Keeps the workspace's `.env`, keys and the like from the model, until a person has let it see one.
+
+A command cannot open such a file. Copies get past that, as in git's history or on a terminal, so its secret
+values are also taken out of whatever a tool returns.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ttyhelm.policy.credentials import is_secret_file
+from ttyhelm.sandbox.boundary import Boundary, real
+from ttyhelm.sandbox.protection import Inode, files_under, inode_of
+from ttyhelm.sandbox.repositories import find_notable
+
+MARKER = "[secret, hidden by ttyhelm]"
+
+_LIBRARIES = {"node_modules", "site-packages"}  # their keys are the fixtures of their tests
+_FOLDERS = (".ssh", ".aws", ".gnupg", ".kube")
+_MAX_BYTES = 1 << 18
+_ASSIGNMENT = re.compile(r"""(?m)(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*["']?([^\s"']+)""")
+_SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|pwd|auth|credential|private|salt|dsn|webhook")
+_PLAIN_ADDRESS = re.compile(r"https?://[\w.:-]+(/[a-z/-]*)?")  # as in AUTH_URL, which the code has too
+_IN_ADDRESS = re.compile(r"://[^\s/@:]*:([^\s/@]+)@|://([^\s/@:]{20,})@")
+_ENCODED = re.compile(r"(?m)^[\w+/-]{20,}=*(?=\r?$)")
+_DIFF = re.compile(r"(?m)^(diff --(?:git|cc) (.*)\n)((?:(?!diff --|commit ).*\n?)*)")
+
+
+class Credentials:
+    """What one conversation may see."""
+
+    def __init__(self) -> None:
+        self._disclosed: dict[Path, str] = {}  # with the text that it had then
+        self._known: dict[Path, tuple[Inode | None, str]] = {}
+
+    def withheld(self, boundary: Boundary) -> list[Path]:
+        """The real paths of the files that the model may not see, under each of their names."""
+        workspace = boundary.workspace
+        named = {real(each) for path in find_notable(boundary) for each in _secrets_at(path, boundary)}
+        files = (each for each in named if each.is_relative_to(workspace) and os.path.isfile(each))  # noqa: PTH113
+        found = {each: _identity(each) for each in files}
+        found |= {path: identity for path, identity in self._known.items() if _identity(path) == identity}
+        # A command can rename the directory that gave one away, and a hard link may have any name.
+        sought = {identity for path, identity in self._known.items() if path not in found}
+        sought |= {identity for path, identity in found.items() if _has_links(path)}
+        if inodes := {inode for inode, _ in sought}:
+            others = {each: _identity(each) for each in files_under(workspace) if inode_of(each) in inodes}
+            found |= {path: identity for path, identity in others.items() if identity in sought}
+        self._known = found
+        return sorted(path for path, (_, text) in found.items() if self._disclosed.get(path) != text)
+
+    def disclose(self, paths: Iterable[Path]) -> None:
+        """Until somebody else changes them."""
+        self._disclosed |= {each: _text(each) for each in paths}
+
+    def scrubbed(self, result: dict[str, Any], boundary: Boundary) -> dict[str, Any]:
+        values = {value for each in self.withheld(boundary) for value in _values(_text(each))}
+        values |= {*_passwords(_text(boundary.workspace / ".git/config"))}
+        longest_first = sorted(values, key=len, reverse=True)
+
+        def without_changes(diff: re.Match[str]) -> str:
+            name = diff[2].rpartition(" ")[2].strip('"').removeprefix("b/")
+            is_hidden = is_secret_file(name) and boundary.workspace / name not in self._disclosed
+            return f"{diff[1]}{MARKER}\n" if is_hidden else diff[0]
+
+        def scrub(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: scrub(each) for key, each in value.items()}
+            if isinstance(value, list):
+                return list(map(scrub, value))
+            if isinstance(value, str):
+                value = _DIFF.sub(without_changes, value)
+                for secret in longest_first:
+                    value = value.replace(secret, MARKER)
+            return value
+
+        return {key: scrub(each) for key, each in result.items()}
+
+
+def _secrets_at(path: Path, boundary: Boundary) -> Iterable[Path]:
+    name = path.name.casefold()
+    if _LIBRARIES.intersection(path.relative_to(boundary.workspace).parts):
+        return []
+    if name in _FOLDERS:
+        return files_under(path) if real(path).is_relative_to(boundary.workspace) else []
+    if name == ".docker":
+        return [path / "config.json"]
+    if name in (".npmrc", ".envrc"):  # most have only settings
+        return [path] if any(_values(_text(path))) else []
+    return [path] if is_secret_file(name) or "PRIVATE KEY" in _text(path) else []
+
+
+def _values(text: str) -> Iterator[str]:
+    """A value like `postgres` is an ordinary word too, so it counts only with its name."""
+    for found in _ASSIGNMENT.finditer(text):
+        name, value = found.groups()
+        if not value.startswith(("$", "/")) and len(value) > 5 and not _PLAIN_ADDRESS.fullmatch(value):
+            if _SECRET_NAME.search(name):
+                yield value if _is_unusual(value) else found[0]
+            elif _ENCODED.fullmatch(value) and re.search(r"\d", value):
+                yield value
+    yield from _passwords(text)
+    yield from _ENCODED.findall(text)
+
+
+def _passwords(text: str) -> Iterator[str]:
+    for found in _IN_ADDRESS.finditer(text):
+        yield value if _is_unusual(value := found[1] or found[2]) else found[0]
+
+
+def _is_unusual(value: str) -> bool:
+    return len(value) >= 16 or (len(value) >= 8 and not value.isalpha() and not value.isdigit())
+
+
+def _identity(path: Path) -> tuple[Inode | None, str]:
+    """With its text, since the number of a deleted file is used again."""
+    return inode_of(path), _text(path)
+
+
+def _has_links(path: Path) -> bool:
+    with suppress(OSError):
+        return path.stat().st_nlink > 1
+    return False
+
+
+def _text(path: Path) -> str:
+    with suppress(OSError):
+        if path.is_file():
+            with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), errors="replace") as file:
+                return file.read(_MAX_BYTES)
+    return ""

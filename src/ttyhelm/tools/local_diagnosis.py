@@ -1,0 +1,66 @@
+"""Tells when the sandbox is why a command failed, and which `access` would mend that."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from ttyhelm.sandbox.base import Launch
+from ttyhelm.sandbox.boundary import real
+from ttyhelm.sandbox.toolchains import users_path
+
+_NO_NETWORK = re.compile(
+    r"Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|[Cc]onnection refused|resolve host"
+    r"|name resolution|Name or service not known|dns error|dial (tcp|udp)|connect to (server|proxy)"
+    r"|No matching distribution|fetch failed"
+)
+_READ_ONLY = re.compile(r"(?i:read-only file system)|EROFS|resource busy|EBUSY")
+_FORBIDDEN = re.compile(r"(?i:operation not permitted)|EPERM")
+_MISSING = re.compile(
+    r"(?im)^.*(?:No such file|not found|ENOENT|cannot (?:find|open|execute)|bad interpreter).*"
+)
+_PATH = re.compile(r"(?<![\w./~-])/[\w.@+/-]+")
+_NOT_FOUND = re.compile(r"(?m)([\w.+-]+)['’]?: (?:command not found|not found|No such file)")
+_UNSET = re.compile(r"(?i:environ|\benv\b)|KeyError|(?m:^.*\b[A-Z]+_[A-Z_]+\b.*(?:not set|missing|required))")
+_OUTSIDE = "to run it outside the sandbox, with the user's approval, call it again with access='outside'"
+
+
+def diagnose(launch: Launch, output: str) -> Iterator[str]:
+    """For a command that has failed. Many programs print their errors on stdout, so `output` has both."""
+    if not launch.network and _NO_NETWORK.search(output):
+        yield (
+            "sandbox: there is no network, and localhost is its own. To run it with the network, with the "
+            "user's approval, call it again with access='network'"
+        )
+    if _READ_ONLY.search(output):
+        writable = "only the workspace and /tmp, without .git and the like" if launch.writes else "only /tmp"
+        yield f"sandbox: it can write {writable}; {_OUTSIDE}"
+    elif _FORBIDDEN.search(output):
+        yield f"sandbox: it has no privileges, and reaches only the Unix sockets in its /tmp; {_OUTSIDE}"
+    if missing := next(_out_of_sight(launch, output), None):
+        lasting = "the user can list it in `readable` under [sandbox] in config.toml"
+        yield f"sandbox: {missing} is not there, though it is on this machine; {_OUTSIDE}, or {lasting}"
+    # A program that skips a file which it cannot open does not name it.
+    named = [each for each in launch.hidden if each.name in output]
+    if hidden := named or [each for each in launch.hidden if ".env" in each.name and _UNSET.search(output)]:
+        names = ", ".join(str(each.relative_to(launch.boundary.workspace)) for each in hidden[:5])
+        yield (
+            f"sandbox: it cannot open {names}, which may hold secrets. If that is why it failed, call it "
+            "again with access='secrets', for the user's approval"
+        )
+
+
+def _out_of_sight(launch: Launch, output: str) -> Iterator[Path]:
+    """What the command missed, and the machine has."""
+    if not (complaints := "\n".join(_MISSING.findall(output))):
+        return
+    workspace, toolchains = launch.boundary.workspace, launch.toolchains
+    search = os.pathsep.join(map(str, users_path(workspace)))
+    programs = (shutil.which(name, path=search) for name in _NOT_FOUND.findall(complaints))
+    own = [str(launch.directory / launch.argv[0])] * ("/" in launch.argv[0])
+    for text in *own, *filter(None, programs), *_PATH.findall(complaints):
+        path = real(Path(text))
+        is_shown = path.is_relative_to(workspace) or toolchains.shows(path) or workspace.is_relative_to(path)
+        if not is_shown and not text.startswith(("/dev/", "/proc/")) and os.path.lexists(path):
+            yield path

@@ -1,0 +1,109 @@
+"""What the model has read and changed, so that it overwrites nothing unseen and a turn can be undone."""
+
+import difflib
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ttyhelm.api.errors import Error, NotFound, TooLarge
+from ttyhelm.sandbox import files
+from ttyhelm.sandbox.boundary import Boundary
+
+_MAX_FILE_MB = 16
+_MAX_COMPARED_LINES = 5000  # difflib's time grows with the square
+_CONTEXT = 3
+
+
+class Change(NamedTuple):
+    before: bytes | None  # None if there was no such file
+    after: bytes
+
+
+class Edits:
+    """Those of one conversation, for as long as its process lives."""
+
+    def __init__(self) -> None:
+        self.unshown: list[str] = []  # diffs
+        self._read: dict[Path, tuple[bytes, int | None]] = {}  # a digest, and the first line not yet seen
+        self._turns: list[dict[Path, Change]] = [{}]
+
+    def begin_turn(self) -> None:
+        if self._turns[-1]:
+            self._turns.append({})
+
+    def note_read(self, path: Path, content: bytes, first: int, following: int | None) -> None:
+        """The model has seen the lines from `first` until before `following`, or until the end."""
+        digest, unseen = self._read.get(path, (b"", 1))
+        unseen = unseen if digest == _digest(content) else 1
+        if unseen and first <= unseen:
+            self._read[path] = _digest(content), following and max(following, unseen)
+
+    def knows(self, path: Path, content: bytes | None) -> bool:
+        return not content or self._read.get(path) == (_digest(content), None)
+
+    def write(self, boundary: Boundary, path: Path, change: Change) -> None:
+        files.replace(boundary, path, change.after)
+        if self.knows(path, change.before):
+            self.note_read(path, change.after, 1, None)
+        turn = self._turns[-1]
+        # If a command or a person changed it in between, an undo goes back no further than that.
+        earlier = turn[path] if path in turn and turn[path].after == change.before else change
+        turn[path] = Change(earlier.before, change.after)
+        self.unshown.append(_diff(str(path.relative_to(boundary.workspace)), change))
+
+    def undo(self, boundary: Boundary) -> list[str]:
+        """Takes back the latest turn that made edits, and says what became of each file."""
+        self._turns = [turn for turn in self._turns if turn]
+        turn = self._turns.pop() if self._turns else {}
+        self._turns.append({})
+        return [_undo(boundary, path, change) for path, change in turn.items()]
+
+
+def content_of(boundary: Boundary, path: Path) -> bytes | None:
+    """None if there is no such file."""
+    name = str(path.relative_to(boundary.workspace))
+    with suppress(NotFound), files.reading(boundary, name) as file:
+        if len(content := file.read((_MAX_FILE_MB << 20) + 1)) > _MAX_FILE_MB << 20:
+            raise TooLarge(f"{name!r} has more than {_MAX_FILE_MB} MB", "use a command for it")
+        return content
+    return None
+
+
+def _undo(boundary: Boundary, path: Path, change: Change) -> str:
+    name = path.relative_to(boundary.workspace)
+    try:
+        if content_of(boundary, path) != change.after:
+            return f"kept {name}, which has changed since"
+        if change.before is None:
+            files.remove(boundary, path)
+            return f"removed {name}"
+        files.replace(boundary, path, change.before)
+    except Error as error:
+        return f"kept {name}: {error.message}"
+    return f"restored {name}"
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
+def _diff(name: str, change: Change) -> str:
+    old, new = ([line.decode(errors="replace") for line in (each or b"").splitlines()] for each in change)
+    # The lines that are alike at both ends need no comparing.
+    start = next(
+        (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )
+    rest = zip(reversed(old[start:]), reversed(new[start:]), strict=False)
+    end = next((n for n, (a, b) in enumerate(rest) if a != b), min(len(old), len(new)) - start)
+    start, end = max(start - _CONTEXT, 0), max(end - _CONTEXT, 0)
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    if min(len(old), len(new)) > _MAX_COMPARED_LINES:
+        return f"@@ {name}:{start + 1}\n{len(old)} lines were replaced by {len(new)}, too many to compare"
+    lines = []
+    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
+        lines.append(f"@@ {name}:{start + group[0][3] + 1}")
+        for kind, old_from, old_to, new_from, new_to in group:
+            lines += [(" " if kind == "equal" else "-") + line for line in old[old_from:old_to]]
+            lines += ["+" + line for line in new[new_from:new_to] if kind != "equal"]
+    return "\n".join(lines or [f"@@ {name}: no change but perhaps in its line endings"])
