@@ -20,6 +20,7 @@ from benchmarks.page import page_echo, page_flood
 from benchmarks.remote import jupyter, sign_on, ttyd
 from benchmarks.scale import growth, idle
 from benchmarks.scratch import scratch_home
+from benchmarks.slow_link import slow_link
 from benchmarks.throughput import short_lines, throughput
 from benchmarks.transfer import transfer, transfer_memory
 
@@ -41,6 +42,7 @@ BENCHMARKS = {
         gdb_step,
         transfer,
         transfer_memory,
+        slow_link,
         verdict,
         sandbox,
         page_echo,
@@ -56,7 +58,7 @@ BENCHMARKS = {
     "venv",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     metavar="VENV",
-    help="Compare with the ttyhelm in this virtual environment, and run only what is named besides.",
+    help="Compare with the ttyhelm in this virtual environment, in slow_link if that is named, else in runs.",
 )
 def main(names: tuple[str, ...], venv: Path | None) -> None:
     """Run the named benchmarks, or all of them. Exits with 1 if a result is wrong or a target is missed."""
@@ -64,7 +66,8 @@ def main(names: tuple[str, ...], venv: Path | None) -> None:
     if venv:
         if not (venv / "bin" / "wt").exists():
             raise click.BadParameter(f"{venv} has no bin/wt; install ttyhelm in it", param_hint="--against")
-        chosen["against"] = update_wrapper(partial(against, venv), against)
+        compared = slow_link if "slow_link" in chosen else against
+        chosen[compared.__name__] = update_wrapper(partial(compared, venv), compared)
     machine = (
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
     )

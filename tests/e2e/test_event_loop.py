@@ -188,6 +188,7 @@ def use_files(person, here, size):
     for number in range(size.files):
         os.link("one", f"many/{number}")
     assert len(person.call(files.ListFiles(path="many"))) == size.files
+    assert len(person.call(files.MatchFiles(patterns=["many/*"]))) == size.files
     Path("large").write_bytes(os.urandom(len(size.text)))
     term = ttyhelm.session()
     assert term.upload("large", "there").verified

@@ -56,9 +56,9 @@ EXAMPLES = {
     ),
     "export ANTHROPIC_API_KEY": Example("git init -q", prints="review this"),
     "wcp '[https:": Example(
-        "mkdir evidence; wt session start -s prod",
-        "cat core far/probes/a evidence/core.1234 evidence/app.log ~/bin/probe.sh",
-        r"(dump\n){5}$",
+        "mkdir evidence; cp a logs/web.log; wt session start -s prod",
+        "cat core web.log far/probes/a evidence/core.1234 evidence/app.log ~/bin/probe.sh",
+        r"(dump\n){6}$",
     ),
     "url=$(wt interact": Example(CORE, prints=r'"matched": true.*\$1 = 42'),
     "job=$(wt run": Example(prints="made test"),

@@ -145,13 +145,21 @@ def test_no_room_here(wt, term):
     assert Path("to").read_bytes() == b"old" and leftovers() == []
 
 
-@both_ways
-@pytest.mark.parametrize("change", ["overwritten", "grown", "cut"])
+@pytest.mark.parametrize(
+    ("way", "change"),
+    [
+        *itertools.product(["upload", "download"], ["overwritten", "cut"]),
+        ("upload", "grown"),
+        ("download", "both"),
+    ],
+)
 def test_a_file_that_changes_under_us(term, way, change):
     def act():
         with Path("source").open("r+b") as file:
             file.seek(0, os.SEEK_END if change == "grown" else os.SEEK_SET)
             file.truncate(MB) if change == "cut" else file.write(b"changed")
+            if change == "both":
+                file.truncate(len(LONG_NOISE) + 1)
 
     write("source", LONG_NOISE), write("to", b"old")
     error = refusal(getattr(term, way), "source", "to", force=True, on_progress=midway(act))

@@ -17,6 +17,7 @@ class Relay:
     def __init__(self, server_port):
         self.server_port = server_port
         self.delay = 0  # seconds of latency each way, which limits no rate
+        self.rate = None  # bytes a second each way
         self.silent = False  # bytes vanish, and the connections stay open
         self.refusing = False  # new connections are closed at once
         self.idle_timeout = None  # seconds without a byte after which a connection is dropped
@@ -84,8 +85,9 @@ class Relay:
         unsent = {client: deque(), server: deque()}  # each piece, after the time when it is due
         other = {client: server, server: client}
         closed = set()
+        free_at = dict.fromkeys(other, 0.0)  # when the link from each end has sent what it was given
         while not any(not unsent[other[end]] for end in closed):
-            now, room = time.monotonic(), PIECES_UNDER_WAY if self.delay else 1
+            now, room = time.monotonic(), PIECES_UNDER_WAY if self.delay or self.rate else 1
             sources = [end for end in other if end not in closed and len(unsent[other[end]]) < room]
             waits = {end: pieces[0][0] - now for end, pieces in unsent.items() if pieces}
             sinks = [end for end, wait in waits.items() if wait <= 0]
@@ -107,4 +109,7 @@ class Relay:
                     self.sent_up += data
                 if not self.silent:
                     damage = self.damage_up if end is client else self.damage_down
-                    unsent[other[end]].append((time.monotonic() + self.delay, damage(data)))
+                    sent_at = time.monotonic()
+                    if self.rate:
+                        sent_at = free_at[end] = max(sent_at, free_at[end]) + len(data) / self.rate
+                    unsent[other[end]].append((sent_at + self.delay, damage(data)))

@@ -11,6 +11,7 @@ During a transfer the two sides alternate in DATA frames, each a `note` or a `bl
 """
 
 import json
+import re
 from typing import Any, Literal
 
 from ttyhelm.api.advice import Advice, step
@@ -20,6 +21,7 @@ from ttyhelm.api.requests import SessionRequest
 
 BLOCK_BYTES = 1024 * 1024
 BLOCKS_IN_FLIGHT = 4
+GLOB = re.compile(r"[*?[]")
 
 Algorithm = Literal["sha256", "md5"]
 FileType = Literal["file", "directory", "symlink", "other"]
@@ -49,12 +51,25 @@ class Transfer(Record):
     checked_with: Algorithm  # MD5 only where the far side has no tool for SHA-256
     carrier: str  # "terminal", or the file API that carried all of it
     resumed_from: int
+    grew: bool = False  # a source has more by now, and the copy has what was there at the start
 
 
 class ListFiles(SessionRequest[list[FileEntry]]):
     """Lists a directory on the far side."""
 
     path: str = "."
+
+
+class Match(Record):
+    """One path that a glob stands for."""
+
+    path: str
+
+
+class MatchFiles(SessionRequest[list[Match]]):
+    """Expands globs on the far side. A download then names real paths, which policy can judge."""
+
+    patterns: list[str]
 
 
 class Upload(SessionRequest[Transfer]):

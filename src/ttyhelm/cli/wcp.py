@@ -55,6 +55,7 @@ def wcp(
     \b
     Example:
       wcp '[https://term.example.com]:/var/crash/core' .
+      wcp 'db1:logs/*.log' .
     """
     if len(words) < 2:
         raise click.UsageError("give a SOURCE and a DEST")

@@ -68,6 +68,10 @@ class FarSide:
     def checksum(self, data: bytes) -> str:
         return frames.checksum(self._frame_algorithm, data)
 
+    @property
+    def can_pack(self) -> bool:
+        return not {"gzip", "wc"} & {*self._missing}
+
     def require(self, *tools: str) -> None:
         if missing := [tool for tool in tools if tool in self._missing]:
             raise Unreachable(f"the far side lacks {', '.join(missing)}", "install that there, or BusyBox")
@@ -83,10 +87,12 @@ class FarSide:
         )
         return number
 
-    def put(self, index: int, block: bytes) -> int:
+    async def put(self, index: int, block: bytes) -> int:
+        packs = self.can_pack and frames.is_worth_packing(block)
+        packed = await asyncio.to_thread(frames.pack, block) if packs else None
         self._flush()
         number = next(self._ids)
-        return self._write(number, frames.put(self._frame_algorithm, number, index, block))
+        return self._write(number, frames.put(self._frame_algorithm, number, index, block, packed))
 
     async def receive(self, number: int, work_s: float = 0) -> bytes:
         """`work_s` is how long the far side may need to think."""
@@ -96,10 +102,14 @@ class FarSide:
         while 0 < (reply := await self._next_reply(patience)).id < number:
             pass
         self._unanswered = {each: size for each, size in self._unanswered.items() if each > reply.id}
-        if reply.id != number or reply.sum != self.checksum(reply.data):
+        if reply.id != number:
+            raise Damaged
+        if reply.sum != self.checksum(data := reply.data) and (
+            not (data := frames.unpack(data)) or reply.sum != self.checksum(data)
+        ):
             raise Damaged
         self._is_idle = not self._unanswered
-        return reply.data
+        return data
 
     async def ask(
         self, doing: str, *words: str | int, work_s: float = 0, first: str = "", in_full: bool = False

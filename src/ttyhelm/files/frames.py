@@ -4,21 +4,27 @@ A request is the line `%run SUM LENGTH`, then shell code in base64, which runs o
 block is the line `%put SUM ID INDEX UNITS`, then that many units of base64 and padding. A reply is
 `<ID:BASE64:SUM>`. Reply 0 says at first that the far side is ready, and later that a request was damaged.
 Anything between replies, such as a broadcast message, is noise.
+
+A block or a reply may be compressed with gzip. Its sum is always that of the plain bytes.
 """
 
 import binascii
 import hashlib
 import re
+import zlib
 from typing import NamedTuple
 
 import pybase64
 
 from ttyhelm.api.errors import TooLarge
+from ttyhelm.api.files import BLOCK_BYTES
 from ttyhelm.shell.framing import one_line_script, quoted, script
 
 END_OF_DRAIN = b"\n.\n"
 
 _UNIT_BYTES = 16384  # as in verbs.sh
+_GZIP = 16 + zlib.MAX_WBITS
+_SAMPLE_BYTES, _SHRUNK_BYTES = 16384, 13000  # as in verbs.sh
 _GONE = b"<gone>"
 _HEAD = re.compile(rb"<(\d{1,12}):")
 _TAIL = re.compile(rb":([0-9a-f]*)>\Z")
@@ -73,10 +79,27 @@ def request(algorithm: str, code: bytes) -> bytes:
     return f"\n%run {checksum(algorithm, code)} {len(text)}\n".encode() + text
 
 
-def put(algorithm: str, reply: int, index: int, block: bytes) -> bytes:
-    text = pybase64.b64encode(block) + b"\n"
+def is_worth_packing(block: bytes) -> bool:
+    """A block that fits one unit would be padded to the same size."""
+    return len(block) > _UNIT_BYTES // 2 and len(zlib.compress(block[:_SAMPLE_BYTES], 1)) < _SHRUNK_BYTES
+
+
+def pack(block: bytes) -> bytes:
+    return zlib.compress(block, 4, _GZIP)
+
+
+def unpack(data: bytes) -> bytes:
+    """Gives nothing for what is not gzip's, and no more than two blocks for what is."""
+    try:
+        return zlib.decompressobj(_GZIP).decompress(data, 2 * BLOCK_BYTES)
+    except zlib.error:
+        return b""
+
+
+def put(algorithm: str, reply: int, index: int, block: bytes, packed: bytes | None = None) -> bytes:
+    text = pybase64.b64encode(packed or block) + b"\n"
     units = -(-len(text) // _UNIT_BYTES)
-    head = f"\n%put {checksum(algorithm, block)} {reply} {index} {units}\n".encode()
+    head = f"\n%put {checksum(algorithm, block)} {reply} {index} {units}{' packed' * bool(packed)}\n".encode()
     return b"".join([head, text, b"\n" * (-len(text) % _UNIT_BYTES)])
 
 

@@ -4,16 +4,19 @@ import asyncio
 import posixpath
 import re
 import stat
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ttyhelm.api.errors import BadRequest
-from ttyhelm.api.files import FileEntry, FileType, check_not_contents, needs_recursive, not_regular
-from ttyhelm.files.far_side import FarSide, not_understood
+from ttyhelm.api.errors import BadRequest, Denied
+from ttyhelm.api.files import FileEntry, FileType, check_not_contents, needs_recursive, not_regular, same_name
+from ttyhelm.files.far_side import PER_FILE_S, FarSide, not_understood
 from ttyhelm.files.frames import path_word
 
 _SEARCH_S = 270.0
 # No name holds two slashes, so they can end one that holds anything else.
 _RECORD = re.compile(r"([0-9a-fA-F]{1,6}) (\d{1,18}) (-?\d{1,11}) ([^\0]+)")
+# fnmatch reads an escaped character and a class otherwise than a shell does. Each matches one byte.
+_ONE_BYTE = re.compile(rb"\\.|\[[!^]?\]?(?:\[:\w+:\]|[^]])*\]", re.DOTALL)
 _TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "directory", stat.S_IFLNK: "symlink"}
 
 
@@ -59,23 +62,64 @@ def _listing(records: str) -> list[FileEntry]:
     return sorted(entries, key=lambda entry: entry.name)
 
 
-async def survey(far: FarSide, source: str, *, recursive: bool) -> list[Found]:
+async def match(far: FarSide, pattern: str) -> list[str]:
+    """The paths that a glob stands for. One that is a file's own name, or matches none, stands for itself."""
+    answer = await far.ask(f"read {pattern}", "match", path_word(pattern), work_s=_SEARCH_S)
+    return await asyncio.to_thread(_matches, answer, pattern, far.encoding) or [pattern]
+
+
+def _matches(answer: str, pattern: str, encoding: str) -> list[str]:
+    """A match's name becomes that of a local file, so one that the glob could not have given is refused."""
+    last = posixpath.basename(pattern.rstrip("/"))
+    wanted, paths = _ONE_BYTE.sub(b"?", last.encode(encoding, "surrogateescape")), []
+    for path in answer.split("\0")[:-1]:
+        if (name := posixpath.basename(path.rstrip("/"))) in (".", ".."):
+            continue
+        is_hidden = name.startswith(".") and not last.startswith((".", "\\."))
+        if is_hidden or not fnmatchcase(name.encode(encoding, "surrogateescape"), wanted):
+            message = f"the far side named {name!r}, which {pattern} does not match"
+            raise Denied(message, "nothing was written; do not trust that machine")
+        paths.append(path if path.startswith("./~") else path.removeprefix("./"))
+    return paths
+
+
+async def survey(far: FarSide, sources: list[str], *, recursive: bool) -> list[Found]:
     """Each directory comes before what it holds. Links are followed, as scp does."""
-    doing, word = f"read {source}", path_word(source)
-    directory, _, records = (await far.ask(doing, "survey", word)).partition("\0")
-    if len(entries := parse_records(records)) != 1:
+    is_lone = len(sources) == 1
+    answer = await far.ask(
+        f"read {sources[0] if is_lone else 'a file'}",
+        "survey",
+        *map(path_word, sources),
+        work_s=PER_FILE_S * len(sources),
+        in_full=not is_lone,
+    )
+    records, *directories = answer.split("\0")
+    if not len(entries := parse_records(records)) == len(directories) == len(sources):
         raise not_understood()
-    check_not_contents(source)
-    name = posixpath.basename(source.rstrip("/"))
-    if entries[0].type == "directory":
-        if not recursive:
+    found: dict[str, list[Found]] = {}
+    directory = ""
+    for source, entry, parent in zip(sources, entries, directories, strict=True):
+        check_not_contents(source)
+        if entry.type != "directory":
+            directory, entry.name = parent or directory, posixpath.basename(source)
+            tree = _tree(directory, entry.name, entry, "")
+        elif recursive:
+            tree = await _walk(far, source, entry)
+        else:
             raise needs_recursive(source)
-        far.require("find")
-        if name in ("", ".", "..") or (name.startswith("~") and name == source.rstrip("/")):
-            name = posixpath.basename(directory) or "root"
-        answer = await far.ask(doing, "survey", word, "deep", work_s=_SEARCH_S, in_full=True)
-        return await asyncio.to_thread(_tree, directory, name, entries[0], answer.partition("\0")[2])
-    return _tree(directory, name, entries[0], "")
+        if found.setdefault(tree[0].entry.name, tree) is not tree:
+            raise same_name(tree[0].entry.name)
+    return [each for tree in found.values() for each in tree]
+
+
+async def _walk(far: FarSide, source: str, top: FileEntry) -> list[Found]:
+    far.require("find")
+    answer = await far.ask(f"read {source}", "walk", path_word(source), work_s=_SEARCH_S, in_full=True)
+    directory, _, records = answer.partition("\0")
+    top.name, name = ".", posixpath.basename(source.rstrip("/"))
+    if name in ("", ".", "..") or (name.startswith("~") and name == source.rstrip("/")):
+        name = posixpath.basename(directory) or "root"
+    return await asyncio.to_thread(_tree, directory, name, top, records)
 
 
 def _tree(directory: str, name: str, top: FileEntry, records: str) -> list[Found]:

@@ -94,7 +94,7 @@ class Uploader:
         if self._carrier.reaches(self._part) and await self._carrier.append(self._part, block.data):
             return self._far.send("check", self._far.checksum(block.data), block.number)
         self._carrier.use_terminal()
-        return self._far.put(block.number, block.data)
+        return await self._far.put(block.number, block.data)
 
     async def land(self, block: Block, reply: int) -> None:
         await self._far.receive(reply)
@@ -159,7 +159,8 @@ class Uploader:
     async def _resume(self) -> int:
         """Keeps what an earlier try left, if the client's files still start with it."""
         kept = await self._claim()
-        digest = await self._ask("digest_start", kept, self._part, work_s=time_to_read(kept)) if kept else ""
+        words = "digest_start", kept, "join", self._part
+        digest = await self._ask(*words, work_s=time_to_read(kept)) if kept else ""
         umask = 0 if self._request.preserve else self._far.umask
         await self._client.say(
             kept=kept,

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from ttyhelm.api.files import BLOCK_BYTES, Algorithm, Download, FileEntry, Transfer, changed
+from ttyhelm.api.files import BLOCK_BYTES, GLOB, Algorithm, Download, FileEntry, MatchFiles, Transfer, changed
 from ttyhelm.client.files.destination import Destination
 from ttyhelm.client.files.dialogue import Dialogue, converse
 from ttyhelm.client.files.local import Digests, Options, explaining, listed
@@ -15,8 +15,11 @@ from ttyhelm.client.types import FilePath
 def download(
     client: Client, name: str | None, remote: FilePath | Sequence[FilePath], local: FilePath, options: Options
 ) -> Transfer:
-    request = Download(session=name, remotes=listed(remote), recursive=options.recursive)
+    remotes = listed(remote)
     options.resolve(options.locate(os.fspath(local)))  # a refusal need not wait for the far side
+    if any(map(GLOB.search, remotes)):
+        remotes = [each.path for each in client.call(MatchFiles(session=name, patterns=remotes))]
+    request = Download(session=name, remotes=remotes, recursive=options.recursive)
     with converse(client, request) as daemon:
         far = daemon.hear()
         entries = [FileEntry(**fields) for fields in far["entries"]]

@@ -2,7 +2,7 @@
 
 # real PATH: with links resolved. The directories at its end need not exist.
 real() {
-    [ -L "$1" ] && path=$(readlink -f "$1" && echo .) && set -- "${path%?.}"
+    if [ -L "$1" ]; then follow "$1" && set -- "$real" || return; fi
     above=${1%/*} below=${1##*/}
     until exists "$above/" || [ "$above" = . ]; do below=${above##*/}/$below above=${above%/*}; done
     physical "$above/" && printf '/%s' "$below"

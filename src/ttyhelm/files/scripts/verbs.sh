@@ -1,7 +1,7 @@
 # What the daemon can ask of the far side. serve.sh loads this as its first request, and has set t, $h and $e.
 # Every path starts with / or ./, so none is taken for an option.
-unset CDPATH TAR_OPTIONS
-asked= part= stored= force=
+unset CDPATH TAR_OPTIONS GZIP
+asked= part= stored= force= packs= rest=0 pause=0
 
 # $strong checks whole files. OpenSSL is first, as it is several times faster than the others.
 for strong in "openssl dgst -sha256 -r" sha256sum "shasum -a 256" md5sum; do
@@ -24,8 +24,21 @@ if base64 -w0 </dev/null; then encode() { base64 -w0; }; else encode() { base64 
 reply() {
     printf '\033]7771;<%s:' "$1"
     shift
-    sum=$({ "$@" | encode >&3; } </dev/null | "$@" | $h)
+    sum=$({ if [ "$packs" ]; then "$@" | gzip -3 | encode; else "$@" | encode; fi >&3; } </dev/null | "$@" | $h)
     printf ':%s>\007' "${sum%% *}"
+}
+
+# pack ID COMMAND...: a reply that is compressed if its start shrinks. Each failure puts the next try off further.
+pack() {
+    if [ $rest != 0 ]; then
+        rest=$((rest - 1))
+    elif [ $( (shift; "$@") </dev/null | head -c 16384 | gzip -1 | wc -c) -lt 13000 ]; then
+        packs=yes pause=0
+    else
+        rest=$pause pause=$((pause < 7 ? 2 * pause + 1 : 7))
+    fi
+    reply "$@"
+    packs=
 }
 
 # ask ID QUESTION COMMAND...: its output, status and complaint. Asked again, it is not run again.
@@ -44,7 +57,7 @@ recall() { printf '%s\n' "$answer" | base64 -d; }
 
 probe() {
     printf '%s\n' "$strong" "$(umask)"
-    for tool in cat chmod find grep head mkdir mv readlink rm stat tar tee touch xargs; do
+    for tool in cat chmod find grep gzip head mkdir mv readlink rm stat tail tar tee touch wc xargs; do
         command -v $tool >/dev/null || printf '%s ' $tool
     done
 }
@@ -52,7 +65,21 @@ probe() {
 # Some shells' cd does not say why it failed.
 enter() { stat "$1/." >/dev/null && cd -P "$1"; }
 
-physical() { enter "$1" && printf %s "$PWD"; }
+# physical DIRECTORY: enters it, and gives a path to it without links. The links of a process in /proc have to stay:
+# its root may be a container's, and /proc/self and /proc/net lead to this very process, which will be gone.
+physical() {
+    case $1 in /*) written=$1;; *) written=$PWD/${1#./};; esac
+    enter "$1" || return
+    case $written:$PWD in /proc/[0-9]*|*:/proc/[0-9]*) ;; *) [ "$PWD" -ef . ] && written=$PWD/;; esac
+    written=${written%/}
+    printf %s "${written:-/}"
+}
+
+# follow LINK: sets $real to the path that it leads to.
+follow() {
+    real=$(readlink -f "$1" && echo .) && real=${real%?.} || real=$1
+    [ ! -e "$1" ] || [ "$real" -ef "$1" ] || { echo 'it is a link to a file that has no path here' >&2; return 1; }
+}
 
 physical_variable() { eval "set -- \"\$$1\""; [ "$1" ] && physical "$1"; }
 
@@ -64,23 +91,32 @@ list() {
     enter "$1" && { find . -mindepth 1 -maxdepth 1 -exec stat $format "$record" {} + || [ -r . ]; }
 }
 
-# survey PATH [deep]: a directory's physical path, then the records of what PATH leads to in it.
+# survey PATH...: the records of what they lead to. Then for each, the physical path of the directory that it is in,
+# or nothing if it is itself a directory or the file before it was in the same one: a glob may give thousands.
 survey() {
-    stat -L "$1" >/dev/null || return
-    if [ -d "$1" ]; then directory=$1 start=.; else directory=${1%/*}/ start=./${1##*/}; fi
-    physical "$directory" && printf '\0' || return
-    if [ "$2" ]; then
-        find -L "$start" -exec stat -L $format "$record" {} +
-    else
-        stat -L $format "$record" "$start"
-    fi
+    printf '%s\0' "$@" | xargs -0 stat -L $format "$record" || return
+    known=
+    for path; do
+        printf '\0'
+        [ -d "$path" ] || [ "${path%/*}/" = "$known" ] || { known=${path%/*}/; (physical "$known"); } || return
+    done
+}
+
+# walk DIRECTORY: its physical path, then the records of all that it leads to.
+walk() { physical "$1" && printf '\0' && find -L . -exec stat -L $format "$record" {} +; }
+
+# match PATTERN: the paths that it stands for, or nothing if it is itself one. An unquoted variable is only globbed.
+match() {
+    exists "$1" && return
+    IFS=
+    for path in $1; do ! exists "$path" || printf '%s\0' "$path"; done
 }
 
 # Reading
 
 slice() { dd if="$1" bs=1048576 skip="$2" count=1; }
 
-slice_sum() { slice "$@" | $h; }
+sum_of() { "$@" | $h; }
 
 join() { printf '%s\0' "$@" | xargs -0 cat; }
 
@@ -88,14 +124,52 @@ readable() { printf '%s\0' "$@" | xargs -0 head -c 1 >/dev/null; }
 
 digest() { if [ $# = 1 ]; then $strong <"$1"; else join "$@" | $strong; fi; }
 
-digest_start() { bytes=$1; shift; join "$@" | head -c "$bytes" | $strong; }
+# digest_start BYTES COMMAND...
+digest_start() { bytes=$1; shift; "$@" | head -c "$bytes" | $strong; }
+
+# Reading what does not stay still. A SOURCE is a path, or the number of a file that is held.
+
+# piece SOURCE INDEX BYTES: the start of a slice.
+piece() {
+    case $1 in /*) slice "$1" "$2";; *) held "$1" | tail -c +$(($2 * 1048576 + 1));; esac | head -c "$3"
+}
+
+# heads [SOURCE BYTES]...: as join, with only so much of each.
+heads() {
+    while [ $# != 0 ]; do
+        case $1 in /*) head -c "$2" "$1";; *) held "$1";; esac
+        shift 2
+    done
+}
+
+# count LIMIT PATH...: how many bytes they give. A complaint counts too, so that it is looked into.
+count() { bytes=$1; shift; join "$@" 2>&1 | head -c "$bytes" | wc -c; }
+
+# hold NUMBER PATH LIMIT: reads it into a variable, only once. A ! there says that this failed.
+hold() {
+    eval "[ \"\${held$1+set}\" ]" && return
+    copy=$({ { head -c "$3" "$2" || echo ! >&4; } | base64; } </dev/null 4>&1)
+    eval "held$1=\$copy"
+}
+
+held() { eval "printf '%s\\n' \"\$held$1\"" | base64 -d; }
+
+# held_sizes [NUMBER PATH]...
+held_sizes() {
+    while [ $# != 0 ]; do
+        eval "copy=\$held$1"
+        case $copy in *!*) head -c 1 "$2" >/dev/null; return 1;; esac
+        held "$1" | wc -c
+        shift 2
+    done
+}
 
 # Writing
 
 # The physical directory that is to be written in, and the name there unless PATH is that directory.
 locate() {
     [ -d "$1" ] && { physical "$1"; return; }
-    [ -L "$1" ] && path=$(readlink -f "$1" && echo .) && set -- "${path%?.}"
+    if [ -L "$1" ]; then follow "$1" && set -- "$real" || return; fi
     physical "${1%/*}/" && printf '\0%s' "${1##*/}"
 }
 
@@ -142,15 +216,17 @@ rewind() {
         head -c "$3" /dev/zero | cat >>"$1" && truncate_at "$1" "$2"
 }
 
-# put SUM ID INDEX UNITS: the block follows.
+# put SUM ID INDEX UNITS [packed]: the block follows.
 put() {
     if is_next "$3"; then
-        settle "$2" "$1" "$({ take "$4" 2>/dev/null | base64 -d | tee -a "$part" | $h; } 2>&1)"
+        settle "$2" "$1" "$({ take "$4" 2>/dev/null | decode "$5" | tee -a "$part" | $h; } 2>&1)"
     else
         (take "$4" >/dev/null)
         printf '<%s::0>' "$2"
     fi
 }
+
+decode() { if [ "$1" ]; then base64 -d | gzip -d; else exec base64 -d; fi; }
 
 # Looking for Ctrl-C in a block would halve the terminal's speed. The pipe is let go of first, so that the
 # programs behind it finish while stty starts.
@@ -187,7 +263,7 @@ unpack() {
 
 # replace NEW OLD [preserve]: as if OLD were written to, given $force. A link is followed, and the owner and mode stay.
 replace() {
-    [ -L "$2" ] && real=$(readlink -f "$2" && echo .) && set -- "$1" "${real%?.}" "$3"
+    if [ -L "$2" ]; then follow "$2" && set -- "$1" "$real" "$3" || return; fi
     if [ -f "$2" ]; then
         [ "$force" ] || { echo 'File exists' >&2; return 1; }
         chown "$(stat $format $owner "$2")" "$1" 2>/dev/null

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from ttyhelm.api.errors import BadRequest, Denied, NotFound
-from ttyhelm.api.files import Download, FileEntry, ListFiles, Transfer, Upload
+from ttyhelm.api.files import GLOB, Download, FileEntry, ListFiles, Match, MatchFiles, Transfer, Upload
 from ttyhelm.files import listing
 from ttyhelm.files.carrier import Carrier
 from ttyhelm.files.downloader import Downloader
@@ -22,6 +22,18 @@ async def list_files(call: Call, request: ListFiles) -> list[FileEntry]:
     with call.session(request) as session:
         async with reach(session, call.caller, call.permit, f"ls-files {request.path}") as far:
             return await listing.list_files(far, request.path)
+
+
+@handler
+async def match_files(call: Call, request: MatchFiles) -> list[Match]:
+    for pattern in request.patterns:
+        listing.check_path(pattern)
+    paths: list[str] = []
+    with call.session(request) as session:
+        async with reach(session, call.caller, call.permit, " ".join(["match", *request.patterns])) as far:
+            for pattern in request.patterns:
+                paths += await listing.match(far, pattern) if GLOB.search(pattern) else [pattern]
+    return [Match(path=path) for path in dict.fromkeys(paths)]
 
 
 @handler
@@ -51,7 +63,16 @@ async def download(call: Call, request: Download) -> Transfer:
         async with _transfer(call, session, "download", request.remotes) as parties:
             downloader = Downloader(request, *parties)
             await downloader.fetch(block_by_block=session.console.transport.traits.reads_slowly)
-        return _recorded(session, await downloader.result(), f"file {' '.join(request.remotes)}", "out")
+        done = await downloader.result()
+        if grown := downloader.grown:
+            which = grown[0] + f" and {len(grown) - 1} more" * (len(grown) > 1)
+            kept = (
+                f"the first {done.bytes:,} bytes"
+                if done.files == len(grown) == 1
+                else "what was there at the start"
+            )
+            call.channel.notify(f"{which} grew during the download; the copy has {kept}")
+        return _recorded(session, done, f"file {' '.join(request.remotes)}", "out")
 
 
 @asynccontextmanager
