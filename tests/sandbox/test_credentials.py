@@ -60,8 +60,13 @@ def test_secret_values_are_taken_out_of_a_result_and_ordinary_ones_stay(tmp_path
     assert result == {"jobs": [{"output": f"{MARKER} " * 5 + ordinary}]}
 
 
-def test_git_can_open_a_secret_only_to_compare_it(project):
-    project.write(".env", "status=hunter")
+def test_git_compares_a_tracked_secret_and_prints_no_version_of_it(project):
+    project.write("my app/.env", "status=hunter")
     project.commit()
     assert project.run("git --no-pager status --short", approved=False)["stdout"] == ""
-    assert "hunter" not in project.run("git grep status")["stdout"]
+    project.write("my app/.env", "status=hunter2")
+    project.write("hello.txt", "changed\n")
+    assert project.run("git diff | grep ^+c", approved=False)["stdout"] == "+changed\n"
+    verbs = "diff --color", "diff -a", "log -p", "grep status", "grep status HEAD"
+    assert [each for each in verbs if "hunter" in project.run(f"git {each}")["stdout"]] == []
+    assert "hunter2" in project.run("git diff 'my app/.env'")["stdout"] and project.asked

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,6 +17,7 @@ from ttyhelm.sandbox.base import Launch, Unconfined
 from ttyhelm.sandbox.boundary import Boundary
 from ttyhelm.sandbox.credentials import Credentials
 from ttyhelm.sandbox.execution import Limit, Outcome, execute
+from ttyhelm.sandbox.git import discreet
 from ttyhelm.sandbox.toolchains import find_toolchains, project_path
 from ttyhelm.tools.context import Cancelled, Context
 from ttyhelm.tools.local_admission import admit, judge
@@ -72,7 +74,10 @@ def local_tools(
         network, and nothing outside the workspace. What does more than read waits for the user's approval."""
         runner = sandbox if sandbox and access != "outside" else Unconfined()
         launches = _admitted(context, credentials, pipeline(command), cwd, access if sandbox else "outside")
-        return _run(context, runner, launches, timeout)
+        with ExitStack() as stack:
+            if not isinstance(runner, Unconfined):
+                launches = [stack.enter_context(discreet(each)) for each in launches]
+            return _run(context, runner, launches, timeout)
 
     return [run_command, *file_tools(edits, credentials)]
 
@@ -104,8 +109,6 @@ def _launch(common: Launch, argv: list[str], *, outside: bool) -> Launch:
     # By our own rules alone. A command that only reads gets nothing to write to, in case a rule is wrong.
     effect = load_policy("read-only", Path(os.devnull)).judge_argv(argv).effect
     launch = replace(common, argv=argv, writes=effect != "read")
-    if not launch.writes and _compares_tracked_files(launch):
-        launch.hidden = []  # git gives up on a file that it cannot open; a secret's diff is taken out later
     # A program that we know must be the system's, whatever the workspace has by that name.
     if effect == "unknown" or argv[0] in ("pip", "pip3", "npm", "pnpm", "yarn"):
         path = project_path(common.boundary.workspace, common.directory)
@@ -116,15 +119,6 @@ def _launch(common: Launch, argv: list[str], *, outside: bool) -> Launch:
         ):
             launch.argv = [str(own[0]), *argv[1:]]  # the person is shown which it is
     return launch
-
-
-def _compares_tracked_files(launch: Launch) -> bool:
-    """Given `--no-index`, a path outside, or no repository, `git diff` reads any file."""
-    program, *args = launch.argv
-    reads_any = any(each.startswith(("--no-i", "/")) or ".." in each.split("/") for each in args)
-    is_repository = (launch.boundary.workspace / ".git").exists()
-    verb = next((each for each in args if each != "--no-pager"), None)
-    return program == "git" and verb in ("diff", "status") and is_repository and not reads_any
 
 
 def _run(context: Context, sandbox: Sandbox, launches: list[Launch], timeout: float) -> Executed:
