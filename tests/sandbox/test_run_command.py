@@ -105,6 +105,15 @@ def test_a_failure_names_the_access_that_mends_it(project):
 
 
 @pytest.mark.needs("/usr/bin/python3")
+def test_the_sandbox_is_blamed_for_a_module_that_it_hides_and_not_for_other_failures(project):
+    project.write(".env", "KEY=value")
+    mine = project.write("../.local/lib/python3.0/site-packages/mine.py", "")
+    assert f"{mine.resolve()} is not there" in project.run("python3 -m mine")["next"]
+    assert "access='secrets'" in project.run(["python3", "-c", "import os; os.environ['KEY']"])["next"]
+    assert "next" not in project.sh("echo use a virtual environment; python3 -m absent")
+
+
+@pytest.mark.needs("/usr/bin/python3")
 def test_the_network_comes_with_an_approval_and_nothing_else_does(project):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         project.write("c.py", f"import socket; socket.create_connection({listener.getsockname()})")

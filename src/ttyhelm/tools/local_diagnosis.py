@@ -4,10 +4,12 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ttyhelm.sandbox.base import Launch
 from ttyhelm.sandbox.boundary import real
+from ttyhelm.sandbox.repositories import VENV_MARK
 from ttyhelm.sandbox.toolchains import users_path
 
 _NO_NETWORK = re.compile(
@@ -15,14 +17,18 @@ _NO_NETWORK = re.compile(
     r"|name resolution|Name or service not known|dns error|dial (tcp|udp)|connect to (server|proxy)"
     r"|No matching distribution|fetch failed"
 )
-_READ_ONLY = re.compile(r"(?i:read-only file system)|EROFS|resource busy|EBUSY")
+_READ_ONLY = re.compile(r"(?i:read-only file system)|EROFS|resource busy|EBUSY|n['o]t write?able")
 _FORBIDDEN = re.compile(r"(?i:operation not permitted)|EPERM")
 _MISSING = re.compile(
     r"(?im)^.*(?:No such file|not found|ENOENT|cannot (?:find|open|execute)|bad interpreter).*"
 )
 _PATH = re.compile(r"(?<![\w./~-])/[\w.@+/-]+")
 _NOT_FOUND = re.compile(r"(?m)([\w.+-]+)['’]?: (?:command not found|not found|No such file)")
-_UNSET = re.compile(r"(?i:environ|\benv\b)|KeyError|(?m:^.*\b[A-Z]+_[A-Z_]+\b.*(?:not set|missing|required))")
+_NO_MODULE = re.compile(r"No module named '?(\w+)|Cannot find (?:module|package) '([\w@][\w./-]*)")
+_UNSET = re.compile(
+    r"(?i:\benviron\b|env(ironment)? var)|process\.env|KeyError: '[A-Z_]+'"
+    r"|\b[A-Z]+_[A-Z_]+\b.{0,200}(not set|missing|required)"
+)
 _OUTSIDE = "to run it outside the sandbox, with the user's approval, call it again with access='outside'"
 
 
@@ -42,7 +48,7 @@ def diagnose(launch: Launch, output: str) -> Iterator[str]:
         lasting = "the user can list it in `readable` under [sandbox] in config.toml"
         yield f"sandbox: {missing} is not there, though it is on this machine; {_OUTSIDE}, or {lasting}"
     # A program that skips a file which it cannot open does not name it.
-    named = [each for each in launch.hidden if each.name in output]
+    named = [each for each in launch.hidden if re.search(rf"(?<!\w){re.escape(each.name)}\b", output)]
     if hidden := named or [each for each in launch.hidden if ".env" in each.name and _UNSET.search(output)]:
         names = ", ".join(str(each.relative_to(launch.boundary.workspace)) for each in hidden[:5])
         yield (
@@ -53,14 +59,30 @@ def diagnose(launch: Launch, output: str) -> Iterator[str]:
 
 def _out_of_sight(launch: Launch, output: str) -> Iterator[Path]:
     """What the command missed, and the machine has."""
-    if not (complaints := "\n".join(_MISSING.findall(output))):
-        return
+    complaints, modules = "\n".join(_MISSING.findall(output)), _missing_modules(launch, output)
     workspace, toolchains = launch.boundary.workspace, launch.toolchains
     search = os.pathsep.join(map(str, users_path(workspace)))
     programs = (shutil.which(name, path=search) for name in _NOT_FOUND.findall(complaints))
-    own = [str(launch.directory / launch.argv[0])] * ("/" in launch.argv[0])
-    for text in *own, *filter(None, programs), *_PATH.findall(complaints):
+    own = [str(launch.directory / launch.argv[0])] * bool(complaints and "/" in launch.argv[0])
+    for text in *own, *filter(None, programs), *_PATH.findall(complaints), *map(str, modules):
         path = real(Path(text))
         is_shown = path.is_relative_to(workspace) or toolchains.shows(path) or workspace.is_relative_to(path)
         if not is_shown and not text.startswith(("/dev/", "/proc/")) and os.path.lexists(path):
             yield path
+
+
+def _missing_modules(launch: Launch, output: str) -> Iterator[Path]:
+    """Where one would be after `pip install --user`, `pip install -e` or `npm link`."""
+    venvs = [each.parent for each in launch.project_path if (each.parent / VENV_MARK).exists()]
+    for python, node in set(_NO_MODULE.findall(output)):
+        if node:
+            yield from (
+                each / "node_modules" / node for each in (launch.directory, launch.boundary.workspace)
+            )
+            continue
+        places = [] if venvs else [*Path.home().glob(".local/lib/python*/site-packages")]
+        for listing in (each for venv in venvs for each in venv.glob("lib/*/site-packages/*.pth")):
+            with suppress(OSError):
+                if listing.is_file():
+                    places += map(Path, _PATH.findall(listing.read_text(errors="replace")))
+        yield from (place / name for place in places for name in (python, f"{python}.py"))
