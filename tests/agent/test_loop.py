@@ -10,6 +10,7 @@ import ttyhelm
 from tests.agent.support import MODELS, both_formats, doing, echo
 from tests.support.debugger import build_crasher
 from tests.support.model import Say, Use
+from ttyhelm.sandbox.credentials import MARKER
 
 
 def chat(prompt="go", **options):
@@ -135,6 +136,28 @@ def test_a_download_keeps_to_what_the_sandbox_may_write(wt, scripted, ttyd):
     assert [each["error"]["code"] for each in refused] == ["denied", "denied", "needs_approval"]
     assert again["error"]["code"] == "needs_approval"
     assert copied["verified"] and sorted(path.name for path in wt.cwd.iterdir()) == [".git", "copy", "far"]
+
+
+def test_one_set_of_file_tools_reaches_the_workspace_and_a_session(wt, scripted, ttyd, start):
+    (far := wt.home / "far").write_text("port = 1\n")
+    (wt.cwd / ".env").write_text("KEY=hunter")
+    local, there = start(name="here").name, {"path": str(far), "session": "box"}
+    model = scripted(
+        doing(
+            Use("terminal_open", {"target": ttyd().url, "session": "box"}),
+            Use("file_write", {"path": "near", "content": "x"}),
+            Use("file_read", there),
+            Use("file_edit", there | {"old": "1", "new": "2"}),
+            Use("file_write", there | {"content": MARKER}),
+            Use("file_read", {"path": ".env", "session": local}),
+        )
+    )
+    with ttyhelm.Agent() as agent:
+        _, _, read, edited, marked, outside = json.loads(agent.chat("go"))
+        assert read["content"] == "port = 1\n" and edited["verified"] and far.read_text() == "port = 2\n"
+        assert (marked["error"]["code"], outside["error"]["code"]) == ("bad_request", "needs_approval")
+        assert agent.undo() == ["removed near", f"kept {far} on box: only the workspace can be restored"]
+    assert len(tools := model.log[0].tools) == len(set(tools))
 
 
 @pytest.mark.needs("sandbox", "/usr/bin/git")

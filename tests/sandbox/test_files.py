@@ -82,7 +82,7 @@ def test_only_what_was_read_whole_and_as_it_is_can_be_overwritten(project):
     project.call("file_read", path="f")
     project.call("file_edit", path="f", old="person", new="model")
     assert not is_refused() and file.read_text() == "new"
-    assert project.edits.unshown[0] == "@@ f:1\n-a person's\n+a model's"
+    assert project.edits.unshown[0] == ["@@ -1,1 +1,1 @@", "-a person's", "+a model's"]
 
 
 def test_undo_goes_back_a_turn_at_a_time_and_keeps_what_changed_since(project):

@@ -22,7 +22,8 @@ _UNSANDBOXED = "No sandbox works on this machine, so every command needs approva
 
 _TERMINALS = """\
 For work in the workspace, prefer run_command: a local terminal is outside the sandbox, so each use of it
-needs approval. Remote terminals follow their own policy, usually `guarded`. About the terminal tools:"""
+needs approval. Remote terminals follow their own policy, usually `guarded`. With no `session`, file_read,
+file_write and file_edit act on the workspace. About the terminal tools:"""
 
 _SKILLS = """\
 Skills. When one fits the task, read it first with skill_load. Where it says `wt ...`, use the like tool."""

@@ -65,7 +65,7 @@ class Unattended(Observer):
         for blame in _SANDBOX_BLAMED.findall(result.get("next") or ""):
             notify(blame)
 
-    def edited(self, diff: str) -> None:
+    def edited(self, diff: list[str]) -> None:
         for line in _diff_lines(diff):
             notify(line)
 
@@ -88,7 +88,7 @@ class Shown(Observer):
             self._mid_line = not line.endswith("\n")
         return None
 
-    def edited(self, diff: str) -> None:
+    def edited(self, diff: list[str]) -> None:
         for line in _diff_lines(diff):
             self.line(f"    {line}", fg=_DIFF_COLOURS.get(line[0]))
 
@@ -138,8 +138,8 @@ def _heading(call: Call) -> str:
     return brief(" ".join([call.tool, *arguments]), 400)
 
 
-def _diff_lines(diff: str) -> list[str]:
-    lines = [brief(line[0] + line[1:].expandtabs(), 1000) for line in diff.split("\n")]
+def _diff_lines(diff: list[str]) -> list[str]:
+    lines = [brief(line[0] + line[1:].expandtabs(), 1000) for line in diff]
     more = len(lines) - _SHOWN_DIFF_LINES
     return lines[:_SHOWN_DIFF_LINES] + [f"({more} more lines)"] * (more > 0)
 

@@ -1,18 +1,16 @@
 """What the model has read and changed, so that it overwrites nothing unseen and a turn can be undone."""
 
-import difflib
 import hashlib
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ttyhelm.api.errors import Error, NotFound, TooLarge
+from ttyhelm.diffs import unified_diff
 from ttyhelm.sandbox import files
 from ttyhelm.sandbox.boundary import Boundary
 
 _MAX_FILE_MB = 16
-_MAX_COMPARED_LINES = 5000  # difflib's time grows with the square
-_CONTEXT = 3
 
 
 class Change(NamedTuple):
@@ -24,9 +22,9 @@ class Edits:
     """Those of one conversation, for as long as its process lives."""
 
     def __init__(self) -> None:
-        self.unshown: list[str] = []  # diffs
+        self.unshown: list[list[str]] = []  # diffs
         self._read: dict[Path, tuple[bytes, int | None]] = {}  # a digest, and the first line not yet seen
-        self._turns: list[dict[Path, Change]] = [{}]
+        self._turns: list[dict[Path | str, Change | None]] = [{}]  # a session's file has only its name
 
     def begin_turn(self) -> None:
         if self._turns[-1]:
@@ -48,16 +46,28 @@ class Edits:
             self.note_read(path, change.after, 1, None)
         turn = self._turns[-1]
         # If a command or a person changed it in between, an undo goes back no further than that.
-        earlier = turn[path] if path in turn and turn[path].after == change.before else change
-        turn[path] = Change(earlier.before, change.after)
-        self.unshown.append(_diff(str(path.relative_to(boundary.workspace)), change))
+        earlier = turn.get(path)
+        turn[path] = (
+            change._replace(before=earlier.before) if earlier and earlier.after == change.before else change
+        )
+        self.unshown.append(unified_diff(*((each or b"").decode(errors="replace") for each in change)))
+
+    def note_on_session(self, session: str, path: str, old: str, new: str) -> None:
+        """Only the text that the model gave is at hand, so that is shown, and nothing can be restored."""
+        self._turns[-1][f"{path} on {session}"] = None
+        self.unshown.append([row for row in unified_diff(old, new) if row[0] in " +-"])
 
     def undo(self, boundary: Boundary) -> list[str]:
         """Takes back the latest turn that made edits, and says what became of each file."""
         self._turns = [turn for turn in self._turns if turn]
         turn = self._turns.pop() if self._turns else {}
         self._turns.append({})
-        return [_undo(boundary, path, change) for path, change in turn.items()]
+        return [
+            _undo(boundary, Path(path), change)
+            if change
+            else f"kept {path}: only the workspace can be restored"
+            for path, change in turn.items()
+        ]
 
 
 def content_of(boundary: Boundary, path: Path) -> bytes | None:
@@ -86,24 +96,3 @@ def _undo(boundary: Boundary, path: Path, change: Change) -> str:
 
 def _digest(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()
-
-
-def _diff(name: str, change: Change) -> str:
-    old, new = ([line.decode(errors="replace") for line in (each or b"").splitlines()] for each in change)
-    # The lines that are alike at both ends need no comparing.
-    start = next(
-        (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )
-    rest = zip(reversed(old[start:]), reversed(new[start:]), strict=False)
-    end = next((n for n, (a, b) in enumerate(rest) if a != b), min(len(old), len(new)) - start)
-    start, end = max(start - _CONTEXT, 0), max(end - _CONTEXT, 0)
-    old, new = old[start : len(old) - end], new[start : len(new) - end]
-    if min(len(old), len(new)) > _MAX_COMPARED_LINES:
-        return f"@@ {name}:{start + 1}\n{len(old)} lines were replaced by {len(new)}, too many to compare"
-    lines = []
-    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
-        lines.append(f"@@ {name}:{start + group[0][3] + 1}")
-        for kind, old_from, old_to, new_from, new_to in group:
-            lines += [(" " if kind == "equal" else "-") + line for line in old[old_from:old_to]]
-            lines += ["+" + line for line in new[new_from:new_to] if kind != "equal"]
-    return "\n".join(lines or [f"@@ {name}: no change but perhaps in its line endings"])

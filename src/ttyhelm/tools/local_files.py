@@ -1,4 +1,4 @@
-"""Files in the workspace, under the same boundary as commands."""
+"""The built-in agent's file tools: in the workspace, under the same boundary as commands, or on a session."""
 
 import io
 import shlex
@@ -17,14 +17,17 @@ from ttyhelm.sandbox import files
 from ttyhelm.sandbox.boundary import Boundary
 from ttyhelm.sandbox.credentials import MARKER, Credentials
 from ttyhelm.sandbox.output import is_binary
+from ttyhelm.tools import session_files
 from ttyhelm.tools.context import Context
-from ttyhelm.tools.files import Local
 from ttyhelm.tools.local_edits import Change, Edits, content_of
+from ttyhelm.tools.session_files import Lines
 from ttyhelm.tools.tool import MAX_TEXT, Effect, Result, Tool, tool
 
 _SNIFFED_BYTES = 8192
 
-Lines = Annotated[str, Meta(description="100:150, 100: or -50: (the last 50).")]
+Host = Annotated[
+    str | None, Meta(description="For a file on that session's host. Without it, the workspace.")
+]
 Old = Annotated[str, Meta(min_length=1, description="Exactly as it is in the file, with its spaces.")]
 
 
@@ -58,17 +61,23 @@ def file_tools(edits: Edits, credentials: Credentials) -> list[Tool]:
             credentials.disclose([path])
 
     def write(boundary: Boundary, path: Path, change: Change, replaced: int | None = None) -> Written:
-        if change.after.count(MARKER.encode()) > (change.before or b"").count(MARKER.encode()):
-            hint = "leave the lines that hold it as they are, and use file_edit for the others"
-            raise BadRequest(f"{MARKER} stands for a secret, which writing it would lose", hint)
+        _check_markers(change)
         edits.write(boundary, path, change)
         if path in credentials.withheld(boundary):  # the model wrote it, or was let see it
             credentials.disclose([path])
         return Written(str(path.relative_to(boundary.workspace)), len(change.after), replaced)
 
-    @tool(Effect.READS, idempotent=True, open_world=False)
-    def file_read(context: Context, path: Local, lines: Lines = ":") -> Text:
-        """Read a text file of the workspace. A long one comes in parts, and `next` says how to go on."""
+    def change_on(session: str, context: Context, path: str, old: str | None, new: str) -> Result:
+        _check_markers(Change(_encoded(old or ""), _encoded(new)))
+        written = session_files.change(context, session, path, old, new)
+        edits.note_on_session(session, written.path, old or "", new)
+        return written
+
+    @tool(Effect.READS, idempotent=True)
+    def file_read(context: Context, path: str, lines: Lines = ":", session: Host = None) -> Result:
+        """Read a text file. A long one comes in parts, and `next` says how to go on."""
+        if session:
+            return session_files.file_read.function(context, path, lines, session)
         boundary, wanted = boundary_of(context), parse_range(lines)
         ask_if_secret(context, boundary, place := boundary.inside(path))
         with suppress(TooLarge):  # such a file can be read in parts, and never replaced
@@ -79,10 +88,12 @@ def file_tools(edits: Edits, credentials: Credentials) -> list[Tool]:
         with files.reading(boundary, path) as file:
             return _part(file, path, *wanted)[0]
 
-    @tool(Effect.ANYTHING, idempotent=True, open_world=False)
-    def file_write(context: Context, path: Local, content: str) -> Written:
-        """Create a file in the workspace, with its directories, or replace all of one that you have read
-        with file_read. For a small change use file_edit."""
+    @tool(Effect.ANYTHING, idempotent=True)
+    def file_write(context: Context, path: str, content: str, session: Host = None) -> Result:
+        """Create a file, or replace all of one that you have read with file_read. For a small change use
+        file_edit."""
+        if session:
+            return change_on(session, context, path, None, content)
         boundary = boundary_of(context)
         place = files.writable(boundary, path)
         if not edits.knows(place, before := content_of(boundary, place)):
@@ -90,10 +101,16 @@ def file_tools(edits: Edits, credentials: Credentials) -> list[Tool]:
             raise BadRequest(f"{path!r} exists, and you have not read it as it is now", hint)
         return write(boundary, place, Change(before, _encoded(content)))
 
-    @tool(Effect.ANYTHING, open_world=False)
-    def file_edit(context: Context, path: Local, old: Old, new: str, replace_all: bool = False) -> Written:
-        """Replace a piece of text in a file of the workspace. `old` must be there exactly once, unless you
-        pass `replace_all`."""
+    @tool(Effect.ANYTHING)
+    def file_edit(
+        context: Context, path: str, old: Old, new: str, replace_all: bool = False, session: Host = None
+    ) -> Result:
+        """Replace a piece of text in a file. `old` must be there exactly once, unless you pass
+        `replace_all`."""
+        if session and replace_all:
+            raise BadRequest("`replace_all` works only in the workspace", "make one call for each place")
+        if session:
+            return change_on(session, context, path, old, new)
         boundary, sought = boundary_of(context), _encoded(old)
         place = files.writable(boundary, path)
         ask_if_secret(context, boundary, place)  # a miss tells something too
@@ -109,6 +126,12 @@ def file_tools(edits: Edits, credentials: Credentials) -> list[Tool]:
         return write(boundary, place, change, before.count(sought))
 
     return [file_read, file_write, file_edit]
+
+
+def _check_markers(change: Change) -> None:
+    if change.after.count(MARKER.encode()) > (change.before or b"").count(MARKER.encode()):
+        hint = "leave the lines that hold it as they are, and use file_edit for the others"
+        raise BadRequest(f"{MARKER} stands for a secret, which writing it would lose", hint)
 
 
 def _part(

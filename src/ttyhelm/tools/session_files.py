@@ -54,16 +54,17 @@ def file_read(context: Context, path: str, lines: Lines = ":", session: SessionN
 @tool(Effect.ANYTHING, idempotent=True)
 def file_write(context: Context, path: str, content: str, session: SessionName = None) -> Written:
     """Create a text file on the session's host, or replace one that you have read. Keeps mode and owner."""
-    return _change(context, session, path, None, content)
+    return change(context, session, path, None, content)
 
 
 @tool(Effect.ANYTHING)
 def file_edit(context: Context, path: str, old: str, new: str, session: SessionName = None) -> Written:
     """Replace `old`, which must occur exactly once, in a file on the session's host."""
-    return _change(context, session, path, old, new)
+    return change(context, session, path, old, new)
 
 
-def _change(context: Context, session: str | None, path: str, old: str | None, new: str) -> Written:
+def change(context: Context, session: str | None, path: str, old: str | None, new: str) -> Written:
+    """With no `old`, `new` is the whole file."""
     context.shell(session)
     seen = context.scope.files_seen[session]
     done = context.client.call(ChangeText(session=session, path=path, old=old, new=new, seen=seen))
