@@ -396,7 +396,10 @@ def test_a_finished_turn_is_announced_to_its_own_caller(wt, crew):
     job = use(lead, "crew_send", pane=pane, message="gate", run_in_background=True)["job"]
     hint = use(lead, "crew_send", pane=pane, message="too soon")["error"]["hint"]
     assert hint == "wait for it with crew_peek(wait=true)"
+    assert use(lead, "job_wait", ids=[pane, job], timeout=0.1)["state"] == "running"
     (wt.cwd / "gate").touch()
+    replied = use(other, "job_wait", ids=[pane])
+    assert replied["reply"] == "got 1: gate" and "screen" not in replied
     assert "finished_jobs" not in use(other, "crew_peek", pane=pane, wait=True)
     assert use(other, "job_output", job=job)["error"]["code"] == "not_found"
     assert [each["job"] for each in use(lead, "crew_list")["finished_jobs"]] == [job]

@@ -1,4 +1,6 @@
 import contextlib
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -8,29 +10,124 @@ from tests.support.cli import finish
 from tests.support.daemons import daemon_process, kill
 from tests.support.processes import wait_gone
 from tests.support.programs import SHELLS
+from tests.support.sampling import slow
 from tests.support.screens import wait_prompt
 from tests.support.waiting import PATIENCE_S, wait_until
+from ttyhelm.policy.caller import job_terminal_name
 
 
 def test_a_job_runs_unattended(wt, term, gate):
     job = wt.json("run", "--background", "--", f"echo early; {gate}; echo late; false")["job"]
     gate.wait_reached()
     assert wt.json("job", "output", job, "--timeout", 0.2, status=124)["output"] == "early\n"
-    assert wt.error("run", "--", "true")["code"] == "busy"
+    assert wt.ok("run", "--", "echo free") == "free\n"
     gate.open()
     read = wt.json("job", "output", job, "--wait")
     assert (read["state"], read["exit_code"], read["output"]) == ("done", 1, "early\nlate\n")
     assert [each["job"] for each in wt.json("job", "list")["jobs"]] == [job]
+    logged = term.log()[0]
+    assert (logged.kind, logged.exit_code, term.output(logged.run).output) == ("job", 1, "early\nlate\n")
+
+
+@pytest.mark.parametrize("kind", ["ttyd", *slow(*SHELLS)])
+def test_a_job_has_the_shells_state_and_leaves_it_free(wt, start, kind, gate):
+    term = start(kind)
+    (wt.cwd / "it's").mkdir()
+    term.run("cd it*; export TOKEN=$(echo sesame | tr e E); plain='a\nb'; unset LANG; umask 27")
+    show = 'echo "${PWD##*/} ${#TOKEN} $plain ${LANG-none}"; umask | tr -d 0'
+    first = term.run_background(f"{show}; {gate}; exit 3")
+    term.run("cd ..; unset TOKEN; plain=c")
+    second = term.run_background(show)
+    assert wt.ok("job", "output", second.job, "--wait") == "workspace 0 c none\n27\n"
+    gate.open()
+    assert wt.ok("job", "output", first.job, "--wait") == "it's 6 a\nb none\n27\n"
+    assert wt.files_holding("sEsamE") == [] and [each.name for each in ttyhelm.sessions()] == [term.name]
+
+    term.run("greet() { echo hello $1; }; alias hi='greet you'; plain=d")
+    again = term.run_background("hi; " + show)  # in a terminal that has been used, or on dash in place
+    assert wt.ok("job", "output", again.job, "--wait") == "hello you\nworkspace 0 d none\n27\n"
+    term.stop()
+    assert ttyhelm.session(first.terminal).status().state == "ended"
+
+
+@pytest.mark.parametrize("server", ["--once", *slow("shared")])
+def test_without_a_second_terminal_a_job_runs_once_in_the_first(wt, ttyd, gate, server):
+    if server == "shared":  # the same shell for every connection
+        url = ttyd(shell=["dtach", "-A", str(wt.home / "shared"), "-r", "winch", "bash"]).url
+    else:
+        url = ttyd(server).url
+    term = ttyhelm.start(url, policy="open")
+    term.run("kept=yes")
+    started = wt("run", "--background", "--", f"echo $kept >>ran; {gate}; exit 3")
+    assert "holds the terminal" in started.stderr and wt.error("run", "--", "true")["code"] == "busy"
+    gate.open()
+    assert wt("wait", started.stdout.strip()).status == 3
+    assert (wt.cwd / "ran").read_text() == "yes\n" and [each.exit_code for each in term.log()] == [0, 3]
+    wt("run", "--", "exit")
+
+
+@pytest.mark.slow
+@pytest.mark.own_daemon
+@pytest.mark.default_policy
+def test_an_approved_job_over_ssh_runs_once_and_outlives_a_crash(wt, sshd, gate):
+    wt.with_env(PATH=sshd.path).ok("session", "start", sshd.url)
+    wt.ok("run", "--", f"cd {wt.cwd}")
+    start = "run", "--background", "--", f"echo $FAR_SIDE >>ran; echo up; {gate}; exit 5"
+    assert wt.as_person("approve", wt.error(*start)["id"]).status == 0
+    job = wt.json(*start)
+    gate.wait_reached()
+    assert wt.json("status", "-s", job["terminal"])["policy"] == "guarded"
+    kill(daemon_process())
+    assert wt.ok("run", "--", "cat ran") == "yes\n"
+    endless = wt.ok("run", "--background", "--", "sleep 600").strip()
+    assert wt.json("job", "kill", endless)["state"] == "killed"
+    gate.open()
+    read = wt.json("job", "output", job["job"], "--wait")
+    assert (read["state"], read["exit_code"], read["output"]) == ("done", 5, "up\n")
+
+
+def test_until_the_next_run_the_session_stands_for_its_job(wt, term):
+    job = term.run_background("read -p 'Sure? ' answer; echo got $answer; exit 4").job
+    assert wt.json("wait", job, status=124)["state"] == "waiting_input"
+    (listed,) = wt.json("job", "list")["jobs"]
+    assert (listed["state"], listed["waiting"], listed["question"]) == ("running", True, "Sure? ")
+    term.send("yes", enter=True)
+    ended = term.wait_done()
+    assert (ended.output, ended.exit_code) == ("Sure? yes\ngot yes\n", 4)
+    term.send("echo $((6 * 7))", enter=True)
+    assert term.wait_text("^42$").matched
+
+
+@pytest.mark.slow
+@pytest.mark.own_daemon
+def test_shells_that_were_started_unasked_go_once_they_are_unused(wt, term):
+    def is_live(name):
+        return ttyhelm.session(name).status().state == "live"
+
+    def left_by_a_server(command):
+        program = (
+            "import sys, pathlib; from ttyhelm.tools import context as c, runs\n"
+            "context = c.Context(c.Scope('mcp', pathlib.Path()))\n"
+            "print(runs.terminal_run.function(context, sys.argv[1]).session)"
+        )
+        return subprocess.check_output([sys.executable, "-c", program, command], text=True).strip()
+
+    wt.configure("idle_exit = 2")
+    wt.ok("daemon", "restart")
+    kept = [term.name, left_by_a_server("sleep 600 &"), term.run_background("sleep 600").terminal]
+    unused = [left_by_a_server("true"), term.run_background("true").terminal]
+    wait_until(lambda: not any(map(is_live, unused)), "the unused shells to go")
+    assert all(map(is_live, kept))
 
 
 @pytest.mark.parametrize("deaf_to", ["''", "INT", "'INT TERM HUP'"])
 def test_kill_ends_the_job_and_keeps_the_shell(wt, any_term, deaf_to):
     job = any_term.run_background(
-        f"sh -c 'trap \"\" USR1 $0; echo up; exec sleep 7301' {deaf_to}; touch ran"
+        f"sh -c 'trap \"\" USR1 $0; echo up $$; exec sleep 600' {deaf_to}; touch ran"
     ).job
-    assert any_term.wait_text("up").matched
+    pid = any_term.wait_text(r"up \d+\n").line.split()[1]
     assert wt.json("job", "kill", job)["state"] == "killed"
-    assert any_term.run("ls; ps -o args= | grep -c '^sleep 7301'").output == "0\n"
+    assert any_term.run(f"ls; ps -o args= -p {pid} | grep -c ^sleep").output == "0\n"
 
 
 def test_a_job_belongs_to_its_workspace(wt, term):
@@ -65,12 +162,12 @@ def test_a_kill_that_has_begun_is_finished(wt, term, leaving):
     with kill_held_up(wt, term, job) as killer:
         killer.kill() if leaving == "client" else kill(daemon_process())
     assert wt.json("job", "output", job, "--timeout", PATIENCE_S)["state"] == "killed"
-    assert term.run("ps -o args= | grep -c '^sleep 7302'").output == "0\n"
+    assert terminal_of(term).run("ps -o args= | grep -c '^sleep 7302'").output == "0\n"
 
 
 def test_a_job_whose_kill_was_refused_keeps_its_own_status(wt, term, gate, terminal):
     job = term.run_background(f"echo up; {gate}; exit 3").job
-    person = terminal("wt", "attach")
+    person = terminal("wt", "attach", "-s", terminal_of(term).name)
     person.wait_line("up")
     person.type("half a line")
     assert term.wait_text("half a line").matched
@@ -84,7 +181,7 @@ def test_a_job_whose_kill_was_refused_keeps_its_own_status(wt, term, gate, termi
 def test_a_kill_spares_the_shells_other_jobs(wt, start, shell):
     term = start(shell)
     term.run("sleep 7304 &")
-    job = term.run_background("echo up; sleep 7305").job
+    job = term.run_background("echo up; sleep 7305", adopt_shell=True).job  # so it runs in this shell
     assert term.wait_text("up").matched
     killed = wt.json("job", "kill", job)
     assert (killed["state"], killed["reason"]) == ("killed", None)
@@ -101,7 +198,7 @@ def test_the_last_run_is_never_one_of_our_own(wt, term):
 
 
 def test_no_command_comes_between_a_kill_and_its_tidying(wt, term, gate):
-    job = term.run_background("echo up; sleep 7306").job
+    job = term.run_background("echo up; sleep 7306", adopt_shell=True).job  # so it runs in this shell
     assert term.wait_text("up").matched
     killer = wt.spawn("job", "kill", job)
 
@@ -118,13 +215,15 @@ def test_no_command_comes_between_a_kill_and_its_tidying(wt, term, gate):
 
 @pytest.mark.own_daemon
 def test_a_job_that_outlasts_its_kill_and_the_daemon_has_its_own_status(wt, term, gate):
-    term.run("trap '' INT")  # or the shell would drop the status with the line
+    term.run_background("true")
+    terminal_of(term).wait_done()
+    terminal_of(term).run("trap '' INT")  # or the shell would drop the status with the line
     job = term.run_background(f"trap '' TSTP INT QUIT; echo up; {gate}; exit 3").job
     assert term.wait_text("up").matched
     daemon, other = daemon_process(), ttyhelm.start(name="other")
     other.run("true")
     with kill_held_up(wt, term, job):
-        started = living_children(term)
+        started = living_children(terminal_of(term))
         other.run_background("true")  # which saves the list of jobs
         kill(daemon)
         gate.open()
@@ -161,7 +260,7 @@ def test_a_job_says_that_its_output_was_masked(wt, term):
 @contextlib.contextmanager
 def kill_held_up(wt, term, job):
     """Within the block the job has been stopped, and its shell has yet to notice."""
-    shell = psutil.Process(term.status().pid)
+    shell = psutil.Process(terminal_of(term).status().pid)
     shell.suspend()
     try:
         killer = wt.spawn("job", "kill", job)
@@ -169,6 +268,11 @@ def kill_held_up(wt, term, job):
         yield killer
     finally:
         shell.resume()
+
+
+def terminal_of(term):
+    """Where the session's jobs run, while there is one at a time."""
+    return ttyhelm.session(job_terminal_name(term.name, 1))
 
 
 def living_children(term):
@@ -186,8 +290,8 @@ def test_a_kill_ends_what_left_its_group_or_the_terminal_raw(wt, start, shell, c
     term = start(shell)
     job = term.run_background(command).job
     assert term.wait_text(r"up\s+>>> " if "python" in command else "up").matched
-    started = living_children(term)
-    assert wt.json("job", "kill", job)["reason"] is None
+    started = living_children(terminal_of(term))
+    assert started and wt.json("job", "kill", job)["reason"] is None
     for process in started:
         wait_gone(process)
     assert term.run("echo usable").output == "usable\n"

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
@@ -23,6 +24,16 @@ int main(void) {
     struct item item = {42, "over-mcp"};
     return store(0, item);
 }
+"""
+WATCHER = """\
+import os, select, tty
+tty.setcbreak(0)
+while True:
+    for number in range(3):
+        print("test", number, "passed", flush=True)
+        select.select([0], [], [], 0.3)
+    print("Waiting for file changes", flush=True)
+    os.read(0, 1)
 """
 
 
@@ -98,7 +109,7 @@ def test_the_tools_and_what_they_declare(connect, mode):
     hints = {tool.name: tool.annotations for tool in listed.tools}
     readers = {"terminal_list", "terminal_wait", "terminal_snapshot", "file_list", "job_list", "job_output"}
     harmful = {"terminal_run", "terminal_send", "terminal_close", "file_upload", "file_download", "job_kill"}
-    readers |= {"crew_list", "crew_peek", "terminal_output", "file_read"}
+    readers |= {"crew_list", "crew_peek", "terminal_output", "file_read", "job_wait"}
     harmful |= {"crew_send", "crew_answer", "crew_dismiss", "file_write", "file_edit"}
     assert hints.keys() == readers | harmful | {"terminal_open", "crew_seat", "ask_human"}
     assert {tool for tool, hint in hints.items() if hint.read_only_hint} == readers
@@ -310,6 +321,44 @@ def test_jobs_are_announced_once_and_only_to_their_owner(agent, connect, term, g
     endless = agent("terminal_run", command="sleep 1000", run_in_background=True)["job"]
     assert agent("job_kill", job=endless)["state"] == "killed"
     assert [each["state"] for each in agent("job_list")["jobs"]] == ["done", "killed"]
+
+
+def test_a_server_is_started_in_one_call_and_its_output_comes_as_news(agent, term, gate):
+    command = f"echo listening on 80; {gate}; echo GET /; read -p 'Stop? '; exit 3"
+    server = agent("terminal_run", command=command, wait_for=r"on \d+")
+    assert (server["state"], server["line"], server["output"]) == (
+        "running",
+        "listening on 80",
+        "listening on 80\n",
+    )
+    dead = agent("terminal_run", command="echo port in use; exit 1", wait_for="listening")
+    assert (dead["state"], dead["exit_code"], dead["matched"]) == ("done", 1, False)
+    assert agent("terminal_run", command="echo free")["output"] == "free\n"
+    assert "output" not in agent("job_output", job=server["job"])
+
+    idle = agent("terminal_run", command="sleep 600", run_in_background=True)["job"]
+    gate.open()
+    asks = agent("job_wait", ids=[idle, server["job"]])
+    assert (asks["job"], asks["state"], asks["output"]) == (server["job"], "waiting_input", "GET /\nStop? ")
+    (terminal,) = re.findall(r"terminal_send\(session='(.*)'\)", asks["next"])
+    assert agent("terminal_send", session=terminal, text="y", enter=True, wait_for="never")["exit_code"] == 3
+    assert agent("terminal_output", job=server["job"], grep="GET", context=0)["output"] == "2:GET /\n"
+
+
+def test_a_job_that_comes_to_a_question_is_announced_once(agent, term):
+    job = agent("terminal_run", command="read -p 'Go on? '", run_in_background=True)
+    news = job.get("waiting_jobs") or wait_until(lambda: agent("terminal_list").get("waiting_jobs"), "news")
+    assert [(each["job"], each["question"]) for each in news] == [(job["job"], "Go on? ")]
+    assert "waiting_jobs" not in agent("terminal_list")
+
+
+@pytest.mark.kernel
+def test_a_program_that_works_while_it_reads_keys_is_reported_when_it_rests(agent, term, wt):
+    (wt.cwd / "watch.py").write_text(WATCHER)
+    ran = agent("terminal_run", command=f"{sys.executable} watch.py")
+    assert ran["state"] == "waiting_input" and ran["output"].endswith("Waiting for file changes\n")
+    assert agent("terminal_wait", timeout=1)["state"] == "running"
+    assert agent("terminal_send", text="r", timeout=PATIENCE_S)["output"] == ran["output"]
 
 
 def test_only_own_and_named_sessions_are_in_reach(connect, wt, name):

@@ -122,7 +122,8 @@ class Story:
     async def begin(self):
         await self.daemon.start()
         starter = Caller("agent", "script", self.workspace, policy="simulated")
-        await self.request(starter, "StartSession", cwd=self.workspace, env={})
+        # There is only one line. With a program that is no known shell, jobs run on it too.
+        await self.request(starter, "StartSession", cwd=self.workspace, env={}, program=["simulated"])
         await asyncio.sleep(0.1)
 
     async def improvise(self, steps):

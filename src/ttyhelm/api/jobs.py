@@ -18,6 +18,13 @@ class JobInfo(Record):
     started_at: float
     state: JobState
     exit_code: int | None = None
+    run: int | None = None  # a command's number in the log of `session`
+    terminal: str | None = None  # the session that a command runs in
+    waiting: bool = False  # it is `running`, but stands at a question or a dialog
+    question: str | None = None
+    asks_secret: bool = False
+    matched: bool | None = None  # these two answer a read's `wait_for`
+    line: str | None = None
     incomplete: bool = False
     redacted: bool = False
     human_typed: bool = False
@@ -50,12 +57,17 @@ class ListJobs(Request[list[JobInfo]]):
 class AnnounceJobs(Request[list[JobInfo]]):
     """Gives each finished job once."""
 
+    running_too: bool = False
+
 
 class ReadJob(Request[JobInfo]):
-    """Streams all of a job's output as OUTPUT frames."""
+    """Streams a job's output as OUTPUT frames."""
 
     job: str
     wait: float | None = None  # seconds to wait for its end; 0 is for ever, and None not at all
+    wait_for: str | None = None  # the waiting also ends at a match in new output
+    until_input: bool = False  # and at a question
+    new: bool = False  # only what this caller has not been given in this way
 
 
 class KillJob(Request[JobInfo]):

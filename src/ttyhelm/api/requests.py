@@ -68,6 +68,7 @@ class StartSession(SessionRequest[Status]):
     durable: bool | None = None  # None leaves it to the site, or to the session that is copied
     forwards: list[str] | None = None  # that its client will ask for, so that one approval covers all
     implicit: bool = False  # asked for by a run that named no session and found none
+    owner_pid: int | None = None  # of a model's tools: once that has gone, its own shell may go too
     transient: bool = False  # it ends with the client's connection, and leaves no record of a remote
 
 

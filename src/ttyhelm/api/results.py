@@ -11,7 +11,8 @@ OperationState = Literal[
     "submitting", "running", "cancelling", "done", "failed", "killed", "lost",
 ]  # fmt: skip
 # `pipe` is a `wsh` command, `by_hand` one that a person typed at the prompt, and `internal` our own.
-RunKind = Literal["run", "job", "interaction", "pipe", "transfer", "forward", "by_hand", "internal"]
+# A `launch` stands for a job that runs in another terminal.
+RunKind = Literal["run", "job", "launch", "interaction", "pipe", "transfer", "forward", "by_hand", "internal"]
 
 
 class Status(Record):

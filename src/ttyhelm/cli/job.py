@@ -4,13 +4,14 @@ from typing import Any
 
 import click
 
-from ttyhelm.api.jobs import JobInfo
+from ttyhelm.api.jobs import JobInfo, ReadJob
 from ttyhelm.api.results import caveats
 from ttyhelm.cli import results
 from ttyhelm.cli.connection import client
 from ttyhelm.cli.options import json_option
 from ttyhelm.cli.output import STILL_RUNNING, notify, report, table, wants_json
 from ttyhelm.client import jobs
+from ttyhelm.client.output import Output
 
 
 @click.group(short_help="List, read and kill background jobs.")
@@ -40,11 +41,14 @@ def list_jobs() -> None:
 @job.command()
 @click.argument("job_id", metavar="ID")
 @click.option("--wait", is_flag=True, help="Wait for its end.")
+@click.option("--new", is_flag=True, help="Only what --new has not printed before.")
 @results.timeout_option
 @results.max_output_option
 @json_option
 @click.pass_context
-def output(context: click.Context, job_id: str, wait: bool, timeout: float, max_output: int) -> int:
+def output(
+    context: click.Context, job_id: str, wait: bool, new: bool, timeout: float, max_output: int
+) -> int:
     """Print all of a job's output so far. Its state goes to stderr.
 
     Exits 1 for a crew member's turn that failed or was lost.
@@ -55,13 +59,9 @@ def output(context: click.Context, job_id: str, wait: bool, timeout: float, max_
     """
     wait |= context.get_parameter_source("timeout") is click.core.ParameterSource.COMMANDLINE
     delivery = results.delivery(False, max_output)
-    read = jobs.job_output(
-        client(),
-        job_id,
-        wait=timeout if wait else None,
-        max_output=delivery["max_output"],
-        on_output=delivery["on_output"],
-    )
+    request = ReadJob(job=job_id, wait=timeout if wait else None, new=new)
+    kept = Output(raw=False, limit=delivery["max_output"], on_output=delivery["on_output"])
+    read = jobs.collect(client(), request, kept)
     report(_fields(read))
     if not wants_json():
         notify("; ".join([f"{job_id}: {_state(read)}", *caveats(read, streamed=True)]))
@@ -87,9 +87,13 @@ def kill(job_id: str) -> None:
 def _fields(info: JobInfo) -> dict[str, Any]:
     fields = info.as_dict()
     fields.pop("stream_redrawn", None)  # with --json nothing is streamed
+    del fields["matched"], fields["line"]
     return (fields.pop("details") or {}) | fields
 
 
 def _state(info: JobInfo) -> str:
     status = "" if info.exit_code is None else f", exit {info.exit_code}"
+    if info.waiting and info.terminal:
+        how = "--secret --enter" if info.asks_secret else "--enter TEXT"
+        return f"running, and asks {info.question!r}: answer with `wt send -s {info.terminal} {how}`"
     return f"{info.state}{status}" + (f": {info.reason}" if info.reason else "")

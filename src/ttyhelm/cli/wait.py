@@ -40,8 +40,8 @@ def wait(
     capture: str | None,
     max_output: int,
 ) -> int:
-    """Wait for one thing. An ID is a run's number or id, a crew turn's id, a job, or a held request. With
-    several, the first that ends or needs someone is reported, and its status is ours.
+    """Wait for one thing. An ID is a run's number or id, a crew turn's id, a pane, a job, or a held request.
+    With several, the first that ends or needs someone is reported, and its status is ours.
 
     Text that you have been given, or that is the echo of what was typed, is no match. If the command ends
     with no match, the exit status is 1.

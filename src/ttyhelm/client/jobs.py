@@ -25,12 +25,17 @@ def job_output(
     on_output: OnOutput | None = None,
 ) -> JobOutput:
     """Reads all of a job's output so far. `wait` is how many seconds to wait for its end; 0 is for ever."""
-    output = Output(raw=False, limit=max_output, on_output=on_output)
+    return collect(
+        client, jobs.ReadJob(job=job, wait=wait), Output(raw=False, limit=max_output, on_output=on_output)
+    )
+
+
+def collect(client: Client, request: jobs.ReadJob, output: Output) -> JobOutput:
     try:
-        info = client.call(jobs.ReadJob(job=job, wait=wait), output)
+        info = client.call(request, output)
     finally:
         output.flush()
-    text, omitted = output.text(f"wt job output {job}")
+    text, omitted = output.text(f"wt job output {request.job}")
     fields = info.as_dict() | output.flags(info.incomplete, ended=info.state != "running")
     return JobOutput(**fields, output=text, truncated=bool(omitted), omitted_bytes=omitted)
 

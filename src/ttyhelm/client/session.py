@@ -87,7 +87,7 @@ class Session:
         return self.collect(request, Output(raw=raw, limit=max_output, on_output=on_output), capture)
 
     def run_background(self, command: str, *, adopt_shell: bool = False) -> "JobInfo":
-        """Starts a command as a job, and returns once it has begun. It holds the terminal until it ends."""
+        """Starts a command as a job, and returns once it has begun. The shell stays free for the next run."""
         from ttyhelm.api.jobs import StartJob
 
         return call_starting(
@@ -295,7 +295,8 @@ def call_starting(client: Client, request: requests.SessionRequest[Result]) -> R
 
 def start_unnamed(client: Client) -> None:
     # The daemon refuses this in a workspace that works on a remote host.
-    client.call(requests.StartSession(implicit=True, cwd=str(client.directory), env=dict(os.environ)))
+    cwd, env = str(client.directory), dict(os.environ)
+    client.call(requests.StartSession(implicit=True, cwd=cwd, env=env, owner_pid=os.getpid()))
 
 
 class _Writer(Listener):

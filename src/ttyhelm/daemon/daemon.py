@@ -26,6 +26,7 @@ from ttyhelm.service.dispatcher import dispatch, parse
 from ttyhelm.service.jobs import Jobs
 from ttyhelm.service.registry import Registry
 from ttyhelm.service.starter import Starter
+from ttyhelm.service.sweeper import sweep
 from ttyhelm.version import VERSION
 from ttyhelm.web import verbs  # also registers the handlers
 
@@ -73,11 +74,15 @@ class Daemon:
         launcher = [sys.executable, "-P", "-m", "ttyhelm.client.autostart"]
         self._registry.keeper.set_launcher([*launcher, str(self._home.config), str(self._home.state)])
         on_ready()
-        next_prune = 0.0
+        next_prune = next_sweep = 0.0
         while not await self._tick():
             if not self._home.socket.exists():  # a cleaner of temporary files took it
                 server.close()
                 server = await self._listen()
+            if time.monotonic() > next_sweep:
+                idle_s = self._settings.last_good.idle_exit
+                next_sweep = time.monotonic() + idle_s / 10
+                await sweep(self._registry, idle_s)
             if time.monotonic() > next_prune:
                 next_prune = time.monotonic() + _PRUNE_EVERY_S
                 with suppress(Error, OSError):

@@ -191,6 +191,13 @@ class RunTyped(Event):
         return "internal" if self.aside else "run"
 
 
+class JobMoved(Event):
+    """The job of this launch was typed, as the run whose id is `to`."""
+
+    run: int
+    to: str
+
+
 class RunSent(Event):
     """The shell asked for the command's lines, and they were typed."""
 
@@ -311,7 +318,7 @@ AnyEvent = (
     | Resized | Gap | Withheld | Greeting | Unanswered | Greeted | ContextRead | ShellLost | LineTaken
     | HelpersLost | Prompted | RunTyped | RunSent | CalledOff | RunBegan | RunEnded | Cancelling | Killed
     | Returned | Delivered | Matched | Told | Judged | TurnChanged | Suspended | Resumed | Unguarded
-    | Closed
+    | JobMoved | Closed
 )  # fmt: skip
 Kind = TypeVar("Kind", bound=Event)
 _decoder = msgspec.json.Decoder(AnyEvent)

@@ -59,6 +59,8 @@ class Header(msgspec.Struct, kw_only=True):
     unnamed: bool = False  # its name is the default for whoever started it
     durable: bool = False  # a holder on the far side has its shell
     member: str | None = None  # the crew member whose pane it is
+    job_of: str | None = None  # the id of the session whose jobs it runs
+    owner_pid: int | None = None  # of the MCP server whose own shell it is
     runs_before: int | None = None  # in earlier sessions of this name; 0.1.0 did not count them
     ending: Ending | None = None
 

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from typing import NamedTuple
 
 import msgspec
 
@@ -24,6 +25,14 @@ LIFE_CYCLE: dict[OperationState, set[OperationState]] = {
 _RECENT_RUNS = 16
 _UNCOLLECTED_RUNS = 1000
 _HUMAN_COMMANDS = 50
+
+
+class Pauses(NamedTuple):
+    """How often a program that asks nothing has been reported as waiting since the last input."""
+
+    input_offset: int
+    reports: int
+    offset: int  # at the last of them
 
 
 class Operation(msgspec.Struct, kw_only=True, eq=False):
@@ -67,6 +76,9 @@ class Run(Operation, kw_only=True, eq=False):
     redacted: bool = False
     unguarded: bool = False  # the shell would go on with it if its program were stopped
     may_be_left: bool = False  # it was killed, but perhaps not all of it
+    moved_to: str | None = None  # for a launch: the id of the run that is its job
+    is_moving: bool = False  # this daemon is yet to start that run
+    pauses: Pauses | None = None
     positions: dict[str, int] = {}  # how far each reader has been given its output
     told: set[str] = set()  # the readers who know how it ended
 
@@ -188,6 +200,8 @@ class RunBook:
                 run.may_be_left = not event.clean
             case events.Returned() if run := self.by_serial.get(event.run):
                 run.exit_code = event.exit_code
+            case events.JobMoved() if run := self.by_serial.get(event.run):
+                run.moved_to = event.to
             case events.Told():
                 self._told[event.reader] = event.run
             case events.Resized():
@@ -244,6 +258,8 @@ class RunBook:
         run.end, run.took_s = event.offset, event.duration_s or max(0, event.at - run.typed_at)
         run.exit_code = event.exit_code if run.exit_code is None else run.exit_code
         run.session_ended = event.session_ended
+        if run.kind == "launch":  # its own status must never pass for the job's
+            run.exit_code, run.told = None, {EVERYONE}
         run.error = Error.from_dict(event.error) if event.error else None
         if run.start is None and not run.error:  # it ran, but where its output starts was not seen
             run.start, run.incomplete = run.typed_offset, True

@@ -1,7 +1,6 @@
 """Hands a run's output to a caller as it comes, from the journal, so that a slow caller costs no memory."""
 
 import asyncio
-import re
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -9,8 +8,9 @@ from functools import partial
 from ttyhelm.api.results import RunOutcome, RunState
 from ttyhelm.journal import events
 from ttyhelm.live.console import Console
-from ttyhelm.live.foreground import SETTLED_S, SURE_S, Judgement, View, asks_for_password, judge
+from ttyhelm.live.foreground import SETTLED_S, View, asks_for_password
 from ttyhelm.live.operations import Run
+from ttyhelm.live.pauses import judge_run, note_pause
 from ttyhelm.plain import whole_prefix
 
 _FRAME_BYTES = 1024 * 1024
@@ -18,8 +18,6 @@ _FLOOD_BYTES = 2048
 _GATHER_S = 0.01
 
 Emit = Callable[[int, bytes], Awaitable[None]]  # takes the offset reached, and the output up to it
-_READ = re.compile(r"(?:^|[;&\n])\s*read\b")
-_OTHER_WAIT = re.compile(r"<|\b(?:wait|while|until)\b")
 
 
 class RunOutput:
@@ -52,7 +50,8 @@ class RunOutput:
                 continue
             wake = self.deadline
             if until_input and run.start is not None:
-                if (judgement := self._judge()).waits:
+                if (judgement := judge_run(console, run)).waits:
+                    note_pause(console, run)
                     return self._outcome("waiting_input", inferred=judgement.inferred)
                 # Starting to read makes no sound, so look again: less often as the quiet goes on.
                 wake = min(wake, time.monotonic() + min(0.5, max(SETTLED_S, console.quiet_for / 4)))
@@ -90,14 +89,6 @@ class RunOutput:
             await self._emit(self._offset, data)
         return self._offset - offset
 
-    def _judge(self) -> Judgement:
-        view, run = View(self._console), self._run
-        only_reads = run.command.split()[:1] == ["read"] and self._console.offset == run.start
-        # `read` may show nothing to judge by.
-        if view.quiet_for >= SURE_S and ((only_reads and not view.job) or _may_be_in_read(run.command, view)):
-            return Judgement("reading", inferred=True)
-        return judge(view)
-
     def _outcome(self, state: RunState, *, inferred: bool = False) -> RunOutcome:
         run = self._run
         return RunOutcome(
@@ -117,10 +108,3 @@ class RunOutput:
             host=run.context.host,
             user=run.context.user,
         )
-
-
-def _may_be_in_read(command: str, view: View) -> bool:
-    """Whether a local shell is itself at work on a command that has a `read`, and nothing else to wait in."""
-    if not _READ.search(command) or _OTHER_WAIT.search(command):
-        return False
-    return bool(view.job and view.job.is_shell and view.reading is None)

@@ -1,8 +1,11 @@
 """The party behind a request."""
 
+import re
 from dataclasses import dataclass
 
 from ttyhelm.api.results import CallerKind
+
+_JOB_TERMINAL = re.compile(r"^job\d{1,9}\+")
 
 
 @dataclass(frozen=True)
@@ -37,4 +40,16 @@ class Caller:
         return self.owner or self.kind
 
     def reaches(self, name: str, workspace: str) -> bool:
-        return self.confined_to is None or workspace == self.workspace or name in self.confined_to
+        if self.confined_to is None or workspace == self.workspace:
+            return True
+        return name in self.confined_to or name_behind(name) in self.confined_to
+
+
+def job_terminal_name(session: str, number: int) -> str:
+    """Whoever reaches a session also reaches the terminals of its jobs, which are known by this name."""
+    return f"job{number}+{session}"
+
+
+def name_behind(name: str) -> str:
+    """The name of the session whose jobs a terminal runs, or else its own."""
+    return _JOB_TERMINAL.sub("", name)

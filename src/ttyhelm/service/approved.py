@@ -143,7 +143,10 @@ async def collect(call: Call, request: Any, approval: Approval, session: Session
             elif isinstance(request, interaction.Advance):
                 result = await steps.advance(call, request, already_typed=True)
             elif run:
-                result = jobs.command_info(call.services.jobs.of_run(session.header.id, run.serial), run)
+                result = jobs.command_info(
+                    call.services.jobs.of_run(session.header.id, run.serial),
+                    *await call.runs.behind(session, run),
+                )
     except Error:
         call.services.approvals.mark_collected(approval)
         raise

@@ -21,7 +21,7 @@ from ttyhelm.policy.caller import Caller
 from ttyhelm.service.approvals import Approvals
 from ttyhelm.service.grants import Grants
 from ttyhelm.service.jobs import Jobs
-from ttyhelm.service.names import session_name
+from ttyhelm.service.names import job_in_front, session_name
 from ttyhelm.service.notifier import Notifier
 from ttyhelm.service.page_state import PageState
 from ttyhelm.service.registry import Registry
@@ -110,7 +110,8 @@ class Call:
         return self.services.registry
 
     def name(self, request: SessionRequest[Any]) -> str:
-        return session_name(request.session, self.caller)
+        name = session_name(request.session, self.caller)
+        return job_in_front(self.registry.live, name, request) or name
 
     def session(self, request: SessionRequest[Any]) -> Session:
         """The live session that a request names."""

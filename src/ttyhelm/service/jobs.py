@@ -28,6 +28,7 @@ class Job(msgspec.Struct, kw_only=True):
     session: str
     session_id: str
     number: int  # of the run or turn in that very session
+    run: int | None = None  # that run's number in the log
     command: str
     started_at: float
     announced: bool = False
@@ -51,7 +52,9 @@ class Jobs:
         except (FileNotFoundError, msgspec.DecodeError):  # the runs are still in their journals
             self._stored = Stored()
 
-    def add(self, kind: str, caller: Caller, session: Header, number: int, command: str) -> Job:
+    def add(
+        self, kind: str, caller: Caller, session: Header, number: int, command: str, run: int | None = None
+    ) -> Job:
         job = Job(
             id=f"job-{secrets.token_hex(3)}",
             kind=kind,
@@ -60,6 +63,7 @@ class Jobs:
             session=session.name,
             session_id=session.id,
             number=number,
+            run=run,
             command=storable(command[:_SUMMARY_CHARACTERS]),
             started_at=time.time(),
         )

@@ -5,13 +5,20 @@ import os
 import re
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
+from ttyhelm.api import requests
 from ttyhelm.api.errors import BadRequest
+from ttyhelm.api.interaction import Advance
+from ttyhelm.api.viewers import AskHuman, HandBack
 from ttyhelm.journal.journal import Header
-from ttyhelm.policy.caller import Caller
+from ttyhelm.live.session import Session
+from ttyhelm.policy.caller import Caller, name_behind
 
 _NAME = re.compile(r"\w[\w.@+-]*")
 _MAX_BYTES = 100
+_LOOKS = (requests.TakeSnapshot, requests.WaitText, requests.WaitQuiet)
+_TYPES = (requests.SendText, requests.SendKeys, requests.Interrupt, Advance, AskHuman, HandBack)
 
 
 def session_name(given: str | None, caller: Caller) -> str:
@@ -24,7 +31,27 @@ def session_name(given: str | None, caller: Caller) -> str:
 def is_named(header: Header) -> bool:
     """Whether someone chose its name, and it is no crew member's and does not belong to a `wsh` or `wcp`."""
     is_default = header.unnamed or header.name == _of_workspace(header.workspace)
-    return not (is_default or header.member or header.transient)
+    return not (is_default or header.member or header.transient or header.job_of)
+
+
+def job_in_front(live: dict[str, Session], name: str, request: requests.SessionRequest[Any]) -> str | None:
+    """The terminal that a look or a key is meant for, if a job is the last thing that this session started.
+
+    Once that job has ended, keys are for the session's own shell again.
+    """
+    session = live.get(name) if isinstance(request, _LOOKS + _TYPES) else None
+    if not session or not (launch := session.runs.last) or not launch.moved_to:
+        return None
+    state, latest = session.state, [each for each in session.runs.recent() if each.kind != "internal"][-1:]
+    if latest != [launch] or state.lines_since_run or not state.line.is_empty:
+        return None
+    only_looks = isinstance(request, _LOOKS) or (
+        isinstance(request, Advance) and not (request.text or request.enter or request.keys)
+    )
+    for terminal in live.values():
+        if (job := terminal.runs.last) and job.id == launch.moved_to and (only_looks or not job.finished):
+            return terminal.header.name
+    return None
 
 
 @lru_cache
@@ -34,7 +61,7 @@ def _of_workspace(workspace: str) -> str:
 
 
 def _checked(given: str) -> str:
-    if not _NAME.fullmatch(given) or len(given.encode()) > _MAX_BYTES:
+    if not _NAME.fullmatch(given) or len(name_behind(given).encode()) > _MAX_BYTES:
         hint = f"use up to {_MAX_BYTES} letters, digits and . _ - @ +, starting with a letter or digit"
         if {*"*?["} & {*given}:
             hint = "name one; only run, wait --done, interrupt, status and session stop take a pattern"

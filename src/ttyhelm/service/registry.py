@@ -20,7 +20,7 @@ from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.session import Session, stored_status
 from ttyhelm.live.shielded_tasks import ShieldedTasks
 from ttyhelm.paths import Home
-from ttyhelm.policy.caller import Caller
+from ttyhelm.policy.caller import Caller, name_behind
 from ttyhelm.service.known_targets import KnownTargets
 from ttyhelm.service.names import is_named
 from ttyhelm.service.remotes import RemoteRecord
@@ -130,6 +130,14 @@ class Registry:
         if not found:
             raise NoSession(f"no session matches {pattern!r}", self.choices(caller))
         return sorted(found, key=lambda each: re.sub(r"\d+", lambda number: number[0].zfill(20), each.name))
+
+    def job_terminals(self, session: Session) -> list[Session]:
+        return [each for each in self.live.values() if each.header.job_of == session.header.id]
+
+    def is_orphan(self, terminal: Session) -> bool:
+        """Whether the session whose jobs it runs has ended."""
+        owner = self.live.get(name_behind(terminal.header.name))
+        return not owner or owner.header.id != terminal.header.job_of
 
     def missing(self, name: str, caller: Caller) -> NoSession:
         return NoSession(f"there is no session {name!r}", self.choices(caller))
@@ -257,7 +265,13 @@ class Registry:
         return session
 
     def _reached_by(self, caller: Caller) -> list[Session]:
-        return [each for name, each in self.live.items() if caller.reaches(name, each.header.workspace)]
+        """A job's terminal is a part of its session, and is listed only while its job outlives that."""
+        return [
+            each
+            for name, each in self.live.items()
+            if caller.reaches(name, each.header.workspace)
+            and (not each.header.job_of or (each.runs.current and self.is_orphan(each)))
+        ]
 
     def _past(self, caller: Caller, names: set[str]) -> list[Status]:
         """The status of the last session that had each name, if that has ended."""
@@ -265,7 +279,7 @@ class Registry:
         return [
             stored_status(header, self.archive.directory_of(header))
             for name, header in last.items()
-            if name not in self.live and caller.reaches(name, header.workspace)
+            if name not in self.live and not header.job_of and caller.reaches(name, header.workspace)
         ]
 
     def _headers(self, name: str, caller: Caller) -> list[Header]:

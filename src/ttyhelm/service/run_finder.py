@@ -1,9 +1,12 @@
 """Finds a run, however old it is, and whichever of a name's sessions it was in."""
 
 import asyncio
+import math
+
+from msgspec.structs import replace
 
 from ttyhelm.api.advice import step
-from ttyhelm.api.errors import NotFound
+from ttyhelm.api.errors import NotFound, StatusUnknown
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.operations import Run, RunBook
 from ttyhelm.live.session import Session
@@ -35,10 +38,26 @@ class RunFinder:
                 (each for each in reversed(headers) if (each.runs_before or 0) < number), headers[0]
             )
         if found := await self._find(header.id, number - (header.runs_before or 0)):
-            return found
+            return await self.behind(*found)
         raise NotFound(f"session {name!r} has no run {number}", step("log") + " lists its runs")
 
     async def by_id(self, run_id: str) -> tuple[Session, Run]:
+        return await self.behind(*await self.exactly(run_id))
+
+    async def behind(self, session: Session, run: Run, *, wait: bool = True) -> tuple[Session, Run]:
+        """The run itself, or for a launch its job. Without `wait`, one on its way counts as running."""
+        if run.kind != "launch":
+            return session, run
+        if wait:
+            await session.console.changed.until(lambda: not run.is_moving, math.inf)
+        if run.moved_to:
+            return await self.exactly(run.moved_to)
+        if run.is_moving:
+            return session, replace(run, state="running", start=None, took_s=None)
+        error = run.error or StatusUnknown("the job was not seen to start", "check before you start it again")
+        return session, replace(run, state="lost", start=None, took_s=run.duration_s, error=error)
+
+    async def exactly(self, run_id: str) -> tuple[Session, Run]:
         session_id, _, serial = run_id.partition(".")
         found = (
             await self._find(session_id, int(serial)) if serial.isdecimal() and session_id.isalnum() else None

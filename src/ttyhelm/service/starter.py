@@ -45,9 +45,10 @@ class Wanted(NamedTuple):
     program: list[str] | None
     policy: str | None  # None is the default for its kind of target
     encoding: str
-    resumes: Header | None = None  # the ended session whose place it takes
+    resumes: Header | None = None  # the ended session whose place it takes, or the one whose jobs it runs
     durable: bool = False
     beside: Transport | None = None  # of the durable session whose holder it is to share
+    job_of: str | None = None
 
 
 class Starter:
@@ -84,6 +85,22 @@ class Starter:
         if request.implicit:
             notify(f"{STARTED_LOCAL} {name}")
         return session, "reconnected" if wanted.resumes else "started"
+
+    async def open_for_jobs(self, model: Session, name: str, env: dict[str, str], caller: Caller) -> Session:
+        """A terminal for the model's jobs: on its target, under its policy, and in its workspace."""
+        header, (cols, rows) = model.header, model.runs.size
+        target, beside = (
+            self._registry.targets.of(header),
+            model.console.transport if header.durable else None,
+        )
+        wanted = Wanted(
+            target, header.program, header.policy, header.encoding, header, header.durable, beside, header.id
+        )
+        request = StartSession(cwd="/", env=env, cols=cols, rows=rows)
+        async with self._starting.setdefault(name, asyncio.Lock()):
+            if name in self._registry.live:
+                raise Exists(f"a session has just taken the name {name!r}", "start the job again")
+            return await self._open(name, wanted, request, caller, lambda _: None, None)
 
     def wanted(self, request: StartSession, caller: Caller) -> Wanted:
         settings = self._registry.settings.last_good
@@ -275,6 +292,8 @@ class Starter:
             transient=request.transient,
             unnamed=request.session is None,
             member=member,
+            job_of=wanted.job_of,
+            owner_pid=request.owner_pid if caller.is_tool and not caller.sandboxed else None,
         )
         try:
             if transport.traits.text_only and header.encoding != UTF8:
@@ -283,7 +302,7 @@ class Starter:
                 )
                 raise BadRequest(problem, "leave the encoding out and use a UTF-8 locale there, or go by ssh")
             journal = registry.archive.create(header)
-            if header.remote and not header.transient:
+            if header.remote and not (header.transient or header.job_of):
                 registry.remotes.add(caller.workspace, name)
             elif not header.transient:
                 registry.remotes.forget(name)

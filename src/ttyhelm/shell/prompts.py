@@ -50,6 +50,9 @@ QUESTIONS: frozenset[PromptKind | None] = frozenset(
 _PLAINLY_SHELL = re.compile(r"[$#%❯»λ›] $|^➜ .* $|[@~/].*(?:> |[$#%>])$")
 _MENU = re.compile(r"(?i)^[^@~/]*\b(?:opt|option|select|selection|choice|choose|menu|enter|host\])\W")
 _MAY_BE_PROMPT = re.compile(rf"(?i:{_NO_PROGRESS}[^\w\s.,…]\s?$)")
+_CHOOSING = re.compile(r"^\s*[?◆] +\S|(?i:use (?:the )?arrow.keys|enter to (?:select|confirm|submit))")
+_WATCHING = re.compile(r"(?i)(?:waiting|watching) for (?:file )?changes|press \w+ to \w+")
+_CHOICE_ROWS = 15
 
 _COMPILED = [(row.kind, re.compile("|".join(filter(None, row[1:])))) for row in PROMPTS]
 _LONGEST = 1000  # no terminal is wider, and the patterns are slow on a longer text
@@ -74,6 +77,16 @@ def is_plainly_shell(line: str) -> bool:
 
 def is_menu(line: str) -> bool:
     return bool(_MENU.search(line[-_LONGEST:]))
+
+
+def is_choosing(last_rows: list[str]) -> bool:
+    """Whether they show a list to choose from, as prompt libraries draw it. The cursor may be anywhere."""
+    return any(map(_CHOOSING.search, last_rows[-_CHOICE_ROWS:]))
+
+
+def is_watching(last_rows: list[str]) -> bool:
+    """Whether they end as a watcher's do when it has finished a round."""
+    return any(map(_WATCHING.search, last_rows[-2:]))
 
 
 def may_be_prompt(line: str) -> bool:

@@ -6,17 +6,16 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from ttyhelm.api.errors import Error
-from ttyhelm.client.jobs import finished_jobs
 from ttyhelm.tools.advice import for_model
 from ttyhelm.tools.call_job import CANCEL_AGAIN_S, CallJob
 from ttyhelm.tools.context import Cancelled, Context, Scope
-from ttyhelm.tools.tool import WAIT_S, FinishedJob, Tool, brief
+from ttyhelm.tools.job_news import job_news
+from ttyhelm.tools.tool import WAIT_S, Tool, brief
 
 log = logging.getLogger(__name__)
 
@@ -105,21 +104,9 @@ def _answer(tool: Tool, context: Context, arguments: Mapping[str, Any]) -> dict[
         context.notices += [limit] if limit else []
     if context.notices:
         fields["notices"] = context.notices
-    if not context.is_job and (news := _news(context)):  # a job's result may never be read
-        fields["finished_jobs"] = msgspec.to_builtins(news)
+    if not context.is_job:  # a job's result may never be read
+        fields |= job_news(context)
     return _sendable({name: fields[name] for name in ("truncated", "run") if name in fields} | fields)
-
-
-def _news(context: Context) -> list[FinishedJob]:
-    """The jobs whose end has not been told yet."""
-    ended = []
-    with suppress(Error):  # the news keeps until the next call
-        ended = finished_jobs(context.client)
-    for call in list(context.scope.call_jobs.values()):
-        if not call.announced and (info := call.info()).state != "running":
-            call.announced = True
-            ended.append(info)
-    return [FinishedJob(job.job, job.state, job.exit_code) for job in ended]
 
 
 def _sendable(value: Json) -> Json:

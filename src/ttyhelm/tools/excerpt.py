@@ -9,17 +9,19 @@ from ttyhelm.client.output import Output
 from ttyhelm.client.search import around
 from ttyhelm.tools.budget import MOST_OUTPUT, end_of, size, start_of
 
-_OTHER_FIELDS = 200  # of a cut result, which then fits the budget as a whole
+CUT = "the output is cut: give its `run`, and any `session`, to terminal_output to search or page it"
+
+_OTHER_FIELDS = 300  # of a cut result, which then fits the budget as a whole
 _MARKERS = 110
 _WIDTH = 300
 _KINDS = 5000
 _LONGEST_LINE = 64 * 1024  # a longer one is searched in pieces
 
-# On lower case, and mere words, so that a flood is scanned quickly.
+# A first look, at lower case and for little more than words, so that a flood is scanned quickly.
 _SUSPECT = re.compile(
-    "err|fail|fatal|panic|exception|traceback|abort|assert|crit|severe|denied|refused|not found|no such"
-    "|cannot|can't|could not|unable|undefined|segmentation|core dumped|killed|out of memory|timed out"
-    "|not ok|✗|✘|×|\ne  ".encode()
+    r"err(?<!\b0 err)(?<!-werr)(?!\w*=0\s)|fail(?<!\b0 fail)(?!\w*=0\s)|fatal|panic|exception|traceback|abort"
+    "|assert|crit|severe|denied|refused|not found|no such|cannot|can't|could not|unable|undefined|killed"
+    "|segmentation|core dumped|out of memory|timed out|not ok|✗|✘|×|\ne  ".encode()
 )
 _HARMLESS = re.compile(
     r"(?i)\b(?:0|no|zero|without) (?:errors?|fail\w*)|-W[\w=-]*error\S*"

@@ -1,24 +1,36 @@
 """Work that was started in the background."""
 
-from typing import Annotated, Any
+import time
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
-from ttyhelm.api.jobs import JobInfo, JobState
-from ttyhelm.api.results import caveats
+from ttyhelm.api.errors import BadRequest
+from ttyhelm.api.jobs import JobInfo, JobOutput, JobState, ReadJob
+from ttyhelm.api.results import OperationState, caveats
 from ttyhelm.client import jobs
+from ttyhelm.client.crew import Crew
+from ttyhelm.tools.budget import DEFAULT_OUTPUT, MaxOutput
 from ttyhelm.tools.context import Context
-from ttyhelm.tools.tool import MAX_TEXT, WAIT_S, Effect, Result, Timeout, tool
+from ttyhelm.tools.crew import Replied, replied
+from ttyhelm.tools.excerpt import CUT, Excerpt
+from ttyhelm.tools.job_news import how_to_answer
+from ttyhelm.tools.tool import WAIT_S, Effect, Pattern, Result, Timeout, brief, tool
 
 _LISTED_JOBS = 50
+_LINE_CHARACTERS = 500
+_LOOK_AGAIN_S = 0.5
+_GOING_ON: tuple[OperationState, ...] = ("submitting", "running", "cancelling")
+
+State = Literal[JobState, "waiting_input"]
 
 
 class ListedJob(msgspec.Struct, omit_defaults=True):
     job: str
     session: str
     command: str
-    state: JobState
+    state: State
     exit_code: int | None = None
 
 
@@ -27,77 +39,129 @@ class Jobs(Result):
     truncated: bool = False
 
 
-class JobStatus(Result):
-    job: str
-    state: JobState
+class JobStatus(Result, kw_only=True):
+    truncated: bool = False
+    run: int | None = None
+    session: str | None = None
+    job: str | None = None
+    state: State
     exit_code: int | None = None
     reason: str | None = None
-
-
-class JobText(JobStatus):
+    matched: bool | None = None
+    line: str | None = None
     output: str = ""
-    truncated: bool = False
+    question: str | None = None
+    asks_secret: bool = False
     incomplete: bool = False
+    replaced: bool = False
     details: dict[str, Any] | None = None
-    replaced: bool | None = None
 
 
 @tool(Effect.READS, idempotent=True, open_world=False)
 def job_list(context: Context) -> Jobs:
-    """List your latest background jobs. No need to poll: any result names those that ended, in
-    `finished_jobs`."""
+    """List your jobs. No need to poll: any result names those that ended or wait for input."""
     calls = [call.info() for call in list(context.scope.call_jobs.values())]
     found = sorted([*jobs.list_jobs(context.client), *calls], key=lambda job: job.started_at)
     return Jobs(list(map(_listed, found[-_LISTED_JOBS:])), truncated=len(found) > _LISTED_JOBS)
 
 
-@tool(Effect.READS, idempotent=True)
+@tool(Effect.READS)
 def job_output(
     context: Context,
     job: str,
-    wait: Annotated[bool, Meta(description="Wait for the job to end.")] = False,
+    wait: Annotated[bool, Meta(description="Until it ends or asks for input.")] = False,
+    wait_for: Pattern = None,
     timeout: Timeout = WAIT_S,
-) -> JobText:
-    """Get a background job's state and all of its output so far."""
-    if call := context.scope.call_jobs.get(job):
-        call.wait(context.client.limit(timeout) if wait else 0)
-        read = call.info()
-        call.announced |= read.state != "running" and not context.client.cancelled_at
-    else:
-        read = jobs.job_output(
-            context.client,
-            job,
-            wait=timeout if wait else None,
-            max_output=MAX_TEXT,
-            on_output=context.show_output,
-        )
-    goes_on = ["it goes on: ask again with wait=true, or job_kill"] * (read.state == "running")
-    return JobText(
-        job=read.job,
-        state=read.state,
-        exit_code=read.exit_code,
-        reason=read.reason,
-        output=read.output,
-        truncated=read.truncated,
-        incomplete=read.incomplete,
-        details=read.details,
-        replaced=read.replaced or None,
-        next="; ".join(goes_on + caveats(read)) or None,
-    )
+    max_output: MaxOutput = DEFAULT_OUTPUT,
+) -> JobStatus:
+    """Get a job's state, and its output since you last asked."""
+    return read_job(context, job, timeout if wait or wait_for is not None else None, wait_for, max_output)
+
+
+@tool(Effect.READS)
+def job_wait(context: Context, ids: list[str], timeout: Timeout = WAIT_S) -> JobStatus | Replied:
+    """Wait for the first of several jobs or crew panes to end or to need input, and get its result."""
+    if not ids:
+        raise BadRequest("there is nothing to wait for", "give jobs or panes in `ids`")
+    calls = [call for each in ids if (call := context.scope.call_jobs.get(each))]
+    others = [each for each in ids if each not in context.scope.call_jobs]
+    deadline = time.monotonic() + context.client.limit(timeout)
+    while (left := deadline - time.monotonic()) > 0 and not context.was_cancelled:
+        if ended := next((call for call in calls if call.info().state != "running"), None):
+            return read_job(context, ended.id)
+        if not others:
+            calls[0].wait(min(left, _LOOK_AGAIN_S))
+            continue
+        first = context.session(None).wait_any(*others, timeout=min(left, _LOOK_AGAIN_S) if calls else left)
+        if first.state in _GOING_ON:
+            continue
+        if first.kind == "pane":
+            return replied(context, Crew(context.client).peek(first.id))
+        return read_job(context, first.id)
+    return JobStatus(state="running", next=context.once("none has ended or asks for input yet"))
 
 
 @tool(Effect.ANYTHING, idempotent=True)
 def job_kill(context: Context, job: str) -> JobStatus:
-    """Stop a background job. Its session stays open, and job_output still has what it printed."""
+    """Stop a job. job_output still has what it printed."""
     if call := context.scope.call_jobs.get(job):
         call.announced = True
         call.kill()
     killed = call.info() if call else jobs.kill_job(context.client, job)
-    return JobStatus(killed.job, killed.state, killed.exit_code, killed.reason)
+    return JobStatus(job=killed.job, state=killed.state, exit_code=killed.exit_code, reason=killed.reason)
+
+
+def read_job(
+    context: Context,
+    job: str,
+    wait: float | None = None,
+    wait_for: str | None = None,
+    max_output: int = DEFAULT_OUTPUT,
+) -> JobStatus:
+    if call := context.scope.call_jobs.get(job):
+        call.wait(context.client.limit(wait) if wait else 0)
+        read = call.info()
+        call.announced |= read.state != "running" and not context.client.cancelled_at
+    else:
+        request = ReadJob(job=job, wait=wait, wait_for=wait_for, new=True, until_input=True)
+        read = jobs.collect(context.client, request, Excerpt(max_output, context.show_output))
+    context.scope.is_news(("question", job), read.question)
+    is_searchable = read.truncated and read.run is not None
+    return JobStatus(
+        truncated=read.truncated,
+        run=read.run if is_searchable else None,
+        session=read.session if is_searchable else None,
+        job=read.job,
+        state=_state(read),
+        exit_code=read.exit_code,
+        reason=read.reason,
+        matched=read.matched,
+        line=read.line and brief(read.line, _LINE_CHARACTERS),
+        output=read.output,
+        question=None if (read.question or "").strip() in read.output else read.question,
+        asks_secret=read.asks_secret,
+        incomplete=read.incomplete,
+        replaced=read.replaced,
+        details={name: value for name, value in (read.details or {}).items() if value is not None} or None,
+        next="; ".join(filter(None, _remarks(context, read))) or None,
+    )
+
+
+def _remarks(context: Context, read: JobOutput) -> list[str | None]:
+    goes_on = "it goes on: job_output gives its new output, and job_kill stops it"
+    return [
+        how_to_answer(read) if read.waiting else context.once(goes_on) if read.state == "running" else None,
+        context.once(CUT) if read.truncated and read.run else None,
+        *caveats(read),
+    ]
+
+
+def _state(info: JobInfo) -> State:
+    return "waiting_input" if info.waiting else info.state
 
 
 def _listed(info: JobInfo) -> ListedJob:
-    return ListedJob(info.job, info.session, info.command, info.state, info.exit_code)
+    return ListedJob(info.job, info.session, info.command, _state(info), info.exit_code)
 
 
-TOOLS = [job_list, job_output, job_kill]
+TOOLS = [job_list, job_output, job_wait, job_kill]

@@ -4,9 +4,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from ttyhelm.api.errors import NotFound
 from ttyhelm.api.requests import ReadOutput
 from ttyhelm.api.results import RunState, caveats
+from ttyhelm.client.jobs import list_jobs
 from ttyhelm.client.search import Search
+from ttyhelm.policy.caller import name_behind
 from ttyhelm.tools.budget import DEFAULT_OUTPUT, MOST_OUTPUT, MaxOutput, size, start_of
 from ttyhelm.tools.context import Context
 from ttyhelm.tools.tool import Effect, Result, SessionName, tool
@@ -17,6 +20,7 @@ _MATCH_WIDTH = 400
 class Lines(Result, kw_only=True):
     truncated: bool = False
     run: int
+    session: str | None = None  # for a job, whose `run` counts in its own terminal
     state: RunState
     exit_code: int | None = None
     total_lines: int
@@ -53,11 +57,18 @@ def terminal_output(
     grep: Annotated[str | None, Meta(description="Regex; (?i) ignores case.")] = None,
     context: Annotated[int, Meta(ge=0, description="Round each match; default 2.")] = 2,
     lines: Annotated[str | None, Meta(description="100:150, 100: or -50: (the last 50).")] = None,
+    job: Annotated[str | None, Meta(description="In place of `run`.")] = None,
     session: SessionName = None,
     max_output: MaxOutput = DEFAULT_OUTPUT,
 ) -> Lines:
     """Search or page all that an earlier run printed, with line numbers. Use it in place of running a
     command again."""
+    if job is not None:
+        if not (
+            info := next((each for each in list_jobs(call.client) if each.job == job and each.run), None)
+        ):
+            raise NotFound(f"you have no job {job[:80]!r} that is a command", "job_list shows them")
+        session, run = info.session, info.run
     page = _Page(min(max_output, MOST_OUTPUT))
     search = Search(page.add, grep, context, lines, _MATCH_WIDTH)
     result = call.session(session).collect(ReadOutput(session=session, run=run), search)
@@ -68,7 +79,8 @@ def terminal_output(
         remarks.append(f"there is more: ask again with lines='{page.rest}:{search.last_wanted or ''}'")
     return Lines(
         truncated=page.rest is not None,
-        run=result.run,
+        run=run or result.run,
+        session=result.session if not run and name_behind(result.session) != result.session else None,
         state=result.state,
         exit_code=result.exit_code,
         total_lines=search.total_lines,

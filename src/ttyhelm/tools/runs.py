@@ -8,18 +8,21 @@ from ttyhelm.api.errors import BadRequest, NotFound
 from ttyhelm.api.interaction import Advance
 from ttyhelm.api.requests import RunCommand, TakeSnapshot, WaitDone
 from ttyhelm.api.results import RunOutcome, RunResult, RunState, caveats
+from ttyhelm.patterns import compile_pattern
+from ttyhelm.policy.caller import name_behind
 from ttyhelm.tools.budget import DEFAULT_OUTPUT, MaxOutput
 from ttyhelm.tools.context import Context
-from ttyhelm.tools.excerpt import Excerpt
+from ttyhelm.tools.excerpt import CUT, Excerpt
+from ttyhelm.tools.jobs import JobStatus, read_job
 from ttyhelm.tools.screen import screen_text
-from ttyhelm.tools.tool import WAIT_S, Effect, Result, SessionName, Timeout, brief, tool
+from ttyhelm.tools.tool import WAIT_S, Effect, Pattern, Result, SessionName, Timeout, brief, tool
 
 _LINE_CHARACTERS = 500
 _NOTABLE_S = 1.0
+_SERVER = "For a server or watcher: start it as a job, and return when this regex matches or it ends."
 
 AdoptShell = Annotated[bool, Meta(description="What runs now (ssh, sudo -i) is a shell: run there.")]
 UntilInput = Annotated[bool, Meta(description="Default true: return if it asks for input.")]
-Pattern = Annotated[str | None, Meta(description="Regex to wait for in new output.")]
 
 
 class Ran(Result, kw_only=True):
@@ -28,7 +31,6 @@ class Ran(Result, kw_only=True):
     session: str | None = None
     state: Literal[RunState, "no_command"]  # the last is for a terminal in which no run of ours goes on
     exit_code: int | None = None
-    job: str | None = None
     matched: bool | None = None
     line: str | None = None
     output: str = ""
@@ -51,21 +53,25 @@ class Ran(Result, kw_only=True):
 def terminal_run(
     context: Context,
     command: str,
+    wait_for: Annotated[str | None, Meta(description=_SERVER)] = None,
     session: SessionName = None,
     timeout: Timeout = WAIT_S,
     max_output: MaxOutput = DEFAULT_OUTPUT,
     until_input: UntilInput = True,
     adopt_shell: AdoptShell = False,
-    run_in_background: Annotated[bool, Meta(description="Return a job's id at once.")] = False,
-) -> Ran:
+    run_in_background: Annotated[bool, Meta(description="Start it as a job, and return at once.")] = False,
+) -> Ran | JobStatus:
     """Run a command in a shell that keeps its directory and variables. If `state` is `waiting_input`, go on
     with terminal_send; if `running`, with terminal_wait. A long output is cut to its ends and its error
-    lines: terminal_output searches the rest."""
+    lines: terminal_output searches the rest. A job leaves the shell free."""
     terminal = context.session(session)
+    if wait_for is not None:
+        compile_pattern(wait_for)  # a bad one must not leave a server running
+        job = terminal.run_background(command, adopt_shell=adopt_shell)
+        return read_job(context, job.job, timeout, wait_for, max_output)
     if run_in_background:
         job = terminal.run_background(command, adopt_shell=adopt_shell)
-        hint = "job_output gives its result; until it ends, other commands need another session"
-        return Ran(state="running", job=job.job, next=context.once(hint))
+        return JobStatus(job=job.job, state="running", next=context.once("job_output gives its result"))
     request = RunCommand(
         session=session, command=command, timeout=timeout, until_input=until_input, adopt_shell=adopt_shell
     )
@@ -160,7 +166,8 @@ def _ran(context: Context, named: str | None, result: RunResult) -> Ran:
         replaced=result.replaced,
         redrawn=result.redrawn,
     )
-    if scope.is_news(("session", named), result.session, named):
+    is_of_job = name_behind(result.session) != result.session  # its `run` means nothing without its terminal
+    if scope.is_news(("session", named), result.session, named) or (is_of_job and result.truncated):
         ran.session = result.session
     if scope.is_news(("place", result.session), (result.host, result.user), scope.own_place):
         ran.host, ran.user = result.host, result.user
@@ -182,7 +189,7 @@ def _ran(context: Context, named: str | None, result: RunResult) -> Ran:
 def _hints(ran: Ran) -> list[str]:
     """What its fields mean for the next call."""
     possible = {
-        "the output is cut: terminal_output searches or pages this `run`": ran.truncated,
+        CUT: ran.truncated,
         "it goes on: terminal_wait gives the rest, terminal_send with keys=['C-c'] stops it": (
             ran.state == "running"
         ),

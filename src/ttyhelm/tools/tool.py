@@ -9,7 +9,6 @@ import msgspec
 from msgspec import Meta
 
 from ttyhelm.api.errors import BadRequest
-from ttyhelm.api.jobs import JobState
 from ttyhelm.tools.context import Context
 
 MAX_TEXT = 30_000  # of an output or a screen
@@ -18,12 +17,7 @@ _UNSAID = ("title", "default", "minimum", "exclusiveMinimum")
 
 SessionName = str | None  # the server's instructions explain these two once, for all tools
 Timeout = Annotated[float, Meta(gt=0, description="Seconds.")]
-
-
-class FinishedJob(msgspec.Struct, omit_defaults=True):
-    job: str
-    state: JobState
-    exit_code: int | None = None
+Pattern = Annotated[str | None, Meta(description="Regex to wait for in new output.")]
 
 
 class Result(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -31,7 +25,6 @@ class Result(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     next: str | None = None
     notices: list[str] = []
-    finished_jobs: list[FinishedJob] = []
 
 
 class Effect(Enum):

@@ -47,6 +47,11 @@ async def hang_up(leader: int, session_id: str) -> None:
     _signal(tree.own, signal.SIGHUP, signal.SIGCONT)
 
 
+def has_others(leader: int, session_id: str) -> bool:
+    """Whether ending a session would end anything but its own program."""
+    return any(each.pid != leader for each in _tree(leader, session_id, set(), frozenset()).own)
+
+
 def processes_of_job(group: int) -> set[psutil.Process]:
     """The members of a process group, and all that descend from them."""
     everyone = list(psutil.process_iter())

@@ -8,7 +8,7 @@ from ttyhelm.api import crew as api
 from ttyhelm.api.advice import step
 from ttyhelm.api.crew import MemberInfo, Pane, TurnResult
 from ttyhelm.api.errors import BadRequest, Error, NotFound, StorageFailed, TooLarge
-from ttyhelm.api.jobs import JobInfo, JobState
+from ttyhelm.api.jobs import JobInfo, JobState, ReadJob
 from ttyhelm.api.requests import StartSession
 from ttyhelm.api.results import OperationInfo
 from ttyhelm.crew import answers, submission, waits
@@ -251,9 +251,10 @@ class TurnJob:
             state: JobState = "killed" if turn.cancelled else "failed" if result.failed else "done"
             return job_info(job, state, incomplete=turn.incomplete, reason=turn.reason, details=details)
         reason = f"a dialog is open in {seat.name}" if result.state == "blocked" else None
-        return job_info(job, "running", reason=reason, details=details)
+        asks = {"waiting": bool(reason), "question": result.question}
+        return job_info(job, "running", reason=reason, details=details, **asks)
 
-    async def read(self, call: Call, job: Job, deadline: float) -> JobInfo:
+    async def read(self, call: Call, job: Job, request: ReadJob, deadline: float) -> JobInfo:
         if not (found := self._find(job)):
             return await self.describe(call, job)
         seat, turn = found

@@ -21,13 +21,28 @@ async def list_runs(call: Call, request: ListRuns) -> list[LogEntry]:
     name = call.name(request)
     journals = await call.registry.journals(name, call.caller)
 
-    def read() -> list[LogEntry]:
-        runs = (
-            run for each in journals for run in Ledger.replay(each, keep_all=True).runs.by_serial.values()
-        )
-        return [run.log_entry(name) for run in runs if run.kind != "internal"]
+    def read() -> list[tuple[LogEntry, bool]]:
+        books = [Ledger.replay(each, keep_all=True).runs for each in journals]
+        runs = {run.id: run for book in books for run in book.by_serial.values() if run.kind != "internal"}
+        # A job that ran in this very session has a line of its own.
+        return [
+            (run.log_entry(name), run.kind == "launch") for run in runs.values() if run.moved_to not in runs
+        ]
 
-    return await asyncio.to_thread(read)
+    entries = await asyncio.to_thread(read)
+    return [await _of_job(call, entry) if is_launch else entry for entry, is_launch in entries]
+
+
+async def _of_job(call: Call, launch: LogEntry) -> LogEntry:
+    """A job's line, under the number that it has in the session that started it."""
+    try:
+        _, job = await call.runs.behind(*await call.runs.exactly(launch.id), wait=False)
+        entry = job.log_entry(launch.session)
+    except NotFound as error:
+        entry = launch
+        entry.state, entry.reason = "lost", error.message
+    entry.id, entry.run, entry.kind = launch.id, launch.run, "job"
+    return entry
 
 
 async def recorded_journals(call: Call, request: SessionRequest[Any]) -> list[Journal]:

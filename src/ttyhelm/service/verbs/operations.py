@@ -8,10 +8,13 @@ from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, NotFound
 from ttyhelm.api.requests import WaitOperations
 from ttyhelm.api.results import OperationInfo
+from ttyhelm.crew.seat import Seat
 from ttyhelm.crew.turns import TURN_MARK
+from ttyhelm.crew.waits import is_stuck
 from ttyhelm.live.change_signal import deadline_in
-from ttyhelm.live.foreground import SETTLED_S, judge
+from ttyhelm.live.foreground import SETTLED_S
 from ttyhelm.live.operations import Run
+from ttyhelm.live.pauses import waits_for_input
 from ttyhelm.live.session import Session
 from ttyhelm.service.approvals import Approval
 from ttyhelm.service.call import Call, handler
@@ -61,19 +64,22 @@ async def _look_for(call: Call, request: WaitOperations, wanted: str) -> Look:
         )
     if wanted.isdecimal():
         return partial(_of_run, wanted, *await call.runs.by_number(call.name(request), int(wanted)))
+    if seat := next(
+        (each for each in call.services.crew.seats(caller.workspace) if each.name == wanted), None
+    ):
+        return partial(_of_pane, call, seat)
     if TURN_MARK in wanted:
         return partial(turn_info, call, wanted)
     if "." in wanted:
         return partial(_of_run, wanted, *await call.runs.by_id(wanted))
     run = "a run's number or id from " + step("log")
-    hint = "give " + run + ", a job from " + step("job_list") + ", or one of " + step("approvals")
+    hint = "give " + run + ", a job from " + step("job_list") + ", a pane, or one of " + step("approvals")
     raise NotFound(f"there is no operation {wanted[:80]!r}, or it has expired", hint)
 
 
 async def _of_run(wanted: str, session: Session, run: Run) -> OperationInfo:
     entry = run.log_entry(session.header.name)
-    is_open = run is session.runs.current and run.start is not None and run is not session.raw_run
-    waits = is_open and run.state == "running" and judge(session.view()).waits
+    waits = waits_for_input(session, run)
     return OperationInfo(
         id=wanted,
         kind=run.kind,
@@ -88,6 +94,22 @@ async def _of_run(wanted: str, session: Session, run: Run) -> OperationInfo:
         run=entry.run,
         reason=entry.reason,
     )
+
+
+async def _of_pane(call: Call, seat: Seat) -> OperationInfo:
+    """A pane stands for its latest turn, and for work or a dialog that came of no message of ours."""
+    turn, state = seat.latest_turn(), seat.pane().state
+    info = OperationInfo(
+        id="", kind="", session=seat.name, command="", state="lost" if state == "exited" else "done"
+    )
+    if turn:
+        info = await turn_info(call, turn.id)
+    if is_stuck(seat):
+        info.state, info.reason = "blocked", f"a dialog may be open in {seat.name}"
+    elif state == "working" and info.state not in _GOING_ON:
+        info.state, info.reason = "running", None
+    info.id, info.kind = seat.name, "pane"
+    return info
 
 
 async def _of_approvals(call: Call, members: list[Approval]) -> OperationInfo:
@@ -112,7 +134,7 @@ async def _of_approval(call: Call, approval: Approval) -> OperationInfo:
         session = await call.registry.find_exactly(approval.session_id) if approval.session_id else None
         runs = session.runs.by_serial.values() if session else ()
         if session and (run := next((each for each in runs if each.approval == approval.id), None)):
-            return await _of_run(approval.id, session, run)
+            return await _of_run(approval.id, *await call.runs.behind(session, run))
         info.state, info.reason = "approved", "it has been used, and has no status of its own"
     elif approval.state == "approved" and (
         approval.key in approvals.starting or approvals.waiters[approval.key]

@@ -72,7 +72,11 @@ class _Card:
     def _describe(self) -> dict[str, Any]:
         session, console = self._session, self._session.console
         status = session.status()
-        runs = [run.log_entry(status.name) for run in session.runs.recent() if run.kind != "internal"]
+        runs = [
+            run.log_entry(status.name)
+            for run in session.runs.recent()
+            if run.kind not in ("internal", "launch")
+        ]
         for run in runs:
             run.command = run.command[:_TEXT_CHARACTERS]
         status.running = status.running and status.running[:_TEXT_CHARACTERS]

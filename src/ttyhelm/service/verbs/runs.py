@@ -28,7 +28,7 @@ from ttyhelm.service.call import Call, handler
 from ttyhelm.service.cancellation import CancelOnInterrupt
 from ttyhelm.service.starter import other_host
 
-_UNATTENDED_QUEUE_S = 30.0
+UNATTENDED_QUEUE_S = 30.0
 
 
 @handler
@@ -50,7 +50,7 @@ async def wait_done(call: Call, request: WaitDone) -> RunOutcome:
         session, run = await call.runs.by_number(call.name(request), request.run)
     else:
         session = await call.any_session(request)
-        run = _awaited(call, session)
+        session, run = await call.runs.behind(session, _awaited(call, session))
     with session:
         offset = run.position(call.caller.reader) if request.offset is None else request.offset
         return await follow(
@@ -64,7 +64,7 @@ async def read_output(call: Call, request: ReadOutput) -> RunOutcome:
         session, run = await call.runs.by_number(call.name(request), request.run)
     else:
         session = await call.any_session(request)
-        run = _last(session)
+        session, run = await call.runs.behind(session, _last(session))
     with session:
         return await RunOutput(
             session.console, run, partial(call.channel.send_output, run), deadline=0
@@ -108,11 +108,16 @@ async def starting(
 ) -> AsyncIterator[Run]:
     """Starts a command unattended. The block runs once it is typed, and is left once it has begun."""
     check_command(command)
-    deadline = deadline_in(_UNATTENDED_QUEUE_S)
+    deadline = deadline_in(UNATTENDED_QUEUE_S)
     async with session.scheduler.slot(deadline):
         run = await _type(call, session, command, kind, deadline, adopt)
         yield run
-        await session.console.changed.until(lambda: run.start is not None or run.finished, deadline)
+        await begun(session, run, deadline)
+
+
+async def begun(session: Session, run: Run, deadline: float) -> None:
+    """Waits for a typed command to begin, and raises if it never will."""
+    await session.console.changed.until(lambda: run.start is not None or run.finished, deadline)
     if run.error and run.start is None:
         raise run.error
 
@@ -137,15 +142,23 @@ async def follow(
         session.console.changed.notify()
 
     call.channel.listen(on_interrupt)
+    outcome = await deliver(call, session, run, output, offset, until_input=until_input)
+    if run.error and outcome.state == "done":
+        raise type(run.error)(run.error.message, run.error.advice)
+    outcome.human_commands = session.tell_human_commands(call.caller)
+    return outcome
+
+
+async def deliver(
+    call: Call, session: Session, run: Run, output: RunOutput, offset: int, *, until_input: bool
+) -> RunOutcome:
+    """Streams what comes after `offset`, led in by what came before, and moves the caller's read position."""
     if run.start is not None and offset > run.start:
         earlier = await lead_in(session.console.journal.output, run.start, offset)
         await call.channel.send_output(run, offset, earlier, wire.LEAD_IN)
     await call.channel.send_output(run, offset, b"")  # lets the caller resume if the daemon dies
     outcome = await output.follow(offset, until_input=until_input)
     output.mark_delivered(outcome, call.caller.reader)
-    if run.error and outcome.state == "done":
-        raise type(run.error)(run.error.message, run.error.advice)
-    outcome.human_commands = session.tell_human_commands(call.caller)
     return outcome
 
 

@@ -1,5 +1,6 @@
 """Starting, listing and stopping sessions."""
 
+import asyncio
 from contextlib import suppress
 
 from ttyhelm.api.advice import step
@@ -7,6 +8,7 @@ from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.requests import FindSession, GetStatus, ListSessions, StartSession, StopSession
 from ttyhelm.api.results import Status
 from ttyhelm.live.connect import wait_connected
+from ttyhelm.live.session import Session
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.starter import STOPPED, describe
 from ttyhelm.transports.targets import parse_target
@@ -77,13 +79,20 @@ async def status(call: Call, request: GetStatus) -> Status:
 @handler
 async def stop(call: Call, request: StopSession) -> Status:
     with await call.any_session(request) as session:
-        # A script must be able to clean up after a person who has merely typed.
-        if not session.console.ending and (call.caller.is_restricted or session.keyboard.hold == "pinned"):
-            session.keyboard.admit(call.caller.kind)
+        ending = [session, *call.registry.job_terminals(session)]
+        for each in ending:  # a script must be able to clean up after a person who has merely typed
+            if not each.console.ending and (call.caller.is_restricted or each.keyboard.hold == "pinned"):
+                each.keyboard.admit(call.caller.kind)
         if not session.header.transient:  # it had the name only for the time being
             call.registry.remotes.mark_stopped(session.header.name)
-        if cause := await call.registry.stop(session, STOPPED):
+        if cause := await call.services.shielded.run(_stop_all(call, ending)):
             call.channel.notify(f"what the session started may still run in the container: {cause}")
         if session.console.transport.outage:
             call.channel.notify(_STILL_RUNNING)
         return session.status()
+
+
+async def _stop_all(call: Call, sessions: list[Session]) -> str | None:
+    """Gives why something may be left, if so."""
+    causes = await asyncio.gather(*(call.registry.stop(each, STOPPED) for each in sessions))
+    return next(filter(None, causes), None)

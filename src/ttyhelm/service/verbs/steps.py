@@ -8,6 +8,7 @@ from ttyhelm.api.interaction import Advance, Progress
 from ttyhelm.live import waits
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.foreground import asks_for_password
+from ttyhelm.live.pauses import watches
 from ttyhelm.live.session import Session
 from ttyhelm.live.stepper import Stepper, settle
 from ttyhelm.patterns import compile_pattern
@@ -27,9 +28,10 @@ async def advance(call: Call, request: Advance, *, already_typed: bool = False) 
         keys = b"" if already_typed else _encoded(session, request)
         run = session.runs.current if keys else session.runs.current or waits.watched_run(session)
         matched, line, is_at_rest = None, None, False
+        is_watcher = bool(run and keys) and watches(session.view())  # a key sets it to work
         if keys and run and not pattern:
             outcome, _ = await Stepper.from_here(session, run).step(call.caller, keys, call.permit, deadline)
-            is_at_rest = outcome not in ("timeout", "exited")
+            is_at_rest = outcome not in ("timeout", "exited") and not is_watcher
         else:
             if keys:
                 session.press(call.caller, keys, call.permit)
@@ -45,6 +47,8 @@ async def advance(call: Call, request: Advance, *, already_typed: bool = False) 
         news = None
         if run:
             glance = time.monotonic() + (0 if matched is None else _GLANCE_S)
+            if is_watcher and matched is None and run.kind != "job":
+                glance = deadline
             news = await follow(
                 call, session, run, run.position(call.caller.reader), glance, until_input=True
             )
