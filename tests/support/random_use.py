@@ -176,6 +176,7 @@ class Story:
 
     def _agent(self, verb, **fields):
         caller = self.random.choice(self.agents)
+        fields["session"] = self.daemon.session.header.name  # or the model would mean a shell of its own
         if "wipe" in str(fields):
             self._to_repeat.append((caller, verb, fields))
         self.request(caller, verb, **fields)
@@ -288,7 +289,8 @@ class Story:
         self.request(self.person, "TakeKeyboard")
 
     def hand_back(self):
-        self.request(self.random.choice((self.person, self.person, *self.agents)), "HandBack")
+        caller = self.random.choice((self.person, self.person, *self.agents))
+        self.request(caller, "HandBack", session=self.daemon.session.header.name)
 
     # What befalls the daemon
 
