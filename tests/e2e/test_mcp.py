@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
@@ -340,8 +339,14 @@ def test_a_server_is_started_in_one_call_and_its_output_comes_as_news(agent, ter
     gate.open()
     asks = agent("job_wait", ids=[idle, server["job"]])
     assert (asks["job"], asks["state"], asks["output"]) == (server["job"], "waiting_input", "GET /\nStop? ")
-    (terminal,) = re.findall(r"terminal_send\(session='(.*)'\)", asks["next"])
-    assert agent("terminal_send", session=terminal, text="y", enter=True, wait_for="never")["exit_code"] == 3
+    answer = {"session": server["job"], "text": "y", "enter": True}
+    assert f"terminal_send(session={server['job']!r})" in asks["next"]
+    assert agent("terminal_wait", session=server["job"])["state"] == "waiting_input"
+    assert agent("terminal_send", **answer, wait_for="never")["exit_code"] == 3
+    assert "Stop? y" in agent("terminal_snapshot", session=server["job"])["screen"]
+    agent("terminal_run", command="cat", run_in_background=True)  # in the same terminal
+    assert "no longer running" in agent.error("terminal_send", **answer)["message"]
+    assert agent.error("terminal_run", session=idle, command="true")["code"] == "bad_request"
     assert agent("terminal_output", job=server["job"], grep="GET", context=0)["output"] == "2:GET /\n"
 
 

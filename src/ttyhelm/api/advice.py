@@ -13,7 +13,8 @@ from typing import Any, Literal, NamedTuple
 Action = Literal[
     "start", "start_like", "start_on", "start_local", "restart", "stop", "stop_own", "run",
     "run_until_input", "send", "send_line", "detach_tmux", "interrupt", "snapshot", "wait_done",
-    "ask_human", "job_list", "crew_seat", "crew_peek", "crew_wait", "crew_answer", "crew_dismiss", "attach",
+    "ask_human", "job_list", "job_output", "crew_seat", "crew_peek", "crew_wait", "crew_answer",
+    "crew_dismiss", "attach",
     "login", "login_again", "login_by_cdp", "approve", "approvals", "open_page", "restart_daemon", "prune",
     "log", "host_on_site", "option_adopt_shell", "option_cwd", "option_force", "option_like",
     "option_recursive", "option_session", "option_site", "option_durable", "grants",
@@ -38,6 +39,7 @@ COMMAND_LINE: dict[Action, str] = {
     "wait_done": "`wt wait --done`",
     "ask_human": "`wt ask-human`",
     "job_list": "`wt job list`",
+    "job_output": "`wt job output {job}`",
     "crew_seat": "`wt crew seat MEMBER`",
     "crew_peek": "`wt crew peek {pane}`",
     "crew_wait": "`wt crew peek {pane} --wait`",

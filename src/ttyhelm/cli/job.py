@@ -95,5 +95,5 @@ def _state(info: JobInfo) -> str:
     status = "" if info.exit_code is None else f", exit {info.exit_code}"
     if info.waiting and info.terminal:
         how = "--secret --enter" if info.asks_secret else "--enter TEXT"
-        return f"running, and asks {info.question!r}: answer with `wt send -s {info.terminal} {how}`"
+        return f"running, and asks {info.question!r}: answer with `wt send -s {info.job} {how}`"
     return f"{info.state}{status}" + (f": {info.reason}" if info.reason else "")

@@ -268,5 +268,6 @@ class RunBook:
 
     def _forget_if_old(self, run: Run) -> None:
         is_old = run.finished and self.last_serial != run.serial < self.next_serial - _RECENT_RUNS
-        if is_old and not run.is_uncollected and not self._keep_all:
+        # A launch is the link to its job, which may run for much longer.
+        if is_old and not (run.is_uncollected or run.moved_to or self._keep_all):
             self.by_serial.pop(run.serial, None)

@@ -20,8 +20,8 @@ from ttyhelm.live.shielded_tasks import ShieldedTasks
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.approvals import Approvals
 from ttyhelm.service.grants import Grants
-from ttyhelm.service.jobs import Jobs
-from ttyhelm.service.names import job_in_front, session_name
+from ttyhelm.service.jobs import Job, Jobs
+from ttyhelm.service.names import job_in_front, session_name, terminal_of_job
 from ttyhelm.service.notifier import Notifier
 from ttyhelm.service.page_state import PageState
 from ttyhelm.service.registry import Registry
@@ -110,8 +110,17 @@ class Call:
         return self.services.registry
 
     def name(self, request: SessionRequest[Any]) -> str:
+        if job := self.job(request):
+            return terminal_of_job(self.registry.live, job, request)
         name = session_name(request.session, self.caller)
         return job_in_front(self.registry.live, name, request) or name
+
+    def job(self, request: SessionRequest[Any]) -> Job | None:
+        """The caller's command job, if a request gives its id in place of a session's name."""
+        if not request.session or request.session in self.registry.live:
+            return None
+        jobs = self.services.jobs.of(self.caller)
+        return next((job for job in jobs if job.id == request.session and job.kind == "command"), None)
 
     def session(self, request: SessionRequest[Any]) -> Session:
         """The live session that a request names."""

@@ -34,6 +34,11 @@ class Job(msgspec.Struct, kw_only=True):
     announced: bool = False
     result: dict[str, Any] | None = None  # its JobInfo once it has ended, which spares reading the journal
 
+    @property
+    def run_id(self) -> str:
+        """For a command: its run, or else its launch."""
+        return f"{self.session_id}.{self.number}"
+
 
 class Stored(msgspec.Struct):
     """The contents of the file of jobs."""

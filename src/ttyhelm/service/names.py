@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ttyhelm.api import requests
-from ttyhelm.api.errors import BadRequest
+from ttyhelm.api.advice import step
+from ttyhelm.api.errors import BadRequest, NotFound
 from ttyhelm.api.interaction import Advance
 from ttyhelm.api.viewers import AskHuman, HandBack
 from ttyhelm.journal.journal import Header
 from ttyhelm.live.session import Session
 from ttyhelm.policy.caller import Caller, name_behind
+from ttyhelm.service.jobs import Job
 
 _NAME = re.compile(r"\w[\w.@+-]*")
 _MAX_BYTES = 100
@@ -34,6 +36,18 @@ def is_named(header: Header) -> bool:
     return not (is_default or header.member or header.transient or header.job_of)
 
 
+def terminal_of_job(live: dict[str, Session], job: Job, request: requests.SessionRequest[Any]) -> str:
+    """Where a look or a key goes that names a job as its session. Never to what has come after that job."""
+    if not isinstance(request, _LOOKS + _TYPES):
+        hint = "name a session; a job's id does only for keys, waits and a look at its screen"
+        raise BadRequest(f"{job.id} is a job, and not a session", hint)
+    owner = next((each for each in live.values() if each.header.id == job.session_id), None)
+    launch = owner.runs.by_serial.get(job.number) if owner else None
+    if name := _terminal_running(live, (launch and launch.moved_to) or job.run_id, request):
+        return name
+    raise NotFound(f"{job.id} is no longer running", step("job_output", job=job.id) + " tells how it ended")
+
+
 def job_in_front(live: dict[str, Session], name: str, request: requests.SessionRequest[Any]) -> str | None:
     """The terminal that a look or a key is meant for, if a job is the last thing that this session started.
 
@@ -45,11 +59,18 @@ def job_in_front(live: dict[str, Session], name: str, request: requests.SessionR
     state, latest = session.state, [each for each in session.runs.recent() if each.kind != "internal"][-1:]
     if latest != [launch] or state.lines_since_run or not state.line.is_empty:
         return None
+    return _terminal_running(live, launch.moved_to, request)
+
+
+def _terminal_running(
+    live: dict[str, Session], run_id: str, request: requests.SessionRequest[Any]
+) -> str | None:
+    """The session whose latest run that is. For keys, the run must still go on."""
     only_looks = isinstance(request, _LOOKS) or (
         isinstance(request, Advance) and not (request.text or request.enter or request.keys)
     )
     for terminal in live.values():
-        if (job := terminal.runs.last) and job.id == launch.moved_to and (only_looks or not job.finished):
+        if (job := terminal.runs.last) and job.id == run_id and (only_looks or not job.finished):
             return terminal.header.name
     return None
 

@@ -24,6 +24,7 @@ FOR_MODELS: dict[Action, str] = {
     "wait_done": "terminal_wait",
     "ask_human": "ask_human",
     "job_list": "job_list",
+    "job_output": "job_output(job={job!r})",
     "crew_seat": "crew_seat",
     "crew_peek": "crew_peek",
     "crew_wait": "crew_peek(wait=true)",

@@ -24,6 +24,7 @@ OnProgress = Callable[[float, str | None], Awaitable[None]]  # takes the seconds
 
 _PROGRESS_S = 1.0
 _MAX_MESSAGE = 2000
+_PLACES = {"truncated": -2, "run": -1, "notices": 1, "next": 2}  # in a result; other fields keep their order
 
 
 class TimeLimit(NamedTuple):
@@ -99,14 +100,14 @@ def _answer(tool: Tool, context: Context, arguments: Mapping[str, Any]) -> dict[
         log.exception("%s failed", tool.name)
         fields = _failure(Error(f"{tool.name} failed: {error}", "look at the terminal before you try again"))
     deadline = context.client.deadline
-    if context.client.was_cut_short and deadline and time.monotonic() >= deadline:
+    if "timeout" in arguments and context.client.was_cut_short and deadline and time.monotonic() >= deadline:
         limit = context.once(f"one call waits {WAIT_S:g} s at most, whatever `timeout` is")
         context.notices += [limit] if limit else []
     if context.notices:
         fields["notices"] = context.notices
     if not context.is_job:  # a job's result may never be read
         fields |= job_news(context)
-    return _sendable({name: fields[name] for name in ("truncated", "run") if name in fields} | fields)
+    return _sendable(dict(sorted(fields.items(), key=lambda field: _PLACES.get(field[0], 0))))
 
 
 def _sendable(value: Json) -> Json:

@@ -34,5 +34,5 @@ def how_to_answer(job: JobInfo) -> str:
     if job.kind == "turn":
         return f"a dialog is open: crew_answer(pane={job.session!r}) picks an option; if unsure, ask the user"
     if job.asks_secret:
-        return f"it asks for a secret: have the user type it, with ask_human(session={job.terminal!r})"
-    return f"it waits for input: answer with terminal_send(session={job.terminal!r})"
+        return f"it asks for a secret: have the user type it, with ask_human(session={job.job!r})"
+    return f"it waits for input: answer with terminal_send(session={job.job!r})"

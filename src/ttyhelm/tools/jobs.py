@@ -53,7 +53,10 @@ class JobStatus(Result, kw_only=True):
     question: str | None = None
     asks_secret: bool = False
     incomplete: bool = False
+    redacted: bool = False
+    human_typed: bool = False
     replaced: bool = False
+    redrawn: bool = False
     details: dict[str, Any] | None = None
 
 
@@ -141,18 +144,20 @@ def read_job(
         question=None if (read.question or "").strip() in read.output else read.question,
         asks_secret=read.asks_secret,
         incomplete=read.incomplete,
+        redacted=read.redacted,
+        human_typed=read.human_typed,
         replaced=read.replaced,
+        redrawn=read.redrawn,
         details={name: value for name, value in (read.details or {}).items() if value is not None} or None,
         next="; ".join(filter(None, _remarks(context, read))) or None,
     )
 
 
 def _remarks(context: Context, read: JobOutput) -> list[str | None]:
-    goes_on = "it goes on: job_output gives its new output, and job_kill stops it"
+    goes_on = "it goes on: use job_output and job_kill; to type or look, give its id as `session`"
     return [
         how_to_answer(read) if read.waiting else context.once(goes_on) if read.state == "running" else None,
-        context.once(CUT) if read.truncated and read.run else None,
-        *caveats(read),
+        context.once(CUT if read.truncated and read.run else None, *caveats(read)),
     ]
 
 

@@ -72,7 +72,7 @@ def _ask(info: JobInfo, session: Session) -> None:
 
 
 async def run_of(call: Call, job: Job) -> tuple[Session, Run]:
-    return await call.runs.by_id(f"{job.session_id}.{job.number}")
+    return await call.runs.by_id(job.run_id)
 
 
 class CommandJob:
@@ -82,7 +82,7 @@ class CommandJob:
         if job.result:
             return JobInfo(**job.result)
         try:
-            found = await call.runs.exactly(f"{job.session_id}.{job.number}")
+            found = await call.runs.exactly(job.run_id)
             info = command_info(job, *await call.runs.behind(*found, wait=False))
         except NotFound:
             return job_info(job, "lost", reason=f"the journal of its session {job.session!r} has been pruned")

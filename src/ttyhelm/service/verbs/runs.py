@@ -46,6 +46,8 @@ async def run_command(call: Call, request: RunCommand) -> RunOutcome:
 async def wait_done(call: Call, request: WaitDone) -> RunOutcome:
     if request.id is not None:
         session, run = await call.runs.by_id(request.id)
+    elif job := call.job(request):
+        session, run = await call.runs.by_id(job.run_id)
     elif request.run is not None:
         session, run = await call.runs.by_number(call.name(request), request.run)
     else:
