@@ -351,10 +351,11 @@ def test_a_server_is_started_in_one_call_and_its_output_comes_as_news(agent, ter
 
 
 def test_a_job_that_comes_to_a_question_is_announced_once(agent, term):
-    job = agent("terminal_run", command="read -p 'Go on? '", run_in_background=True)
+    job = agent("terminal_run", command=r"read -p $'Go \e[7mon\e[m? '", run_in_background=True)
     news = job.get("waiting_jobs") or wait_until(lambda: agent("terminal_list").get("waiting_jobs"), "news")
     assert [(each["job"], each["question"]) for each in news] == [(job["job"], "Go on? ")]
     assert "waiting_jobs" not in agent("terminal_list")
+    assert agent("job_output", job=job["job"])["highlighted"] == ["on"]
 
 
 @pytest.mark.kernel

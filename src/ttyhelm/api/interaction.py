@@ -64,6 +64,10 @@ class Advance(SessionRequest[Progress]):
     quiet: float = 0.0
     timeout: float
 
+    @property
+    def types(self) -> bool:
+        return bool(self.text or self.enter or self.keys or self.click)
+
 
 class StartInteraction(SessionRequest[InteractionInfo]):
     """Starts a program that is to be driven step by step."""

@@ -117,9 +117,7 @@ def _check_standing(call: Call, request: Request[Any]) -> None:
 
 
 def _types(request: Request[Any]) -> bool:
-    if isinstance(request, interaction.Advance):
-        return bool(request.text or request.enter or request.keys or request.click)
-    return True
+    return not isinstance(request, interaction.Advance) or request.types
 
 
 async def _await_shell(call: Call, request: Any) -> None:

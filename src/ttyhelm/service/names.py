@@ -66,9 +66,7 @@ def _terminal_running(
     live: dict[str, Session], run_id: str, request: requests.SessionRequest[Any]
 ) -> str | None:
     """The session whose latest run that is. For keys, the run must still go on."""
-    only_looks = isinstance(request, _LOOKS) or (
-        isinstance(request, Advance) and not (request.text or request.enter or request.keys)
-    )
+    only_looks = isinstance(request, _LOOKS) or (isinstance(request, Advance) and not request.types)
     for terminal in live.values():
         if (job := terminal.runs.last) and job.id == run_id and (only_looks or not job.finished):
             return terminal.header.name
@@ -85,6 +83,6 @@ def _checked(given: str) -> str:
     if not _NAME.fullmatch(given) or len(name_behind(given).encode()) > _MAX_BYTES:
         hint = f"use up to {_MAX_BYTES} letters, digits and . _ - @ +, starting with a letter or digit"
         if {*"*?["} & {*given}:
-            hint = "name one; only run, wait --done, interrupt, status and session stop take a pattern"
+            hint = "name one; only run, wait --done, interrupt, status and session stop of wt take a pattern"
         raise BadRequest(f"{given[:_MAX_BYTES]!r} is not a session name", hint)
     return given

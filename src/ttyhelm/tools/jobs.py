@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.jobs import JobInfo, JobOutput, JobState, ReadJob
+from ttyhelm.api.requests import TakeSnapshot
 from ttyhelm.api.results import OperationState, caveats
 from ttyhelm.client import jobs
 from ttyhelm.client.crew import Crew
@@ -51,6 +52,7 @@ class JobStatus(Result, kw_only=True):
     line: str | None = None
     output: str = ""
     question: str | None = None
+    highlighted: list[str] = []
     asks_secret: bool = False
     incomplete: bool = False
     redacted: bool = False
@@ -142,6 +144,7 @@ def read_job(
         line=read.line and brief(read.line, _LINE_CHARACTERS),
         output=read.output,
         question=None if (read.question or "").strip() in read.output else read.question,
+        highlighted=_highlighted(context, read),
         asks_secret=read.asks_secret,
         incomplete=read.incomplete,
         redacted=read.redacted,
@@ -151,6 +154,13 @@ def read_job(
         details={name: value for name, value in (read.details or {}).items() if value is not None} or None,
         next="; ".join(filter(None, _remarks(context, read))) or None,
     )
+
+
+def _highlighted(context: Context, job: JobInfo) -> list[str]:
+    """The choice in a menu that the job stands at."""
+    if not (job.waiting and job.terminal):
+        return []
+    return context.client.call(TakeSnapshot(session=job.terminal, ended_too=True)).highlighted
 
 
 def _remarks(context: Context, read: JobOutput) -> list[str | None]:
