@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import psutil
 import pytest
 
 import ttyhelm
@@ -132,6 +133,18 @@ def test_starting_again_leaves_the_menu_that_came_back(wt, name, signal):
     term = ttyhelm.start("web1", name=name, policy="open")
     term.run(f"(sleep 0.2; kill -s {signal} $$) &")
     wait_screen(term, lambda lines: "[Host]>" in "".join(lines), "the menu")
+    assert ttyhelm.start(name=name).run("echo $FAR_HOST").output == "web1\n"
+
+
+@pytest.mark.slow
+@pytest.mark.own_daemon
+@pytest.mark.parametrize(("site", "prompt"), [("bastion", "bastion$"), ("menu", "[Host]>")])
+def test_a_host_that_drops_before_the_first_command(wt, name, site, prompt):
+    term = ttyhelm.start("web1", site=site, name=name)
+    wt.ok("daemon", "restart")
+    psutil.Process(term.status().pid).children(recursive=True)[-1].kill()
+    wait_screen(term, lambda lines: "".join(lines).endswith(prompt), "the gateway")
+    assert wt.error("run", "-s", name, "--", "true")["code"] == "shell_changed"
     assert ttyhelm.start(name=name).run("echo $FAR_HOST").output == "web1\n"
 
 

@@ -17,6 +17,7 @@ STORIES = {
     "a shell before the menu": ([HOST], {"$ ": "wait"}),
     "one prompt twice": ([HOST, Step("Opt> $", "1")], {"Opt> ": "web1", "users\nOpt> ": "1", "$ ": "arrive"}),
     "a hop that fails": ([HOP, SUDO], {"jump$ ": "ssh web1", "refused\njump$ ": "fail"}),
+    "a clock in its prompt": ([HOP], {"09:59 jump$ ": "ssh web1", "refused\n10:00 jump$ ": "fail"}),
     "a hop with no way back": (
         [Step(r"\$ $", "exec ssh {target}")],
         {"$ ": "exec ssh web1; exit", "\n$ ": "arrive"},
@@ -45,6 +46,16 @@ def test_moves(steps, story):
     way = Steps(steps, "web1")
     moves = [way.next_move(shown, 2) for shown in story]
     assert [each.text if each.kind == "send" else each.kind for each in moves] == list(story.values())
+
+
+@pytest.mark.parametrize(
+    ("line", "is_gateways"),
+    [("$ ", True), ("web1$ $ ", True), ("web1$ [Host]> ", True), ("web1$ ", False), ("web1:/srv$ ", False)],
+)
+def test_a_prompt_after_the_arrival(line, is_gateways):
+    way = Steps([HOP], "web1")
+    assert [way.next_move(shown, 2).kind for shown in ("$ ", "\nweb1$ ")] == ["send", "arrive"]
+    assert way.prompts.is_gateways(line) == is_gateways
 
 
 def test_nothing_is_sent_where_input_is_hidden():

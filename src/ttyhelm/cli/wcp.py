@@ -17,7 +17,7 @@ from ttyhelm.version import VERSION
 
 # As with scp, a slash before the first colon makes a path local. An address may hold [an IPv6 host].
 _REMOTE = re.compile(r"(?:\[(?P<address>(?:[^][]|\[[^][]*\])+)\]|(?P<name>[^/:]+)):(?P<path>.*)", re.DOTALL)
-_BARE_ADDRESS = re.compile(r"(https?|ssh|docker|k8s)://")
+_BARE_ADDRESS = re.compile(r"(https?|ssh|docker|k8s|site)://")
 
 
 class Place(NamedTuple):

@@ -196,7 +196,11 @@ class Scheduler:
                 leave_tmux, give_up = False, max(give_up, time.monotonic() + _SLOW_SHELL_S)
                 continue
             is_behind_kill = self.killing.locked() and order.kind != "internal"
-            match Move.WAIT if is_behind_kill else next_move(state, view := View(console)):
+            view = View(console)
+            if not (state.context or order.adopt) and console.transport.is_gateway_prompt(view.line):
+                hint = "connect again with " + step("restart", session=console.journal.header.name)
+                raise ShellChanged("the gateway's own prompt is back, so the command did not run", hint)
+            match Move.WAIT if is_behind_kill else next_move(state, view):
                 case Move.TYPE:
                     return
                 case Move.PRESS_ENTER:

@@ -68,8 +68,8 @@ class Starter:
     ) -> tuple[Session, Literal["started", "reused", "reconnected"]]:
         name = session_name(request.session, caller)
         async with self._starting.setdefault(name, asyncio.Lock()):
-            if (live := self._registry.live.get(name)) and _is_back_at_menu(live, caller):
-                await self._registry.stop(live, "its shell had ended, and the gateway's menu was back")
+            if (live := self._registry.live.get(name)) and _is_back_at_gateway(live, caller):
+                await self._registry.stop(live, "its shell had ended, and the gateway's prompt was back")
             wanted = self.wanted(request, caller)
             if live := self._registry.live.get(name):
                 if not caller.reaches(name, live.header.workspace):
@@ -327,14 +327,18 @@ def describe(header: Header) -> str:
     return f"{header.target} {program}".rstrip()
 
 
-def _is_back_at_menu(session: Session, caller: Caller) -> bool:
+def _is_back_at_gateway(session: Session, caller: Caller) -> bool:
     """Whether the host's shell has exited or timed out, and the gateway has kept the terminal."""
     header, state = session.header, session.state
-    if not (header.site and state.context and caller.reaches(header.name, header.workspace)):
+    if not (header.site and caller.reaches(header.name, header.workspace)):
         return False
-    if state.phase not in (Phase.AT_PROMPT, Phase.DISCONNECTED) or session.keyboard.hold:
+    is_idle = state.phase in (Phase.UNKNOWN, Phase.AT_PROMPT, Phase.DISCONNECTED) and state.line.is_empty
+    if not is_idle or session.keyboard.hold:
         return False
-    return is_menu(line := session.view().line) and line.rstrip().endswith(">") and state.line.is_empty
+    line = session.view().line
+    if session.console.transport.is_gateway_prompt(line) and state.phase is not Phase.AT_PROMPT:
+        return True  # at a marked prompt, it may be a shell that was adopted
+    return bool(state.context) and is_menu(line) and line.rstrip().endswith(">")
 
 
 def _checked_encoding(name: str) -> str:

@@ -157,6 +157,10 @@ class Transport(ABC):
         """Gives a person's keys to a login that asks during an outage. False if none does."""
         return False
 
+    def is_gateway_prompt(self, line: str) -> bool:
+        """Whether this is the prompt of a gateway that was passed, so that the host's shell has gone."""
+        return False
+
     def file_api(self) -> FileApi | None:
         return None
 

@@ -11,12 +11,12 @@ from ttyhelm.api.errors import Error, Unreachable
 from ttyhelm.charsets import Transcoder
 from ttyhelm.terminal.screen import Screen
 from ttyhelm.transports.base import Foreground, Launch, Receiver
-from ttyhelm.transports.gateway_steps import Steps
+from ttyhelm.transports.gateway_steps import Prompts, Steps
 from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.remote_programs import FarStatus, RemoteProgram
 from ttyhelm.transports.targets import Gateway
 
-_UNDER_WAY = "steps/"  # in the keeper's stash, until a session's steps are done
+_STASHED = "steps/"  # in the keeper: the prompts that were seen, or nothing while the steps are under way
 _LOOK_S = 0.05
 _MENU_SIZE = 500, 100  # so wide that no prompt is wrapped
 _SHOWN_LINES = 3
@@ -32,6 +32,7 @@ class GatewayTransport(RemoteProgram):
     _unread: bytearray | None = None  # output that the steps have yet to see
     _walk: asyncio.Task[None] | None = None
     _route: Gateway | None = None
+    _prompts: Prompts | None = None
     _asks_person = False
 
     @classmethod
@@ -44,16 +45,18 @@ class GatewayTransport(RemoteProgram):
         transport = cast(GatewayTransport, await cls.spawn(keeper, [program, *words], launch))
         if target.site.steps:
             transport._route, transport._unread, transport.connecting = target, bytearray(), True
-            keeper.stash(_UNDER_WAY + launch.id, {})
+            keeper.stash(_STASHED + launch.id, {})
         return transport
 
     @classmethod
     async def take_back(cls, keeper: KeeperLink, session_id: str) -> "GatewayTransport":
         """Raises if its steps were under way: what it shows may be the gateway's own shell."""
         transport = cls(keeper, await keeper.take(session_id))
-        if await keeper.stashed(_UNDER_WAY + session_id):
-            await transport.stop(_GRACE_S)
-            raise Unreachable("the site's steps were not finished")
+        for each in await keeper.stashed(_STASHED + session_id):
+            if not each.data:
+                await transport.stop(_GRACE_S)
+                raise Unreachable("the site's steps were not finished")
+            transport._prompts = Prompts(**each.data)
         return transport
 
     @property
@@ -66,6 +69,9 @@ class GatewayTransport(RemoteProgram):
         super().start(cast(Receiver, _Tap(receiver, self)))
         if self._route:
             self._walk = asyncio.create_task(self._take_steps(self._route, receiver))
+
+    def is_gateway_prompt(self, line: str) -> bool:
+        return bool(self._prompts and self._prompts.is_gateways(line))
 
     def foreground(self) -> Foreground | None:
         return None
@@ -99,22 +105,22 @@ class GatewayTransport(RemoteProgram):
 
     async def _take_steps(self, target: Gateway, receiver: Receiver) -> None:
         try:
-            await self._reach_host(target)
+            self._prompts = await self._reach_host(target)
         except Error as error:
             self._walk = None
             await super().stop(_GRACE_S)
             receiver.closed(f"the gateway did not lead to the host, as {error.message}")
         else:
             self._unread, self.connecting = None, False
-            self._keeper.unstash(_UNDER_WAY + self._kept.id)
+            self._keeper.stash(_STASHED + self._kept.id, self._prompts._asdict())
 
-    async def _reach_host(self, target: Gateway) -> None:
+    async def _reach_host(self, target: Gateway) -> Prompts:
         steps, transcoder = Steps(target.site.steps, target.host), Transcoder(target.site.encoding)
         while True:
             with closing(Screen(*_MENU_SIZE, scrollback_rows=0)) as screen:
                 answer = await self._next_answer(steps, screen, transcoder)
             if answer is None:
-                return
+                return steps.prompts
             self.write(transcoder.to_terminal(f"{answer}\r".encode()))
 
     async def _next_answer(self, steps: Steps, screen: Screen, transcoder: Transcoder) -> str | None:
@@ -138,7 +144,7 @@ class GatewayTransport(RemoteProgram):
 
     def _release(self) -> None:
         super()._release()
-        self._keeper.unstash(_UNDER_WAY + self._kept.id)
+        self._keeper.unstash(_STASHED + self._kept.id)
 
     def _close(self) -> None:
         if self._walk:

@@ -24,7 +24,7 @@ _FORMS = {
     "docker": "docker://CONTAINER",
     "k8s": "k8s://NAMESPACE/POD[/CONTAINER]",
 }
-_ANY_FORM = "give `local`, a site, or an http(s)://, ssh://, docker:// or k8s:// address"
+_ANY_FORM = "give `local`, a site, or an http(s)://, ssh://, docker://, k8s:// or site:// address"
 _MISTYPED_ADDRESS = re.compile(r":.*@|\?|#.*=")  # as a host, its credentials would be shown
 _ANY_HOST = "0any0host0"  # stands in for the slot while a site's address is taken apart
 
