@@ -96,6 +96,14 @@ def test_start_up_file_that_enters_tmux(wt, ttyd, tmux, start):
     assert tmux("list-sessions", "-F", "#S #{session_attached}") == "main 0"
 
 
+@pytest.mark.slow
+def test_a_transfer_steps_out_and_says_so(wt, inside):
+    (wt.cwd / "file").write_text("text")
+    inside()
+    assert "stepped out" in wt("upload", "file", f"{wt.home}/there").stderr
+    assert (wt.home / "there").read_text() == "text"
+
+
 @pytest.mark.kernel
 def test_stop_spares_a_server_that_the_session_started(wt, tmux, terminal):
     with (wt.home / ".bashrc").open("a") as rc_file:

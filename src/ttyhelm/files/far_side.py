@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from ttyhelm.api.advice import Notify
 from ttyhelm.api.errors import ChecksumMismatch, Error, Unreachable
 from ttyhelm.api.files import Algorithm, failure
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
@@ -225,9 +226,12 @@ def not_understood() -> Error:
 
 
 @asynccontextmanager
-async def reach(session: Session, caller: Caller, permit: Permit, label: str) -> AsyncIterator[FarSide]:
+async def reach(
+    session: Session, caller: Caller, permit: Permit, label: str, notify: Notify
+) -> AsyncIterator[FarSide]:
     """Starts our server of requests in the session's shell, and gives the terminal back after the block."""
-    async with open_raw(session, caller, permit, "transfer", label, deadline_in(DEFAULT_TIMEOUT_S)) as stream:
+    deadline = deadline_in(DEFAULT_TIMEOUT_S)
+    async with open_raw(session, caller, permit, "transfer", label, deadline, notify) as stream:
         far, failed = FarSide(stream, stream.encoding), True
         try:
             await far.open()

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Literal
 
-from ttyhelm.api.advice import step
+from ttyhelm.api.advice import Notify, step
 from ttyhelm.api.errors import Unreachable
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.command_stream import CommandStream
@@ -107,9 +107,10 @@ async def open_raw(
     kind: Literal["pipe", "transfer"],
     label: str,
     deadline: float,
+    notify: Notify = lambda _: None,
 ) -> AsyncIterator[CommandStream]:
     """Opens a stream beside the terminal, or else queues for that. The journal gets only how much passed."""
-    order = Order("", caller, permit, deadline, kind, label)
+    order = Order("", caller, permit, deadline, kind, label, notify=notify)
     async with AsyncExitStack() as stack:
         if channels := await channels_for(session, order):
             side = SideStream(session, order, channels)

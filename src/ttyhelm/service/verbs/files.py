@@ -20,7 +20,8 @@ from ttyhelm.service.call import UNREACHED, Call, handler
 async def list_files(call: Call, request: ListFiles) -> list[FileEntry]:
     listing.check_path(request.path)
     with call.session(request) as session:
-        async with reach(session, call.caller, call.permit, f"ls-files {request.path}") as far:
+        label = f"ls-files {request.path}"
+        async with reach(session, call.caller, call.permit, label, call.channel.notify) as far:
             return await listing.list_files(far, request.path)
 
 
@@ -50,7 +51,8 @@ async def upload(call: Call, request: Upload) -> Transfer:
 async def find_destination(call: Call, request: Upload) -> str:
     """Asks the far side where an upload would land. It only reads, so it needs no permit."""
     with call.session(request) as session:
-        async with reach(session, call.caller, lambda: None, f"locate {request.remote}") as far:
+        label = f"locate {request.remote}"
+        async with reach(session, call.caller, lambda: None, label, call.channel.notify) as far:
             with suppress(NotFound, Denied):
                 return (await locate(request, far)).path
     # If it can be resolved once a person has approved, that is another request.
@@ -83,7 +85,7 @@ async def _transfer(
         listing.check_path(path)
     client = LocalEnd(call.channel.send_data)
     call.channel.listen(client.take)
-    async with reach(session, call.caller, call.permit, " ".join([verb, *paths])) as far:
+    async with reach(session, call.caller, call.permit, " ".join([verb, *paths]), call.channel.notify) as far:
         if far.algorithm == "md5":
             call.channel.notify("the far side has no tool for SHA-256, so MD5 verifies this transfer")
         yield far, client, await Carrier.choose(far, session.console.transport.file_api())

@@ -77,8 +77,9 @@ async def read_output(call: Call, request: ReadOutput) -> RunOutcome:
 async def pipe_command(call: Call, request: PipeCommand) -> Exited:
     check_command(request.command)
     label, deadline = f"wsh -- {request.command}", deadline_in(DEFAULT_TIMEOUT_S)
+    notify = call.channel.notify
     with call.session(request) as session:
-        async with open_raw(session, call.caller, call.permit, "pipe", label, deadline) as stream:
+        async with open_raw(session, call.caller, call.permit, "pipe", label, deadline, notify) as stream:
             channel = _channel_on(
                 stream, request, lambda kind, data: call.channel.send_data(kind.encode() + data)
             )
