@@ -31,7 +31,8 @@ async def match_files(call: Call, request: MatchFiles) -> list[Match]:
         listing.check_path(pattern)
     paths: list[str] = []
     with call.session(request) as session:
-        async with reach(session, call.caller, call.permit, " ".join(["match", *request.patterns])) as far:
+        label = " ".join(["match", *request.patterns])
+        async with reach(session, call.caller, call.permit, label, call.channel.notify) as far:
             for pattern in request.patterns:
                 paths += await listing.match(far, pattern) if GLOB.search(pattern) else [pattern]
     return [Match(path=path) for path in dict.fromkeys(paths)]
