@@ -253,4 +253,8 @@ def test_the_macos_profile_denies_last_and_holds_no_path(wt):
 
 
 def test_mcp_offers_none_of_the_local_tools():
-    assert not {each.name for each in local_tools(None)} & {each.name for each in all_tools()}
+    """Its file tools have the same names, and act only on a session's host."""
+    local, offered = (
+        {each.function.__module__ for each in tools} for tools in (local_tools(None), all_tools())
+    )
+    assert not local & offered and "run_command" not in {each.name for each in all_tools()}
