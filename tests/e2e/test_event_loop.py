@@ -25,6 +25,7 @@ from ttyhelm.api import (
     jobs,
     requests,
     text_files,
+    timeline,
     viewers,
     wire,
 )
@@ -128,7 +129,9 @@ def use_history(person, here, size):
     assert call(requests.WaitExit(session="old")).matched
     assert len(call(requests.TakeSnapshot(session="old", scrollback=True, ended_too=True)).scrollback) > 5000
     call(requests.ExportCast(session="old"))
-    call(viewers.ExportHtml(session="old"))
+    call(timeline.ExportHtml(session="old"))
+    call(timeline.ExportMarkdown(all=True))
+    call(timeline.ListTimeline(all=True))
     call(requests.StartSession(session="old", **here))
     assert call(requests.RunCommand(session="old", command="true")).run == size.runs + 1
     call(requests.StopSession(session="old"))

@@ -61,6 +61,9 @@ EXAMPLES = {
         r"(dump\n){6}$",
     ),
     "url=$(wt interact": Example(CORE, prints=r'"matched": true.*\$1 = 42'),
+    "wt log --all --since": Example(
+        "wt run -- make test", "grep -c 'made test' incident.html", "exit 0 +make test"
+    ),
     "job=$(wt run": Example(prints="made test"),
     "tests=$(wt run": Example(prints="done, exit 0"),
     "wt policy check -- 'sudo timeout": Example(prints="ask: recursive or forced deletion", tolerated=1),

@@ -90,3 +90,18 @@ def test_a_session_without_a_recording_says_so(wt, start, name, page):
     expect(page.locator(".message")).to_contain_text("--no-record")
     assert wt.error("export", "-s", name, "--format", "html", "-o", "none.html")["code"] == "not_found"
     assert list(wt.cwd.iterdir()) == []
+
+
+def test_an_export_of_all_sessions_has_the_output_and_each_replay(wt, start, name, new_page):
+    terms = [start(name=f"{name}-{each}") for each in "ab"]
+    for term in terms:
+        term.run(f"echo '{MARKUP}' from {term.name}")
+    wt.ok("export", "--all", "--since", "1m", "-o", "all.html")
+    page = new_page((wt.cwd / "all.html").as_uri(), offline=True)
+    for term in terms:
+        row = page.locator("article", has_text=f"from {term.name}")
+        expect(row.locator("details pre")).to_have_text(f"{MARKUP} from {term.name}")
+        row.get_by_role("button", name="Replay").click()
+        Pane(page).wait_line(f"{MARKUP} from {term.name}")
+        page.get_by_role("button", name="Back to the timeline").click()
+    assert page.locator("#x").count() == 0

@@ -4,19 +4,36 @@ import { render } from "preact";
 import { embedded } from "./common/embedded";
 import { ThemeButton } from "./common/theme";
 import type { Run } from "./daemon/types";
+import { type Entry, Incident } from "./replay/Incident";
 import { Recording } from "./replay/recording";
 import { type About, Replay } from "./replay/Replay";
 import "./styles/base.css";
 import "./styles/pane.css";
 import "./styles/replay.css";
+import "./styles/incident.css";
 
-const { status, runs } = embedded<{ status: About; runs: Run[] }>("about");
-const recording = new Recording(document.getElementById("cast")?.textContent ?? "", runs);
+interface Exported {
+  sessions: { status: About; runs: Run[] }[];
+  /** Only an export of all sessions has one. */
+  timeline: Entry[] | null;
+  masked: boolean;
+}
+
+const { sessions, timeline, masked } = embedded<Exported>("about");
+const casts = document.querySelectorAll("script.cast");
+const replays = sessions.map(({ status, runs }, index) => ({
+  about: status,
+  load: () => new Recording(casts[index]?.textContent ?? "", runs),
+}));
 render(
-  <main class="exported">
-    <Replay about={status} recording={recording}>
-      <ThemeButton />
-    </Replay>
-  </main>,
+  timeline ? (
+    <Incident entries={timeline} replays={replays} masked={masked} />
+  ) : (
+    <main class="exported">
+      <Replay about={replays[0]!.about} recording={replays[0]!.load()}>
+        <ThemeButton />
+      </Replay>
+    </main>
+  ),
   document.body.appendChild(document.createElement("div")),
 );

@@ -256,6 +256,8 @@ class ExportCast(SessionRequest[None]):
     """Streams the recording as DATA frames."""
 
     since: float | None = None  # leaves out the sessions that had ended by this time
+    start: float = 0  # leaves out all output before this time
+    masked: bool = False  # what looks like a credential
 
 
 class Prune(Request[Pruned]):

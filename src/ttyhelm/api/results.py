@@ -188,6 +188,7 @@ class LogEntry(Record):
     exit_code: int | None
     duration_s: float | None
     reason: str | None  # why a lost run has no status
+    approval: str | None  # the id of the approval or grant that let it run
 
 
 class Pruned(Record):

@@ -75,7 +75,3 @@ class FollowPageState(Request[None]):
 
     Each DATA frame is JSON: for each part, the items that have changed, or null for those that went.
     """
-
-
-class ExportHtml(SessionRequest[None]):
-    """Streams the file as DATA frames."""

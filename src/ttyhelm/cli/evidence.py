@@ -3,34 +3,60 @@
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ttyhelm.api.errors import StorageFailed
-from ttyhelm.api.requests import Prune, ReadOutput
+from ttyhelm.api.record import Request
+from ttyhelm.api.requests import ExportCast, Prune, ReadOutput
 from ttyhelm.api.results import LogEntry
+from ttyhelm.api.timeline import (
+    ExportHtml,
+    ExportMarkdown,
+    ListTimeline,
+    Row,
+    rows_of,
+)
 from ttyhelm.cli import results
 from ttyhelm.cli.connection import client, open_session
+from ttyhelm.cli.durations import parse_duration
 from ttyhelm.cli.options import json_option, session_option
 from ttyhelm.cli.output import report, table, wants_json, write
+from ttyhelm.client.session import FileWriter
 from ttyhelm.paths import Home
 
 _COMMAND_WIDTH = 200
+_FORMATS = {".html": "html", ".htm": "html", ".md": "md", ".markdown": "md", ".cast": "cast"}
+
+
+_all_option = click.option(
+    "--all", "everything", is_flag=True, help="Every session and host, on one timeline."
+)
+_since_option = click.option(
+    "--since", type=parse_duration, metavar="DURATION", help="Only so far back, such as 30m, 2h or 1d."
+)
 
 
 @click.command()
 @session_option
+@_all_option
+@_since_option
 @json_option
-def log(name: str | None) -> None:
-    """List a session's commands, also after it has ended.
+def log(name: str | None, everything: bool, since: float | None) -> None:
+    """List a session's commands, also after it has ended. With --all, what happened in all sessions.
 
     \b
     Example:
-      wt log -s build
+      wt log --all --since 2h
     """
-    entries = open_session(name).log()
+    timeline = client().call(ListTimeline(**_span(name, everything, since)))
+    if everything:
+        heading = ["TIME", "SESSION", "RUN", "HOST", "BY", "STATUS", "WHAT"]
+        return report(timeline.as_dict(), table([heading, *map(_timeline_row, rows_of(timeline))]))
     heading = ["RUN", "TIME", "CALLER", "STATUS", "SECONDS", "COMMAND"]
-    report({"commands": entries}, table([heading, *map(_row, entries)]))
+    return report({"commands": timeline.commands}, table([heading, *map(_row, timeline.commands)]))
 
 
 @click.command(short_help="Print or search an earlier run's output.")
@@ -73,33 +99,51 @@ def output(
 
 @click.command()
 @session_option
+@_all_option
+@_since_option
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["cast", "html"]),
-    help="cast plays in asciinema. html plays in a browser, and is the default for a FILE.html.",
+    type=click.Choice(["cast", "html", "md"]),
+    help="cast plays in asciinema, html in a browser, and md is Markdown. The default goes by FILE's ending.",
 )
-@click.option("-o", "--output", "path", metavar="FILE", required=True, help="Where to write it; - is stdout.")
+@click.option("--keep-secrets", is_flag=True, help="Do not mask what looks like a credential.")
+@click.option(
+    "-o", "--output", "path", metavar="FILE", help="Where to write it; - is stdout, as md has by default."
+)
 @json_option
-def export(name: str | None, form: str | None, path: str) -> None:
-    """Write a session's recording.
+def export(
+    name: str | None,
+    everything: bool,
+    since: float | None,
+    form: str | None,
+    keep_secrets: bool,
+    path: str | None,
+) -> None:
+    """Write a session's recording, or with --all one record of all sessions.
 
     \b
     Example:
-      wt export --format cast -o incident.cast
+      wt export --all --since 2h -o incident.html
     """
-    form = form or ("html" if path.lower().endswith((".html", ".htm")) else "cast")
-    session = open_session(name)
-    export_to = session.export_html if form == "html" else session.export_cast
-    if path == "-":
-        return export_to(sys.stdout.buffer)
+    form = form or _FORMATS.get(Path(path or "").suffix.lower(), "md" if everything else "cast")
+    if everything and form == "cast":
+        raise click.UsageError("a cast holds one session; with --all, give --format html or md")
+    if path is None and form != "md":
+        raise click.UsageError("say where to write it, with -o FILE")
+    span = _span(name, everything, since)
+    request: Request[None] = ExportCast(session=name, start=span["since"] or 0, masked=not keep_secrets)
+    if form != "cast":
+        request = (ExportHtml if form == "html" else ExportMarkdown)(**span, keep_secrets=keep_secrets)
+    if path is None or path == "-":
+        return client().call(request, FileWriter(sys.stdout.buffer))
     final = Path(path)
     draft = final.with_name(f".{final.name}.part")  # a failure leaves an earlier file as it was
     try:
         final.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
-                export_to(file)
+                client().call(request, FileWriter(file))
             draft.replace(final)
         finally:
             draft.unlink(missing_ok=True)
@@ -132,12 +176,40 @@ def prune(everything: bool) -> None:
     )
 
 
+def _span(name: str | None, everything: bool, since: float | None) -> dict[str, Any]:
+    """The fields of a request that say which sessions and which time it is about."""
+    if everything and click.get_current_context().get_parameter_source("name") is ParameterSource.COMMANDLINE:
+        raise click.UsageError("--all is for every session, so leave out -s")
+    return {"session": name, "all": everything, "since": since and max(time.time() - since, 0)}
+
+
 def _row(entry: LogEntry) -> list[str]:
     return [
         str(entry.run),
-        time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.started_at)),
+        _local_time(entry.started_at),
         entry.caller,
         entry.state if entry.exit_code is None else str(entry.exit_code),
         "" if entry.duration_s is None else f"{entry.duration_s:.2f}",
-        entry.command[:_COMMAND_WIDTH] + "…" * (len(entry.command) > _COMMAND_WIDTH),
+        _brief(entry.command),
     ]
+
+
+def _timeline_row(row: Row) -> list[str]:
+    what = _brief(row.text) + f"  # {row.remark}" * bool(row.remark)
+    return [
+        _local_time(row.at),
+        row.session,
+        str(row.run.run) if row.run else "",
+        row.place,
+        row.by,
+        row.status,
+        what,
+    ]
+
+
+def _local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+
+
+def _brief(command: str) -> str:
+    return command[:_COMMAND_WIDTH] + "…" * (len(command) > _COMMAND_WIDTH)

@@ -234,15 +234,15 @@ class Session:
         """The commands of every session that has had this name, oldest first."""
         return self._client.call(requests.ListRuns(session=self.name))
 
-    def export_cast(self, file: BinaryIO) -> None:
-        """Writes the session as an asciinema recording."""
-        self._client.call(requests.ExportCast(session=self.name), _Writer(file))
+    def export_cast(self, file: BinaryIO, *, keep_secrets: bool = False) -> None:
+        """Writes the session as an asciinema recording, with what looks like a credential masked."""
+        self._client.call(requests.ExportCast(session=self.name, masked=not keep_secrets), FileWriter(file))
 
-    def export_html(self, file: BinaryIO) -> None:
+    def export_html(self, file: BinaryIO, *, keep_secrets: bool = False) -> None:
         """Writes the session as one page that plays it back, and needs nothing else."""
-        from ttyhelm.api.viewers import ExportHtml
+        from ttyhelm.api.timeline import ExportHtml
 
-        self._client.call(ExportHtml(session=self.name), _Writer(file))
+        self._client.call(ExportHtml(session=self.name, keep_secrets=keep_secrets), FileWriter(file))
 
     def stop(self) -> Status:
         """Ends the session and all that it started."""
@@ -299,7 +299,7 @@ def start_unnamed(client: Client) -> None:
     client.call(requests.StartSession(implicit=True, cwd=cwd, env=env, owner_pid=os.getpid()))
 
 
-class _Writer(Listener):
+class FileWriter(Listener):
     """A listener that writes the daemon's bytes to a file."""
 
     def __init__(self, file: BinaryIO) -> None:

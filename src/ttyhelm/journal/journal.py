@@ -135,6 +135,12 @@ class Journal:
     def events(self) -> Iterator[Event]:
         return read_events(self.directory / "events.jsonl")
 
+    def was_written_since(self, moment: float) -> bool:
+        try:
+            return (self.directory / "events.jsonl").stat().st_mtime >= moment
+        except OSError:
+            return False
+
     def find(self, kind: type[Kind], *, last: bool = False) -> Kind | None:
         return find_event(self.directory / "events.jsonl", kind, last=last)
 

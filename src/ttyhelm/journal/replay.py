@@ -3,10 +3,11 @@
 import codecs
 import json
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from typing import Literal, NamedTuple
 
-from ttyhelm.journal.events import Event, Gap, Resized, RunTyped, Withheld
+from ttyhelm.journal.events import Event, Gap, Prompted, Resized, RunTyped, Withheld
 from ttyhelm.journal.journal import Journal
 from ttyhelm.journal.output import Checkpoint
 from ttyhelm.modes import RESET_MODES
@@ -16,6 +17,18 @@ from ttyhelm.terminal.screen import Screen
 _PAUSE_S = 2  # days may lie between two sessions of one name
 _PROMPT_BYTES = 8192
 _BYTES_PER_ROW = 200  # a checkpoint has no scrollback, so enough output must be played again to fill it
+_MARKER_CHARACTERS = 200
+
+
+class Frame(NamedTuple):
+    """One moment of a recording. `by_hand` is a person's command, and `prompt` is where they began it."""
+
+    at: float
+    kind: Literal["output", "resize", "command", "by_hand", "remark", "prompt"]
+    text: str
+
+
+Edit = Callable[[Iterable[Frame]], Iterable[Frame]]
 
 
 def rebuild_screen(journal: Journal, scrollback_rows: int) -> Screen:
@@ -39,8 +52,11 @@ def line_before(journal: Journal, offset: int, size: tuple[int, int]) -> str:
         return screen.before_cursor()
 
 
-def cast_lines(journals: Sequence[Journal]) -> Iterator[str]:
-    """An asciicast v2 file of sessions, one after another, with a marker at each command."""
+def cast_lines(journals: Sequence[Journal], start: float = 0, edit: Edit = iter) -> Iterator[str]:
+    """An asciicast v2 file of sessions, one after another, with a marker at each command.
+
+    What was printed before `start` is left out.
+    """
     header, opening = journals[0].header, _opening(journals[0], journals[0].output.segments)
     yield json.dumps(
         {
@@ -56,35 +72,41 @@ def cast_lines(journals: Sequence[Journal]) -> Iterator[str]:
     )
     elapsed = 0.0
     for journal in journals:
-        for at, code, text in _cast_events(journal, is_first=journal is journals[0]):
+        frames = _frames(journal, is_first=journal is journals[0])
+        for at, kind, text in edit(each for each in frames if each.at >= start or each.kind == "resize"):
             elapsed = round(max(elapsed, at - header.started_at), 4)  # the clock may have been set back
-            yield json.dumps([elapsed, code, text])
+            if kind in ("command", "by_hand"):
+                yield json.dumps([elapsed, "m", text[:_MARKER_CHARACTERS]])
+            elif kind != "prompt":
+                yield json.dumps([elapsed, {"output": "o", "resize": "r", "remark": "m"}[kind], text])
 
 
-def _cast_events(journal: Journal, *, is_first: bool) -> Iterator[tuple[float, str, str]]:
+def _frames(journal: Journal, *, is_first: bool) -> Iterator[Frame]:
     segments, began = list(journal.output.segments), journal.header.started_at
     opening = _opening(journal, segments)
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     queries = QueryFilter()  # the player's terminal would type its answers at the viewer's prompt
     if not is_first:
-        yield began, "m", f"the session was started again ({journal.header.target})"
-        yield began, "o", RESET_MODES.decode() + "\r\n"
-        yield began, "r", f"{opening.cols}x{opening.rows}"
+        yield Frame(began, "remark", f"the session was started again ({journal.header.target})")
+        yield Frame(began, "output", RESET_MODES.decode() + "\r\n")
+        yield Frame(began, "resize", f"{opening.cols}x{opening.rows}")
     if segments and segments[0]:
-        yield began, "m", f"the first {segments[0]} bytes of output were dropped"
-        yield began, "o", decoder.decode(opening.repaint)
+        yield Frame(began, "remark", f"the first {segments[0]} bytes of output were dropped")
+        yield Frame(began, "output", decoder.decode(opening.repaint))
     for at, item in _timeline(journal, segments):
         match item:
             case bytes():
-                yield at, "o", decoder.decode(queries.feed(item))
+                yield Frame(at, "output", decoder.decode(queries.feed(item)))
             case Resized():
-                yield at, "r", f"{item.cols}x{item.rows}"
+                yield Frame(at, "resize", f"{item.cols}x{item.rows}")
+            case Prompted():
+                yield Frame(at, "prompt", "")
             case RunTyped() if item.real_kind != "internal":
-                yield at, "m", item.command[:200]
+                yield Frame(at, "by_hand" if item.real_kind == "by_hand" else "command", item.command)
             case Gap():
-                yield at, "m", f"output may be missing: {item.reason}"
+                yield Frame(at, "remark", f"output may be missing: {item.reason}")
             case Withheld():
-                yield at, "m", f"{item.label}: {item.size} bytes withheld"
+                yield Frame(at, "remark", f"{item.label}: {item.size} bytes withheld")
 
 
 def _opening(journal: Journal, segments: list[int]) -> Checkpoint:

@@ -124,6 +124,7 @@ class Run(Operation, kw_only=True, eq=False):
             exit_code=None if self.state == "killed" else self.exit_code,
             duration_s=self.duration_s if self.finished else None,
             reason=self.error.message if self.error else None,
+            approval=self.approval,
         )
 
 

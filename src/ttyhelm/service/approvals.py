@@ -106,11 +106,13 @@ class Approvals:
         self,
         directory: Path,
         live: dict[str, Session],
+        record_late: Callable[[str, Judged], None],
         on_change: Callable[[], None],
         on_held: Callable[[ApprovalInfo], None],
     ) -> None:
         self._directory = directory
         self._live = live
+        self._record_late = record_late
         self._on_change = on_change
         self._on_held = on_held
         self.batches = Batches(self._announce)
@@ -200,11 +202,13 @@ class Approvals:
 
     def _changed(self, approval: Approval, by: str) -> None:
         self._save(approval)
+        event = Judged(
+            approval.state, approval.text, approval.reason, by, approval.id, storable(approval.note)
+        )
         if approval.state != "running" and (session := self.session_of(approval)):
-            note = storable(approval.note)
-            session.console.record(
-                Judged(approval.state, approval.text, approval.reason, by, approval.id, note)
-            )
+            session.console.record(event)
+        elif approval.state != "running" and approval.session and approval.session_id is None:
+            self._record_late(approval.session, event)  # `wsh` has left, and may never come back
         self._notify()
 
     def _notify(self) -> None:

@@ -84,7 +84,9 @@ class Services:
     @cached_property
     def approvals(self) -> Approvals:
         directory = self.registry.home.state / "approvals"
-        return Approvals(directory, self.registry.live, self.page.changed, self.notifier.held)
+        return Approvals(
+            directory, self.registry.live, self.registry.record_late, self.page.changed, self.notifier.held
+        )
 
     @cached_property
     def grants(self) -> Grants:

@@ -5,6 +5,7 @@ import logging
 import re
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from fnmatch import fnmatchcase
 
 from ttyhelm.api.advice import Advice, step
@@ -13,6 +14,7 @@ from ttyhelm.api.results import Pruned, Status
 from ttyhelm.config import SettingsFile
 from ttyhelm.journal.archive import Archive
 from ttyhelm.journal.bookmark import Place
+from ttyhelm.journal.events import Event
 from ttyhelm.journal.journal import Ending, Header, Journal
 from ttyhelm.live import recovery
 from ttyhelm.live.console import durable_hint
@@ -84,14 +86,14 @@ class Registry:
         header = self.archive.header(session_id)
         return await self._read_back(self.archive.open(header)) if header else None
 
-    async def journals(self, name: str, caller: Caller) -> list[Journal]:
-        """The journals of every session that has had this name, oldest first."""
+    async def journals(self, name: str | None, caller: Caller) -> list[Journal]:
+        """The journals of every session that has had this name, or any name, oldest first."""
 
         def read() -> list[Journal]:
             self.archive.scan()
             return list(map(self.archive.open, self._headers(name, caller)))
 
-        if not (journals := await asyncio.to_thread(read)):
+        if not (journals := await asyncio.to_thread(read)) and name:
             raise self.missing(name, caller)
         return journals
 
@@ -99,6 +101,7 @@ class Registry:
         """The status of each session that the caller may see.
 
         Ended remote sessions are always listed: until stopped, they keep runs from going local.
+        Those of `wsh` and `wcp` never are, as there is one for each call.
         """
         found = []
         for session in self._reached_by(caller):
@@ -111,7 +114,9 @@ class Registry:
 
         def read() -> list[Status]:
             self.archive.scan()
-            return self._past(caller, {each.name for each in self.archive.headers()} - live)
+            return self._past(
+                caller, {each.name for each in self.archive.headers() if not each.transient} - live
+            )
 
         return found + await asyncio.to_thread(read)
 
@@ -138,6 +143,12 @@ class Registry:
         """Whether the session whose jobs it runs has ended."""
         owner = self.live.get(name_behind(terminal.header.name))
         return not owner or owner.header.id != terminal.header.job_of
+
+    def record_late(self, name: str, event: Event) -> None:
+        """Adds an event to the journal of the last session that had this name, and that has ended."""
+        for header in self.archive.headers(name)[-1:]:
+            with closing(self.archive.open(header)) as journal:
+                journal.note(event)
 
     def missing(self, name: str, caller: Caller) -> NoSession:
         return NoSession(f"there is no session {name!r}", self.choices(caller))
@@ -282,8 +293,8 @@ class Registry:
             if name not in self.live and not header.job_of and caller.reaches(name, header.workspace)
         ]
 
-    def _headers(self, name: str, caller: Caller) -> list[Header]:
-        return [each for each in self.archive.headers(name) if caller.reaches(name, each.workspace)]
+    def _headers(self, name: str | None, caller: Caller) -> list[Header]:
+        return [each for each in self.archive.headers(name) if caller.reaches(each.name, each.workspace)]
 
     def _keep_secrets(self, session: Session, secrets: list[bytes]) -> None:
         """Stashes a session's secrets in the keeper's memory, for the next daemon to go on masking."""

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import secrets
-from dataclasses import replace
 from functools import cache
 from html import escape
 from pathlib import Path
@@ -11,11 +10,16 @@ from typing import Any
 
 from ttyhelm.api.errors import NotFound
 from ttyhelm.api.record import as_json
-from ttyhelm.api.requests import ExportCast, GetStatus, ListRuns
-from ttyhelm.api.viewers import ExportHtml
-from ttyhelm.service.call import Call, Channel, NoChannel
-from ttyhelm.service.dispatcher import dispatch
-from ttyhelm.service.verbs.evidence import recorded_journals
+from ttyhelm.api.timeline import ExportHtml
+from ttyhelm.incident.mask import Mask
+from ttyhelm.incident.report import entries_of
+from ttyhelm.incident.timeline import Incident
+from ttyhelm.journal.journal import Journal
+from ttyhelm.journal.replay import cast_lines
+from ttyhelm.live.operations import Run
+from ttyhelm.live.state import RAW_KINDS
+from ttyhelm.service.call import Call
+from ttyhelm.service.verbs.evidence import incident_of, mask_for, recorded_journals, send_text
 from ttyhelm.terminal.ghostty.widths import width_runs
 
 _BUILT = Path(__file__).with_name("built")
@@ -50,23 +54,63 @@ def page(scrollback: int) -> tuple[str, str]:
 
 
 async def export(call: Call, request: ExportHtml) -> None:
-    fields, nonce = request.as_dict(), secrets.token_urlsafe(16)
-    status = await dispatch(call, GetStatus.__name__, fields)
-    runs = await dispatch(call, ListRuns.__name__, fields)
-    await recorded_journals(call, request)  # it refuses before any of the file is written
-    # The file is for other people, so it leaves out this machine's paths.
-    shown = {key: getattr(status, key) for key in ("name", "target", "reason", "user", "host")}
-    about = await asyncio.to_thread(_data, "about", {"status": shown, "runs": runs})
+    """One file, with a recording for each name. With `all`, it opens on their timeline."""
+    incident = await incident_of(call, request)
+    journals = incident.journals if request.all else await recorded_journals(call, request)
+    mask = await mask_for(incident._replace(journals=journals), keep_secrets=request.keep_secrets)
+    recorded: dict[str, list[Journal]] = {}
+    for journal in journals:
+        # All that `wsh -- COMMAND` and `wcp` have shown is our own plumbing.
+        if not request.all or any(
+            _has_replay(each, run) for each, run in incident.runs.values() if each is journal
+        ):
+            recorded.setdefault(journal.header.name, []).append(journal)
+    about = await asyncio.to_thread(_about, request, incident, recorded, mask)
+    nonce, title = secrets.token_urlsafe(16), "Terminal record" if request.all else call.name(request)
     policy = f"{_LOCKED}; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'"
     head = (
         f'{_HEAD}<meta http-equiv="Content-Security-Policy" content="{policy}">'
-        f'<title>{escape(status.name)} · ttyhelm</title><style nonce="{nonce}">{built("export.css")}</style>'
+        f'<title>{escape(title)} · ttyhelm</title><style nonce="{nonce}">{built("export.css")}</style>'
         f"<body>{_settings(call.registry.settings.last_good.page_scrollback)}{about}"
-        '<script type="text/plain" id="cast">'
     )
     await call.channel.send_data(head.encode())
-    await dispatch(replace(call, channel=_Inert(call.channel)), ExportCast.__name__, fields)
-    await call.channel.send_data(f'</script><script nonce="{nonce}">{built("export.js")}</script>'.encode())
+    for namesakes in recorded.values():
+        await call.channel.send_data(b'<script type="text/plain" class="cast">')
+        lines = cast_lines(namesakes, request.since or 0, mask.frames)
+        await send_text(call, (_inert(line) + "\n" for line in lines))
+        await call.channel.send_data(b"</script>")
+    await call.channel.send_data(f'<script nonce="{nonce}">{built("export.js")}</script>'.encode())
+
+
+def _has_replay(journal: Journal, run: Run) -> bool:
+    return run.kind not in (*RAW_KINDS, "forward") and (journal.header.record or not journal.header.ending)
+
+
+def _about(request: ExportHtml, incident: Incident, recorded: dict[str, list[Journal]], mask: Mask) -> str:
+    """The file is for other people, so it leaves out this machine's paths."""
+    sessions = []
+    for name, (*_, last) in recorded.items():
+        runs = [run.as_dict() for run in incident.timeline.commands if run.session == name]
+        for run in runs:
+            run["command"], run["reason"] = (
+                mask.text(run["command"]),
+                run["reason"] and mask.text(run["reason"]),
+            )
+        ending, latest = last.header.ending, runs[-1] if runs else {}
+        status = {
+            "name": name,
+            "target": mask.text(last.header.target),
+            "reason": ending and mask.text(ending.reason),
+        }
+        sessions.append({"status": status | {key: latest.get(key) for key in ("user", "host")}, "runs": runs})
+    timeline = [
+        row._asdict() | {"run": row.run and row.run.run, "output": output}
+        for row, output in (entries_of(incident, mask) if request.all else [])
+    ]
+    masked = not request.keep_secrets
+    return _data(
+        "about", {"sessions": sessions, "timeline": timeline if request.all else None, "masked": masked}
+    )
 
 
 def _settings(scrollback: int) -> str:
@@ -75,17 +119,9 @@ def _settings(scrollback: int) -> str:
 
 def _data(name: str, value: Any) -> str:
     text = json.dumps(value, separators=(",", ":"), default=as_json)
-    return f'<script type="application/json" id="{name}">{_inert(text.encode()).decode()}</script>'
+    return f'<script type="application/json" id="{name}">{_inert(text)}</script>'
 
 
-def _inert(encoded: bytes) -> bytes:
+def _inert(encoded: str) -> str:
     """The same JSON, unable to end the element that holds it."""
-    return encoded.replace(b"<", b"\\u003c")
-
-
-class _Inert(NoChannel):
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
-
-    async def send_data(self, data: bytes) -> None:
-        await self._channel.send_data(_inert(data))
+    return encoded.replace("<", "\\u003c")

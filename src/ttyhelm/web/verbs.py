@@ -5,7 +5,8 @@ import socket
 
 from ttyhelm.api.errors import Error
 from ttyhelm.api.interaction import InteractionInfo, ServeInteraction
-from ttyhelm.api.viewers import ExportHtml, PageInfo, ServePage
+from ttyhelm.api.timeline import ExportHtml
+from ttyhelm.api.viewers import PageInfo, ServePage
 from ttyhelm.service.call import Call, Services, handler
 from ttyhelm.web.stash import INTERACTIONS, PAGES
 

@@ -1,6 +1,7 @@
 """Reading and pruning journals."""
 
 import asyncio
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -8,12 +9,17 @@ from ttyhelm.api.advice import step
 from ttyhelm.api.errors import NotFound
 from ttyhelm.api.requests import ExportCast, ListRuns, Prune, SessionRequest
 from ttyhelm.api.results import LogEntry, Pruned
+from ttyhelm.api.timeline import Export, ExportMarkdown, ListTimeline, Timeline
+from ttyhelm.incident.markdown import markdown
+from ttyhelm.incident.mask import Mask
+from ttyhelm.incident.report import entries_of, learn_credentials
+from ttyhelm.incident.timeline import Incident, read_incident
 from ttyhelm.journal.journal import Journal
 from ttyhelm.journal.replay import cast_lines
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.service.call import Call, handler
 
-_LINES_AT_ONCE = 16
+_PIECES_AT_ONCE = 16
 
 
 @handler
@@ -55,15 +61,42 @@ async def recorded_journals(call: Call, request: SessionRequest[Any]) -> list[Jo
 
 
 @handler
+async def list_timeline(call: Call, request: ListTimeline) -> Timeline:
+    return (await incident_of(call, request)).timeline
+
+
+async def incident_of(call: Call, request: ListTimeline | Export) -> Incident:
+    journals = await call.registry.journals(None if request.all else call.name(request), call.caller)
+    return await asyncio.to_thread(read_incident, journals, request.since or 0)
+
+
+async def mask_for(incident: Incident, *, keep_secrets: bool) -> Mask:
+    return Mask() if keep_secrets else await asyncio.to_thread(learn_credentials, incident)
+
+
+@handler
 async def export_cast(call: Call, request: ExportCast) -> None:
     *earlier, last = await recorded_journals(call, request)
-    since = request.since or 0
-    lines = cast_lines(
-        [*(each for each in earlier if not each.header.ending or each.header.ending.at >= since), last]
-    )
-    while batch := await asyncio.to_thread(
-        lambda: "".join(line + "\n" for line in islice(lines, _LINES_AT_ONCE))
-    ):
+    since = request.since or request.start
+    journals = [*(each for each in earlier if not each.header.ending or each.header.ending.at >= since), last]
+    mask = Mask()
+    if request.masked:
+        whole = await asyncio.to_thread(read_incident, journals, 0)
+        mask = await mask_for(whole._replace(journals=journals), keep_secrets=False)
+    await send_text(call, (line + "\n" for line in cast_lines(journals, request.start, mask.frames)))
+
+
+@handler
+async def export_markdown(call: Call, request: ExportMarkdown) -> None:
+    incident = await incident_of(call, request)
+    mask = await mask_for(incident, keep_secrets=request.keep_secrets)
+    entries = await asyncio.to_thread(entries_of, incident, mask)
+    await send_text(call, markdown(entries, is_masked=not request.keep_secrets))
+
+
+async def send_text(call: Call, pieces: Iterator[str]) -> None:
+    """Makes the pieces in a thread, and streams them."""
+    while batch := await asyncio.to_thread(lambda: "".join(islice(pieces, _PIECES_AT_ONCE))):
         await call.channel.send_data(batch.encode())
 
 
