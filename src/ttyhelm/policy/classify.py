@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from posixpath import basename
 
 from ttyhelm.policy import credentials
@@ -21,6 +22,7 @@ _REASONS: dict[Kind, str] = {
     "change": "it may change something",
     "unknown": "what it does cannot be told from its words",
 }
+_SCP_SWITCHES = frozenset(map(Word, ("-d", "-f", "-p", "-r", "-v")))
 _STREAMS = re.compile(r"/dev/(null|stdout|stderr|tty|fd/[12])")
 _SYSTEM_FILES = re.compile(
     r"/|/(etc|boot|proc|sys|s?bin|lib\w*|usr/(s?bin|lib\w*)|var/lib)(/.*)?|(.*/)?\.ssh(/.*)?"
@@ -46,8 +48,12 @@ def prints_secret(command: Command, place: Place) -> bool:
 
 
 def _program_of(command: Command) -> Program | None:
-    is_sender = command.program == "rsync" and command.args[:2] == (Word("--server"), Word("--sender"))
-    return find_program("rsync-sender" if is_sender else command.program)
+    """rsync and scp only read when they are the far end of a download, which their first words say."""
+    if command.program == "rsync" and command.args[:2] == (Word("--server"), Word("--sender")):
+        return find_program("rsync-sender")
+    if command.program == "scp" and Word("-f") in takewhile(_SCP_SWITCHES.__contains__, command.args):
+        return find_program("scp-sender")
+    return find_program(command.program)
 
 
 def _findings(command: Command, program: Program, place: Place) -> Iterator[Finding]:

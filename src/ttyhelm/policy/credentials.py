@@ -20,6 +20,7 @@ _FILES = re.compile(
     r"|(/var)?/run/secrets/(?!.*(namespace|\.crt)$).*",
     re.S,
 )
+_ROOT_OF_PROCESS = re.compile(r"^/proc/[^/]+/root(?=/)")
 _IN_SOME_DIRECTORY = re.compile(r"g?shadow-?|credentials|config(\.json)?|hosts\.yml|token|admin\.conf")
 ENVIRONMENT_FILE = re.compile(r"/proc/(?!self/|\$\$/).*/environ")
 VARIABLE = re.compile(r"\w*(SECRET|TOKEN|PASSWORD|PASSWD|(API|ACCESS|SECRET|PRIVATE)_?KEY)\b")
@@ -36,7 +37,7 @@ _WHOLE = re.compile(
 
 
 def is_secret_file(path: str) -> bool:
-    return bool(_FILES.fullmatch(path[-_LONGEST_NAME:]))
+    return bool(_FILES.fullmatch(_ROOT_OF_PROCESS.sub("", path[-_LONGEST_NAME:])))
 
 
 def is_secret_somewhere(name: str) -> bool:
