@@ -64,6 +64,7 @@ EXAMPLES = {
     "wt log --all --since": Example(
         "wt run -- make test", "grep -c 'made test' incident.html", "exit 0 +make test"
     ),
+    "wt daemon restart": Example("wt run -- x=kept", "wt run -- 'echo $x'", "kept\n$"),
     "job=$(wt run": Example(prints="made test"),
     "tests=$(wt run": Example(prints="done, exit 0"),
     "wt policy check -- 'sudo timeout": Example(prints="ask: recursive or forced deletion", tolerated=1),
@@ -76,7 +77,7 @@ EXAMPLES = {
     "wt run -s web1": Example("wt session start -s web1; wt session start -s web2", prints=r"web2 \| active"),
 }
 NOT_RUN_HERE = {
-    "python3 -m venv": "test_install.py",
+    "scripts/install": "test_install.py",
     ".venv/bin/python -m benchmarks": "takes ten minutes",
     "scripts/test": "they run the tests themselves",
     "claude mcp add": "needs those CLIs",
