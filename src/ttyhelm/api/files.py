@@ -148,5 +148,10 @@ def check_not_contents(path: str) -> None:
         raise BadRequest(f"{path} names a directory's contents", "name the directory, or the things in it")
 
 
+def misnamed(name: str, why: str = "is outside the destination") -> Error:
+    message = f"the far side named {name!r}, which {why}"
+    return Denied(message, "nothing was written; do not trust that machine")
+
+
 def same_name(name: str) -> Error:
     return BadRequest(f"two sources are named {name}", "copy them one at a time")

@@ -7,8 +7,16 @@ import stat
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ttyhelm.api.errors import BadRequest, Denied
-from ttyhelm.api.files import FileEntry, FileType, check_not_contents, needs_recursive, not_regular, same_name
+from ttyhelm.api.errors import BadRequest
+from ttyhelm.api.files import (
+    FileEntry,
+    FileType,
+    check_not_contents,
+    misnamed,
+    needs_recursive,
+    not_regular,
+    same_name,
+)
 from ttyhelm.files.far_side import PER_FILE_S, FarSide, not_understood
 from ttyhelm.files.frames import path_word
 
@@ -77,8 +85,7 @@ def _matches(answer: str, pattern: str, encoding: str) -> list[str]:
             continue
         is_hidden = name.startswith(".") and not last.startswith((".", "\\."))
         if is_hidden or not fnmatchcase(name.encode(encoding, "surrogateescape"), wanted):
-            message = f"the far side named {name!r}, which {pattern} does not match"
-            raise Denied(message, "nothing was written; do not trust that machine")
+            raise misnamed(name, f"{pattern} does not match")
         paths.append(path if path.startswith("./~") else path.removeprefix("./"))
     return paths
 
@@ -128,6 +135,8 @@ def _tree(directory: str, name: str, top: FileEntry, records: str) -> list[Found
     found: list[Found] = []
     for entry in entries:
         relative = entry.name.removeprefix("./")
+        if found and {"", ".", ".."} & {*relative.split("/")}:
+            raise misnamed(entry.name)
         entry.name = f"{name}/{relative}" if found else name
         found.append(Found(f"{directory.rstrip('/')}/{relative}", entry))
         if entry.type not in ("file", "directory"):

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from ttyhelm.api.errors import BadRequest, Busy, ChecksumMismatch, Denied, Exists, StorageFailed
-from ttyhelm.api.files import BLOCK_BYTES, FileEntry, failure, not_regular
+from ttyhelm.api.files import BLOCK_BYTES, FileEntry, failure, misnamed, not_regular
 from ttyhelm.client.files.local import Options, explaining
 
 
@@ -151,8 +151,7 @@ def _check_names(entries: list[FileEntry]) -> None:
     for entry in entries:
         parent, slash, name = entry.name.rpartition("/")
         if name in ("", ".", "..") or "\0" in name or (slash and parent not in directories):
-            message = f"the far side named {entry.name!r}, which is outside the destination"
-            raise Denied(message, "nothing was written; do not trust that machine")
+            raise misnamed(entry.name)
         if entry.type == "directory":
             directories.add(entry.name)
 
