@@ -13,6 +13,7 @@ CUT = "the output is cut: give its `run`, and any `session`, to terminal_output 
 
 _OTHER_FIELDS = 300  # of a cut result, which then fits the budget as a whole
 _MARKERS = 110
+_MOST_HEAD = 3000  # Codex may cut the middle out of a large result, and the errors must come before that
 _WIDTH = 300
 _KINDS = 5000
 _LONGEST_LINE = 64 * 1024  # a longer one is searched in pieces
@@ -83,7 +84,7 @@ class Excerpt(Output):
             return head, 0
         self._scan(self._unscanned)
         room = max(self._budget - _OTHER_FIELDS - _MARKERS, self._budget // 3)
-        head = start_of(head, room // 5)
+        head = start_of(head, min(room // 5, _MOST_HEAD))
         first = head.count("\n") + 1
         errors = self._choose(first, self._last_before(end_of(tail, room * 2 // 5)), room * 2 // 5)
         tail = end_of(tail, room - size(head) - sum(size(self._row(each)) for each in errors))
