@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.support.model import Say, Use
 from tests.support.programs import CHECKOUT, SCRIPTS, program
 
-INSTALLED = CHECKOUT / ".tools" / "crew"
+INSTALLED = (CHECKOUT / ".tools" / "crew").resolve()
 PACKAGES = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0"]
 PACKAGES += ["opencode-ai@1.19.5"]
 AIDER = "aider-chat==0.86.2"
@@ -49,6 +49,7 @@ def shut_in(scratch, *command):
         sys.base_prefix,
         sys.prefix,
         CHECKOUT,
+        INSTALLED,
     ]:
         line += ["--ro-bind-try", path, path]
     for name in ("passwd", "hosts"):

@@ -24,6 +24,7 @@ class Say:
 class Use:
     tool: str
     arguments: dict
+    namespace: str | None = None  # in which Codex declares the tools of an MCP server
 
 
 @dataclass
@@ -147,6 +148,7 @@ def _responses(answer):
     else:
         item = {"type": "function_call", "call_id": _new_id("call"), "name": answer.tool}
         item["arguments"] = json.dumps(answer.arguments)
+        item |= {"namespace": answer.namespace} if answer.namespace else {}
     response = {"id": _new_id("resp"), "object": "response", "created_at": 1, "model": "scripted"}
     whole = response | {"status": "completed", "output": [item]}
     return whole, [
