@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from benchmarks.against import against
+from benchmarks.coding_job import coding_job
 from benchmarks.correctness import cases
 from benchmarks.debugger import gdb_step
 from benchmarks.guard import sandbox, verdict
@@ -40,6 +41,7 @@ BENCHMARKS = {
         jupyter,
         sign_on,
         gdb_step,
+        coding_job,
         transfer,
         transfer_memory,
         slow_link,
@@ -49,6 +51,7 @@ BENCHMARKS = {
         page_flood,
     )
 }
+COMPARABLE: dict[str, Callable[[Path], list[Row]]] = {"slow_link": slow_link, "coding_job": coding_job}
 
 
 @click.command()
@@ -58,7 +61,7 @@ BENCHMARKS = {
     "venv",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     metavar="VENV",
-    help="Compare with the ttyhelm in this virtual environment, in slow_link if that is named, else in runs.",
+    help=f"Compare with the ttyhelm in this virtual environment: in {' or '.join(COMPARABLE)}, else in runs.",
 )
 def main(names: tuple[str, ...], venv: Path | None) -> None:
     """Run the named benchmarks, or all of them. Exits with 1 if a result is wrong or a target is missed."""
@@ -66,8 +69,8 @@ def main(names: tuple[str, ...], venv: Path | None) -> None:
     if venv:
         if not (venv / "bin" / "wt").exists():
             raise click.BadParameter(f"{venv} has no bin/wt; install ttyhelm in it", param_hint="--against")
-        compared = slow_link if "slow_link" in chosen else against
-        chosen[compared.__name__] = update_wrapper(partial(compared, venv), compared)
+        for compared in [COMPARABLE[name] for name in names if name in COMPARABLE] or [against]:
+            chosen[compared.__name__] = update_wrapper(partial(compared, venv), compared)
     machine = (
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
     )
