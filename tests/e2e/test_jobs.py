@@ -72,7 +72,8 @@ def test_without_a_second_terminal_a_job_runs_once_in_the_first(wt, ttyd, gate, 
 def test_an_approved_job_over_ssh_runs_once_and_outlives_a_crash(wt, sshd, gate):
     wt.with_env(PATH=sshd.path).ok("session", "start", sshd.url)
     wt.ok("run", "--", f"cd {wt.cwd}")
-    start = "run", "--background", "--", f"echo $FAR_SIDE >>ran; echo up; {gate}; exit 5"
+    asks = "./unknown-program 2>/dev/null"  # a write under /tmp would not
+    start = "run", "--background", "--", f"{asks}; echo $FAR_SIDE >>ran; echo up; {gate}; exit 5"
     assert wt.as_person("approve", wt.error(*start)["id"]).status == 0
     job = wt.json(*start)
     gate.wait_reached()
