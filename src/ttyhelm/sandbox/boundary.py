@@ -37,10 +37,12 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def route(path: Path) -> list[Path]:
-    """Each link on the way along a path, then where it ends."""
+def route(path: Path, resolved: Path = Path("/")) -> list[Path]:
+    """Each link on the way along a path, then where it ends. The way to `resolved` is known to have none."""
     links: list[Path] = []
-    place, ahead = "/", list(path.absolute().parts)
+    place, ahead, known = "/", list(path.absolute().parts), list(resolved.parts)
+    if ahead[: len(known)] == known:
+        place, ahead = str(resolved), ahead[len(known) :]
     while ahead:
         step = os.path.normpath(os.path.join(place, ahead.pop(0)))  # noqa: PTH118
         if len(links) < _MAX_LINKS and (target := target_of(step)):

@@ -55,7 +55,7 @@ class Protection:
             self._paths.update(path for path in files_under(workspace) if inode_of(path) in self._shared)
         self.paths = outermost([*self._paths])
         self._links = {path: target for path in self.paths if (target := target_of(path))}
-        self._absent = [path for path in self.paths if not os.path.lexists(path)]
+        self._absent = {path for path in self.paths if not os.path.lexists(path)}
 
     def covers(self, path: Path) -> bool:
         names = {name.casefold() for name in path.relative_to(self._workspace).parts}
@@ -86,7 +86,7 @@ class Protection:
         return said
 
     def _protect(self, path: Path, *, look_inside: bool = True) -> None:
-        *links, end = route(path)
+        *links, end = route(path, self._workspace)
         self._paths.update(filter(self._is_inside, links))
         if end in self._paths:
             return
@@ -106,7 +106,8 @@ class Protection:
 
     def _way_to(self, path: Path) -> list[Path]:
         """The directories between the workspace and a path, from the top."""
-        return [*takewhile(self._is_inside, path.parents)][::-1]
+        is_deep = len(path.parts) > len(self._workspace.parts) + 1
+        return [*takewhile(self._is_inside, path.parents)][::-1] if is_deep else []
 
     def _first_link_in(self, path: Path) -> Path:
         """A new link on the way to a path could lead the renaming out of the workspace."""
