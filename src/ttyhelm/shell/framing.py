@@ -13,6 +13,7 @@ from importlib.resources import files
 from typing import Literal
 
 from ttyhelm.shell.command_lines import LINE_BYTES, OVER, CommandLines, octal
+from ttyhelm.shell.line_mode import STTY_WORDS
 
 # A job runs in a subshell, so that all of it can be killed. Input that is left unread is thrown away after
 # a program that was driven, and after a command that had the raw stream and failed.
@@ -145,7 +146,7 @@ def _locale_check(text: str, encoding: str) -> str:
 @cache
 def _programs() -> dict[str, str]:
     """The helpers' text for `printf %b`: what all shells get, and what each dialect adds."""
-    shared = "\n".join(map(script, ("common", "pagers", "wrapper")))
+    shared = "\n".join(map(script, ("common", "pagers", "wrapper"))).replace("@LINE_MODE@", STTY_WORDS)
     common = f"{shared}\n__wt_context={quoted(script('context'))}\n"
     return {
         name: text.translate(_SCRIPT_ESCAPES)

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import psutil
 
+from ttyhelm.shell.line_mode import in_line_mode
 from ttyhelm.transports.foreground import is_interactive_shell
 from ttyhelm.transports.process_tree import end_processes
 from ttyhelm.transports.system import system
@@ -74,13 +75,6 @@ def _kill_nested_shell(job: psutil.Process) -> None:
 
 
 def set_line_mode(master: int) -> None:
-    """Does what `__wt_sane_modes` does in the shell."""
     found = termios.tcgetattr(master)
-    modes = [*found[:6], list(found[6])]
-    modes[0] = found[0] & ~(termios.INLCR | termios.IGNCR | termios.ISTRIP) | termios.ICRNL
-    modes[1] = found[1] | termios.OPOST | termios.ONLCR
-    modes[3] = found[3] | termios.ICANON | termios.ECHO | termios.ISIG
-    for key, code in (termios.VINTR, b"\x03"), (termios.VQUIT, b"\x1c"), (termios.VSUSP, b"\x1a"):
-        modes[6][key] = code
-    if modes != found:
+    if (modes := in_line_mode(found)) != found:
         termios.tcsetattr(master, termios.TCSANOW, modes)

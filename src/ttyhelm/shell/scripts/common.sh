@@ -65,10 +65,8 @@ __wt_end() {
     return "$__wt_status"
 }
 
-# Undoes what a program did to the terminal's line discipline. Other settings are the user's to keep.
-__wt_sane_modes() {
-    command stty icrnl -inlcr -igncr -istrip icanon echo isig opost onlcr intr '^C' quit '^\' susp '^Z' "$@" 2>/dev/null || :
-}
+# Undoes what a program did to the terminal's line discipline. The words come from line_mode.py.
+__wt_sane_modes() { command stty @LINE_MODE@ "$@" 2>/dev/null || :; }
 # On the session's own terminal, the daemon does it before the next run, with no fork. dash could not wait till then.
 __wt_tidy() {
     case $__wt_untidy in ?*) __wt_untidy=;; *) return 0;; esac

@@ -1,0 +1,35 @@
+"""The line discipline that each run finds. Other settings of the terminal are the user's to keep."""
+
+import termios
+from typing import Any
+
+# For each field of `tcgetattr`: the flags to have on, and those to have off.
+_FLAGS = {
+    0: (["icrnl"], ["inlcr", "igncr", "istrip"]),
+    1: (["opost", "onlcr"], []),
+    3: (["icanon", "echo", "isig"], []),
+}
+_CONTROL_KEYS = {"intr": "C", "quit": "\\", "susp": "Z"}
+
+STTY_WORDS = " ".join(
+    [
+        *(word for on, off in _FLAGS.values() for word in (*on, *(f"-{each}" for each in off))),
+        *(f"{name} '^{key}'" for name, key in _CONTROL_KEYS.items()),
+    ]
+)
+
+_MASKS = {
+    field: [sum(getattr(termios, name.upper()) for name in names) for names in on_and_off]
+    for field, on_and_off in _FLAGS.items()
+}
+_CODES = {getattr(termios, f"V{name.upper()}"): bytes([ord(key) % 32]) for name, key in _CONTROL_KEYS.items()}
+
+
+def in_line_mode(found: list[Any]) -> list[Any]:
+    """What `stty` with those words would make of the attributes that `tcgetattr` gave."""
+    modes = [*found[:6], list(found[6])]
+    for field, (on, off) in _MASKS.items():
+        modes[field] = found[field] & ~off | on
+    for index, code in _CODES.items():
+        modes[6][index] = code
+    return modes
