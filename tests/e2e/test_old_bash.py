@@ -44,3 +44,12 @@ def test_a_failure_has_its_status_and_the_shell_lives(old_bash, start, command, 
     for _ in range(2):
         assert session.run(command).exit_code == status
         assert session.run("echo $?; ls").output == f"{status}\n"
+
+
+@pytest.mark.parametrize("failing", ["echo $nope", "eval 'echo $nope'", ". ./lines"])
+def test_an_unset_variable_fails_only_the_command(old_bash, wt, start, failing):
+    (wt.cwd / "lines").write_text("echo $nope\ntouch ran\n")
+    session = start(old_bash)
+    result = session.run(f"set -eu; {failing}; touch ran")
+    assert (result.exit_code, "nope" in result.output) == (1, True)
+    assert session.run("echo $? *").output == "1 lines\n"

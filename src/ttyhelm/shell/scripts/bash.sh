@@ -41,7 +41,7 @@ __wt_settle() {
 
 # Makes the user's DEBUG and ERR traps skip our own commands. A `case` leaves PIPESTATUS for the latter to read.
 __wt_wrap_traps() {
-    __wt_wrap_trap ERR 'case $BASH_COMMAND in *__w[tcxy]*) ;; *) ' ';; esac'
+    __wt_wrap_trap ERR 'case $((__wt_err = $?)):$BASH_COMMAND in *__w[tcxy]*) ;; *) ' '{ __wt_failed "$__wt_err" "$BASH_SUBSHELL" "$_"; } 19>&1 2>/dev/null >&2;; esac'
     __wt_wrap_trap DEBUG 'if { __wt_is_theirs "$?" "$_"; } 2>/dev/null >&2; then { __wt_pass "$_" && : "$_"; } 2>/dev/null >&2; ' fi
 }
 __wt_wrap_trap() {
@@ -118,11 +118,15 @@ __wt_stepped() { [ -e /dev/fd/19 ] || __wt_check "$@"; }
 # In an `eval` whose status is tested, errexit is on but never exits, and an ERR trap set inside still fires.
 # The braces make one command, as `eval` would go on with the next line after an error.
 __wt_shield() {
+    case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) declare -F -- "${__wc%%[ ;]*}" >/dev/null || return 0;; esac
+    __wt_shield_in_sight || ! __wt_may_be_strict || __wx="${__wx%%__wt_start*}$__wt_look; __wt_start${__wx#*__wt_start}"
+}
+__wt_shield_in_sight() {
     local strict='set (-[a-zA-Z]+ |[a-z]+ )*(-[a-zA-Z]*e|errexit)' said
-    [[ $BASH_VERSION != 3.* && $BASH_VERSION != 4.[0-3].* && $- == *E* && $__wc =~ $strict ]] || return 0
+    [[ $BASH_VERSION != 3.* && $BASH_VERSION != 4.[0-3].* && $- == *E* && $__wc =~ $strict ]] || return 1
     strict='set (-[a-zA-Z]+ |[a-z]+ )*(-[a-zA-Z]*u|nounset)'
-    [[ $- == *u* || $__wc =~ $strict || $__wc == *'${'*'?'* ]] || return 0
-    [[ $(trap -p ERR) == *__wt_failed* ]] && __wt_is_in_sight && said=$(__wt_parse) && [[ -z $said ]] || return 0
+    [[ $- == *u* || $__wc =~ $strict || $__wc == *'${'*'?'* ]] || { __wt_is_in_sight; return; }
+    [[ $(trap -p ERR) == *"'{ __wt_fail"* ]] && __wt_is_in_sight && said=$(__wt_parse) && [[ -z $said ]] || return 1
     __wx="__wt_start && :; eval \"\$__wt_shielded\" && :; $__wt_after"
 }
 __wt_shielded='trap "$__wt_errexit" ERR; __wt_last && :; eval "{ $__wc
@@ -131,6 +135,28 @@ __wt_shielded='trap "$__wt_errexit" ERR; __wt_last && :; eval "{ $__wc
 __wt_errexit='{ __wt_fail_strictly "$?" "$BASH_SUBSHELL" "$_"; } 19>&1 2>/dev/null >&2'
 __wt_fail_strictly() { [[ $BASHPID == "$$" || $- != *e* ]] || exit "$1"; __wt_failed "$@"; }
 __wt_functions() { shift; local name; for name; do declare -F -- "$name"; done; }
+
+# The trap steps aside before the command could notice it, and after a while, as it slows a loop.
+__wt_look='[[ $__wt_flags$- == *[vT]* || $(trap -p DEBUG) ]] || { __wt_looks=3000 __wt_looked=; set -T; trap "$__wt_looking" DEBUG; }'
+__wt_looking='{ __wt_look_ahead "$#" ${1+"$@"} "$_"; } 8>&2 2>/dev/null >&2'
+__wt_look_ahead() {
+    # Within another trap, $BASH_COMMAND stays as it was.
+    [[ $BASH_COMMAND != "$__wt_looked" && ! -e /dev/fd/19 ]] || return 0
+    case $__wt_looked in trap\ *ERR*) __wt_wrap_traps;; esac
+    __wt_looked=$BASH_COMMAND
+    case $((--__wt_looks > 0)):$BASH_SUBSHELL:$__wt_looked in
+        0:* | 1:[1-9]* | 1:0:__wt_status=* | 1:0:__wt_settle | 1:0:__wt_prompt) ;;
+        1:0:trap | 1:0:trap\ -p* | 1:0:trap\ \>* | 1:0:trap\ *DEBUG* | 1:0:trap\ *RETURN* | 1:0:set\ [-+]*[vT]* | *functrace*) ;;
+        1:0:for\ * | 1:0:select\ * | *__wt*) return 0;;
+        *) [[ $- != *e* || $__wt_looked != *\$* ]] || __wt_is_in_pipeline || __wt_foresee "$__wt_looked" "${@:2:$1}" ||
+            { __wt_stop_looking; __wt_abandon 1; }
+            return 0;;
+    esac
+    __wt_stop_looking
+}
+__wt_stop_looking() { trap - DEBUG; set +T; }
+# An error there ends only that part. The trap runs once the pipe has been made.
+__wt_is_in_pipeline() { [[ -p /dev/fd/3 || -p /dev/fd/4 || -p /dev/fd/5 || -p /dev/fd/6 || -p /dev/fd/7 ]]; }
 
 __wt_has_stopped() { __wt_is_new_stop "$(LC_ALL=C; jobs -l %+)"; }
 __wt_save_traps() { __wt_traps=$(trap -p INT); }
@@ -153,7 +179,9 @@ fi
 
 # A signal also runs the EXIT trap, with a stale status that must not pass for the command's.
 # It finds the shell still in the command, whereas `exit` has unwound to our own line.
+# A part of a pipeline runs it too, if errexit ends that before its program has started.
 __wt_exit() {
+    [[ ${BASHPID-$$} == "$$" ]] || return 0
     case $2 in
         exit* | logout* | 'eval $__wx') ;;
         *) case $1:$- in [1-9]*:*e*) ;; *) return 0;; esac;;

@@ -1,5 +1,7 @@
-# For dash and BusyBox ash. With a plain `eval`, a syntax error would drop the rest of the line.
-__wt_frame="__wt_start && :; command eval \"\$__wc\"; $__wt_after"
+# For dash and BusyBox ash. With a plain `eval`, an error of the shell's own drops the rest of the line, and only
+# the prompt tells the status. But under `command`, a subshell of ash's that meets such an error never ends.
+case $({ command eval '(: "${__wt_unset?}")'; echo back; } 2>/dev/null) in back) __wt_catch=command;; *) __wt_catch=;; esac
+__wt_frame="__wt_start && :; $__wt_catch eval \"\$__wc\"; $__wt_after"
 
 # After Ctrl-C, the last run's trap is still there.
 __wt_watching=
@@ -12,13 +14,35 @@ __wt_hook() {
     __wt_hook_ps1
 }
 
-trap '{ __wt_leave "$?"; } 2>/dev/null' EXIT
+# Nothing keeps a shell with no ERR trap from leaving once errexit has acted. A new one in its place keeps the
+# login. The daemon learns that ours is gone, as its functions and unexported variables are.
+trap '{ __wt_exit "$?"; } 2>/dev/null; set +e; [ -z "$__wt_heir" ] || exec "$__wt_heir" -i' EXIT
+__wt_heir=
+__wt_exit() {
+    case " ${__wc-}" in *[!a-z\(\'\"]exit*) ;; *)
+        case $1:$-:$__wt_run in [1-9]*:*e*:?*)
+            __wt_status=$1
+            set +aevx
+            ! __wt_heir=$(command -v "${0#-}") || __wt_end;;
+        esac;;
+    esac
+    __wt_leave "$1"
+}
+
+# ash has an ERR trap since BusyBox 1.35. Only /proc tells it whether it is in a subshell.
+__wt_is_forked() { __wl=; IFS=' ' command read -r __wl __wt_part 2>/dev/null </proc/self/stat || :; [ "$__wl" != "$__wt_pid" ]; }
+__wt_pid=; __wt_is_forked; __wt_pid=$__wl
+if [ "$__wt_pid" ] && command trap '{ __wt_fail_strictly "$?"; } 2>/dev/null' ERR 2>/dev/null; then set -E; fi
+__wt_fail_strictly() { case $-:$__wt_run in *e*:?*) __wt_is_forked || __wt_abandon "$1";; esac; }
 
 # `command` catches an error of the shell's own, but errexit would then act on its status. Testing that status
 # turns errexit off within an `eval`, though not within a file.
 __wt_shield() {
-    case $__wc in *9[\<\>]* | *[\<\>]\&9* | *return*) return 0;; esac
-    case $-$__wc in *set\ -*u* | *u*set\ -* | *'${'*'?'*) ;; *) return 0;; esac
+    case $__wt_catch:$__wc in :* | *9[\<\>]* | *[\<\>]\&9*) return 0;; esac
+    case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&\ $__wt_newline]'. '*) ;; *)
+        __wt_capture type "${__wc%%[ ;]*}"
+        case $__wt_text in *' function'*) ;; *) return 0;; esac;;
+    esac
     [ ! -e /dev/fd/9 ] || return 0
     __wt_capture echo readable
     case $__wt_text in *readable*) __wx=$__wt_shielded;; esac

@@ -24,7 +24,7 @@ __wt_prepare() {
     __wt_forking=yes
     # A trap on INT would take the daemon's signal.
     case " $__wc" in *[!\'\"]trap\ *INT*) __wt_guarding=yes;; esac
-    case $__wt_mode:$__wc in job:*) ;; *set\ -*) __wt_shield;; esac
+    case $__wt_mode:$__wc in job:*) ;; *) __wt_shield;; esac
     case $__wt_mode:$__wt_guarding in job:*) __wt_make_job;; lent:*) ;; *:yes) __wt_guard;; esac
     __wt_hide_pagers
 }
@@ -61,7 +61,7 @@ __wt_read() {
         [ -t 0 ] || return 1
     done
     __wl=$__wl$__wt_part
-    case $__wl in *"__wt_over $__wt_serial") return 1;; esac
+    case $__wl in *"__wt_over $__wt_serial") return 1;; ' __wt_over <<'*) __wt_read;; esac
 }
 
 __wt_read_line() {

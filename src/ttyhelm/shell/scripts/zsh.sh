@@ -63,24 +63,58 @@ __wt_hook_functions() {
 
 # zsh cannot have errexit on and yet not exit. So where only the leading `set` names it, it is turned off again.
 __wt_shield() {
+    case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) (( ${+functions[${__wc%%[ ;]*}]} )) || return 0;; esac
+    __wt_shield_in_sight || ! __wt_may_be_strict || [[ ! -o debugbeforecmd || $__wt_flags$- == *x* ]] || __wt_has_trap DEBUG ||
+        __wx=$__wt_look __wt_looks=3000 __wt_errexit= __wt_foreseen= __wt_callers=()
+}
+__wt_shield_in_sight() {
     local MATCH MBEGIN MEND match mbegin mend rest nl=$'\n'
     local one='set( +-[aefux]*o +(errexit|nounset|pipefail|xtrace)| +-[aefux]+)+ *'
-    [[ $__wc =~ "^[ $nl]*(($one(;|$nl|&&)[ $nl]*)*$one)(;|$nl|&&)" ]] || return 0
+    [[ $__wc =~ "^[ $nl]*(($one(;|$nl|&&)[ $nl]*)*$one)(;|$nl|&&)" ]] || return 1
     rest=${__wc#"$MATCH"}
-    [[ $rest != *set\ [-+]* && $rest != *options* && ( ! -o unset || $MATCH == *u* || $rest == *'${'*'?'* ) ]] || return 0
-    __wt_has_our_trap && __wt_is_in_sight || return 0
+    [[ $rest != *set\ [-+]* && $rest != *options* && ( ! -o unset || $MATCH == *u* || $rest == *'${'*'?'* ) ]] || return 1
+    __wt_has_trap __wt_zerr && __wt_is_in_sight || return 1
     __wc="{ ${match[1]}; __wt_take_errexit; } 2>/dev/null;$rest"
 }
 __wt_take_errexit() { [[ ! -o errexit ]] || __wt_strict=$__wt_run; set +e; }
 __wt_functions() { shift; local name; for name; do (( ! $+functions[$name] )) || print -r -- "$name"; done; }
 # A subshell has no traps to list.
-__wt_has_our_trap() { local said; { trap >/dev/fd/9; said=$(<&9 cat) } 2>/dev/null 9<<<''; [[ $said == *__wt_zerr* ]]; }
+__wt_has_trap() { local said; { trap >/dev/fd/9; said=$(<&9 cat) } 2>/dev/null 9<<<''; [[ $said == *"$1"* ]]; }
 __wt_strict=
 __wt_zerr() {
     __wt_failed "$@"
     [[ -n $__wt_run && $__wt_strict == "$__wt_run" ]] || return 0
     (( $2 == 0 )) || exit "$1"
     __wt_abandon "$1"
+}
+
+# The trap steps aside before the command could notice it, and after a while, as it slows a loop. It always finds
+# errexit off, and cannot change that for the command: turning it on skips the command. So to fail a run, it
+# skips all that is left, and returns with 0 from each function and file.
+__wt_looking='{ __wt_kept=$_; __wt_look_ahead "$@" || { set -e; return 0; }; : "$__wt_kept"; } 8>&2 2>/dev/null'
+__wt_look="trap \"\$__wt_looking\" DEBUG; ${__wt_frame%%always*}always { { __wt_stop_looking && :; } 2>/dev/null; $__wt_after; }"
+__wt_stop_looking() {
+    set -- "${__wt_foreseen:-$?}"
+    set +e
+    ! __wt_has_trap __wt_look_ahead || trap - DEBUG
+    return "$1"
+}
+__wt_look_ahead() {
+    local __wt_line=${ZSH_DEBUG_CMD%%$'\n'*}
+    [[ $ZSH_DEBUG_CMD != *__wt_stop_looking* && $funcstack[2] != __wt_* ]] || return 0
+    [[ -z $__wt_foreseen ]] || return 1
+    case $__wt_line in
+        trap | trap\ [\|\>]* | *set\ -*x* | *xtrace*) __wt_looks=0;;
+        *set\ +*e* | *unsetopt*err* | *noerr* | *no_err* | emulate\ *) __wt_errexit=;;
+        *set\ -*e* | setopt*err*exit*) __wt_errexit=yes;;
+    esac
+    (( --__wt_looks > 0 && ! ZSH_SUBSHELL )) || { trap - DEBUG; return 0; }
+    __wt_callers[$#funcstack,-1]=()
+    # A caller's `&&` would go on, and in a pipeline an error ends only one part.
+    if [[ -n $__wt_errexit && $__wt_line != *' | '* && "$__wt_callers" != *' '('&&'|'||')' '* ]]; then
+        __wt_foresee "$__wt_line" "$@" || { __wt_foreseen=1 __wt_abandoned=1; return 1; }
+    fi
+    __wt_callers[$#funcstack]=$ZSH_DEBUG_CMD
 }
 
 # After a Ctrl-Z, zsh suspends any other program that the same line starts.
