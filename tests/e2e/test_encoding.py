@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 import ttyhelm
-from tests.support.programs import SCRIPTS, program, require
-from tests.support.screens import wait_line
+from tests.support.programs import SCRIPTS, SHELLS, program, require
+from tests.support.screens import wait_line, wait_prompt
 from tests.support.waiting import wait_until
 from ttyhelm.api.errors import BadRequest
 
@@ -57,6 +57,50 @@ def test_without_it_there_is_never_another_command(wt, url):
     with pytest.raises(BadRequest, match="encoding"):
         term.run("echo 中|wc -l")
     assert term.run("cat text").replaced
+
+
+@pytest.mark.parametrize("greeted", [False, True])
+def test_without_it_keys_lose_no_pipe(wt, url, greeted):
+    term = ttyhelm.start(url, policy="open")
+    if greeted:
+        term.run("true")
+    wait_prompt(term)
+    with pytest.raises(BadRequest, match="locale"):
+        term.send("touch 中|wc -l", enter=True)
+    term.send("touch ")
+    with pytest.raises(BadRequest, match="cannot be asked"):
+        term.send("中 |wc -l", enter=True)
+    term.interrupt()
+    assert term.run("ls").output == "text\n"
+
+
+def test_without_it_keys_for_a_nested_shell_lose_no_pipe(term, locales):
+    term.run(f"LOCPATH={locales} LC_ALL=zh_CN.GBK PS1='far$ ' bash --norc", timeout=0.1)
+    wait_line(term, "far$")
+    with pytest.raises(BadRequest, match="locale"):
+        term.send("echo 中|wc -l", enter=True)
+    term.send("exit 4", enter=True)
+    result = term.wait_done()
+    assert (result.exit_code, "printf" in result.output) == (4, False)
+
+
+@pytest.mark.parametrize("kind", SHELLS)
+def test_keys_are_typed_once_the_shell_has_shown_its_locale_fit(start, kind):
+    term = start(kind)
+    term.run("(exit 3)")
+    term.send("echo $? 中|tr 3 4 >sent", enter=True)
+    assert term.run("cat sent").output == "4 中\n"
+
+
+@pytest.mark.own_daemon
+def test_without_it_verbatim_framing_loses_no_pipe(wt, url, ttyd):
+    sites, site = {"old": url, "new": ttyd().url}, '[sites.{}]\nurl = "{}"\nframing = "verbatim"\n'
+    wt.configure("".join(site.format(*each) for each in sites.items()))
+    old, new = (ttyhelm.start(name, name=name, policy="open") for name in sites)
+    for command in "echo 中|wc -l", "echo 中 |wc -l":
+        with pytest.raises(BadRequest, match="locale"):
+            old.run(command)
+        assert old.run("echo a|wc -l").output == new.run(command).output == "1\n"
 
 
 @pytest.mark.own_daemon

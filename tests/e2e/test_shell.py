@@ -1,10 +1,12 @@
 """The user's shell: which one a command runs in, and what ttyhelm leaves of it."""
 
 import signal
+import sys
 
 import psutil
 import pytest
 
+from tests.support import dying_hop
 from tests.support.cli import PROMPT
 from tests.support.programs import SHELLS
 from tests.support.screens import shown_lines, wait_line, wait_prompt, wait_screen
@@ -39,6 +41,20 @@ def test_nothing_runs_after_a_drop_to_the_outer_shell(wt, start, kind, death):
     for _ in range(2):  # an agent that blindly retries must not get through either
         assert wt.error("run", "--", "touch ran")["code"] == "shell_changed"
     assert session.run("ls; echo $LEVEL", adopt_shell=True).output == "outer\n"
+
+
+@pytest.mark.parametrize("kind", [*SHELLS, "ttyd", "ungreeted"])
+def test_lines_on_their_way_to_a_dying_ssh_do_not_run_in_the_outer_shell(wt, start, kind):
+    session, hop = start("bash" if kind == "ungreeted" else kind), f"{sys.executable} {dying_hop.__file__}"
+    if kind == "ungreeted":
+        wait_prompt(session)
+        session.send(hop, enter=True)
+    else:
+        session.run(hop, timeout=0.1)
+    wait_line(session, "far$")
+    assert session.run("echo $LEVEL\ntouch doomed", adopt_shell=True).output == "inner\n"
+    assert wt.error("run", "--", "touch ran; touch ran\ntouch ran")["code"] == "shell_changed"
+    assert session.run("ls; echo $LEVEL", adopt_shell=True).output == "doomed\n\n"
 
 
 def test_exit_from_an_inner_shell_does_not_end_the_session(term):

@@ -30,10 +30,58 @@ def test_errexit_holds_next_to_nounset(start, kind):
         assert (result.output, result.exit_code) == (output, status), command
 
 
-@pytest.mark.parametrize("kind", ["dash", "ash"])
-def test_errexit_holds_next_to_nounset_without_an_err_trap(start, kind):
-    result = start(kind).run("set -eu; false || echo a; sh -c 'exit 7'; echo no")
+@pytest.mark.parametrize("kind", SHELLS)
+def test_an_unset_variable_next_to_code_out_of_sight_fails_only_the_command(wt, start, kind):
+    (wt.cwd / "fine").write_text("kept=yes\n")
+    (wt.cwd / "strict").write_text("set -eu\necho $nope\ntouch ran\n")
+    session = start(kind)
+    session.run('earlier() { echo "$1"; touch ran; }')
+    for failing in [
+        'set -eu; . ./fine; echo "${nope}"',
+        ". ./strict",
+        "set -eu; eval 'echo $nope'",
+        "set -eu; trap : USR1; x=${nope:?}",
+        "set -eu; earlier",
+    ]:
+        result = session.run(f"{failing}; touch ran")
+        assert (bool(result.exit_code), bool(result.output), result.session_ended) == (True, True, False)
+        assert session.run("echo $? $kept *").output == f"{result.exit_code} yes fine strict\n", failing
+    harmless = (
+        r"""echo '$nope' \$nope ${nope:-a}; echo $((n = 1)) $n; false && echo $nope; a=2 b=$a; echo $b"""
+    )
+    assert session.run(f"set -eu; . ./fine; {harmless}").output == "$nope $nope a\n1 1\n2\n"
+
+
+@pytest.mark.parametrize("kind", ["bash", "dash", "ash"])
+def test_an_error_in_a_subshell_ends_only_that(start, kind):
+    session = start(kind)
+    for failing in ['(: "${nope?}")', "set -eu; true | cat $nope"]:
+        result = session.run(f"{failing} || echo on")
+        assert (result.output.splitlines()[1:], result.exit_code) == (["on"], 0)
+
+
+def test_errexit_spares_ash(start):
+    session = start("ash")
+    result = session.run("kept=yes; set -eu; false || echo a; sh -c 'exit 7'; echo no")
     assert (result.output, result.exit_code) == ("a\n", 7)
+    assert session.run("echo $? $kept").output == "7 yes\n"
+
+
+def test_errexit_ends_dash_but_not_its_session(wt, start):
+    session = start("dash")
+    result = session.run("export KEPT=yes; cd /usr; set -eu; false || echo a; sh -c 'exit 7'; echo no")
+    assert (result.output, result.exit_code, result.session_ended) == ("a\n", 7, False)
+    assert wt.error("run", "--", "true")["code"] == "shell_changed"
+    assert session.run("echo $KEPT $PWD", adopt_shell=True).output == "yes /usr\n"
+    assert session.run("set -e; exit 3").session_ended
+
+
+@pytest.mark.parametrize("kind", SHELLS)
+def test_verbose_shows_none_of_our_code(start, kind):
+    session = start(kind)
+    for command in ["set -v; false", "false", "false; true", "set -e; false", "exit 3"]:
+        if (kind, command) != ("dash", "set -e; false"):
+            assert "__w" not in session.run(command).output, command
 
 
 @pytest.mark.parametrize("kind", ["bash", "zsh"])

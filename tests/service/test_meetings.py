@@ -1,6 +1,7 @@
 """Places where features meet, each as a short story at a simulated shell. The promises are checked too."""
 
 import asyncio
+import time
 
 import pytest
 
@@ -208,3 +209,22 @@ def test_a_shell_that_dash_had_typed_ahead_is_adopted_at_the_first_try(tell):
         assert (await run(story, "work t91 0 4", adopt_shell=True)).exit_code == 4
 
     tell(REMOTE_DASH, script)
+
+
+@pytest.mark.parametrize(("timeout", "each_line_s"), [(1, 1.5), (3, 2.9), (5, 2.4)])
+def test_all_the_waits_for_a_slow_shell_end_within_the_timeout(tell, timeout, each_line_s):
+    async def script(story):
+        take = story.terminal._take
+
+        async def take_slowly(*line):
+            await asyncio.sleep(each_line_s)
+            return await take(*line)
+
+        story.terminal._take, began = take_slowly, time.monotonic()
+        await run(story, "wipe t90 0 0", timeout=timeout)
+        assert time.monotonic() - began < timeout + 0.01
+        story.terminal._take = take
+        await asyncio.sleep(5)
+        assert (await run(story, "work t91 0 3")).exit_code == 3
+
+    tell(REMOTE_BASH, script)

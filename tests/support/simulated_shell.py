@@ -21,6 +21,7 @@ DISOWN = "\0"  # no key: a crash took the end of a person's line, and the rest i
 
 _KEY = re.compile(r"\x1b\[20[01]~|[ -~]+|.", re.DOTALL)
 _PROGRAM = re.compile(r"(work|wipe|ruin|mine|deaf|asks) (\w+) ([\d.]+) (\d+)(?: \$D)?")
+_FENCE = re.compile(r" __wt_over <<\\ __wt_over\\ (\d+);echo \$\?\.(\S+) #")
 _WRAPPER = re.compile(r" __wt (\w+)\.(\d+) ([\d.]+) \w+\|\|echo \$\?\S+;eval \$__wx")
 _HELLO = re.compile(r" (?:\S+;)?stty .*7770\\;(\w+)\\;reading\\;(\w+)\.0.*: __wt_hello\S*")
 _CONTEXT = re.compile(r" __wt_ask (\w+) (\w+)(.*);eval \$__wx")
@@ -194,6 +195,10 @@ class SimulatedTerminal:
                 self._mark(f"ready;{shell.id};{shell.pid};me;{socket.gethostname()}")
         elif found := _STATUS.fullmatch(text):
             self._mark(f"abandoned;x{shell.id or ''}.{found[1]};{shell.status}")
+        elif found := _FENCE.fullmatch(text):
+            while (line := await self._read_line()) and line[0] != f" __wt_over {found[1]}":
+                pass
+            self._print(f"1.{found[2]}\n" if line else "\n")
         elif re.fullmatch(r" +__wt_over \d+", text):
             return None
         elif (found := _CONTEXT.fullmatch(text)) and shell.id:
@@ -210,7 +215,7 @@ class SimulatedTerminal:
         self._mark(f"reading;{shell_id}.{serial}")
         lines, self.taking_lines = [], True
         while (line := await self._read_line()) and not line[0].endswith(f"__wt_over {serial}"):
-            lines.append(line[0])
+            lines += [] if _FENCE.fullmatch(line[0]) else [line[0]]
         self.taking_lines = False
         if not line:
             self._signal, self.shells[-1].status = None, 130

@@ -23,6 +23,7 @@ class Courier:
         self._lines = CommandLines([])
         self._heard: bytes | None = None  # since the lines were typed
         self._last_heard = b""
+        self.has_fenced = False  # the last lines that it typed
 
     def expect(self, marker_id: str, lines: CommandLines) -> None:
         """Call it right after the line at the prompt has been typed."""
@@ -44,8 +45,11 @@ class Courier:
         return OVER[:6].encode() in self._last_heard
 
     def deliver(self, serial: int) -> None:
+        """Types the lines. Should an adopted shell go just then, the one round it finds them fenced."""
+        self.has_fenced = bool(serial) and not self._console.state.in_own_shell
+        keys = self._lines.typed(serial, fenced_run=self.has_fenced * (self._awaited or ""))
         self._awaited, self._heard = None, b""
-        self._console.release_keys(self._lines.typed(serial))
+        self._console.release_keys(keys)
 
     def withdraw(self) -> None:
         """Keeps the lines back for good."""

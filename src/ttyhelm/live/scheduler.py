@@ -25,6 +25,7 @@ from ttyhelm.api.errors import (
 )
 from ttyhelm.api.results import RunKind
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
+from ttyhelm.charsets import UTF8
 from ttyhelm.journal import events
 from ttyhelm.live import readiness, tmux
 from ttyhelm.live.console import Console
@@ -34,9 +35,10 @@ from ttyhelm.live.operations import Run
 from ttyhelm.live.readiness import Move
 from ttyhelm.live.shell_reader import ShellReader
 from ttyhelm.live.state import ADOPT_HINT, Phase
+from ttyhelm.live.typist import SLOW_SHELL_S, Typist
 from ttyhelm.live.watchdog import Watchdog
 from ttyhelm.policy.caller import Caller
-from ttyhelm.shell import framing, verbatim
+from ttyhelm.shell import framing, locales, verbatim
 from ttyhelm.shell.command_lines import CommandLines
 from ttyhelm.shell.markers import Marker
 
@@ -51,10 +53,9 @@ _MODES: dict[RunKind, framing.Mode] = {
 }
 _LONG_COMMAND = 16 * 1024  # it is cut into lines off the event loop
 _LOOK_AGAIN_S = 0.02
-_LEAST_WAIT_S = 1.0  # a shell gets this long even from a caller who will not wait for its command
-_ECHO_S = 1.5
-_SILENCE_S = 4.0
-_SLOW_SHELL_S = 15.0
+# A timeout near zero means "start it and leave it", which takes a prompt and perhaps a greeting.
+_LEAST_FOR_PROMPT_S = 1.0
+_LEAST_FOR_GREETING_S = 2.0
 _VERBATIM_ECHO_S = 5.0
 
 
@@ -100,6 +101,8 @@ class Scheduler:
         self._token = console.journal.header.token
         self._queue = asyncio.Lock()
         self._prompt_has_text = True
+        self.queued_at = 0.0  # of the caller who has the slot, until its first command is typed
+        self._typist = Typist(console, reader)
         self.watchdog = Watchdog(console, keyboard, reader)
         self.killing = asyncio.Lock()  # while it is held, only the kill's own commands are typed
 
@@ -109,8 +112,14 @@ class Scheduler:
 
     async def start(self, order: Order) -> Run:
         """Types a command. Call it in a `slot`."""
-        if self._console.journal.header.framing == "verbatim":
-            return await self._start_verbatim(order)
+        self.queued_at = self.queued_at or time.monotonic()
+        try:
+            is_verbatim = self._console.journal.header.framing == "verbatim"
+            return await (self._start_verbatim(order) if is_verbatim else self._start_exact(order))
+        finally:
+            self.queued_at = 0.0
+
+    async def _start_exact(self, order: Order) -> Run:
         cut = partial(CommandLines.of, order.command, self._console.transcoder.encoding)
         lines = await asyncio.to_thread(cut) if len(order.command) > _LONG_COMMAND else cut()
         await self._get_ready(order)
@@ -121,11 +130,11 @@ class Scheduler:
             except ContextNeeded as needed:
                 await self._read_context(order, needed.variables)
         assert self._state.context
-        clearing, by_hand = self._clearing(), self._state.typed_since_run
+        clearing, by_hand = self._typist.clearing(), self._state.typed_since_run
         run = self.open_run(self._state.context.shell, order, approval)
         marker_id = f"{run.context.shell}.{run.serial}"
         wrapper = framing.wrapper(marker_id, lines, _MODES.get(order.kind, "run"), distrust_modes=by_hand)
-        self._type(clearing + wrapper)
+        self._typist.type(wrapper, clearing=clearing)
         self._reader.courier.expect(marker_id, lines)
         self.watchdog.watch()
         return run
@@ -140,6 +149,22 @@ class Scheduler:
     async def _read_context(self, order: Order, variables: Collection[str]) -> None:
         await self._ask(order, framing.ask_context(variables, secrets.token_hex(4)))
         await self._await_known_shell(order)
+
+    async def check_locale(self, caller: Caller) -> None:
+        """Raises unless the shell shows that it reads UTF-8 as we do, or `Busy` if none is at its prompt."""
+        order, state = Order("", caller, no_verdict, time.monotonic() + _LEAST_FOR_GREETING_S), self._state
+        is_known = bool(state.context) and state.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE)
+        known = partial(readiness.known_shell, prompt_has_text=self._prompt_has_text)
+        next_move = known if is_known else partial(readiness.new_shell, vouched=False)
+        async with self.slot(order.deadline):
+            await self._ask_locale(order, next_move, keep_status=is_known)
+
+    async def _ask_locale(self, order: Order, next_move: Callable[..., Move], *, keep_status: bool) -> None:
+        await self._await_shell(order, next_move)
+        answer = await self._ask(order, framing.ask_locale(self._token, keep_status=keep_status))
+        if answer.fields != [locales.FIT]:
+            raise locales.unfit()
+        await self._await_shell(order, next_move)
 
     def holder(self) -> str | None:
         """What holds the terminal, if that is not a shell at its prompt."""
@@ -186,14 +211,14 @@ class Scheduler:
     ) -> None:
         """Returns once a line may be typed, and nothing has been awaited since that was found."""
         console, state = self._console, self._state
-        give_up = max(order.deadline, time.monotonic() + _LEAST_WAIT_S)
+        give_up = self._give_up_at(order)
         while True:
             if console.is_reconnecting:
                 await console.await_connection(give_up)
             self._admit(order)
             if leave_tmux and tmux.may_step_out(console):
                 await tmux.step_out(console, order.notify)
-                leave_tmux, give_up = False, max(give_up, time.monotonic() + _SLOW_SHELL_S)
+                leave_tmux, give_up = False, max(give_up, time.monotonic() + SLOW_SHELL_S)
                 continue
             is_behind_kill = self.killing.locked() and order.kind != "internal"
             view = View(console)
@@ -215,6 +240,13 @@ class Scheduler:
                     raise LoginRequired(f"the login asks {view.line.strip()!r}", hint)
                 case _:
                     raise self.busy()
+
+    def _give_up_at(self, order: Order) -> float:
+        """The caller's deadline, for all of its waits together. Only a very near one is put off."""
+        has_answered = self._typist.answered_at > self.queued_at
+        return max(
+            order.deadline, self.queued_at + (_LEAST_FOR_GREETING_S if has_answered else _LEAST_FOR_PROMPT_S)
+        )
 
     def _admit(self, order: Order) -> None:
         self._console.check_live()
@@ -242,18 +274,6 @@ class Scheduler:
             raise StorageFailed(message, "free some space, for one with " + step("prune")) from None
         return console.runs.by_serial[serial]
 
-    def _clearing(self) -> bytes:
-        """The keys that clear whatever may lie unread before one of our own lines."""
-        console = self._console
-        may_be_unread = self._state.typed_since_run or console.answered
-        return framing.KILL_LINE * (may_be_unread or console.transport.traits.answers_queries)
-
-    def _type(self, line: bytes, verbatim_echo: verbatim.Echo | None = None) -> None:
-        self._console.answered = False
-        self._console.forget_secrets()
-        self._reader.suppress_echo(verbatim_echo)
-        self._console.write(line)
-
     async def _greet(self, order: Order, replacing: str = "") -> None:
         """Gives the shell the helpers and an id, after putting bash or sh in the place of another kind."""
         try:
@@ -263,7 +283,7 @@ class Scheduler:
                 await self._await_shell(order, partial(readiness.new_shell, vouched=order.adopt))
                 answer = await self._offer_helpers(order)
         finally:
-            self._give_up_asking()
+            self._typist.stop_asking()
         if answer == "changed":
             self._console.record(events.ShellLost())
             await self._await_known_shell(order)
@@ -284,59 +304,33 @@ class Scheduler:
         return None if answer.kind == "ready" else answer.fields[0]
 
     async def _ask(self, order: Order, line: bytes, then: tuple[str, CommandLines] | None = None) -> Marker:
-        """Types a line of our own, and `then` the lines that it reads. Gives the marker that answers."""
-        console, reader = self._console, self._reader
         self._admit(order)
-        clearing, give_up = self._clearing(), max(order.deadline, time.monotonic() + 2 * _LEAST_WAIT_S)
-        console.record(events.Greeting(then[0].partition(".")[0] if then else ""))
-        self._type(clearing + line)
-        try:
-            if then:
-                reader.courier.expect(*then)
-                if not await console.changed.until(console.has_responded, time.monotonic() + _ECHO_S):
-                    reader.courier.end_line()
-            if console.screen.alt_screen:  # a status line, such as tmux's, may never let it fall silent
-                give_up = min(give_up, time.monotonic() + _SILENCE_S)
-            while not reader.answer and self._state.phase is Phase.GREETING and time.monotonic() < give_up:
-                is_shell = not then or not reader.courier.awaits(then[0])  # it may then take its time
-                if console.quiet_for > (_SLOW_SHELL_S if is_shell else _SILENCE_S):
-                    break
-                await console.changed.wait(min(give_up, time.monotonic() + _LEAST_WAIT_S / 4))
-                console.check_live()
-        finally:
-            reader.courier.withdraw()
-            reader.release_echo()
-            if not reader.answer:
-                self._give_up_asking()
-        if reader.answer:
-            return reader.answer
-        if not console.has_responded():
-            hint = "it may be read-only: ttyd, for one, takes input only when started with -W (--writable)"
-            raise Unreachable("the terminal ignores what is typed", hint)
-        if console.screen.alt_screen:
-            raise readiness.in_multiplexer()
-        needs = "commands need a Unix shell, with no tmux in between"
-        look = "look with " + step("snapshot") + "; " + needs
-        raise Busy("no shell answered at this terminal, so the command did not run", look)
-
-    def _give_up_asking(self) -> None:
-        if self._state.phase is Phase.GREETING:
-            self._console.record(events.Unanswered(may_be_lost=not self._reader.answer))
+        return await self._typist.ask(line, partial(self._give_up_at, order), then)
 
     async def _start_verbatim(self, order: Order) -> Run:
         """Types a command unchanged, into a shell that has no helpers."""
         console = self._console
         verbatim.line(self._token, verbatim.SHELL, order.command)  # what is unfit is refused without a wait
         console.transcoder.to_terminal(order.command.encode())
-        await self._await_shell(order, partial(readiness.verbatim_shell, vouched=order.adopt))
+        next_move = partial(readiness.verbatim_shell, vouched=order.adopt)
+        if console.transcoder.encoding == UTF8 and not order.command.isascii():
+            await self._ask_locale(order, next_move, keep_status=False)
+        else:
+            await self._await_shell(order, next_move)
         line = verbatim.line(self._token, f"{verbatim.SHELL}.{console.runs.next_serial}", order.command)
         approval = order.permit()
         self._reader.abandon_run()
         echo = verbatim.Echo(self._token, paste_mode=console.screen.bracketed_paste)
         try:
-            self._type(self._clearing() + line, echo)
+            self._typist.type(line, echo, clearing=self._typist.clearing())
             if len(line) > verbatim.SURE_LINE_BYTES:
-                if not await console.changed.until(lambda: echo.whole, time.monotonic() + _VERBATIM_ECHO_S):
+                echo_due, give_up = time.monotonic() + _VERBATIM_ECHO_S, self._give_up_at(order)
+                if not await console.changed.until(lambda: echo.whole, min(echo_due, give_up)):
+                    if give_up < echo_due:
+                        raise Busy(
+                            "the time was up before the shell had shown the whole line, so nothing ran",
+                            "allow it longer, or shorten the command",
+                        )
                     raise TooLarge(
                         "this shell cuts a line of that length, so nothing ran", "shorten the command"
                     )
@@ -360,9 +354,12 @@ class _Slot:
         self._deadline = deadline
 
     async def __aenter__(self) -> None:
-        if not self._queue.locked():  # a timer would be a part of each short run's time
-            await self._queue.acquire()
-            return
+        queued_at = time.monotonic()
+        # A timer would be a part of each short run's time.
+        await (self._wait_in_queue() if self._queue.locked() else self._queue.acquire())
+        self._scheduler.queued_at = queued_at
+
+    async def _wait_in_queue(self) -> None:
         try:
             async with asyncio.timeout(self._deadline - time.monotonic()):
                 await self._queue.acquire()
@@ -371,4 +368,5 @@ class _Slot:
             raise Busy(f"timed out in the queue: {busy.message}", busy.advice) from None
 
     async def __aexit__(self, *_: object) -> None:
+        self._scheduler.queued_at = 0.0
         self._queue.release()

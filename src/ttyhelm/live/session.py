@@ -4,12 +4,14 @@ import asyncio
 import socket
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, Busy, TooLarge
 from ttyhelm.api.results import HumanCommand, Interrupted, Snapshot, Status
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
+from ttyhelm.charsets import UTF8
 from ttyhelm.journal import events
 from ttyhelm.journal.journal import Header, Journal
 from ttyhelm.live.console import Console
@@ -21,6 +23,7 @@ from ttyhelm.live.scheduler import Order, Permit, Scheduler, no_verdict
 from ttyhelm.live.shell_reader import ShellReader
 from ttyhelm.live.state import RAW_KINDS, Phase, line_end_of
 from ttyhelm.policy.caller import Caller
+from ttyhelm.shell import locales
 from ttyhelm.shell.echo import EchoFilter
 from ttyhelm.shell.input_line import InputLine
 from ttyhelm.shell.prompts import is_prompt, prompt_kind
@@ -58,6 +61,7 @@ class Session:
         self.handed_over_after: int | None = None  # so many commands
         self.approved_forwards: list[str] = []  # along with its start, and not yet made
         self._users = 0
+        self._locale_fit_at = -1, -1  # the counts of lines and commands then: any other may change it
         self.console.on_human_typed = lambda keys: self._saw_human_keys(keys, "far keyboard")
 
     def __enter__(self) -> "Session":
@@ -140,6 +144,22 @@ class Session:
 
     def send_keys(self, caller: Caller, names: Sequence[str]) -> None:
         self.press(caller, self.encode("", keys=names))
+
+    async def check_locale(self, caller: Caller, keys: bytes) -> None:
+        """Refuses keys that a shell in another locale would misread. Call it before `press`."""
+        is_ascii = keys.isascii() and self.state.line.text.isascii()
+        if is_ascii or not keys or self.console.transcoder.encoding != UTF8:
+            return
+        line, state = self.input_line(self.view()), self.state
+        if not line.at_shell or self._locale_fit_at == (state.entries, state.commands):
+            return
+        self.admit_keys(caller)
+        if line.is_empty:
+            with suppress(Busy):
+                await self.scheduler.check_locale(caller)
+                self._locale_fit_at = state.entries, state.commands
+                return
+        locales.check_unasked(line.text + keys.decode(errors="replace"))
 
     def press(self, caller: Caller, keys: bytes, permit: Permit = no_verdict) -> None:
         """Types keys. They pass the queue, but neither a person's hold nor the permit."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from ttyhelm.api.advice import step
-from ttyhelm.api.errors import BadRequest, DaemonLost, Error, ShellChanged, Unreachable
+from ttyhelm.api.errors import DaemonLost, Error, ShellChanged, Unreachable
 from ttyhelm.journal import events
 from ttyhelm.journal.events import EVERYONE, Event
 from ttyhelm.journal.journal import Ending
@@ -16,9 +16,9 @@ from ttyhelm.live.keyboard import Keyboard
 from ttyhelm.live.state import Phase
 from ttyhelm.modes import PASTE_OFF, RESET_MODES
 from ttyhelm.plain import plain
-from ttyhelm.shell import framing, verbatim
+from ttyhelm.shell import framing, locales, verbatim
 from ttyhelm.shell.echo_suppressor import EchoSuppressor
-from ttyhelm.shell.markers import Marker, MarkerScanner
+from ttyhelm.shell.markers import Marker, MarkerScanner, without_traps
 
 _CLOSE_AFTER_EXIT_S = 3.0
 _PROGRAMS_TURN = (Phase.RUNNING, Phase.OTHER_PROGRAM)
@@ -103,7 +103,7 @@ class ShellReader:
             self._open_persons_run()
             console.show(rest)
         else:
-            console.show(output)
+            console.show(without_traps(output))
             self._may_have_set_modes |= state.phase in _PROGRAMS_TURN and b"\x1b" in output
             if not console.prompt_drawn and not state.run:
                 console.prompt_drawn = _shows_text(output[-256:])
@@ -113,10 +113,11 @@ class ShellReader:
         rest = self._verbatim_echo.feed(output) if self._verbatim_echo else None
         suppressor.absorb(output.removesuffix(rest or b""))
         self.courier.hear(output)
+        may_be_refused = run and not run.begun and (not run.sent or self.courier.has_fenced)
         if rest is not None and run:
             self._record([events.RunBegan(run.serial, crlf=True)])
             self._pass_on(rest)
-        elif run and not (run.sent or run.begun) and framing.is_refusal(recent, run.marker_id):
+        elif run and may_be_refused and framing.is_refusal(recent, run.marker_id):
             self.release_echo(EchoSuppressor.as_nothing)
             self._record(self._state.lose_shell("the command did not run"))
 
@@ -142,7 +143,7 @@ class ShellReader:
                 self.release_echo(EchoSuppressor.as_nothing)
             case "detour" if not self.raw_sink:
                 console.missed("the shell's output goes through a pipe")
-            case "hello" | "ready" | "context":
+            case "hello" | "ready" | "context" | "locale":
                 self.release_echo(EchoSuppressor.as_nothing)
                 self.answer, console.prompt_drawn = marker, False
                 console.last_run_end = time.monotonic()
@@ -173,10 +174,7 @@ class ShellReader:
 
     def _why_refused(self, reason: str) -> Error:
         if reason == "locale":
-            cause = "the shell's locale has another encoding than this session, so the command did not run"
-            return BadRequest(
-                cause, "see what `locale charmap` prints, and start a session with that `encoding`"
-            )
+            return locales.unfit()
         if self._state.typed_since_run:
             cause = "the command was cut off on its way to the shell, and did not run"
             kind = DaemonLost if self._state.run and self._state.run.gap else Unreachable

@@ -264,6 +264,8 @@ class ShellState:
                 return [events.ShellLost(int(status))]
             case "line", _ if not self.announces_lines or self.phase not in (Phase.TYPED, Phase.GREETING):
                 return [events.LineTaken()]
+            case "locale", _ if self.phase is Phase.GREETING:  # the shell is as it was before the question
+                return [events.Unanswered(may_be_lost=False)]
             case "context", [key, stamp, *directory] if self.phase is Phase.GREETING:
                 return [events.ContextRead(key, stamp, ";".join(directory))]
         return []

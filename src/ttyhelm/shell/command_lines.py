@@ -37,9 +37,14 @@ class CommandLines(NamedTuple):
         lines = command.rstrip("\n").split("\n")
         return cls([piece for line in lines for piece in _pieces(line, encoding)], encoding, command)
 
-    def typed(self, serial: int = 0) -> bytes:
-        """The last line names the run, so that one which an earlier reader left behind ends nothing."""
-        return "\r".join([*self.lines, f"{OVER} {serial}", ""]).encode()
+    def typed(self, serial: int = 0, *, fenced_run: str = "") -> bytes:
+        """The last line names the run, so that one which an earlier reader left behind ends nothing.
+
+        A fence is a first line that our reader skips. At any shell's prompt it makes the rest a
+        here-document, and prints the wrapper's refusal.
+        """
+        fence = [rf"{OVER} <<\{OVER}\ {serial};echo $?.{fenced_run} #"] if fenced_run else []
+        return "\r".join([*fence, *self.lines, f"{OVER} {serial}", ""]).encode()
 
     @property
     def size(self) -> str:
@@ -50,7 +55,8 @@ class CommandLines(NamedTuple):
         """The error for lines that did not all arrive. All output but their echo is the site's words."""
         echoes = {line.strip() for line in self.lines} | {""}
         shown = (
-            re.sub(rf"\^[CEU]|{OVER.strip()} \d+", "", line).strip() for line in plain(output).split("\n")
+            re.sub(rf"\^[CEU]|{OVER.strip()} (\d+|<<.*)", "", line).strip()
+            for line in plain(output).split("\n")
         )
         if said := [line for line in shown if line not in echoes][:_SAID_LINES]:
             return Denied(

@@ -12,6 +12,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Literal
 
+from ttyhelm.shell import locales
 from ttyhelm.shell.command_lines import LINE_BYTES, OVER, CommandLines, octal
 from ttyhelm.shell.line_mode import STTY_WORDS
 
@@ -36,7 +37,12 @@ def hello(token: str, shell: str, *, keep_status: bool = False) -> bytes:
     """
     reading, other = _mark(token, f"reading;{shell}.0"), _mark(token, "hello;other")
     line = f"stty icrnl icanon;eval __wc=&&{reading}&&read -r __wc||{other};eval $__wc;: __wt_hello"
-    return (f" __wt_status=$?;{line};__wt_last&&:\r" if keep_status else f" {line}\r").encode()
+    return _own_line(line, keep_status)
+
+
+def ask_locale(token: str, *, keep_status: bool) -> bytes:
+    """Has any shell answer `locale;fit` if it splits UTF-8 as we do. It needs no helpers."""
+    return _own_line(f"{_mark(token, f'locale;{locales.PROBE_FORMAT}')} {locales.PROBE_WORDS}", keep_status)
 
 
 def leave_shell(token: str) -> bytes:
@@ -121,6 +127,10 @@ def script(name: str, package: str = __package__) -> str:
     """Reads a script from a package's `scripts`, less the comments and indentation, which need no typing."""
     lines = files(package).joinpath("scripts", f"{name}.sh").read_text().splitlines()
     return "\n".join(line for line in map(str.strip, lines) if line and not line.startswith("#"))
+
+
+def _own_line(line: str, keep_status: bool) -> bytes:
+    return (f" __wt_status=$?;{line};__wt_last&&:\r" if keep_status else f" {line}\r").encode()
 
 
 def _mark(token: str, fields: str) -> str:

@@ -12,6 +12,7 @@ _MAX_BODY = 1200
 
 _KINDS = (
     r"hello;\w*",  # why the shell has no helpers yet
+    r"locale;\w*",  # whether it splits UTF-8 as we do
     r"reading;\w+\.\d+",  # run, whose lines the shell now reads from the terminal
     r"refused;\w+\.\d+;\w+",  # run, and why it was not started
     r"ready;\w+;\d+;[^;\a\x1b]*;[^;\a\x1b]*",  # shell, its pid, user, host
@@ -26,7 +27,13 @@ _KINDS = (
     r"moved",  # from a shell that 0.1.0 greeted, and of no use
     r"line",  # the shell has taken a line and is about to run it
 )
+_TRAP = re.compile(rb'\{ __wt_\w+ "\$[?_]"[ "$\w]*; \} (?:19>&1 )?2>/dev/null >&2\r?\n')
 _BODY = re.compile(f"({'|'.join(_KINDS)})\a".encode())
+
+
+def without_traps(output: bytes) -> bytes:
+    """Drops the text of our traps. Under `set -v` bash prints it before any of it could turn that off."""
+    return _TRAP.sub(b"", output) if b"{ __wt_" in output else output
 
 
 class Marker(NamedTuple):

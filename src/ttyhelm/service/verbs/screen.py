@@ -37,13 +37,18 @@ async def send_text(call: Call, request: requests.SendText) -> None:
         if request.secret:
             await session.send_secret(call.caller, request.text, enter=request.enter)
         else:
-            session.press(call.caller, session.encode(request.text, enter=request.enter), call.permit)
+            await _press(call, session, session.encode(request.text, enter=request.enter))
 
 
 @handler
 async def send_keys(call: Call, request: requests.SendKeys) -> None:
     with call.session(request) as session:
-        session.press(call.caller, session.encode("", keys=request.keys, click=request.click), call.permit)
+        await _press(call, session, session.encode("", keys=request.keys, click=request.click))
+
+
+async def _press(call: Call, session: Session, keys: bytes) -> None:
+    await session.check_locale(call.caller, keys)
+    session.press(call.caller, keys, call.permit)
 
 
 @handler
