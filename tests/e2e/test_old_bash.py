@@ -46,10 +46,12 @@ def test_a_failure_has_its_status_and_the_shell_lives(old_bash, start, command, 
         assert session.run("echo $?; ls").output == f"{status}\n"
 
 
-@pytest.mark.parametrize("failing", ["echo $nope", "eval 'echo $nope'", ". ./lines"])
-def test_an_unset_variable_fails_only_the_command(old_bash, wt, start, failing):
+@pytest.mark.parametrize("failing", ["false", "echo $nope", "eval 'echo $nope'", ". ./lines"])
+def test_nothing_runs_after_a_failure_under_nounset(old_bash, wt, start, failing):
     (wt.cwd / "lines").write_text("echo $nope\ntouch ran\n")
     session = start(old_bash)
-    result = session.run(f"set -eu; {failing}; touch ran")
-    assert (result.exit_code, "nope" in result.output) == (1, True)
-    assert session.run("echo $? *").output == "1 lines\n"
+    assert session.run(f"set -eu; {failing}; touch ran").exit_code
+    if failing == "false" or (failing == "echo $nope" and "3.2" not in old_bash):
+        for _ in range(3):
+            assert session.run(f"set -eu; {failing}; touch ran").exit_code == 1
+    assert not (wt.cwd / "ran").exists()

@@ -119,13 +119,13 @@ __wt_stepped() { [ -e /dev/fd/19 ] || __wt_check "$@"; }
 # The braces make one command, as `eval` would go on with the next line after an error.
 __wt_shield() {
     case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) declare -F -- "${__wc%%[ ;]*}" >/dev/null || return 0;; esac
-    __wt_shield_in_sight || ! __wt_may_be_strict || __wx="${__wx%%__wt_start*}$__wt_look; __wt_start${__wx#*__wt_start}"
+    __wt_shield_in_sight || [[ $__wt_old_bash ]] || ! __wt_may_be_strict || __wx="${__wx%%__wt_start*}$__wt_look; __wt_start${__wx#*__wt_start}"
 }
 __wt_shield_in_sight() {
     local strict='set (-[a-zA-Z]+ |[a-z]+ )*(-[a-zA-Z]*e|errexit)' said
     [[ $BASH_VERSION != 3.* && $BASH_VERSION != 4.[0-3].* && $- == *E* && $__wc =~ $strict ]] || return 1
     strict='set (-[a-zA-Z]+ |[a-z]+ )*(-[a-zA-Z]*u|nounset)'
-    [[ $- == *u* || $__wc =~ $strict || $__wc == *'${'*'?'* ]] || { __wt_is_in_sight; return; }
+    [[ $- == *u* || $__wc =~ $strict || $__wc == *'${'*'?'* ]] || { [[ $__wt_old_bash ]] || __wt_is_in_sight; return; }
     [[ $(trap -p ERR) == *"'{ __wt_fail"* ]] && __wt_is_in_sight && said=$(__wt_parse) && [[ -z $said ]] || return 1
     __wx="__wt_start && :; eval \"\$__wt_shielded\" && :; $__wt_after"
 }
@@ -137,6 +137,7 @@ __wt_fail_strictly() { [[ $BASHPID == "$$" || $- != *e* ]] || exit "$1"; __wt_fa
 __wt_functions() { shift; local name; for name; do declare -F -- "$name"; done; }
 
 # The trap steps aside before the command could notice it, and after a while, as it slows a loop.
+# With it, a bash before 5.1 does not survive the abandoning of a line.
 __wt_look='[[ $__wt_flags$- == *[vT]* || $(trap -p DEBUG) ]] || { __wt_looks=3000 __wt_looked=; set -T; trap "$__wt_looking" DEBUG; }'
 __wt_looking='{ __wt_look_ahead "$#" ${1+"$@"} "$_"; } 8>&2 2>/dev/null >&2'
 __wt_look_ahead() {
