@@ -345,6 +345,7 @@ def test_a_server_is_started_in_one_call_and_its_output_comes_as_news(agent, ter
     assert agent("terminal_send", **answer, wait_for="never")["exit_code"] == 3
     assert "Stop? y" in agent("terminal_snapshot", session=server["job"])["screen"]
     agent("terminal_run", command="cat", run_in_background=True)  # in the same terminal
+    assert "matched" not in agent("job_output", job=server["job"], wait_for="GET")  # nothing was waited for
     assert "no longer running" in agent.error("terminal_send", **answer)["message"]
     assert agent.error("terminal_run", session=idle, command="true")["code"] == "bad_request"
     assert agent("terminal_output", job=server["job"], grep="GET", context=0)["output"] == "2:GET /\n"

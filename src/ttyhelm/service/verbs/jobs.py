@@ -92,6 +92,8 @@ class CommandJob:
     async def read(self, call: Call, job: Job, request: ReadJob, deadline: float) -> JobInfo:
         pattern = None if request.wait_for is None else compile_pattern(request.wait_for)
         session, run = await run_of(call, job)
+        if run.serial != session.runs.last_serial:  # it is over, and its terminal has moved on
+            pattern = None
         with session:
             line = await _await_line(call, session, run, pattern, deadline) if pattern else None
             deadline = min(deadline, deadline_in(_LAST_WORDS_S)) if pattern else deadline
@@ -122,8 +124,6 @@ async def _await_line(
     call: Call, session: Session, run: Run, pattern: regex.Pattern[str], deadline: float
 ) -> str | None:
     """The first new line that matches. None if the job ends or asks for input first, or the time is up."""
-    if run.serial != session.runs.last_serial:  # it is over, and its terminal has moved on
-        return None
     await asyncio.to_thread(lambda: session.console.screen)  # that of an ended session is replayed
     search = asyncio.create_task(find_text(session, pattern, deadline, run, run.position(call.caller.reader)))
     try:
