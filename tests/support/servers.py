@@ -1,10 +1,17 @@
 """What the real servers that tests start have in common."""
 
 import contextlib
+import socket
 
 import psutil
 
 from tests.support.waiting import wait_until
+
+
+def free_port():
+    """For a server that cannot choose one itself."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def wait_listening(process):

@@ -6,7 +6,6 @@ import os
 import pwd
 import shlex
 import shutil
-import socket
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.programs import CHECKOUT, PATH, program, unavailable
-from tests.support.servers import end_server, wait_listening
+from tests.support.servers import end_server, free_port, wait_listening
 
 UNPACKED = CHECKOUT / ".tools/openssh"  # by scripts/test, where the system has no sshd
 
@@ -96,7 +95,7 @@ def _configure(directory, env, cwd, terminal_only):
         f"cd {shlex.quote(str(cwd))}; export PATH={shlex.quote(env['PATH'])}\n{first}\nexec bash\n"
     )
     (directory / "sshd_config").write_text(f"""
-        ListenAddress 127.0.0.1:{_free_port()}
+        ListenAddress 127.0.0.1:{free_port()}
         HostKey {directory}/host_key
         AuthorizedKeysFile {directory}/user_key.pub
         PidFile none
@@ -119,8 +118,3 @@ def _configure(directory, env, cwd, terminal_only):
         GlobalKnownHostsFile /dev/null
         KexAlgorithms curve25519-sha256
     """)
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:  # sshd cannot choose one itself
-        return listener.getsockname()[1]

@@ -25,6 +25,7 @@ class Recipe:
 RECIPES = {
     "jupyterlab": Recipe(SCRIPTS / "jupyterlab.js"),
     "drogo": Recipe(SCRIPTS / "drogo.js", framing="verbatim"),
+    "cockpit": Recipe(SCRIPTS / "cockpit.js"),
     "wetty": Recipe(SCRIPTS / "wetty.js"),
 }
 

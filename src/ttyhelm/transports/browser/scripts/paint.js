@@ -8,11 +8,12 @@ function paint(core) {
   }
   while (lines.length > buffer.y + 1 && !lines.at(-1).trim()) lines.pop();
   const modes = inputService(core).decPrivateModes ?? {};
+  const takesPastes = modes.bracketedPasteMode ?? core.bracketedPasteMode; // the latter in early 4.x
   const rowsUp = lines.length - 1 - buffer.y;
   return [
     buffer === buffers.alt ? "\x1b[?1049h\x1b[H" : "",
     modes.applicationCursorKeys ? "\x1b[?1h" : "",
-    modes.bracketedPasteMode ? "\x1b[?2004h" : "",
+    takesPastes ? "\x1b[?2004h" : "",
     lines.join("\r\n"),
     rowsUp ? `\x1b[${rowsUp}A` : "",
     `\x1b[${buffer.x + 1}G`,

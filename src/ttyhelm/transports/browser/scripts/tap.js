@@ -18,6 +18,19 @@ function toBase64(pieces, length) {
   return btoa(text);
 }
 
+// U+FFFD is what the page, or its server, made of damaged bytes. As 0xff, it gets the result flagged.
+function toBytes(text) {
+  const bytes = new TextEncoder().encode(text);
+  if (!text.includes("\ufffd")) return bytes;
+  let length = 0;
+  for (let at = 0; at < bytes.length; at++) {
+    const isReplaced = bytes[at] === 0xef && bytes[at + 1] === 0xbf && bytes[at + 2] === 0xbd;
+    bytes[length++] = isReplaced ? 0xff : bytes[at];
+    if (isReplaced) at += 2;
+  }
+  return bytes.subarray(0, length);
+}
+
 class Tap {
   #terminal;
   #recipe;
@@ -104,7 +117,7 @@ class Tap {
     if (typeof data === "string") {
       const text = this.#halfCharacter + data;
       this.#halfCharacter = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : "";
-      data = new TextEncoder().encode(text.slice(0, text.length - this.#halfCharacter.length));
+      data = toBytes(text.slice(0, text.length - this.#halfCharacter.length));
     } else {
       data = new Uint8Array(data); // a copy: the page may use its buffer again
     }
@@ -131,7 +144,7 @@ class Tap {
 
   #check() {
     const { core, socket } = this.#terminal;
-    if (this.#recipe.ended?.()) {
+    if (this.#recipe.ended?.(core.element)) {
       this.#end("closed", "the page says that its terminal has ended");
     } else if (!core.textarea?.isConnected || sockets.closedByPage.has(socket)) {
       this.#end("lost", "the page closed its terminal");
