@@ -116,6 +116,24 @@ def test_expired_login(wt, ttyd):
         check_login_required(wt, sso)
 
 
+@pytest.mark.slow
+def test_a_login_outlasts_its_first_tokens(wt, ttyd):
+    def stored():
+        return (wt.wt_home / "state/logins.json").read_text()
+
+    with serve_sso(ttyd().url, "--cookie-refresh=1s") as sso:
+        with sso.signed_in_browser() as (_, cdp_url):
+            wt.ok("login", sso.url, "--cdp", cdp_url)
+        for turn in range(3):
+            before, due = stored(), time.time() + 2
+            wt.ok("daemon", "restart")
+            wait_until(lambda due=due: time.time() > due, "a refresh to be due")
+            clients = [wt.spawn("session", "start", "-s", f"s{turn}{n}", sso.url) for n in range(4)]
+            assert [finish(client).status for client in clients] == [0] * 4
+            assert stored() != before
+        assert wt.ok("run", "-s", "s20", "--", "echo $FAR_SIDE") == "yes\n"
+
+
 def test_a_person_at_a_terminal_is_offered_the_sign_in(sso, terminal):
     person = terminal("wsh", "--transport", "direct", sso.url, "--", "true")
     person.wait_line("Open the browser to sign in? [Y/n]")

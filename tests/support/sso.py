@@ -2,15 +2,16 @@
 
 import contextlib
 import secrets
-import socket
 import subprocess
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
 from tests.support.browser import own_browser
 from tests.support.programs import program
-from tests.support.servers import end_server, wait_listening
+from tests.support.servers import end_server, free_port, wait_listening
 
 COOKIE = "_oauth2_proxy"
 
@@ -40,9 +41,10 @@ class SignOn:
 def serve_sso(upstream, *options):
     """`options` go to oauth2-proxy. The provider has a host name of its own, and so its own cookies."""
     with contextlib.ExitStack() as servers:
-        port = servers.enter_context(_serve("oidc-provider-mock", "--host", "127.0.0.1", "--port", "0"))
+        provider = [Path(__file__).with_name("rotating_provider.py"), "--host", "127.0.0.1", "--port", "0"]
+        port = servers.enter_context(_serve(sys.executable, "-P", *provider))
         provider_url = f"http://localhost:{port}"
-        address = f"127.0.0.1:{_free_port()}"  # it must know its own address beforehand
+        address = f"127.0.0.1:{free_port()}"  # it must know its own address beforehand
         proxy = _serve(
             "oauth2-proxy",
             *("--http-address", address, "--upstream", upstream),
@@ -65,8 +67,3 @@ def _serve(name, *args):
         yield wait_listening(process)
     finally:
         end_server(process)
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]

@@ -28,6 +28,12 @@ def test_only_cookies_that_apply_are_taken():
     assert taken == [Cookie("own", "v"), Cookie("parent", "v", "/user")]
 
 
+@pytest.mark.parametrize(("path", "is_taken"), [("/j", True), ("/j/user/ada/", True), ("/j/app", False)])
+def test_a_hubs_own_login_is_taken_with_its_pages(path, is_taken):
+    offered = [{"name": "jupyterhub-hub-login", "value": "v", "domain": "hub", "path": "/j/hub/"}]
+    assert bool(from_browser(offered, f"https://hub{path}")) == is_taken
+
+
 def test_file_is_private_and_kept_by_origin(path):
     logins = Logins(path)
     logins.save("https://me:hunter2@term.example.com:443/?token=hunter2", [Cookie("id", "v")])

@@ -19,6 +19,7 @@ from ttyhelm.paths import Home
 from ttyhelm.transports import browser
 from ttyhelm.transports.base import Launch
 from ttyhelm.transports.direct import endpoint, websocket
+from ttyhelm.transports.direct.jar import Jar
 from ttyhelm.transports.direct.jupyter_server import JupyterServer
 from ttyhelm.transports.direct.route import Route
 from ttyhelm.transports.logins import Cookie
@@ -150,6 +151,85 @@ def test_login_is_kept_only_if_it_works(terminals, accepted):
     against(answer, test)
 
 
+def test_each_cookie_is_spent_once_though_sessions_start_together(terminals):
+    good = 0
+
+    async def answer(request):
+        nonlocal good
+        if request.cookies.get("id") != str(good):
+            return web.Response(status=403)
+        good += 1
+        return web.json_response({"token": ""}, headers={"Set-Cookie": f"id={good}; Path=/"})
+
+    async def test(url):
+        terminals.logins.save(url, [Cookie("id", "0")])
+        await asyncio.gather(*(terminals.describe(Web(url), {}, "/") for _ in range(5)))
+        assert terminals.logins.cookies(url) == [Cookie("id", "5")]
+
+    against(answer, test)
+
+
+def test_state_cookies_for_a_provider_do_not_pile_up(terminals):
+    def answer(request):
+        state = f"state_{len(request.cookies)}=v; Path=/"
+        return web.Response(status=302, headers={"Location": "http://provider.invalid/", "Set-Cookie": state})
+
+    async def test(url):
+        terminals.logins.save(url, [Cookie("id", "stale")])
+        with pytest.raises(LoginRequired):
+            await terminals.open(Web(url), launch())
+        assert terminals.logins.cookies(url) == [Cookie("id", "stale")]
+
+    against(answer, test)
+
+
+def test_only_the_browser_spends_the_login_of_a_page_that_needs_it(terminals):
+    asked, is_ttyd = [], False
+
+    def answer(request):
+        asked.append(request.path)
+        return web.json_response({"token": ""}) if is_ttyd else web.Response(text="a portal")
+
+    async def test(url):
+        nonlocal is_ttyd
+        await terminals.login(Web(url), {}, "/", print, cdp=None, headless=False)
+        asked.clear()
+        assert await terminals.open(Web(f"{url}?ip=1"), launch()) is BROWSER
+        assert not asked and not terminals.logins.needs_browser(f"{url}other")
+        is_ttyd = True
+        await terminals.login(Web(url), {}, "/", print, cdp=None, headless=False)
+        assert not terminals.logins.needs_browser(url)
+
+    against(answer, test)
+
+
+def test_jupyter_gets_only_the_nearest_xsrf_cookie(terminals):
+    def answer(request):
+        assert (request.headers["Cookie"], request.headers["X-XSRFToken"]) == ("_xsrf=near", "near")
+        return web.json_response([])
+
+    async def test(url):
+        terminals.logins.save(url, [Cookie("_xsrf", "near", "/user/ada/"), Cookie("_xsrf", "far")])
+        assert (await terminals.describe(Web(f"{url}user/ada/lab"), {}, "/")).transport == "jupyter"
+
+    against(answer, test)
+
+
+def test_a_hubs_stopped_server_is_called_that_but_is_no_proof_of_a_login(terminals):
+    def answer(request):
+        return web.Response(
+            status=302, headers={"Location": f"/hub{request.path}", "X-JupyterHub-Version": "6"}
+        )
+
+    async def test(url):
+        with pytest.raises(Unreachable, match="is stopped"):
+            await terminals.open(Web(f"{url}user/ada/"), launch(headless=True))
+        with pytest.raises(LoginRequired):
+            await terminals.login(Web(f"{url}user/ada/"), {}, "/", print, cdp=None, headless=False)
+
+    against(answer, test)
+
+
 @pytest.mark.parametrize(
     ("path", "base"),
     [
@@ -162,7 +242,9 @@ def test_login_is_kept_only_if_it_works(terminals, accepted):
 )
 def test_jupyter_base_path(path, base):
     async def main():
-        async with endpoint.Endpoint(Web(f"http://127.0.0.1{path}"), Route(), list) as page:
+        async with endpoint.Endpoint(
+            Web(f"http://127.0.0.1{path}"), Route(), Jar("http://127.0.0.1")
+        ) as page:
             return JupyterServer(page).base_path
 
     assert uvloop.run(main()) == base

@@ -1,5 +1,6 @@
 """The cookies that a sign-in in the browser left for a site. They are kept, and sent, by origin."""
 
+import re
 import shlex
 import time
 from pathlib import Path
@@ -14,6 +15,10 @@ from ttyhelm.transports.addresses import public_address
 from ttyhelm.transports.credential_files import save_credentials
 from ttyhelm.transports.targets import Web, has_one_login
 
+_HUB_COOKIE = "jupyterhub-hub-login"
+_UNDER_HUB = re.compile(r"(?:$|(?:hub|user|user-redirect)/)")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")  # where a browser sends secure cookies over http too
+
 
 class Cookie(msgspec.Struct, frozen=True):
     name: str
@@ -27,6 +32,16 @@ class Cookie(msgspec.Struct, frozen=True):
     def goes_to(self, path: str) -> bool:
         return f"{unquote(path)}/".startswith(unquote(self.path).rstrip("/") + "/")
 
+    def is_replaced_by(self, others: "list[Cookie]") -> bool:
+        return any((self.name, unquote(self.path)) == (each.name, unquote(each.path)) for each in others)
+
+    def emptied(self) -> "Cookie":
+        return Cookie(self.name, "", self.path, expires=0)
+
+    @property
+    def is_hub_login(self) -> bool:
+        return self.name.endswith(_HUB_COOKIE)
+
     @property
     def has_expired(self) -> bool:
         return self.expires is not None and self.expires <= time.time()
@@ -35,6 +50,7 @@ class Cookie(msgspec.Struct, frozen=True):
 class Login(msgspec.Struct):
     url: str  # where the user signed in; its path may hold a secret, so it is never shown as it is
     cookies: list[Cookie]
+    browser_paths: list[str] = []  # where the sign-in led to a page that is neither ttyd nor Jupyter
 
 
 class Stored(msgspec.Struct):
@@ -57,14 +73,33 @@ class Logins:
     def latest_url(self) -> str | None:
         return next((login.url for login in reversed(self._load().origins.values())), None)
 
-    def save(self, url: str, cookies: list[Cookie]) -> None:
+    def needs_browser(self, url: str) -> bool:
+        """Whether the sign-in at this path found that only the browser can use it."""
+        login = self._load().origins.get(origin_of(url))
+        return login is not None and _folder(url) in login.browser_paths
+
+    def save(self, url: str, cookies: list[Cookie], *, needs_browser: bool = False) -> None:
         """Keeps the logins for other paths of the origin, as on a JupyterHub."""
-        path = urlsplit(url).path
-        others = [each for each in self.cookies(url) if not each.goes_to(path) and each not in cookies]
-        stored = self._load()
-        stored.origins.pop(origin_of(url), None)
-        stored.origins[origin_of(url)] = Login(public_address(url) or origin_of(url) + path, cookies + others)
+        origin, path, stored = origin_of(url), urlsplit(url).path, self._load()
+        earlier = stored.origins.pop(origin, Login(url, []))
+        others = [
+            each for each in earlier.cookies if not (each.goes_to(path) or each.is_replaced_by(cookies))
+        ]
+        other_paths = [each for each in earlier.browser_paths if each != _folder(url)]
+        stored.origins[origin] = Login(
+            public_address(url) or origin + path,
+            cookies + others,
+            other_paths + [_folder(url)] * needs_browser,
+        )
         save_credentials(self._path, stored)
+
+    def renew(self, url: str, cookies: list[Cookie]) -> bool:
+        """Replaces the cookies of the origin's login. False if it has none, as after `wt logout`."""
+        stored = self._load()
+        if login := stored.origins.get(origin_of(url)):
+            login.cookies = cookies
+            save_credentials(self._path, stored)
+        return bool(login)
 
     def forget(self, url: str) -> list[str]:
         """The origins that were forgotten."""
@@ -93,16 +128,20 @@ class Logins:
 
 
 def from_browser(cookies: list[dict[str, Any]], url: str) -> list[Cookie]:
-    """Those of Playwright's cookies that a browser would send to the address."""
+    """Those of Playwright's cookies that a browser would send to the address, or to its JupyterHub."""
     parts = urlsplit(url)
-    kept = []
+    ours = []
     for each in cookies:
         domain, expires = each["domain"].strip("[]"), each.get("expires", -1)
-        cookie = Cookie(each["name"], each["value"], each["path"], expires if expires >= 0 else None)
         is_ours = f".{parts.hostname}".endswith(domain) if domain[:1] == "." else parts.hostname == domain
-        if is_ours and cookie.goes_to(parts.path):
-            kept.append(cookie)
-    return kept
+        if is_ours and (parts.scheme == "https" or not each.get("secure") or parts.hostname in _LOOPBACK):
+            ours.append(Cookie(each["name"], each["value"], each["path"], expires if expires >= 0 else None))
+    folder, paths = _folder(url), [parts.path]
+    for hub in (cookie.path for cookie in ours if cookie.is_hub_login):
+        root = hub.removesuffix("hub/")
+        if folder.startswith(root) and _UNDER_HUB.match(folder, len(root)):
+            paths.append(hub)
+    return [cookie for cookie in ours if any(map(cookie.goes_to, paths))]
 
 
 def first_expiry(cookies: list[Cookie]) -> float | None:
@@ -114,6 +153,10 @@ def origin_of(url: str) -> str:
     host = f"[{parts.hostname}]" if ":" in str(parts.hostname) else parts.hostname
     is_usual = parts.port in (None, {"http": 80, "https": 443}.get(parts.scheme))
     return f"{parts.scheme}://{host}" if is_usual else f"{parts.scheme}://{host}:{parts.port}"
+
+
+def _folder(url: str) -> str:
+    return urlsplit(url).path.rstrip("/") + "/"
 
 
 def login_hint(target: Web) -> Advice:

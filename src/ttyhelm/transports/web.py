@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack, suppress
-from functools import cached_property, partial
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,13 +18,16 @@ from ttyhelm.paths import Home
 from ttyhelm.transports.base import Launch, Transport
 from ttyhelm.transports.direct.endpoint import Endpoint
 from ttyhelm.transports.direct.handover import Handover
+from ttyhelm.transports.direct.jar import Jar
 from ttyhelm.transports.direct.jupyter import JupyterTransport
+from ttyhelm.transports.direct.jupyter_hub import ServerStopped
 from ttyhelm.transports.direct.jupyter_server import JupyterServer
 from ttyhelm.transports.direct.recognition import Page, recognise
 from ttyhelm.transports.direct.route import Route
+from ttyhelm.transports.direct.server import Server
 from ttyhelm.transports.direct.ttyd import TtydServer
 from ttyhelm.transports.direct.websocket import WebSocketTransport
-from ttyhelm.transports.logins import Cookie, Logins, first_expiry, from_browser, login_required, origin_of
+from ttyhelm.transports.logins import Logins, first_expiry, from_browser, login_required, origin_of
 from ttyhelm.transports.targets import Web
 
 if TYPE_CHECKING:
@@ -40,7 +43,10 @@ class WebTerminals:
 
     async def open(self, target: Web, launch: Launch) -> Transport:
         choice = launch.transport or (target.site.transport if target.site else "auto")
-        if choice != "browser":
+        if choice == "auto" and self.logins.needs_browser(target.url):
+            # Asking the server again could spend a refresh token that the browser's own cookie holds.
+            launch.notify(f"using the browser, as {target} is neither ttyd nor Jupyter")
+        elif choice != "browser":
             async with AsyncExitStack() as unless_connected:
                 route = self._route(target, launch.env, launch.cwd)
                 endpoint = await unless_connected.enter_async_context(self._endpoint(target, route))
@@ -68,7 +74,7 @@ class WebTerminals:
         try:
             access, bookmark = handover.load()
             target = Web(access.url, self._settings.last_good.sites.get(site or ""), site)
-            server = JupyterServer(self._endpoint(target, access.route))
+            server = JupyterServer(self._endpoint(target, access.route), access.base_path)
         except Error:
             handover.delete()
             raise
@@ -93,16 +99,17 @@ class WebTerminals:
         route = self._route(target, env, cwd)
         browser = await self._load_browser()
         if cdp:
-            taken = await browser.cookies_over_cdp(cdp, target.url)
+            taken = await browser.cookies_over_cdp(cdp)
         else:
             taken = await browser.sign_in(target.url, env, notify, headless=headless)
         cookies = from_browser(taken, target.url)
         if cdp and not cookies:
             raise LoginRequired(f"that browser has no cookie for {target}", "sign in there, and try again")
+        jar, needs_browser = Jar(target.url, cookies=cookies), False
         if not target.site or target.site.transport != "browser":
-            await self._check_login(target, route, cookies, notify)
-        if cookies:
-            self.logins.save(target.url, cookies)
+            needs_browser = await _check_login(target, route, jar, notify) is Page.UNKNOWN
+        if cookies := jar.cookies:
+            self.logins.save(target.url, cookies, needs_browser=needs_browser)
         names = [cookie.name for cookie in cookies]
         return LoginInfo(origin=origin_of(target.url), cookies=names, expires_at=first_expiry(cookies))
 
@@ -143,19 +150,8 @@ class WebTerminals:
             return await server.open(launch)
         return await JupyterTransport.open(server, launch, self._handover(launch.id))
 
-    async def _check_login(self, target: Web, route: Route, cookies: list[Cookie], notify: Notify) -> None:
-        try:
-            async with Endpoint(target, route, lambda: cookies) as endpoint:
-                found = await recognise(endpoint)
-        except Unreachable as error:  # the browser may have a proxy or a CA that we lack
-            notify(f"the login could not be tried without the browser: {error}")
-            return
-        if found is Page.SIGN_ON:
-            hint = "finish signing in and try again, or use --transport browser"
-            raise LoginRequired(f"{target} does not accept the browser's cookies", hint)
-
     def _endpoint(self, target: Web, route: Route) -> Endpoint:
-        endpoint = Endpoint(target, route, partial(self.logins.cookies, target.url))
+        endpoint = Endpoint(target, route, Jar(target.url, self.logins))
         self._endpoints.add(endpoint)
         return endpoint
 
@@ -173,6 +169,25 @@ class WebTerminals:
 
     def _handover(self, session_id: str) -> Handover:
         return Handover(self._home.state / "handover", session_id)
+
+
+async def _check_login(target: Web, route: Route, jar: Jar, notify: Notify) -> Server | Page | None:
+    """Tries the cookies, which may renew them. Gives what they lead to, if that can be seen."""
+    found: Server | Page | None = None
+    try:
+        async with Endpoint(target, route, jar) as endpoint:
+            found = await recognise(endpoint)
+    except ServerStopped as error:  # the hub says so to strangers too
+        if any(cookie.is_hub_login for cookie in jar.cookies):
+            notify(str(error))
+        else:
+            found = Page.SIGN_ON
+    except Unreachable as error:  # the browser may have a proxy or a CA that we lack
+        notify(f"the login could not be tried without the browser: {error}")
+    if found is Page.SIGN_ON:
+        hint = "finish signing in and try again, or use --transport browser"
+        raise LoginRequired(f"{target} does not accept the browser's cookies", hint)
+    return found
 
 
 def _can_browse(launch: Launch) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +10,10 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from ttyhelm.api.errors import BadConfig, Error, Unreachable
+from ttyhelm.api.errors import Error, Unreachable
 from ttyhelm.api.results import DirectInfo
 from ttyhelm.transports.addresses import redact
+from ttyhelm.transports.direct.jar import Jar
 from ttyhelm.transports.direct.route import Route
 from ttyhelm.transports.logins import Cookie, first_expiry, login_required
 from ttyhelm.transports.targets import Web
@@ -24,6 +25,7 @@ _JSON_BYTES = 1024 * 1024
 
 @dataclass(frozen=True, repr=False)
 class Reply:
+    url: URL  # that was asked for
     status: int
     headers: Mapping[str, str]
     json: Any = None
@@ -31,6 +33,14 @@ class Reply:
     @property
     def is_redirect(self) -> bool:
         return self.status in (301, 302, 303, 307, 308)
+
+    @property
+    def onward(self) -> URL | None:
+        """Where a redirect leads."""
+        with suppress(ValueError):
+            if self.is_redirect:
+                return self.url.join(URL(self.headers.get("Location", ""), encoded=True))
+        return None
 
     @property
     def is_refusal(self) -> bool:
@@ -47,7 +57,7 @@ class NobodyListens(Unreachable):
 
 
 class Endpoint:
-    def __init__(self, target: Web, route: Route, find_cookies: Callable[[], list[Cookie]]) -> None:
+    def __init__(self, target: Web, route: Route, jar: Jar) -> None:
         self.target = target
         self.route = route
         address = URL(target.url)
@@ -58,14 +68,14 @@ class Endpoint:
             self._headers["Authorization"] = aiohttp.encode_basic_auth(
                 address.user or "", address.password or ""
             )
-        self._find_cookies = find_cookies
-        self._cookies = find_cookies()
+        self._jar = jar
+        self.has_login = any(cookie.goes_to(self.page.raw_path) for cookie in jar.cookies)
         tls = route.tls() if self.page.scheme == "https" else True
         self._http, self._unpooled = (
             aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(ssl=tls, force_close=force_close),
                 cookie_jar=aiohttp.DummyCookieJar(),
-                middlewares=[_upgrade_or_fail],
+                middlewares=[_upgrade_or_fail, self._with_cookies],
                 proxy=route.proxy,
                 timeout=aiohttp.ClientTimeout(total=_ANSWER_S),
             )
@@ -79,19 +89,12 @@ class Endpoint:
     async def __aexit__(self, *error: object) -> None:
         await self.close()
 
-    @property
-    def has_login(self) -> bool:
-        return any(cookie.goes_to(self.page.raw_path) for cookie in self._cookies)
-
     def at(self, path: str) -> URL:
         """`path` is escaped already."""
         return self.page.with_path(path, encoded=True)
 
     def cookies(self, url: URL) -> list[Cookie]:
-        """A later `wt login` renews them. After `wt logout`, a live session keeps those that it had."""
-        with suppress(BadConfig):
-            self._cookies = self._find_cookies() or self._cookies
-        return [each for each in self._cookies if each.goes_to(url.raw_path) and not each.has_expired]
+        return self._jar.for_path(url.raw_path)
 
     @asynccontextmanager
     async def request(
@@ -116,7 +119,7 @@ class Endpoint:
                     body += more
                 with suppress(ValueError, RecursionError):
                     content = json.loads(body)
-            return Reply(response.status, response.headers, content)
+            return Reply(url, response.status, response.headers, content)
 
     async def upgrade(
         self, url: URL, headers: Mapping[str, str] | None = None, protocols: Sequence[str] = ()
@@ -143,7 +146,7 @@ class Endpoint:
             transport=transport,
             endpoint=redact("ws" + str(url).removeprefix("http"), self.target.template),
             subprotocol=protocol,
-            headers=sorted(self._headers_for(url, headers)),
+            headers=sorted({*self._headers_for(url, headers), *["Cookie"] * bool(cookies)}),
             cookies=[cookie.name for cookie in cookies],
             expires_at=first_expiry(cookies),
         )
@@ -161,11 +164,25 @@ class Endpoint:
     def _headers_for(self, url: URL, extra: Mapping[str, str] | None) -> dict[str, str]:
         if url.origin() != self.page.origin():
             raise ValueError("credentials stay with their origin")
-        headers = {**self._headers, **(extra or {})}
-        cookies = [f"{cookie.name}={cookie.value}" for cookie in self.cookies(url)]
-        if cookies := [*cookies, *filter(None, [headers.get("Cookie")])]:
-            headers["Cookie"] = "; ".join(cookies)
-        return headers
+        return {**self._headers, **(extra or {})}
+
+    async def _with_cookies(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """The one cookie that a request may bring itself takes the place of all with its name."""
+        own, path = request.headers.get("Cookie", ""), request.url.raw_path
+        async with self._jar.turn():
+            before = self._jar.cookies
+            pairs = [f"{c.name}={c.value}" for c in self.cookies(request.url) if c.name != own.split("=")[0]]
+            if header := "; ".join(filter(None, [*pairs, own])):
+                request.headers["Cookie"] = header
+            response = await send(request)
+            if renewals := response.headers.getall("Set-Cookie", []):
+                # Each redirect to a provider may bring a state cookie of a new name. They would pile up.
+                onward = Reply(request.url, response.status, response.headers).onward
+                is_leaving = onward and (onward.host, onward.port) != (self.page.host, self.page.port)
+                self._jar.take(path, renewals, before, adds=not is_leaving)
+            return response
 
     @contextmanager
     def _explaining_failures(self) -> Iterator[None]:
@@ -186,7 +203,7 @@ async def _upgrade_or_fail(
     response = await send(request)
     if "Upgrade" in request.headers and response.status != 101:
         response.close()
-        raise NotUpgraded(Reply(response.status, response.headers))
+        raise NotUpgraded(Reply(request.url, response.status, response.headers))
     return response
 
 

@@ -19,6 +19,7 @@ class Access(msgspec.Struct):
     url: str  # with its credentials
     route: Route
     format: Literal[1] = 1
+    base_path: str | None = None  # the server's, which a hub's address does not show
 
 
 class Handover:

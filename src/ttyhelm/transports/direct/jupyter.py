@@ -16,6 +16,7 @@ from ttyhelm.transports.base import Launch, Traits
 from ttyhelm.transports.direct.endpoint import NobodyListens, NotUpgraded
 from ttyhelm.transports.direct.handover import Access, Handover
 from ttyhelm.transports.direct.jupyter_files import JupyterFiles
+from ttyhelm.transports.direct.jupyter_hub import ServerStopped
 from ttyhelm.transports.direct.jupyter_server import JupyterServer
 from ttyhelm.transports.direct.websocket import WebSocketTransport, hang_up
 from ttyhelm.transports.replayed import Bookmark, Replayed
@@ -51,12 +52,14 @@ class JupyterTransport(WebSocketTransport):
         transport = cls(server, f"ttyhelm_{launch.id}", handover, Bookmark())
         try:
             transport.terminal = await server.create_terminal(transport.terminal)
-            handover.save(Access(server.endpoint.target.url, server.endpoint.route))
+            handover.save(
+                Access(server.endpoint.target.url, server.endpoint.route, base_path=server.base_path)
+            )
             transport._socket = await server.connect(transport.terminal)
         except BaseException as error:
             await transport.stop(0)
             if isinstance(error, NotUpgraded):
-                raise server.endpoint.failure(error.reply, "open the terminal's WebSocket") from None
+                raise server.failure(error.reply, "open the terminal's WebSocket") from None
             raise
         transport.resize(launch.cols, launch.rows)
         return transport
@@ -160,8 +163,8 @@ class JupyterTransport(WebSocketTransport):
                 if refusal.reply.status == 404:
                     self._has_ended = True
                     raise Unreachable("the terminal is gone") from None
-                failure = self.server.endpoint.failure(refusal.reply, "let us back in")
-                if isinstance(failure, LoginRequired):
+                failure = self.server.failure(refusal.reply, "let us back in")
+                if isinstance(failure, LoginRequired | ServerStopped):
                     break
         raise failure
 

@@ -43,4 +43,4 @@ class JupyterFiles(FileApi):
             elif reply.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and len(piece) > _SMALLEST_PIECE_BYTES:
                 self._piece_bytes = len(piece) // 2  # a proxy in front has a limit of its own
             else:
-                raise self._server.endpoint.failure(reply, "take the file")
+                raise self._server.failure(reply, "take the file")

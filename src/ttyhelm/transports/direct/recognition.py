@@ -3,8 +3,6 @@
 import re
 from enum import Enum, auto
 
-from yarl import URL
-
 from ttyhelm.api.errors import LoginRequired, Unreachable
 from ttyhelm.transports.direct.endpoint import Endpoint, Reply
 from ttyhelm.transports.direct.jupyter_server import JupyterServer
@@ -41,10 +39,8 @@ async def recognise(endpoint: Endpoint) -> TtydServer | JupyterServer | Page:
 
 
 def _leads_to_sign_on(endpoint: Endpoint, redirect: Reply) -> bool:
-    page = endpoint.page
-    try:
-        onward = page.join(URL(redirect.headers.get("Location", "")))
-    except ValueError:
+    page, onward = endpoint.page, redirect.onward
+    if not onward:
         return False
     if (page.scheme, onward.scheme) == ("http", "https") and (page.host, page.path) == (
         onward.host,
