@@ -138,6 +138,18 @@ def test_pages_that_give_no_terminal(wt, ttyd):
     assert wt.files_holding("hunter2") == []
 
 
+@pytest.mark.parametrize("verb", [("login",), ("session", "start", *IN_BROWSER)])
+def test_a_snap_that_is_kept_out_of_the_profile_is_not_called_busy(wt, verb):
+    snap = wt.home / "snap"
+    log = "Failed to create SingletonLock: Permission denied (13). Failed to create a ProcessSingleton"
+    snap.write_text(f"#!/bin/sh\necho '{log}' >&2; exit 21")
+    snap.chmod(0o755)
+    wt.configure(f'browser = "{snap}"')
+    with serve_page("") as url:
+        error = wt.with_env(DISPLAY="pretended").error(*verb, url)
+    assert error["code"] == "unreachable" and "not a snap" in error["hint"]
+
+
 def test_browser_setting_that_is_wrong(wt, ttyd):
     url = ttyd().url
     wt.configure('browser = "/no/such/chrome"')

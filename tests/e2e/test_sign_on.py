@@ -28,11 +28,14 @@ def check_login_required(wt, sso, *options):
     assert f"wt login {sso.url}" in error["hint"]
 
 
-def sign_in_for(client, wt, sso):
+def sign_in_for(client, wt, sso, *, then_quit=False):
     """Does the person's part while a `wt` waits for it."""
     assert any(b"waiting for you to sign in" in line for line in client.stderr)
     with person_at(wt, sso.provider_url) as page:
         sso.sign_in(page)
+        if then_quit:  # sooner than it would close by itself
+            page.wait_for_url(f"{sso.url}/")
+            page.context.browser.new_browser_cdp_session().send("Browser.close")
         outcome = finish(client)
     assert outcome.status == 0, outcome
 
@@ -46,7 +49,7 @@ def check_works(wt, sso, name, *options):
 def test_login_then_direct_and_headless_then_logout(wt, sso):
     give_browser(wt, person=True)
     check_login_required(wt, sso, "--transport", "direct")
-    sign_in_for(wt.spawn("login", sso.url), wt, sso)
+    sign_in_for(wt.spawn("login", sso.url), wt, sso, then_quit=True)
 
     assert check_works(wt, sso, "direct") == "ttyd"
     assert browsers_of(wt) == []
@@ -64,6 +67,7 @@ def test_login_with_no_display_names_the_way_round(wt, sso):
     give_browser(wt)
     error = wt.error("login", sso.url)
     assert error["code"] == "login_required" and "--cdp" in error["hint"]
+    assert "--user-data-dir" in error["hint"]
 
 
 @pytest.mark.slow

@@ -19,17 +19,18 @@ LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLU
 OPEN_TO_A_PERSON = "--remote-debugging-port=0"
 
 
-def give_browser(wt, *, person=False):
+def give_browser(wt, *, person=False, display=None):
     """Puts Chromium first on the PATH of `wt` and of the Python API, kept to loopback.
 
     With `person`, they believe that they have a display, and `person_at` can use the "window".
+    With a real `display`, its windows are real.
     """
     flags = [LOOPBACK_ONLY, *(["--headless", "--disable-gpu", OPEN_TO_A_PERSON] if person else [])]
     chrome = wt.home / "bin" / "google-chrome"
     chrome.parent.mkdir(exist_ok=True)
     chrome.write_text(f'#!/bin/sh\nexec {shlex.join([program("chromium"), *flags])} "$@"\n')
     chrome.chmod(0o755)
-    display = {"DISPLAY": "pretended"} if person else {}
+    display = {"DISPLAY": display or "pretended"} if person or display else {}
     wt.env.update(display, PATH=f"{chrome.parent}:{wt.env['PATH']}")
     os.environ.update(wt.env)  # the `wt` fixture puts it back
 

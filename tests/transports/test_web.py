@@ -33,7 +33,7 @@ class StandInBrowser:
     async def open(self, url, recipe, launch):
         return BROWSER
 
-    async def sign_in(self, url, env, notify, *, headless):
+    async def sign_in(self, url, env, notify, keeps_out_strangers, *, headless):
         return [{"name": "id", "value": "good", "domain": "127.0.0.1", "path": "/"}]
 
     async def close(self): ...

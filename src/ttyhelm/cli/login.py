@@ -19,6 +19,8 @@ from ttyhelm.cli.output import one_line, report, table
 def login(target: str, cdp: str | None, headless: bool) -> None:
     """Sign in to a site in the browser, and keep that site's cookies for direct connections.
 
+    The window closes by itself soon after you are in. If it does not, quit that browser.
+
     \b
     Example:
       wt login https://term.example.com

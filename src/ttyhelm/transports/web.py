@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,7 +22,7 @@ from ttyhelm.transports.direct.jar import Jar
 from ttyhelm.transports.direct.jupyter import JupyterTransport
 from ttyhelm.transports.direct.jupyter_hub import ServerStopped
 from ttyhelm.transports.direct.jupyter_server import JupyterServer
-from ttyhelm.transports.direct.recognition import Page, recognise
+from ttyhelm.transports.direct.recognition import Page, keeps_out_strangers, recognise
 from ttyhelm.transports.direct.route import Route
 from ttyhelm.transports.direct.server import Server
 from ttyhelm.transports.direct.ttyd import TtydServer
@@ -101,7 +101,8 @@ class WebTerminals:
         if cdp:
             taken = await browser.cookies_over_cdp(cdp)
         else:
-            taken = await browser.sign_in(target.url, env, notify, headless=headless)
+            is_guarded = partial(_keeps_out_strangers, target, route)
+            taken = await browser.sign_in(target.url, env, notify, is_guarded, headless=headless)
         cookies = from_browser(taken, target.url)
         if cdp and not cookies:
             raise LoginRequired(f"that browser has no cookie for {target}", "sign in there, and try again")
@@ -169,6 +170,11 @@ class WebTerminals:
 
     def _handover(self, session_id: str) -> Handover:
         return Handover(self._home.state / "handover", session_id)
+
+
+async def _keeps_out_strangers(target: Web, route: Route) -> bool:
+    async with Endpoint(target, route, Jar(target.url)) as endpoint:
+        return await keeps_out_strangers(endpoint)
 
 
 async def _check_login(target: Web, route: Route, jar: Jar, notify: Notify) -> Server | Page | None:

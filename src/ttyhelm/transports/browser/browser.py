@@ -1,14 +1,15 @@
 """The daemon's one browser. It starts with the first tab that is wanted, and closes with the last."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from playwright.async_api import BrowserContext
 from playwright.async_api import Error as PlaywrightError
 
 from ttyhelm.api.advice import Notify
-from ttyhelm.api.errors import LoginRequired, Unreachable
+from ttyhelm.api.errors import Busy, LoginRequired, Unreachable
 from ttyhelm.config import SettingsFile
 from ttyhelm.transports.addresses import redact
 from ttyhelm.transports.base import Launch, Transport
@@ -21,6 +22,7 @@ from ttyhelm.transports.browser.recipes import find_recipe
 from ttyhelm.transports.browser.tab import PAGE_SCRIPT, Tab
 from ttyhelm.transports.browser.transport import BrowserTransport
 from ttyhelm.transports.browser.watcher import Watcher, patience
+from ttyhelm.transports.browser.window import Window
 
 
 class Browser:
@@ -30,6 +32,10 @@ class Browser:
         self._lock = asyncio.Lock()
         self._running: dict[Path, Chromium] = {}  # by profile
         self._spare_profile = profile_dir / "spare"
+        self._windows: dict[asyncio.Task[list[Cookie] | None], Window] = {}
+        self._one_window = asyncio.Lock()
+        self._profile_is_free = asyncio.Event()  # of a sign-in window
+        self._profile_is_free.set()
         self._tidying: set[asyncio.Task[None]] = set()
 
     async def open(self, url: str, recipe: str | None, launch: Launch) -> Transport:
@@ -43,36 +49,108 @@ class Browser:
             return BrowserTransport(tab, watcher, found)
 
     async def sign_in(
-        self, url: str, env: Mapping[str, str], notify: Notify, *, headless: bool
+        self,
+        url: str,
+        env: Mapping[str, str],
+        notify: Notify,
+        keeps_out_strangers: Callable[[], Awaitable[bool]],
+        *,
+        headless: bool,
     ) -> list[Cookie]:
-        """The site's cookies, once the user is back on it."""
-        async with self._tab(url, env, notify, headless=headless) as tab:
-            await tab.go_to(url, patience(tab))
+        """All of the browser's cookies, once the user is signed in to the site."""
+        if has_window := not headless and can_show_window(env):
+            window = Window(url, env, keeps_out_strangers)
+            showing = asyncio.create_task(self._show(window, notify))
+            self._windows[showing] = window
+            showing.add_done_callback(self._forget_window)
             try:
-                page = await Watcher(tab, None, notify).signed_in()
-            except LoginRequired as error:
-                if can_show_window(env):
-                    raise
-                raise LoginRequired(f"{error.message}, and there is no display", WITH_NO_DISPLAY) from None
-            landing = [page.url] if tab.is_on_site(page) else []
-            found = await cookies.cookies_for(tab.chromium.context, url, *landing)
-            await self._keep_sign_in(tab.chromium)
-            await tab.close()
-            return found
+                if (found := await asyncio.shield(showing)) is not None:
+                    return found
+            finally:
+                window.given_up.set()
+        try:
+            async with self._tab(url, env, notify, headless=headless or has_window) as tab:
+                await tab.go_to(url, patience(tab))
+                await Watcher(tab, None, notify).signed_in()
+                found = await cookies.all_cookies(tab.chromium.context)
+                await self._keep_sign_in(tab.chromium)
+                await tab.close()
+                return found
+        except LoginRequired as error:
+            if has_window:
+                cause = f"the window closed before you were signed in to {redact(url)}"
+                raise LoginRequired(cause, error.advice) from None
+            if can_show_window(env):
+                raise
+            raise LoginRequired(f"{error.message}, and there is no display", WITH_NO_DISPLAY) from None
 
-    async def cookies_over_cdp(self, cdp_url: str, url: str) -> list[Cookie]:
-        return await cookies.cookies_over_cdp(cdp_url, url)
+    async def cookies_over_cdp(self, cdp_url: str) -> list[Cookie]:
+        return await cookies.cookies_over_cdp(cdp_url)
 
     async def clear_profile(self) -> None:
         """Sessions in the browser end with it."""
+        await self._close_windows()
         async with self._lock:
             await self._close_all()
             await asyncio.to_thread(remove_profile, self._profile)
 
     async def close(self) -> None:
+        await self._close_windows()
         await asyncio.gather(*self._tidying)
         async with self._lock:
             await self._close_all()
+
+    async def _show(self, window: Window, notify: Notify) -> list[Cookie] | None:
+        """Keeps what was signed in to in the window. Gives the cookies if that was seen to be the site."""
+        program = find_browser(self._settings.current().browser, window.env)
+        if self._one_window.locked():
+            notify("waiting for another sign-in window to close")
+        async with self._one_window, self._profile_for_window() as (profile, main):
+            if window.given_up.is_set():
+                raise Unreachable("the sign-in was given up", "try again")
+            lent = []
+            if main:
+                async with _stored_cookies(program, profile, window.env) as stored:
+                    lent = await cookies.copy_cookies(main.context, stored)
+            notify(
+                f"waiting for you to sign in to {redact(window.url)}, in the browser window; "
+                "if it stays open once you are in, quit that browser"
+            )
+            is_signed_in = await window.show(program, profile)
+            async with _stored_cookies(program, profile, window.env) as stored:
+                if main:
+                    await cookies.copy_cookies(stored, main.context, unless_among=lent)
+                return await cookies.all_cookies(stored) if is_signed_in else None
+
+    @asynccontextmanager
+    async def _profile_for_window(self) -> AsyncIterator[tuple[Path, Chromium | None]]:
+        """The lasting profile. If a browser has that, a passing one, and the browser, which is kept open."""
+        async with self._lock:
+            await self._close_unused()
+            if main := self._running.get(self._profile):
+                main.users += 1
+            else:
+                self._profile_is_free.clear()
+        profile = self._profile / "window" if main else self._profile
+        try:
+            yield profile, main
+        finally:
+            self._profile_is_free.set()
+            if main:
+                async with self._lock:
+                    main.users -= 1
+                    await self._close_unused()
+                await asyncio.to_thread(remove_profile, profile)
+
+    def _forget_window(self, showing: asyncio.Task[list[Cookie] | None]) -> None:
+        del self._windows[showing]
+        if not showing.cancelled():
+            showing.exception()  # whoever still waits for the window hears of it
+
+    async def _close_windows(self) -> None:
+        for window in self._windows.values():
+            window.given_up.set()
+        await asyncio.gather(*self._windows, return_exceptions=True)
 
     @asynccontextmanager
     async def _tab(
@@ -82,6 +160,9 @@ class Browser:
         if not headless and not can_show_window(env):
             notify("there is no display, so the browser runs headless")
             headless = True
+        if not self._profile_is_free.is_set():
+            notify("waiting for the sign-in window to close")
+            await self._profile_is_free.wait()
         notify(f"opening {redact(url)} in the browser")
         # A launch that is cancelled half-way would leave a browser that nobody knows of.
         opening = asyncio.create_task(self._new_tab(env, headless=headless))
@@ -99,6 +180,8 @@ class Browser:
 
     async def _new_tab(self, env: Mapping[str, str], *, headless: bool) -> Tab:
         async with self._lock:
+            if not self._profile_is_free.is_set():
+                raise Busy("a sign-in window has just taken the browser's profile", "try again after it")
             await self._close_unused()
             fitting = (chromium for chromium in self._running.values() if headless or not chromium.headless)
             chromium = next(fitting, None) or await self._start(env, headless=headless)
@@ -148,6 +231,20 @@ class Browser:
         await self._running.pop(profile).close()
         if profile == self._spare_profile:
             await asyncio.to_thread(remove_profile, profile)
+
+
+@asynccontextmanager
+async def _stored_cookies(
+    program: str, profile: Path, env: Mapping[str, str]
+) -> AsyncIterator[BrowserContext]:
+    """A browser that visits nothing, through which a profile's cookies are read and written."""
+    chromium = await Chromium.start(program, profile, env, headless=True)
+    try:
+        yield chromium.context
+    except PlaywrightError:
+        raise Unreachable("the browser was closed", "try again") from None
+    finally:
+        await chromium.close()
 
 
 async def _close_once_open(opening: asyncio.Task[Tab]) -> None:

@@ -11,14 +11,15 @@ from playwright.async_api import Error as PlaywrightError
 
 from ttyhelm.api.errors import Busy, Error, Unreachable
 from ttyhelm.transports.browser.cookies import keep_session_cookies
-from ttyhelm.transports.browser.profile import forget_visits, make_private
+from ttyhelm.transports.browser.profile import forget_visits, prepare_profile
 
-_FLAGS = (
+FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--disable-3d-apis",  # WebGL in software draws a terminal so slowly that a long output never ends
     "--hide-crash-restore-bubble",
+    "--restore-last-session",  # for its session cookies; `prepare_profile` leaves it no tabs to restore
     "--window-size=1280,800",
 )
 _START_MS = 60_000
@@ -44,7 +45,7 @@ class Chromium:
     async def start(
         cls, program: str, profile: Path, env: Mapping[str, str], *, headless: bool
     ) -> "Chromium":
-        make_private(profile)
+        await asyncio.to_thread(prepare_profile, profile)
         async with AsyncExitStack() as on_failure:
             playwright = await async_playwright().start()
             on_failure.push_async_callback(playwright.stop)
@@ -54,13 +55,13 @@ class Chromium:
                     executable_path=program,
                     env={**env},
                     headless=headless,
-                    args=[*_FLAGS, "--disable-gpu"] if headless else _FLAGS,
+                    args=[*FLAGS, *["--disable-gpu"] * headless],
                     chromium_sandbox=os.geteuid() != 0,  # it will not start as root with one
                     no_viewport=True,
                     timeout=_START_MS,
                 )
             except PlaywrightError as error:
-                raise _why_not_started(program, profile, error.message) from None
+                raise why_not_started(program, profile, error.message) from None
             on_failure.pop_all()
         return cls(playwright, context, profile, headless=headless)
 
@@ -80,7 +81,13 @@ class Chromium:
         await asyncio.to_thread(forget_visits, self._profile)
 
 
-def _why_not_started(program: str, profile: Path, log: str) -> Error:
+def why_not_started(program: str, profile: Path, log: str) -> Error:
+    if "SingletonLock: Permission denied" in log:  # it goes on to speak of ProcessSingleton
+        return Unreachable(
+            f"{program} may not write to {profile}; a snap, such as Ubuntu's Chromium, is kept out of "
+            "hidden folders",
+            "install a Chrome or Chromium that is not a snap, and name it as `browser` in config.toml",
+        )
     if "ProcessSingleton" in log or "existing browser session" in log:
         return Busy(f"another browser is using the profile {profile}", "close it, and try again")
     if "X server" in log or "XServer" in log:

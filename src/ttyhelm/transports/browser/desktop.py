@@ -12,8 +12,10 @@ from ttyhelm.api.errors import BadConfig, NotFound
 _PROGRAMS = ("google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome")
 _MAC_APPS = ("Google Chrome", "Chromium")
 
+# From version 136 on, Chrome opens no debugging port on its usual profile.
+DEBUGGING_FLAGS = "--remote-debugging-port=9222 --user-data-dir=NEW_FOLDER"
 WITH_NO_DISPLAY = (
-    "sign in on a desktop, in a browser started with --remote-debugging-port=9222; forward that port here, "
+    f"sign in on a desktop, in a browser started with {DEBUGGING_FLAGS}; forward that port here, "
     "and run " + step("login_by_cdp")
 )
 

@@ -14,6 +14,7 @@ from ttyhelm.api.errors import LoginRequired, Unreachable
 from ttyhelm.transports.addresses import redact
 from ttyhelm.transports.browser.chromium import Chromium
 from ttyhelm.transports.browser.recipes import SCRIPTS
+from ttyhelm.transports.browser.sign_in_page import is_on_site
 from ttyhelm.transports.logins import login_required
 from ttyhelm.transports.targets import Web
 
@@ -44,9 +45,7 @@ class Tab:
         return self._statuses[page]
 
     def is_on_site(self, page: Page) -> bool:
-        here, site = URL(page.url), URL(self.url)
-        is_upgrade = (site.scheme, site.port, here.scheme, here.port) == ("http", 80, "https", 443)
-        return here.host == site.host and (here.port == site.port or is_upgrade)
+        return is_on_site(URL(page.url), URL(self.url))
 
     def login_required(self) -> LoginRequired:
         return login_required(Web(self.url), f"{redact(self.url)} wants you to sign in")

@@ -1,9 +1,7 @@
 """Waiting for the person, or the page, to get past the sign-in and to a terminal."""
 
 import asyncio
-import re
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,18 +10,20 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, JSHandle, Page
 from yarl import URL
 
+from ttyhelm.api.advice import Advice, Notify, step
 from ttyhelm.api.errors import BadConfig, Error, Unreachable
 from ttyhelm.transports.addresses import redact, redact_text
 from ttyhelm.transports.browser.recipes import RECIPES, Recipe
+from ttyhelm.transports.browser.sign_in_page import is_sign_in_page
 from ttyhelm.transports.browser.tab import OURS, Tab, ask
 
-_PERSON_S = 600.0
+PERSON_S = 600.0
 _HEADLESS_S = 15.0
 _LOADING_S = 60.0  # for a page that is known to have a terminal
 _REDIRECT_S = 4.0  # a sign-in page may pass us on by itself
 _SETTLED_S = 1.0
 _LOOK_AGAIN_S = 0.05
-_SIGN_IN_PATH = re.compile(r"(?i)/(?:log[-_]?[io]n|sign[-_]?[io]n|oauth2?|sso|saml2?|authorize)(?:[/.]|$)")
+_SERVER_STOPPED = 424  # JupyterHub tells only those who are signed in
 
 
 class Offer(msgspec.Struct):
@@ -54,11 +54,11 @@ class Found:
 
 
 def patience(tab: Tab) -> float:
-    return _HEADLESS_S if tab.chromium.headless else _PERSON_S
+    return _HEADLESS_S if tab.chromium.headless else PERSON_S
 
 
 class Watcher:
-    def __init__(self, tab: Tab, recipe: Recipe | None, notify: Callable[[str], None]) -> None:
+    def __init__(self, tab: Tab, recipe: Recipe | None, notify: Notify) -> None:
         self._tab = tab
         self._recipe = recipe
         self._notify = notify
@@ -78,18 +78,20 @@ class Watcher:
             except PlaywrightError as error:
                 raise self._bad_recipe(error.message.removeprefix("Page.evaluate: ")) from None
 
-    async def signed_in(self) -> Page:
+    async def signed_in(self) -> None:
         began = time.monotonic()
         while True:
             page = await self._look(recipes=False)
             look = self._looks.get(page.main_frame)
             if self._is_at_sign_in(page):
                 self._say("waiting for you to sign in, in the browser window")
+            elif self._tab.status_of(page) == _SERVER_STOPPED:
+                return
             elif self._tab.status_of(page) >= 400:
                 if self._headless:
                     raise self._no_terminal(page)
             elif look and look.loaded and (look.terminals or self._settled_for > _SETTLED_S):
-                return page
+                return
             if time.monotonic() - began > patience(self._tab) or self._is_stuck_at_sign_in(page):
                 raise self._tab.login_required()
             await asyncio.sleep(_LOOK_AGAIN_S)
@@ -105,7 +107,10 @@ class Watcher:
             if out_of_time or self._is_stuck_at_sign_in(page) or self._is_dead_end(page):
                 raise self._tab.login_required() if self._is_at_sign_in(page) else self._no_terminal(page)
             if self._is_at_sign_in(page):
-                self._say("waiting for you to sign in, in the browser window")
+                self._say(
+                    "waiting for you to sign in, in the browser window; if your provider refuses it as "
+                    "automated, run " + step("login_again") + " first"
+                )
             elif not expected and self._settled_for > _SETTLED_S:
                 self._say("waiting for you to open a terminal, in the browser window")
             await asyncio.sleep(_LOOK_AGAIN_S)
@@ -165,12 +170,8 @@ class Watcher:
     def _is_at_sign_in(self, page: Page) -> bool:
         if any(look.terminals for look in self._looks.values()) or not page.url.startswith("http"):
             return False
-        return (
-            not self._tab.is_on_site(page)
-            or self._tab.status_of(page) in (401, 403)
-            or any(look.asks_password for look in self._looks.values())
-            or bool(_SIGN_IN_PATH.search(URL(page.url).path))
-        )
+        asks_password = any(look.asks_password for look in self._looks.values())
+        return asks_password or is_sign_in_page(URL(page.url), self._tab.status_of(page), URL(self._tab.url))
 
     def _is_stuck_at_sign_in(self, page: Page) -> bool:
         return self._headless and self._is_at_sign_in(page) and self._settled_for > _REDIRECT_S
@@ -194,7 +195,7 @@ class Watcher:
             f"{which} failed: {redact_text(failure.splitlines()[0])[:200]}", "correct the script"
         )
 
-    def _say(self, notice: str) -> None:
-        if not self._headless and notice not in self._said:
-            self._said.add(notice)
+    def _say(self, notice: str | Advice) -> None:
+        if not self._headless and str(notice) not in self._said:
+            self._said.add(str(notice))
             self._notify(notice)

@@ -1,9 +1,10 @@
 """Finds out what is at an address."""
 
 import re
+from contextlib import suppress
 from enum import Enum, auto
 
-from ttyhelm.api.errors import LoginRequired, Unreachable
+from ttyhelm.api.errors import Error, LoginRequired, Unreachable
 from ttyhelm.transports.direct.endpoint import Endpoint, Reply
 from ttyhelm.transports.direct.jupyter_server import JupyterServer
 from ttyhelm.transports.direct.ttyd import TtydServer
@@ -36,6 +37,17 @@ async def recognise(endpoint: Endpoint) -> TtydServer | JupyterServer | Page:
         message = f"there is no terminal at {endpoint.target} (HTTP {reply.status})"
         raise Unreachable(message, "check the address, its path and any proxy")
     return Page.UNKNOWN
+
+
+async def keeps_out_strangers(endpoint: Endpoint) -> bool:
+    """Whether a browser that is shown the page needs no more sign-in. `endpoint` has no cookies.
+
+    A bare refusal proves nothing: a firewall may give it to all that is not a browser.
+    """
+    with suppress(Error):
+        found = await recognise(endpoint)
+        return found is not Page.UNKNOWN and not (await endpoint.fetch("GET", endpoint.page)).is_refusal
+    return False
 
 
 def _leads_to_sign_on(endpoint: Endpoint, redirect: Reply) -> bool:
