@@ -7,12 +7,14 @@ import psutil
 import pytest
 
 import ttyhelm
+from tests.e2e.cases import CASE_SIZE, CASES, check_case
 from tests.support.cli import finish
-from tests.support.daemons import check_no_complaint, kill_daemon, restart_daemon
+from tests.support.daemons import check_no_complaint, keeper_process, kill_daemon, restart_daemon
 from tests.support.durable import durable_far_side, wait_state
 from tests.support.processes import wait_gone
 from tests.support.programs import program
-from tests.support.sampling import slow
+from tests.support.sampling import sample, slow
+from tests.support.sso import serve_sso
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.own_daemon
@@ -47,6 +49,35 @@ def test_command_outlives_a_drop_and_input_waits_for_the_way_back(wt, far, gate)
     wait_gone(shell)
     wait_gone(holder)
     check_no_complaint()
+
+
+@pytest.mark.parametrize("part", sample(range(10), every=10))
+def test_cases_are_exact(wt, far_python, part):
+    with durable_far_side(wt, env=far_python) as far:
+        for case in list(CASES)[part::10]:
+            with far.start(name=case, **CASE_SIZE) as session:
+                assert all(("python3.6" in each.exe()) == bool(far_python) for each in far.holders())
+                session.run('cd "$(mktemp -d -p .)"')
+                check_case(session, case)
+
+
+@pytest.mark.slow
+def test_session_whose_login_has_expired_comes_back_with_the_next(wt, ttyd, gate):
+    with serve_sso(ttyd().url) as sso, sso.signed_in_browser() as (_, cdp_url):
+        wt.ok("login", sso.url, "--cdp", cdp_url)
+        assert wt.as_person("session", "start", "--durable", sso.url).status == 0
+        session = ttyhelm.session()
+        session.run(f"{gate}; echo after", timeout=0.1)
+        gate.wait_reached()
+        wt.ok("logout", sso.url)
+        kill_daemon(wt)
+        gate.open()
+        wait_state(session, "reconnecting")
+        wait_until(lambda: "wt login" in wt.ok("status"), lambda: wt.ok("status"))
+        wt.ok("login", sso.url, "--cdp", cdp_url)
+        result = session.wait_done()
+        assert (result.output, result.exit_code, result.incomplete) == ("after\n", 0, False)
+        session.stop()
 
 
 def test_session_whose_holder_has_gone_ends_and_never_becomes_a_new_shell(wt, far):
@@ -133,6 +164,41 @@ def test_holder_expires_and_a_stop_that_did_not_get_through_says_so(wt):
 
 
 @pytest.mark.slow
+def test_person_sees_the_outage_and_answers_the_next_login(wt, terminal):
+    login = 'printf "Password: "; stty -echo; read -r word; stty echo; [ "$word" = sesame ] && exec bash'
+    with durable_far_side(wt, shell=["sh", "-c", login]) as far:
+        person = terminal("wsh", "far")
+        person.wait_line("Password:")
+        person.type("sesame\r")
+        wait_until(lambda: [each.state for each in ttyhelm.sessions()] == ["live"], "the login")
+        wait_until(lambda: any(each.children() for each in far.holders()), "the shell")
+        person.type("K=kept; echo is $K\r")
+        person.wait_line("is kept")
+        far.relay.drop()
+        wait_until(lambda: "reconnecting: the login asks 'Password:'" in person.lines()[0], person.lines)
+        person.type("sesame\rtouch ran\r")
+        wait_until(lambda: "reconnecting" not in person.lines()[0], person.lines)
+        person.type("echo still $K\r")
+        person.wait_line("still kept")
+        assert not wt.files_holding("sesame") and not (wt.cwd / "ran").exists()
+        person.type("exit 3\r")
+        assert person.wait_exit() == 3
+
+
+@pytest.mark.slow
+def test_ssh_target_outlives_its_client(wt, sshd):
+    os.environ["PATH"] = wt.env["PATH"] = sshd.path
+    assert wt.as_person("session", "start", "--durable", sshd.url).status == 0
+    session = ttyhelm.session()
+    shell = psutil.Process(int(session.run("K=kept; echo $$").output))
+    (client,) = (each for each in keeper_process(wt).children(recursive=True) if each.name() == "ssh")
+    client.kill()
+    assert session.run("echo $K").output == "kept\n"
+    session.stop()
+    wait_gone(shell)
+
+
+@pytest.mark.slow
 def test_silent_network_is_noticed(far):
     session = far.start()
     session.run("K=kept")
@@ -153,13 +219,7 @@ def test_same_shell_is_started_and_no_frame_runs_in_the_outer_one(wt, shell):
         assert [each.cmdline() for each in holder.children()] == [shell]
         session.run("K=kept; cat >typed", timeout=0.5)
         for ending in signal.SIGKILL, signal.SIGINT:
-            (attacher,) = (
-                each
-                for each in psutil.process_iter(["environ", "cmdline"])
-                if (each.info["environ"] or {}).get("TMPDIR") == str(far.temporary)
-                and each != holder
-                and "-ISc" in each.info["cmdline"]
-            )
+            (attacher,) = far.attachers()
             os.kill(attacher.pid, ending)
             session.send("x; touch ran\ntouch ran", enter=True)
             wait_until(lambda: (wt.cwd / "typed").read_text().count("\n") == (2 if ending == 9 else 4), "it")  # noqa: B023

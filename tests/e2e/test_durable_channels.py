@@ -61,9 +61,9 @@ def check_digest(port, meanwhile=lambda: None):
 
 
 @pytest.mark.kernel
-def test_channels_run_beside_a_command_on_one_connection(wt, wsh, gate, digests):
+def test_channels_run_beside_a_command_on_one_connection(wt, wsh, gate, digests, far_python):
     (wt.cwd / "data").write_bytes(DATA)
-    with durable_far_side(wt) as far:
+    with durable_far_side(wt, env=far_python) as far:
         session = far.start(name="lab")
         connections = far.relay.connections
         session.run("mkdir there; cd there; export K=first")
@@ -150,14 +150,35 @@ def test_policy_judges_a_command_beside_the_terminal_where_it_will_run(wt, wsh):
 
 
 @pytest.mark.slow
+@pytest.mark.kernel
+def test_command_beside_a_busy_shell_has_its_variables_or_does_not_run(wt, wsh):
+    with durable_far_side(wt) as far:
+        session = far.start(name="lab")
+
+        def beside(command):
+            session.run(command, until_input=True)
+            outcome = wsh("lab", "echo $A,$B")
+            session.interrupt()
+            return outcome.stdout or outcome.stderr
+
+        session.run("export A=shell")
+        assert beside("B=job cat") == "shell,\n"
+        assert "cannot be read" in beside("A=job cat")
+        assert "cannot be read" in beside("read line")
+        wsh.ok("lab", "true")
+        assert beside("A=job cat") == beside("read line") == "shell,\n"
+
+
+@pytest.mark.slow
 def test_command_goes_to_an_adopted_shell_and_never_past_it(wt, wsh):
     with durable_far_side(wt) as far:
         session = far.start(name="lab")
         session.run("true")
-        session.run("NESTED=yes bash", until_input=True)
+        session.run("uname() { echo elsewhere; }; export -f uname; NESTED=yes bash", until_input=True)
         assert "holds the terminal" in wsh("lab", "true").stderr
         session.run("true", adopt_shell=True)
         assert wsh.ok("lab", "echo $NESTED") == "yes\n"
+        assert "shell is on elsewhere" in wsh("-L", "0:localhost:1", "lab", "true").stderr
 
 
 @pytest.mark.slow

@@ -1,11 +1,9 @@
 """The bash of RHEL 8 and Ubuntu 20.04, from conda-forge. For macOS's too, put a 3.2 in .tools/bash-3.2."""
 
-import subprocess
-
 import pytest
 
 from tests.e2e.cases import CASE_SIZE, CASES, check_case
-from tests.support.programs import CHECKOUT, program
+from tests.support.programs import CHECKOUT, from_conda_forge
 
 pytestmark = pytest.mark.slow
 
@@ -14,11 +12,7 @@ VERSIONS = ["4.4", "5.0"] + ["3.2"] * (CHECKOUT / ".tools/bash-3.2").exists()
 
 @pytest.fixture(scope="session", params=VERSIONS)
 def old_bash(request):
-    prefix = CHECKOUT / ".tools" / f"bash-{request.param}"
-    if not (prefix / "bin/bash").exists():
-        install = ["create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"]
-        subprocess.run([program("micromamba"), *install, f"bash={request.param}"], check=True)
-    return str(prefix / "bin/bash")
+    return str(from_conda_forge("bash", request.param))
 
 
 @pytest.mark.parametrize("case", CASES)

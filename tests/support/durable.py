@@ -10,6 +10,8 @@ from pathlib import Path
 import psutil
 
 import ttyhelm
+from tests.support.browser import give_browser
+from tests.support.jupyter import serve_jupyter
 from tests.support.relay import Relay
 from tests.support.sshd import serve_sshd
 from tests.support.ttyd import serve_ttyd
@@ -30,6 +32,13 @@ class FarSide:
         sockets = psutil.net_connections("unix")
         return {psutil.Process(each.pid) for each in sockets if each.pid and self._has(each.laddr)}
 
+    def attachers(self):
+        """The processes that lend a terminal to a holder."""
+        pythons = (
+            each for each in psutil.process_iter(["cmdline"]) if "-ISc" in (each.info["cmdline"] or ())
+        )
+        return set(filter(self._is_there, pythons)) - self.holders()
+
     @contextlib.contextmanager
     def unreachable(self, session):
         self.relay.refusing = True
@@ -37,6 +46,10 @@ class FarSide:
         wait_state(session, "reconnecting")
         yield
         self.relay.refusing = False
+
+    def _is_there(self, process):
+        with contextlib.suppress(psutil.Error):
+            return process.environ().get("TMPDIR") == str(self.temporary)
 
     def _has(self, path):
         return path.startswith(f"{self.temporary}/")
@@ -59,10 +72,17 @@ def durable_far_side(wt, way="ttyd", *, site="durable = true", settings="", shel
             os.environ["PATH"] = wt.env["PATH"] = server.path
             relay = stack.enter_context(Relay(server.port))
             way_there = f'command = ["ssh", "-t", "-e", "none", "{server.url_at(relay.port)}"]'
+        elif way == "jupyter":
+            server = stack.enter_context(serve_jupyter(**place))
+            relay = stack.enter_context(Relay(server.port))
+            way_there = f'url = "{server.url_at(relay.port)}"'
         else:
             server = stack.enter_context(serve_ttyd(shell=shell, **place))
             relay = stack.enter_context(Relay(server.port))
             way_there = f'url = "{relay.url}"'
+        if way == "browser":
+            give_browser(wt)
+            way_there += '\ntransport = "browser"'
         wt.configure(f"{settings}\n[sites.far]\n{way_there}\n{site}\n")
         far = FarSide(relay, "far", temporary)
         try:

@@ -28,6 +28,15 @@ def program(name):
     return shutil.which(name, path=PATH) or unavailable(f"{name} is not installed")
 
 
+def from_conda_forge(package, version):
+    """The path of an old release's program, which is installed by itself the first time."""
+    prefix = CHECKOUT / ".tools" / f"{package}-{version}"
+    if not (path := prefix / "bin" / package).exists():
+        install = ["create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"]
+        subprocess.run([program("micromamba"), *install, f"{package}={version}"], check=True)
+    return path
+
+
 def require(*needs):
     """Checks for each program, absolute path, or "sandbox". It is what the mark `needs` calls."""
     for need in needs:

@@ -37,4 +37,5 @@ class Forward(SessionRequest[Status]):
     """Listens for each route until the client's connection closes, even if that is after this request."""
 
     routes: list[str]
+    host: str | None = None  # that the caller means, which is that of the shell in the session that it named
     wait: bool = False  # it gives no result, but notices of failed connections, and an error at the end

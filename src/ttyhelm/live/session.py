@@ -59,6 +59,7 @@ class Session:
         self.screen_matches: dict[str, set[tuple[str, str]]] = {}  # by reader: see `wait_text`
         self.handing_over = asyncio.Lock()  # the shell's variables, to its holder: see `side_stream.py`
         self.handed_over_after: int | None = None  # so many commands
+        self.handover_serial = 0  # of the run that did it
         self.approved_forwards: list[str] = []  # along with its start, and not yet made
         self._users = 0
         self._locale_fit_at = -1, -1  # the counts of lines and commands then: any other may change it

@@ -13,12 +13,14 @@ from ttyhelm.live.command_stream import CommandStream
 from ttyhelm.live.console import check_size
 from ttyhelm.live.scheduler import ContextNeeded, Order, no_verdict
 from ttyhelm.live.session import CTRL_C, Session
-from ttyhelm.live.state import Phase
+from ttyhelm.live.state import RAW_KINDS, Phase
+from ttyhelm.shell.exports import given_to_programs, may_export
 from ttyhelm.shell.framing import context_key
 from ttyhelm.transports.channels import Channel, Channels, Location
 
 _FREE = (Phase.UNKNOWN, Phase.PROMPT_DUE, Phase.AT_PROMPT)
 _HANDOVER_S = 10.0
+_LOOKS, _LOOK_AGAIN_S = 10, 0.03
 _HANDOVER_LABEL = "# ttyhelm reads this shell's directory and variables, for a command beside it"
 
 
@@ -51,7 +53,7 @@ async def _hand_over(session: Session, channels: Channels, order: Order) -> bool
                 await session.console.changed.until(lambda: run.finished, order.deadline)
             if run.exit_code != 0:
                 return False
-            session.handed_over_after = commands
+            session.handed_over_after, session.handover_serial = commands, run.serial
     return True
 
 
@@ -134,7 +136,7 @@ class SideStream(CommandStream):
     async def _admit(self) -> Location:
         """Has policy judge the request at the place where it will run, and journals it."""
         session, state = self._session, self._session.state
-        place = await self._channels.locate()
+        place = await self._locate()
         self._console.check_live()
         session.keyboard.admit(self._order.caller.kind)
         approval = self._judge_at(place)
@@ -142,6 +144,34 @@ class SideStream(CommandStream):
         self.run = session.scheduler.open_run(shell, self._order, approval, beside=True)
         self._console.changed.notify()
         return place
+
+    async def _locate(self) -> Location:
+        """Refuses a command that would get old variables, which might aim it at another cluster."""
+        session = self._session
+        current = session.runs.current
+        jobs_own = given_to_programs(current.command) if current else set()
+        for _ in range(_LOOKS):  # a loop may be between two programs
+            place = await self._channels.locate(jobs_own)
+            if self._order.kind != "pipe" or not self._is_outdated(place, jobs_own):
+                return place
+            await asyncio.sleep(_LOOK_AGAIN_S)
+        cause = "the shell's variables have changed, and cannot be read while it is busy, so nothing ran"
+        raise Busy(cause, "wait for its command to end, or use another session")
+
+    def _is_outdated(self, place: Location, jobs_own: set[str]) -> bool:
+        """Whether a variable that must come from the last hand-over may have changed since."""
+        runs = self._session.runs
+        since = max(self._session.handover_serial, self._session.header.runs_before or 0)
+        later = [run for run in runs.by_serial.values() if run.serial > since]
+        lines = [run.command for run in later if run.kind not in (*RAW_KINDS, "internal", "forward")]
+        if not place.is_current:
+            has_forgotten = len(later) < runs.next_serial - 1 - since
+            return has_forgotten or any(map(may_export, lines))
+        return any(
+            name in line and may_export(line) and name not in given_to_programs(line)
+            for line in lines
+            for name in jobs_own
+        )
 
     def _judge_at(self, place: Location) -> str | None:
         """The shell may be at work and move on, so what the holder saw stands for this one verdict only."""

@@ -34,10 +34,15 @@ class Location(NamedTuple):
 
     directory: bytes
     stamp: str
+    is_current: bool  # the variables are those of a running job, and not those of the last hand-over
 
 
 class Channels(Protocol):
     """Opens channels beside a shell. A program in one inherits what that shell had at a `Location`."""
+
+    @property
+    def host(self) -> str | None:
+        """The name of the machine where channels lead, once there is a connection."""
 
     @property
     def has_own_shell(self) -> bool:
@@ -46,7 +51,8 @@ class Channels(Protocol):
     def handover_command(self) -> str:
         """A command by which the shell gives its variables to later channels, past the terminal."""
 
-    async def locate(self) -> Location: ...
+    async def locate(self, jobs_own: set[str]) -> Location:
+        """`jobs_own` names the variables that the running job was given for itself alone."""
 
     def command(self, command: bytes, place: Location) -> tuple[Channel, Channel]:
         """Its stdin and stdout, and its stderr."""

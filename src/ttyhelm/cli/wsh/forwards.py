@@ -22,5 +22,5 @@ def reach_with_forwards(
         if not status.durable:  # a live session, which stays as it is
             request.session, request.target, request.like = None, None, status.name
             carrier = stack.enter_context(reach(caller, request))
-        caller.call_through_restart(Forward(session=carrier.name, routes=routes, wait=only))
+        caller.call_through_restart(Forward(session=carrier.name, routes=routes, host=status.host, wait=only))
         yield status

@@ -6,7 +6,9 @@ from contextlib import ExitStack
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.forwards import Forward, Route
+from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
 from ttyhelm.api.results import Status
+from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.forward import Forwarder
 from ttyhelm.live.scheduler import Order
 from ttyhelm.service.call import Call, handler
@@ -22,6 +24,10 @@ async def forward(call: Call, request: Forward) -> Status:
             raise BadRequest(
                 "only a durable session has forwards", "start one with " + step("option_durable")
             )
+        await console.await_connection(deadline_in(DEFAULT_TIMEOUT_S))
+        if request.host and channels.host not in (None, request.host):
+            cause = f"the session's shell is on {request.host}, but a forward would go from {channels.host}"
+            raise BadRequest(cause, "give the target in place of the session, and a HOST as seen from there")
         forwarders = [Forwarder(session, channels, Route.parse(each), notify) for each in request.routes]
         for each in forwarders:
             await each.bind()

@@ -119,7 +119,7 @@ async def attach(call: Call, request: requests.Attach) -> Detached:
 
 async def _mirror(call: Call, session: Session, until_login: bool) -> None:
     console = session.console
-    async for update in watch(console):
+    async for update in watch(console, shows_outage=True):
         await call.channel.send_data(
             RESET_MODES + CLEAR + update.data if isinstance(update, Repaint) else update
         )

@@ -29,6 +29,10 @@ class Beside:
         self._open: WeakSet[HolderChannel] = WeakSet()
 
     @property
+    def host(self) -> str | None:
+        return self._kernel.facts.get("host")
+
+    @property
     def has_own_shell(self) -> bool:
         job = self._kernel.last_foreground()
         return not job or not (job.is_remote or (job.is_shell and self._kernel.group != self._kernel.leader))
@@ -37,11 +41,11 @@ class Beside:
         record = self._connection.dialer.record
         return shlex.join([record.python, "-ISc", _HANDOVER, record.directory, str(self._shell)])
 
-    async def locate(self) -> Location:
-        with closing(self._order("locate", shell=self._shell)) as channel:
+    async def locate(self, jobs_own: set[str]) -> Location:
+        with closing(self._order("locate", shell=self._shell, jobs_own=list(jobs_own))) as channel:
             await channel.read()
-            directory, stamp = json.loads(channel.outcome)
-        return Location(directory.encode("latin-1"), stamp)
+            directory, stamp, is_current = json.loads(channel.outcome)
+        return Location(directory.encode("latin-1"), stamp, is_current)
 
     def command(self, command: bytes, place: Location) -> tuple[HolderChannel, HolderChannel]:
         channel = self._order("command", command=command.decode("latin-1"), stamp=place.stamp)

@@ -127,7 +127,8 @@ class DurableTransport(Transport):
 
     def answer_login(self, keys: bytes) -> bool:
         if (line := self.connection.line) and (line.question is not None or self._shows_login):
-            line.answer(keys)
+            # What follows the answer to a later login would reach the outer shell, in another directory.
+            line.answer(keys if self.connecting else keys.splitlines(keepends=True)[0])
             return True
         return False
 

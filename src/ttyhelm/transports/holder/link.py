@@ -36,7 +36,7 @@ class Window:
             return
         self._trips.append(trip)
         if len(self._trips) >= 4:
-            self._adjust(sum(self._trips) / len(self._trips))
+            self._adjust(sum(sorted(self._trips)[:2]) / 2)  # jitter slows some frames, and a queue all
             self._trips, self._round_began, self.was_full = [], now, False
 
     def _adjust(self, trip: float) -> None:

@@ -91,17 +91,19 @@ class Orders(Control):
         if channel:
             channel.take(max(before - channel.received + len(channel.inbox), 0))
 
-    def do_locate(self, stream: int, shell: int) -> None:
+    def do_locate(self, stream: int, shell: int, jobs_own: list[str]) -> None:
         """Ends the stream with where that shell is, and the stamp by which a command is started there."""
         found = self.link.streams[shell]
         if not isinstance(found, Shell):
             raise LookupError("the shell has gone")
-        place, stamp = found.surroundings()
+        of_job = found.variables_of_job()
+        place, stamp = found.surroundings(of_job, _as_bytes(jobs_own))
         self._places.pop(stamp, None)
         self._places[stamp] = place
         if len(self._places) > _PLACES_KEPT:
             del self._places[next(iter(self._places))]
-        self._add(Joined(stream)).finish(json.dumps([place.directory.decode("latin-1"), stamp]).encode())
+        answer = [place.directory.decode("latin-1"), stamp, bool(of_job)]
+        self._add(Joined(stream)).finish(json.dumps(answer).encode())
 
     def do_command(self, stream: int, command: str, stamp: str) -> None:
         """As with ssh, the user's own shell runs it."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from ttyhelm.transports.holder.channels import Surroundings, Terminal
 from ttyhelm.transports.holder.inspection import (
+    Environment,
     arguments_of,
     describe_job,
     environment_of,
@@ -18,6 +19,7 @@ from ttyhelm.transports.holder.streams import ROOM_FOR_KEYS, Control
 
 BUFFER_BYTES = 16 * 1024 * 1024  # of the newest output, while nobody is attached
 _FIRST_LOOK_S, _LONGEST_PAUSE_S = 0.05, 1.0
+_HOST = os.uname().nodename
 _PASSING = re.compile(rb"_|SHLVL|(OLD)?PWD|COLUMNS|LINES|LC_CTYPE|\w*PAGER|__w\w*")
 
 
@@ -49,7 +51,7 @@ class Shell(Terminal):
             self._progress, self._quiet_since, self.look_at = progress, now, now + _FIRST_LOOK_S
         elif now < self.look_at:
             return
-        facts: dict[str, Any] = {"pid": self.process and self.process.pid}
+        facts: dict[str, Any] = {"pid": self.process and self.process.pid, "host": _HOST}
         group, modes = self._holder_and_modes()
         facts.update(group=group, hidden=modes & (termios.ICANON | termios.ECHO) == termios.ICANON)
         if now >= self.look_at:
@@ -64,19 +66,21 @@ class Shell(Terminal):
             self._reported.update(news)
             control.say(stream=self.number, **news)
 
-    def surroundings(self) -> tuple[Surroundings, str]:
-        """What a command beside the shell is to inherit, and a stamp that changes with it.
-
-        No kernel shows a shell's present variables, but those of the job that it runs are the same.
-        """
-        shell = self.process.pid if self.process else 0
-        group, environment = self._holder_and_modes()[0], self.place.environment
+    def variables_of_job(self) -> Environment:
+        """No kernel shows a shell's present variables, but the job that it runs has them. Empty if none."""
+        shell, group = self.process.pid if self.process else 0, self._holder_and_modes()[0]
         for pid, _ in members_of(group) if group != shell else []:
             found = environment_of(pid)
             if b"PATH" in found and arguments_of(pid) != arguments_of(shell):  # a subshell shows old ones
-                environment = found
-                break
-        directory = link_of(shell, "cwd") or self.place.directory
+                return found
+        return {}
+
+    def surroundings(self, of_job: Environment, jobs_own: list[bytes]) -> tuple[Surroundings, str]:
+        """What a command beside the shell is to inherit, and a stamp that changes with it."""
+        handed = self.place.environment
+        environment = {name: value for name, value in (of_job or handed).items() if name not in jobs_own}
+        environment.update({name: handed[name] for name in jobs_own if name in handed})
+        directory = link_of(self.process.pid if self.process else 0, "cwd") or self.place.directory
         lasting = sorted(each for each in environment.items() if not _PASSING.fullmatch(each[0]))
         stamp = hashlib.sha256(repr((directory, lasting)).encode()).hexdigest()[:16]
         return Surroundings(directory, environment, self.place.umask), stamp
