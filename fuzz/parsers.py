@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from ttyhelm.shell.markers import Marker, MarkerScanner
 from ttyhelm.shell.pipes import FrameReader
 from ttyhelm.terminal.keys import encode_keys
 from ttyhelm.transports.addresses import HIDDEN
+from ttyhelm.transports.holder.frames import DATA, Codec, Frame
 from ttyhelm.transports.targets import parse_target
 
 Check = Callable[[bytes], None]
@@ -116,6 +118,21 @@ def wsh_frames(data: bytes) -> None:
             return error.code
 
     assert read([data]) == read(pieces(data))
+
+
+@parser(rb"d1:0:tls\x20\r", b"a2:ff:bNDAwMDAw", b"d2:0:zeAFLBAAAYgBi", b"noise#0000000ah0:1:t@\r\n#")
+def holder_frames(data: bytes) -> None:
+    """The input is also given a sound checksum, which a fuzzer would never find, and sent as a payload."""
+
+    def read(chunks: list[bytes]) -> list[dict[str, object]]:
+        reader = Codec(types=True)
+        return [vars(frame) for chunk in chunks for frame in reader.decode(chunk)]
+
+    line = data + b"#%08x%b@" % (zlib.crc32(data), data)
+    assert read([line]) == read(pieces(line))
+    frame = Frame(DATA, 1, len(data), data)
+    for as_text in True, False:
+        assert read([data, Codec(types=False).encode(frame, as_text=as_text)])[-1] == vars(frame)
 
 
 @parser(b"<0::>noise<12:YWJj:" + b"0f" * 32 + b"><gone>", b"81a4 12 1700000000 ./a b//\n41ed 0 -1 d//\n")
