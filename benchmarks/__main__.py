@@ -13,6 +13,7 @@ from benchmarks.against import against
 from benchmarks.coding_job import coding_job
 from benchmarks.correctness import cases
 from benchmarks.debugger import gdb_step
+from benchmarks.durable import durable, durable_pipe, durable_typing
 from benchmarks.guard import sandbox, verdict
 from benchmarks.harness import Row, WrongResult
 from benchmarks.latency import api, cli, neighbour
@@ -45,6 +46,9 @@ BENCHMARKS = {
         transfer,
         transfer_memory,
         slow_link,
+        durable,
+        durable_pipe,
+        durable_typing,
         verdict,
         sandbox,
         page_echo,

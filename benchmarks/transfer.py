@@ -60,6 +60,12 @@ def transfer_memory() -> list[Row]:
     return rows
 
 
+def bare_pipe(way: str, url: str, data: bytes) -> Contender:
+    """Moves the data, which is also the file `source`, to the file `bare`."""
+    work = _bare_upload if way == "upload" else _bare_download
+    return Contender(f"bare {way}", partial(_on_bare_socket, url, work, data), len(data))
+
+
 def _copy(term: ttyhelm.Session, way: str, source: str) -> Callable[[], int]:
     copy: Callable[..., ttyhelm.Transfer] = getattr(term, way)
     return lambda: copy(source, "copy", force=True).bytes
@@ -67,11 +73,8 @@ def _copy(term: ttyhelm.Session, way: str, source: str) -> Callable[[], int]:
 
 def _beside_bare_pipe(term: ttyhelm.Session, url: str, data: bytes) -> list[Row]:
     rows = []
-    for way, bare in zip(WAYS, (_bare_upload, _bare_download), strict=True):
-        contenders = [
-            Contender(way, _copy(term, way, "source"), SIZE),
-            Contender(f"bare {way}", partial(_on_bare_socket, url, bare, data), SIZE),
-        ]
+    for way in WAYS:
+        contenders = [Contender(way, _copy(term, way, "source"), SIZE), bare_pipe(way, url, data)]
         ours, peer = throughputs(contenders, rounds=11, size=SIZE)
         if not Path("copy").read_bytes() == Path("bare").read_bytes() == data:
             raise WrongResult(f"a copy differs after the {way}")

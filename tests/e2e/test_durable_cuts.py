@@ -100,14 +100,14 @@ class Storm:
         number = self.cuts
         with ThreadPoolExecutor() as pool:
             running = pool.submit(self.session.run, self.noted(f"echo out {number}; (exit 9)"))
+            wait_until(lambda: f"echo out {number};" in self.session.log()[-1].command, "it to be typed")
             self.cut()
         try:
             result = running.result()
         except ttyhelm.Error as error:
             assert error.code == "daemon_lost", error
             self.session.wait_quiet(0.5)
-            last = self.session.log()[-1]
-            if f"echo out {number};" not in last.command or last.exit_code is None:
+            if self.session.log()[-1].exit_code is None:
                 self.ran.pop()
                 return
             result = self.session.output()

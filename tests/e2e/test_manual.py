@@ -80,6 +80,8 @@ NOT_RUN_HERE = {
     "scripts/install": "test_install.py",
     ".venv/bin/python -m benchmarks": "takes ten minutes",
     "scripts/test": "they run the tests themselves",
+    "wt session start --durable": "needs a person: test_durable.py",
+    "wsh -N -L": "needs a person: test_durable_channels.py",
     "claude mcp add": "needs those CLIs",
     "wt approve 3f9a1c07 --always": "needs a person: test_grants.py",
     "wt run -- systemctl restart": "needs a person: test_approvals.py",
