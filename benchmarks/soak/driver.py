@@ -88,6 +88,7 @@ class Driver:
             self.seat.ledger.check_log(self.seat.term.log())
         except WrongResult as error:
             self._report(error)
+        self.seat.close_job_terminal()
         self.seat.renew_clients()
 
     def _finish(self) -> None:

@@ -14,6 +14,7 @@ from benchmarks.soak.person import COLS, PATIENCE_S, ROWS, attached
 from ttyhelm.api import errors
 from ttyhelm.api.viewers import HandBack
 from ttyhelm.client.link import Client
+from ttyhelm.policy.caller import job_terminal_name
 
 Steps = Iterator[None]  # at each `yield` other seats have their turn, and the daemon may be replaced
 
@@ -68,6 +69,11 @@ class Seat:
         self.agent = Client()
         self.person = Client(caller="person", has_terminal=True)
         self.term = ttyhelm.Session(self.agent, self.name)
+
+    def close_job_terminal(self) -> None:
+        """A session keeps one for its next job, or none yet. A second one would stay, and count as growth."""
+        with suppress(errors.NoSession, errors.SessionEnded):
+            ttyhelm.Session(self.person, job_terminal_name(self.name, 1)).stop()
 
     def open(self) -> None:
         self.opened_at, self.kept, self._pid = self.outages.over, None, None
