@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.files.support import busybox_path
 from tests.support.programs import SHELLS
 
 
@@ -60,15 +61,17 @@ def test_an_error_in_a_subshell_ends_only_that(start, kind):
         assert (result.output.splitlines()[1:], result.exit_code) == (["on"], 0)
 
 
-def test_errexit_spares_ash(start):
+@pytest.mark.parametrize("before", ["sh -c 'exit 57'", "trap : ERR; sh -c 'exit 57'; trap - ERR"])
+def test_no_old_status_comes_back_in_ash(start, before):
     session = start("ash")
-    result = session.run("kept=yes; set -eu; false || echo a; sh -c 'exit 7'; echo no")
-    assert (result.output, result.exit_code) == ("a\n", 7)
-    assert session.run("echo $? $kept").output == "7 yes\n"
+    session.run(before)
+    assert session.run("true; sh -c 'exit 0'").exit_code == 0
 
 
-def test_errexit_ends_dash_but_not_its_session(wt, start):
-    session = start("dash")
+@pytest.mark.parametrize("kind", ["dash", "ash"])
+def test_errexit_ends_a_small_shell_but_not_its_session(wt, start, kind, tmp_path):
+    session = start(kind)
+    session.run(f"PATH=$PATH:{busybox_path(tmp_path / 'applets')}")
     result = session.run("export KEPT=yes; cd /usr; set -eu; false || echo a; sh -c 'exit 7'; echo no")
     assert (result.output, result.exit_code, result.session_ended) == ("a\n", 7, False)
     assert wt.error("run", "--", "true")["code"] == "shell_changed"
@@ -80,7 +83,7 @@ def test_errexit_ends_dash_but_not_its_session(wt, start):
 def test_verbose_shows_none_of_our_code(start, kind):
     session = start(kind)
     for command in ["set -v; false", "false", "false; true", "set -e; false", "exit 3"]:
-        if (kind, command) != ("dash", "set -e; false"):
+        if kind in ("bash", "zsh") or command != "set -e; false":  # which ends the others
             assert "__w" not in session.run(command).output, command
 
 

@@ -5,7 +5,7 @@ __wt_frame="__wt_start && :; $__wt_catch eval \"\$__wc\"; $__wt_after"
 
 # After Ctrl-C, the last run's trap is still there.
 __wt_watching=
-__wt_remember() { __wt_unwatch; }
+__wt_remember() { __wt_unwatch; case $__wc in *trap*ERR*) __wt_had_err_trap=yes;; esac; }
 
 # ash must be told that the marker takes no room, and dash would print the brackets.
 [ -z "${BB_ASH_VERSION-}" ] || __wt_ps1="\\[$__wt_ps1\\]"
@@ -14,7 +14,7 @@ __wt_hook() {
     __wt_hook_ps1
 }
 
-# Nothing keeps a shell with no ERR trap from leaving once errexit has acted. A new one in its place keeps the
+# Nothing keeps these shells from leaving once errexit has acted. A new one in its place keeps the
 # login. The daemon learns that ours is gone, as its functions and unexported variables are.
 trap '{ __wt_exit "$?"; } 2>/dev/null; set +e; [ -z "$__wt_heir" ] || exec "$__wt_heir" -i' EXIT
 __wt_heir=
@@ -28,12 +28,6 @@ __wt_exit() {
     esac
     __wt_leave "$1"
 }
-
-# ash has an ERR trap since BusyBox 1.35. Only /proc tells it whether it is in a subshell.
-__wt_is_forked() { __wl=; IFS=' ' command read -r __wl __wt_part 2>/dev/null </proc/self/stat || :; [ "$__wl" != "$__wt_pid" ]; }
-__wt_pid=; __wt_is_forked; __wt_pid=$__wl
-if [ "$__wt_pid" ] && command trap '{ __wt_fail_strictly "$?"; } 2>/dev/null' ERR 2>/dev/null; then set -E; fi
-__wt_fail_strictly() { case $-:$__wt_run in *e*:?*) __wt_is_forked || __wt_abandon "$1";; esac; }
 
 # `command` catches an error of the shell's own, but errexit would then act on its status. Testing that status
 # turns errexit off within an `eval`, though not within a file.
@@ -52,7 +46,8 @@ eval \"\$__wc\" 9<&-
 END
 $__wt_after"
 
-# These shells have no ERR trap, but run a CHLD trap before their next command. The last word keeps $_ as it was.
+# We set no ERR trap: once ash has run one, each later trap puts that old status in $?. These shells run
+# a CHLD trap before their next command. The last word keeps $_ as it was.
 __wt_guard() {
     if __wt_would_notice; then
         __wt_mark unguarded
@@ -70,6 +65,7 @@ __wt_newline='
 __wt_would_notice() {
     local - IFS=" ;&|()<>'\"$__wt_newline	" __wt_word __wt_busy=
     set -f
+    [ -z "${__wt_had_err_trap-}" ] || return 0
     case $__wc in *CHLD* | *trap | *'trap'[\;\|\>\)$__wt_newline]* | *'trap '[\|\>]*) return 0;; esac
     case " $__wc " in *[!\&\<\>]\&[!\&]*) __wt_busy=yes;; *) ! jobs %+ >/dev/null 2>&1 || __wt_busy=yes;; esac
     case $__wt_busy$__wc in yes*[\<\>]*\$*) return 0;; esac
@@ -83,6 +79,7 @@ __wt_would_notice() {
         esac
     done
     __wt_capture __wt_survey "$@"
+    case $__wt_text in *"' ERR"*) __wt_had_err_trap=yes; return 0;; esac
     case $__wt_text in *"' CHLD"* | *"' SIGCHLD"* | *' function'* | *' an alias'*) return 0;; esac
     return 1
 }
