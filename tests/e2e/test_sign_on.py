@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.support.browser import browsers_of, give_browser, person_at
+from tests.support.browser import browsers_of, give_browser, own_browser, person_at
 from tests.support.cli import finish
 from tests.support.sso import COOKIE, serve_sso
 from tests.support.waiting import PATIENCE_S, wait_until
@@ -122,19 +122,18 @@ def test_expired_login(wt, ttyd):
 
 @pytest.mark.slow
 def test_a_login_outlasts_its_first_tokens(wt, ttyd):
-    def stored():
-        return (wt.wt_home / "state/logins.json").read_text()
-
-    with serve_sso(ttyd().url, "--cookie-refresh=1s") as sso:
-        with sso.signed_in_browser() as (_, cdp_url):
+    token_s = 5  # the proxy forgives a spent refresh token for as long as the ID token is good
+    with serve_sso(ttyd().url, "--cookie-refresh=1s", token_s=token_s) as sso:
+        with own_browser() as (page, cdp_url):
+            form = page.request.get(sso.url).url  # with no page, whose own requests would renew the cookie
+            page.request.post(form, form={"sub": "someone@example.com"})
             wt.ok("login", sso.url, "--cdp", cdp_url)
         for turn in range(3):
-            before, due = stored(), time.time() + 2
+            due = time.time() + token_s + 1
             wt.ok("daemon", "restart")
-            wait_until(lambda due=due: time.time() > due, "a refresh to be due")
+            wait_until(lambda due=due: time.time() > due, "the tokens to expire")
             clients = [wt.spawn("session", "start", "-s", f"s{turn}{n}", sso.url) for n in range(4)]
             assert [finish(client).status for client in clients] == [0] * 4
-            assert stored() != before
         assert wt.ok("run", "-s", "s20", "--", "echo $FAR_SIDE") == "yes\n"
 
 

@@ -38,11 +38,11 @@ class SignOn:
 
 
 @contextlib.contextmanager
-def serve_sso(upstream, *options):
+def serve_sso(upstream, *options, token_s=3600):
     """`options` go to oauth2-proxy. The provider has a host name of its own, and so its own cookies."""
     with contextlib.ExitStack() as servers:
         provider = [Path(__file__).with_name("rotating_provider.py"), "--host", "127.0.0.1", "--port", "0"]
-        port = servers.enter_context(_serve(sys.executable, "-P", *provider))
+        port = servers.enter_context(_serve(sys.executable, "-P", *provider, f"--token-max-age={token_s}"))
         provider_url = f"http://localhost:{port}"
         address = f"127.0.0.1:{free_port()}"  # it must know its own address beforehand
         proxy = _serve(
