@@ -185,7 +185,9 @@ __wt_exit() {
     [[ ${BASHPID-$$} == "$$" ]] || return 0
     case $2 in
         exit* | logout* | 'eval $__wx') ;;
-        *) case $1:$- in [1-9]*:*e*) ;; *) return 0;; esac;;
+        # When an unset variable ends an old bash, the trap finds the status 0.
+        *) case $__wt_old_bash:$1:$2 in yes:0:*\$*) set -- 1;; esac
+            case $1:$- in [1-9]*:*e*) ;; *) return 0;; esac;;
     esac
     __wt_leave "$1"
 }
