@@ -23,7 +23,7 @@ __wt_exit() {
         case $1:$-:$__wt_run in [1-9]*:*e*:?*)
             __wt_status=$1
             set +aevx
-            ! __wt_heir=$(command -v "${0#-}") || __wt_end;;
+            ! __wt_heir=$(command -v "${0#-}" || command -v sh) || __wt_end;;
         esac;;
     esac
     __wt_leave "$1"
