@@ -1,6 +1,7 @@
 """Serves the socket until told to stop, or until there has been nothing to do for a while."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -106,9 +107,7 @@ class Daemon:
         if not self._home.state.exists():  # nobody can reach these sessions again
             self._keep_sessions = False
             return True
-        for session in self._registry.live.values():
-            if _TICK_S <= session.console.quiet_for < 2.5 * _TICK_S:
-                session.console.screen.compact()
+        self._give_back_memory()
         is_answering = any(connection.task for connection in self._connections)
         if self._registry.live or is_answering or self._services.page.watched:
             self._last_needed = time.monotonic()
@@ -117,6 +116,15 @@ class Daemon:
         if is_idle := time.monotonic() - self._last_needed > idle_exit:
             self._keep_sessions = False  # there are none, and no next daemon is expected
         return is_idle
+
+    def _give_back_memory(self) -> None:
+        """Compacts the screens that have just fallen quiet, and once all have, collects ended sessions."""
+        consoles = [session.console for session in self._registry.live.values()]
+        settled = [each for each in consoles if _TICK_S <= each.quiet_for < 2.5 * _TICK_S]
+        for console in settled:
+            console.screen.compact()
+        if settled and all(each.quiet_for >= _TICK_S for each in consoles):
+            gc.collect()  # they are old and refer to themselves, so Python is slow to free them
 
     async def _shut_down(self) -> None:
         if self._keep_sessions:  # their clients go on with the next daemon
