@@ -112,6 +112,7 @@ class Hook(Table):
     turn: str
     message: str
     reply: str
+    conversation: str | None = None
 
 
 class MemberSettings(Table):
@@ -133,6 +134,8 @@ class MemberSettings(Table):
     enter_delay: Annotated[float, Meta(ge=0, le=60)] | None = None
     quiet: Annotated[float, Meta(gt=0, le=600)] | None = None
     hook: Hook | None = None
+    resume: list[str] | None = None
+    resume_last: list[str] | None = None
 
     def __post_init__(self) -> None:
         _check_patterns(self.composer, self.echo, self.noise, self.buttons)

@@ -1,7 +1,7 @@
 """A small coding agent with awkward habits, chosen by its arguments. It logs what it is given to `heard`.
 
 A message can ask for things: `long`, `env`, `child`, `tool`, `hang`, `gate`, `silent`, `unseen`, `odd`,
-`fail`, `quit` and `/quit`.
+`fail`, `args`, `write FILE TEXT`, `quit` and `/quit`.
 """
 
 import json
@@ -36,7 +36,7 @@ def report(state):
 
 def hook(turn, message, reply):
     if "hooks" in HABITS:
-        note = {"turn": turn, "message": message, "reply": reply}
+        note = {"turn": turn, "message": message, "reply": reply, "conversation": f"talk-{os.getpid()}"}
         Path(os.environ["TTYHELM_HOOKS"], turn).write_text(json.dumps(note))
 
 
@@ -93,6 +93,11 @@ def work(message):
         return "\n".join(f"row {number}" for number in range(80))
     if message == "env":
         return " ".join(sorted(name for name in os.environ if name.startswith("X_")))
+    if message == "args":
+        return " ".join(sys.argv[1:])
+    if message.startswith("write "):
+        _, name, text = message.split(" ", 2)
+        Path(name).write_text(f"{text}\n")
     if message == "child":
         stubborn = ["/bin/sh", "-c", "trap '' HUP TERM; while :; do /bin/sleep 1; done"]
         return str(subprocess.Popen(stubborn, start_new_session=True).pid)

@@ -12,6 +12,7 @@ import msgspec
 import pytest
 
 import ttyhelm
+from tests.support.git import git
 from tests.support.programs import CHECKOUT
 from tests.support.waiting import PATIENCE_S
 from ttyhelm.api import (
@@ -224,7 +225,11 @@ def use_interaction(person, here, size):
 def use_crew(person, here, size):
     call, workspace, message = person.call, here["cwd"], size.text[:70_000]
     assert [each.member for each in call(crew.ListMembers(path="")) if each.available] == ["member"]
+    git(workspace, "init", "--quiet")
     pane = call(crew.SeatMember(member="member", env=here["env"])).pane
+    Path(workspace, "long.txt").write_text(size.text[:1_900_000], errors="replace")
+    assert "long.txt" in call(crew.DiffPane(pane=pane)).changed_files
+    assert call(crew.DiffFromPage(pane=pane)).diff
     assert call(crew.SendMessage(pane=pane, message=message)).finished
     assert call(crew.Broadcast(message="long"))[0].finished
     assert call(crew.SendMessage(pane=pane, message="tool")).state == "blocked"

@@ -84,6 +84,7 @@ CASES = {
     "crew broadcast": Case("hello", SEAT, NEXT_MESSAGE),
     "crew answer": Case("wary Yes", "wt crew seat wary || :", "wt crew dismiss wary"),
     "crew peek": Case("modern", SEAT, DISMISS),
+    "crew diff": Case("modern", f"git init -q; {SEAT}", f"{DISMISS}; rm -rf .git"),
     "crew dismiss": Case("modern", SEAT, "dismiss_all"),
     "job list": Case(),
     "job output": Case(

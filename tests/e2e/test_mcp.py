@@ -108,7 +108,7 @@ def test_the_tools_and_what_they_declare(connect, mode):
     hints = {tool.name: tool.annotations for tool in listed.tools}
     readers = {"terminal_list", "terminal_wait", "terminal_snapshot", "file_list", "job_list", "job_output"}
     harmful = {"terminal_run", "terminal_send", "terminal_close", "file_upload", "file_download", "job_kill"}
-    readers |= {"crew_list", "crew_peek", "terminal_output", "file_read", "job_wait"}
+    readers |= {"crew_list", "crew_peek", "crew_diff", "terminal_output", "file_read", "job_wait"}
     harmful |= {"crew_send", "crew_answer", "crew_dismiss", "file_write", "file_edit"}
     assert hints.keys() == readers | harmful | {"terminal_open", "crew_seat", "ask_human"}
     assert {tool for tool, hint in hints.items() if hint.read_only_hint} == readers

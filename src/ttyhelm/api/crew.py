@@ -1,6 +1,7 @@
 """Coding agents seated in panes, and the turns that they take."""
 
-from typing import Literal
+from collections.abc import Collection, Mapping
+from typing import Any, Literal
 
 from ttyhelm.api.record import Record, Request, Result
 from ttyhelm.api.results import OperationState
@@ -10,6 +11,8 @@ Evidence = Literal["escape", "hook", "title", "screen", "quiet", "process"]
 
 SEAT_TIMEOUT_S = 60.0
 TURN_TIMEOUT_S = 600.0
+
+_NAMED_FILES = 8
 
 
 class MemberInfo(Record):
@@ -30,6 +33,8 @@ class Pane(Record):
     label: str
     accent: str
     workspace: str
+    cwd: str = ""
+    branch: str | None = None  # of a worktree of its own
     state: State
     evidence: Evidence  # what decided the state
     screen: str
@@ -51,8 +56,39 @@ class TurnResult(Pane):
     reply: str = ""
     reply_source: Literal["hook", "screen"] | None = None
     incomplete: bool = False  # a part of the reply may be missing
+    changed_files: list[str] | None = None  # from the checkout's root; None if unfinished, or not known
+    notices: list[str] | None = None  # about those files, such as that another member changed one too
     job: str | None = None
     error: dict[str, str] | None = None  # in a broadcast, why this pane did not get the message
+
+
+def change_remarks(turn: Mapping[str, Any]) -> list[str]:
+    """What to tell a person of a turn's changes, from its result's fields or its job's details."""
+    files = turn.get("changed_files")
+    return ([f"{turn['pane']} changed {name_files(files)}"] if files else []) + (turn.get("notices") or [])
+
+
+def name_files(names: Collection[str]) -> str:
+    more = f" and {len(names) - _NAMED_FILES} more" if len(names) > _NAMED_FILES else ""
+    return ", ".join(sorted(names)[:_NAMED_FILES]) + more
+
+
+class Dismissal(Pane):
+    """A pane that has been ended, and what became of its worktree."""
+
+    kept: str | None = None  # where the worktree still is, and why
+
+
+class PaneDiff(Record):
+    """What a member has changed."""
+
+    pane: str
+    cwd: str
+    branch: str | None = None
+    changed_files: list[str]  # all of them, even if the diff is cut
+    diff: str  # as `git diff` prints it
+    truncated: bool = False
+    notices: list[str]
 
 
 class PaneRequest(Request[Result]):
@@ -68,7 +104,7 @@ class ListMembers(Request[list[MemberInfo]]):
 
 
 class ListPanes(Request[list[Pane]]):
-    """Lists the panes of the caller's workspace."""
+    """Lists the panes of the caller's workspace, and of the other worktrees of its repository."""
 
 
 class SeatMember(Request[Pane]):
@@ -76,6 +112,12 @@ class SeatMember(Request[Pane]):
 
     member: str
     env: dict[str, str]
+    cwd: str | None = None  # absolute; the default is `origin`, or where a resumed member was
+    origin: str | None = None  # the checkout that the caller is in, which may not be its workspace
+    worktree: bool = False
+    name: str | None = None
+    args: list[str] | None = None
+    resume: bool = False
     record: bool = False
     timeout: float | None = SEAT_TIMEOUT_S
 
@@ -103,8 +145,15 @@ class PeekPane(PaneRequest[TurnResult]):
     wait: float | None = None  # seconds to wait while it works; 0 is for ever, and None not at all
 
 
-class DismissPane(PaneRequest[Pane]):
-    """Ends a member, and removes its pane."""
+class DiffPane(PaneRequest[PaneDiff]):
+    """Reads what a member has changed, committed or not."""
+
+    last_turn: bool = False
+    paths: list[str] | None = None  # from the checkout's root
+
+
+class DismissPane(PaneRequest[Dismissal]):
+    """Ends a member, and removes its pane. Its worktree goes only if that loses nothing."""
 
 
 class Broadcast(Request[list[TurnResult]]):
@@ -124,6 +173,14 @@ class SeatFromPage(Request[Pane]):
 
     workspace: str
     member: str
+    worktree: bool = False
+
+
+class DiffFromPage(Request[PaneDiff]):
+    """Reads a member's changes for the person at the page."""
+
+    pane: str
+    last_turn: bool = False
 
 
 class BroadcastFromPage(Request[list[TurnResult]]):

@@ -1,13 +1,14 @@
 """`wt crew`."""
 
 import sys
+from typing import Any
 
 import click
 
-from ttyhelm.api.crew import SEAT_TIMEOUT_S, TURN_TIMEOUT_S, Pane, TurnResult
+from ttyhelm.api.crew import SEAT_TIMEOUT_S, TURN_TIMEOUT_S, Pane, TurnResult, change_remarks
 from ttyhelm.api.errors import BadRequest, Error
 from ttyhelm.cli.connection import client
-from ttyhelm.cli.options import TakesText, json_option
+from ttyhelm.cli.options import SplitCommand, TakesText, json_option
 from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, table, wants_json
 from ttyhelm.client.crew import Crew
 
@@ -34,7 +35,7 @@ def crew() -> None:
 @crew.command("list")
 @json_option
 def list_crew() -> None:
-    """List the roster, and this workspace's panes.
+    """List the roster, and this repository's panes.
 
     \b
     Example:
@@ -43,13 +44,27 @@ def list_crew() -> None:
     members, panes = Crew(client()).members(), Crew(client()).panes()
     rows = [[each.member, each.label, each.reason or "yes"] for each in members]
     text = table([["MEMBER", "NAME", "AVAILABLE"], *rows])
-    if rows := [[each.pane, each.member, each.state, each.evidence] for each in panes]:
-        text += "\n\n" + table([["PANE", "MEMBER", "STATE", "EVIDENCE"], *rows])
+    if rows := [[p.pane, p.member, p.state, p.evidence, p.branch or "", p.cwd] for p in panes]:
+        text += "\n\n" + table([["PANE", "MEMBER", "STATE", "EVIDENCE", "BRANCH", "DIRECTORY"], *rows])
     report({"members": members, "panes": panes}, text)
 
 
-@crew.command()
+class _TakesArguments(SplitCommand):
+    """The member's own words must follow `--`: it would take a stray one for a task."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if self.split(args, operands=1)[1][:1] not in ([], ["--"]) and not ctx.resilient_parsing:
+            raise click.UsageError("give one MEMBER, and put -- before its own arguments", ctx)
+        return super().parse_args(ctx, args)
+
+
+@crew.command(cls=_TakesArguments)
 @click.argument("member")
+@click.argument("args", metavar="[-- ARG...]", nargs=-1)
+@click.option("--worktree", is_flag=True, help="Give it a branch and a checkout of its own.")
+@click.option("--cwd", metavar="DIR", help="Any directory of the repository. Default: this checkout's root.")
+@click.option("--name", metavar="NAME", help="The pane's name. Default: MEMBER-1, MEMBER-2, ...")
+@click.option("--resume", is_flag=True, help="Bring back the member's last conversation, or that of --name.")
 @click.option(
     "--record/--no-record", default=False, help="Keep the output after the pane ends (default: no)."
 )
@@ -57,15 +72,16 @@ def list_crew() -> None:
     "--timeout", type=click.FloatRange(min=0), default=SEAT_TIMEOUT_S, metavar="S", help="Default 60."
 )
 @json_option
-def seat(member: str, record: bool, timeout: float) -> int:
-    """Start a member in this workspace, and print its pane's name.
+def seat(member: str, **options: Any) -> int:
+    """Start a member, and print its pane's name. The words after -- are its own arguments.
 
     \b
     Example:
-      wt crew seat claude
+      wt crew seat claude --worktree --name parser -- --model opus
     """
-    pane = Crew(client()).seat(member, record=record, timeout=timeout)
+    pane = Crew(client()).seat(member, **options)
     report(pane.as_dict(), pane.pane)
+    _remark([f"{pane.pane} works in {pane.cwd}, on the branch {pane.branch}"] if pane.branch else [])
     _remark(_state_remarks(pane))
     return STILL_RUNNING if pane.state == "working" else 0
 
@@ -130,15 +146,38 @@ def peek(pane: str, wait: bool, timeout: float) -> int:
 
 @crew.command()
 @click.argument("pane")
+@click.argument("paths", metavar="[PATH...]", nargs=-1)
+@click.option("--last-turn", is_flag=True, help="Only what its last turn changed.")
+@json_option
+def diff(pane: str, paths: tuple[str, ...], last_turn: bool) -> int:
+    """Print what a member has changed, committed or not. A PATH starts at its checkout's root.
+
+    Exits 1 if the diff had to be cut.
+
+    \b
+    Example:
+      wt crew diff codex-1
+    """
+    found = Crew(client()).diff(pane, *paths, last_turn=last_turn)
+    text = found.diff.removesuffix("\n")
+    report(found.as_dict(), (_printable(text) if sys.stdout.isatty() else text) or None)
+    _remark(found.notices or ([] if text else [f"{found.pane} has no changes to show"]))
+    return int(found.truncated)
+
+
+@crew.command()
+@click.argument("pane")
 @json_option
 def dismiss(pane: str) -> None:
-    """End a member, and everything that it started.
+    """End a member, and everything that it started. A worktree that holds any work is kept.
 
     \b
     Example:
       wt crew dismiss codex-1
     """
-    report(Crew(client()).dismiss(pane).as_dict())
+    ended = Crew(client()).dismiss(pane)
+    report(ended.as_dict())
+    _remark([ended.kept] if ended.kept else [])
 
 
 @crew.command(cls=TakesText)
@@ -196,7 +235,8 @@ def _turn_remarks(result: TurnResult) -> list[str]:
         "a part of the reply may be missing": result.incomplete,
         "the turn was cancelled": result.cancelled,
     }
-    remarks = [each for each, holds in possible.items() if holds] + _state_remarks(result)
+    remarks = [each for each, holds in possible.items() if holds]
+    remarks += change_remarks(result.as_dict()) + _state_remarks(result)
     if result.turn_state == "running":
         remarks.append(f"the turn's id is {result.id}")
     return _failure_remarks(result) + ([] if result.job else remarks)

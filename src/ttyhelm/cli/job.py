@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ttyhelm.api.crew import change_remarks
 from ttyhelm.api.jobs import JobInfo, ReadJob
 from ttyhelm.api.results import caveats
 from ttyhelm.cli import results
@@ -64,7 +65,8 @@ def output(
     read = jobs.collect(client(), request, kept)
     report(_fields(read))
     if not wants_json():
-        notify("; ".join([f"{job_id}: {_state(read)}", *caveats(read, streamed=True)]))
+        changes = change_remarks(read.details or {})
+        notify("; ".join([f"{job_id}: {_state(read)}", *caveats(read, streamed=True), *changes]))
     if read.state == "failed" or (read.kind, read.state) == ("turn", "lost"):
         return 1
     return STILL_RUNNING if wait and read.state == "running" else 0

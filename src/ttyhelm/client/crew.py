@@ -1,20 +1,22 @@
 """Leading other coding agents."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ttyhelm.api import crew
-from ttyhelm.api.crew import SEAT_TIMEOUT_S, TURN_TIMEOUT_S, MemberInfo, Pane, TurnResult
+from ttyhelm.api.crew import SEAT_TIMEOUT_S, TURN_TIMEOUT_S, Dismissal, MemberInfo, Pane, PaneDiff, TurnResult
+from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.jobs import JobInfo, JobOutput
 from ttyhelm.api.record import Request, Result
 from ttyhelm.client import jobs
 from ttyhelm.client.link import Client
+from ttyhelm.paths import workspace_of
 
 _PANE_GONE = "the daemon went away and the pane has ended, so the message may have been taken"
 
 
 class Crew:
-    """The panes of this workspace. A timeout of None or 0 never ends; any other stops only the waiting.
+    """The panes of this repository. A timeout of None or 0 never ends; any other stops only the waiting.
 
     crew = ttyhelm.Crew()
     pane = crew.seat("codex").pane
@@ -34,15 +36,36 @@ class Crew:
         self,
         member: str,
         *,
+        worktree: bool = False,
+        cwd: str | os.PathLike[str] | None = None,
+        name: str | None = None,
+        args: Sequence[str] = (),
+        resume: bool = False,
         env: Mapping[str, str] | None = None,
         record: bool = False,
         timeout: float | None = SEAT_TIMEOUT_S,
     ) -> Pane:
-        """Starts a member in a new pane. Returns once its screen has settled, which may be on a dialog."""
-        environment = dict(os.environ if env is None else env)
-        return self._client.call(
-            crew.SeatMember(member=member, env=environment, record=record, timeout=timeout)
+        """Starts a member in a new pane. Returns once its screen has settled, which may be on a dialog.
+
+        `worktree` gives it a branch and a checkout of its own. `resume` brings back the latest conversation
+        of this member, or of the pane `name`, in the directory that it had.
+        """
+        if isinstance(args, str):
+            raise BadRequest("`args` is one string", "give a list of words")
+        here = self._client.directory
+        request = crew.SeatMember(
+            member=member,
+            env=dict(os.environ if env is None else env),
+            cwd=None if cwd is None else str(here / cwd),
+            origin=str(workspace_of(here)),
+            worktree=worktree,
+            name=name,
+            args=list(args),
+            resume=resume,
+            record=record,
+            timeout=timeout,
         )
+        return self._client.call(request)
 
     def send(
         self,
@@ -70,7 +93,12 @@ class Crew:
         """The screen, and the latest turn. `wait` is how many seconds to wait while it works."""
         return self._client.call(crew.PeekPane(pane=pane, wait=wait))
 
-    def dismiss(self, pane: str) -> Pane:
+    def diff(self, pane: str, *paths: str, last_turn: bool = False) -> PaneDiff:
+        """What the member has changed, committed or not. `paths` start at its checkout's root."""
+        return self._client.call(crew.DiffPane(pane=pane, paths=list(paths), last_turn=last_turn))
+
+    def dismiss(self, pane: str) -> Dismissal:
+        """Ends the member. A worktree that holds any work stays, and `kept` says so."""
         return self._client.call(crew.DismissPane(pane=pane))
 
     def broadcast(

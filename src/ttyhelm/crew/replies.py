@@ -14,6 +14,7 @@ from ttyhelm.crew.turns import Turn
 
 HOOKS_VARIABLE = "TTYHELM_HOOKS"
 
+_CONVERSATION = re.compile(r"\w[\w.:-]{0,200}")  # it goes on a command line
 _TAIL = 80  # characters enough to tell a message by
 
 
@@ -39,6 +40,15 @@ class Inbox:
         turns = [note.get(hook.turn) for note in notes if _is_about(note.get(hook.message), message)]
         replies = [note.get(hook.reply) for note in notes if note.get(hook.turn) in turns[:1]]
         return bool(turns), next((reply for reply in reversed(replies) if isinstance(reply, str)), None)
+
+    def conversation(self, message: str) -> str | None:
+        """The member's id for the conversation that has this message, or else for that of its latest note."""
+        if not (hook := self._hook) or not hook.conversation:
+            return None
+        notes = self._notes()
+        ours = [note for note in notes if _is_about(note.get(hook.message), message)]
+        found = (ours or notes or [{}])[-1].get(hook.conversation)
+        return found if isinstance(found, str) and _CONVERSATION.fullmatch(found) else None
 
     def _notes(self) -> list[dict[str, Any]]:
         found = []

@@ -43,6 +43,8 @@ class Member(msgspec.Struct, kw_only=True):
     enter_delay: float = 0.7
     quiet: float = 2.0
     hook: Hook | None = None
+    resume: list[str] = []  # with {conversation}
+    resume_last: list[str] = []  # for the directory's latest, where no hook has told the id
 
     def find(self, path: str) -> str | None:
         return shutil.which(os.path.expanduser(self.command), path=path)  # noqa: PTH111  (Path drops "./")

@@ -7,7 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ttyhelm.api.crew import Pane, TurnResult
+from ttyhelm.api.errors import Error
+from ttyhelm.crew import changes
 from ttyhelm.crew.dialogs import Dialog
+from ttyhelm.crew.git import off_loop
+from ttyhelm.crew.placements import Placement, Placements
 from ttyhelm.crew.replies import Inbox, read_reply
 from ttyhelm.crew.reports import QUERY_ANSWER, Reports
 from ttyhelm.crew.roster import Member
@@ -23,9 +27,13 @@ _TALL_ROWS, _REDRAW_S, _REDRAWN_S = 1000, 10.0, 0.5
 class Seat:
     """A member that runs in a pane: its session, its current state and its turns."""
 
-    def __init__(self, session: Session, member: Member, directory: Path) -> None:
+    def __init__(
+        self, session: Session, member: Member, directory: Path, placement: Placement, placements: Placements
+    ) -> None:
         self.session, self.console, self.name = session, session.console, session.header.name
-        self.member = member
+        self.member, self.placement, self._placements = member, placement, placements
+        self.trees = placements.trees(placement)
+        self.neighbours: Callable[[], list[changes.Neighbour]] = list
         self.book = TurnBook(directory, session.header.id, self.console.record)
         self.book.catch_up(session.ledger.turns)
         self.cut_off = last if (last := self.book.last) and last.state == "submitting" else None  # by a crash
@@ -125,6 +133,8 @@ class Seat:
             label=self.member.label,
             accent=self.member.accent,
             workspace=self.session.header.workspace,
+            cwd=self.placement.cwd,
+            branch=self.placement.worktree.branch if self.placement.worktree else None,
             state=state,
             evidence=evidence,
             screen=self.snapshot.text,
@@ -144,9 +154,22 @@ class Seat:
             result.reply, result.reply_source = turn.reply, turn.reply_source
             result.failed, result.reason = turn.state == "failed", turn.reason
             result.id, result.turn_state = turn.id, turn.state
+            if turn.finished:
+                result.changed_files = turn.changed_files
+                result.notices = changes.notices(turn, self.neighbours()) or None
             if turn.state == "withdrawn" and turn is self.book.last and self.shows_draft(turn):
                 result.reason = f"{turn.reason or 'it was not taken'}; a draft is still in the composer"
         return result
+
+    async def record_files(self) -> tuple[str | None, str | None]:
+        """The tree of the checkout's files, or else why there is none. A turn goes on without one."""
+        try:
+            return await off_loop(self.trees.record) if self.trees else None, None
+        except Error as error:
+            return None, str(error)
+
+    def note_conversation(self) -> None:
+        self._placements.note_conversation(self.placement, self.book, self.inbox)
 
     def latest_turn(self) -> Turn | None:
         """None if it was withdrawn and the member has worked since: somebody may have entered its draft."""
@@ -203,12 +226,23 @@ class Seat:
                 turn.reply, whole = await self._on_tall_screen(turn) or (turn.reply, False)
             turn.reply_source, turn.incomplete = "screen", not whole or self.verdict.state == "exited"
         turn.before = []
+        self.note_conversation()
+        await self._find_changes(turn)
         if turn.cancelled:
             self.book.advance(turn, "killed")
         else:
             self.book.advance(turn, "failed" if failure else "done", failure)
         self.console.changed.notify()
         self.on_change()
+
+    async def _find_changes(self, turn: Turn) -> None:
+        if self.trees and turn.tree_before:
+            try:
+                turn.tree_after = await off_loop(self.trees.record)
+                turn.changed_files = await off_loop(self.trees.changed, turn.tree_before, turn.tree_after)
+            except Error as error:
+                turn.changes_unknown = str(error)
+        turn.ended_at = time.time()
 
     def _on_screen(self, turn: Turn) -> tuple[str, bool]:
         rows = self.console.screen.history() + self.above_composer()

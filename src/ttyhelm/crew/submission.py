@@ -33,8 +33,12 @@ async def submit(seat: Seat, caller: Caller, message: str, *, as_command: bool, 
     text = defuse(message, as_command=as_command)
     async with seat.typing:
         await _get_ready(seat, caller)
+        began_at, (tree, unknown) = time.time(), await seat.record_files()
+        if seat.trees:  # a dialog may have opened in that time
+            await _get_ready(seat, caller)
         screen = seat.console.screen
         keys = paste(text, bracketed=screen.bracketed_paste)
+        seat.note_conversation()
         seat.inbox.clear()
         turn = seat.book.begin(
             token=token,
@@ -43,6 +47,9 @@ async def submit(seat: Seat, caller: Caller, message: str, *, as_command: bool, 
             offset=seat.console.offset,
             before=seat.above_composer(),
             top=len(screen.history()),
+            began_at=began_at,
+            tree_before=tree,
+            changes_unknown=unknown,
         )
         async with _concluding(seat, caller, turn):
             seat.session.press(caller, keys)
@@ -100,6 +107,7 @@ async def _concluding(seat: Seat, caller: Caller, turn: Turn) -> AsyncIterator[N
         raise refusal(seat, turn) if isinstance(error, NotSubmitted) else error from None
     else:
         seat.book.advance(turn, "running")
+        seat.note_conversation()
     finally:
         seat.console.changed.notify()
 

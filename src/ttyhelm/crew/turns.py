@@ -36,6 +36,12 @@ class Turn(Operation, kw_only=True, eq=False):
     reply: str = ""
     reply_source: Literal["hook", "screen"] | None = None
     incomplete: bool = False
+    began_at: float = 0.0  # the two trees were recorded between these times
+    ended_at: float | None = None
+    tree_before: str | None = None
+    tree_after: str | None = None
+    changed_files: list[str] | None = None
+    changes_unknown: str | None = None  # why git could not tell
 
     @property
     def submitted(self) -> bool:

@@ -14,6 +14,7 @@ from ttyhelm.tools.tool import MAX_TEXT, WAIT_S, Effect, Result, Timeout, Tool, 
 
 AsCommand = Annotated[bool, Meta(description="Let a leading / or ! be the member's own command.")]
 
+_LISTED_FILES = 50
 _FAILED = "the turn failed, and its work may be half done: check before you send the task again"
 _NEXT = {
     "working": "it is still working: crew_peek later, with wait=true for the reply",
@@ -29,10 +30,11 @@ class ListedMember(msgspec.Struct, omit_defaults=True):
     reason: str | None = None
 
 
-class ListedPane(msgspec.Struct):
+class ListedPane(msgspec.Struct, omit_defaults=True):
     pane: str
     agent: str
     state: State
+    branch: str | None = None
 
 
 class Roster(Result):
@@ -49,6 +51,11 @@ class Seen(Result):
     options: list[str] | None = None
 
 
+class Seated(Seen, kw_only=True):
+    cwd: str
+    branch: str | None = None
+
+
 class Replied(Seen, kw_only=True):
     id: str | None = None
     submitted: bool
@@ -57,12 +64,20 @@ class Replied(Seen, kw_only=True):
     reason: str | None = None
     reply_source: str | None = None
     incomplete: bool = False
+    changed_files: list[str] = []
     job: str | None = None
+
+
+class Diff(Result):
+    changed_files: list[str]
+    diff: str
+    truncated: bool = False
 
 
 class Dismissed(Result):
     pane: str
     state: State
+    kept: str | None = None
 
 
 @tool(Effect.READS, idempotent=True, open_world=False)
@@ -71,14 +86,26 @@ def crew_list(context: Context) -> Roster:
     crew = Crew(context.client)
     return Roster(
         [ListedMember(each.member, each.available, each.reason) for each in crew.members()],
-        [ListedPane(each.pane, each.member, each.state) for each in crew.panes()],
+        [ListedPane(each.pane, each.member, each.state, each.branch) for each in crew.panes()],
     )
 
 
 @tool(Effect.ADDS)
-def crew_seat(context: Context, agent: str) -> Seen:
-    """Start a coding agent (claude, codex, ...) in a pane that the user can watch. Then use crew_send."""
-    return _seen(context, Crew(context.client).seat(agent, timeout=WAIT_S))
+def crew_seat(
+    context: Context,
+    agent: str,
+    worktree: bool = False,
+    cwd: str | None = None,
+    name: str | None = None,
+    args: list[str] | None = None,
+    resume: bool = False,
+) -> Seated:
+    """Start a coding agent (claude, codex, ...) in a pane that the user can watch. Give each one that edits
+    a worktree."""
+    pane = Crew(context.client).seat(
+        agent, worktree=worktree, cwd=cwd, name=name, args=args or (), resume=resume, timeout=WAIT_S
+    )
+    return Seated(**msgspec.structs.asdict(_seen(context, pane)), cwd=pane.cwd, branch=pane.branch)
 
 
 @tool(Effect.ANYTHING)
@@ -117,11 +144,27 @@ def crew_peek(
     return replied(context, turn, with_screen=not wait)
 
 
+@tool(Effect.READS, idempotent=True)
+def crew_diff(context: Context, pane: str, path: str | None = None) -> Diff:
+    """See what a pane's agent has changed."""
+    found = Crew(context.client).diff(pane, *filter(None, [path]))
+    context.notices += found.notices
+    is_cut = found.truncated or len(found.diff) > MAX_TEXT
+    hint = f"the diff is cut: give a `path`, or read the files in {found.cwd}" if is_cut else None
+    return Diff(first_files(context, found.changed_files), found.diff[:MAX_TEXT], is_cut, next=hint)
+
+
 @tool(Effect.ANYTHING, idempotent=True)
 def crew_dismiss(context: Context, pane: str) -> Dismissed:
     """End a pane's agent, and everything that it started."""
     ended = Crew(context.client).dismiss(pane)
-    return Dismissed(ended.pane, ended.state)
+    return Dismissed(ended.pane, ended.state, ended.kept)
+
+
+def first_files(context: Context, files: list[str]) -> list[str]:
+    if len(files) > _LISTED_FILES:
+        context.notices.append(f"changed_files has the first {_LISTED_FILES} of {len(files)}")
+    return files[:_LISTED_FILES]
 
 
 def _seen(context: Context, pane: Pane, *, with_screen: bool = False) -> Seen:
@@ -146,8 +189,10 @@ def replied(context: Context, turn: TurnResult, *, with_screen: bool = False) ->
         reason=turn.reason,
         reply_source=turn.reply_source,
         incomplete=turn.incomplete or is_cut,
+        changed_files=first_files(context, turn.changed_files or []),
         job=turn.job,
     )
+    context.notices += turn.notices or []
     if turn.job:
         result.next = context.once("job_output gives the reply")
     if turn.turn_state == "withdrawn":
@@ -171,4 +216,5 @@ def _foreground_only() -> Tool:
 
 def tools(settings: CrewSettings) -> list[Tool]:
     send = crew_send if settings.background else _foreground_only()
-    return [crew_list, crew_seat, send, crew_answer, crew_peek, crew_dismiss] if settings.tools else []
+    offered = [crew_list, crew_seat, send, crew_answer, crew_peek, crew_diff, crew_dismiss]
+    return offered if settings.tools else []

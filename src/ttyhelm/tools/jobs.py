@@ -14,7 +14,7 @@ from ttyhelm.client import jobs
 from ttyhelm.client.crew import Crew
 from ttyhelm.tools.budget import DEFAULT_OUTPUT, MaxOutput
 from ttyhelm.tools.context import Context
-from ttyhelm.tools.crew import Replied, replied
+from ttyhelm.tools.crew import Replied, first_files, replied
 from ttyhelm.tools.excerpt import CUT, Excerpt
 from ttyhelm.tools.job_news import how_to_answer
 from ttyhelm.tools.tool import WAIT_S, Effect, Pattern, Result, Timeout, brief, tool
@@ -151,9 +151,17 @@ def read_job(
         human_typed=read.human_typed,
         replaced=read.replaced,
         redrawn=read.redrawn,
-        details={name: value for name, value in (read.details or {}).items() if value is not None} or None,
+        details=_details(context, read) or None,
         next="; ".join(filter(None, _remarks(context, read))) or None,
     )
+
+
+def _details(context: Context, job: JobInfo) -> dict[str, Any]:
+    details = {name: value for name, value in (job.details or {}).items() if value is not None}
+    context.notices += details.pop("notices", [])
+    if files := details.get("changed_files"):
+        details["changed_files"] = first_files(context, files)
+    return details
 
 
 def _highlighted(context: Context, job: JobInfo) -> list[str]:

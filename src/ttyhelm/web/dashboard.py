@@ -25,6 +25,7 @@ CALLS: tuple[type[Request[Any]], ...] = (
     approvals.Approve,
     approvals.Deny,
     crew.BroadcastFromPage,
+    crew.DiffFromPage,
     crew.SeatFromPage,
     grants.ApproveAlways,
     grants.OfferGrant,

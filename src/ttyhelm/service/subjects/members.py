@@ -14,7 +14,11 @@ from ttyhelm.service.subjects.subject import PolicySubject, subject_of
 @subject_of.register
 def _(request: crew.SeatMember, call: Call) -> PolicySubject | None:
     held = "a crew member runs outside the sandbox" if call.caller.sandboxed else None
-    return _crew_subject(call, ["seat", request.member], held)
+    if request.args and call.caller.is_tool:
+        held = held or "a member's arguments can turn its permission prompts off"
+    words = ["seat", request.member, *["--worktree"] * request.worktree, *["--resume"] * request.resume]
+    words += [f"--{name}={value}" for name, value in (("cwd", request.cwd), ("name", request.name)) if value]
+    return _crew_subject(call, words + (["--", *request.args] if request.args else []), held)
 
 
 @subject_of.register
@@ -44,16 +48,17 @@ def _crew_subject(
     if call.caller.kind == "human":
         return None
     words = ["wt", "crew", *words]
-    policy = named_policy(call, call.caller.inherited or "open")
+    seat = call.services.crew.find(pane, call.caller.workspace) if pane else None
+    theirs = [seat.session.header.workspace] if seat else []
+    policy = named_policy(call, call.caller.inherited or "open", *theirs)
     verdict = policy.judge_argv(words, default="ask" if held else None)
     if held and verdict.parts and all(each.by_default for each in verdict.parts):
         verdict = Verdict("ask", held)
     subject = PolicySubject(
         shlex.join(words), verdict, socket.gethostname(), known_directory=call.caller.workspace
     )
-    if not pane:
+    if not seat:
         return subject
-    seat = call.services.crew.find(pane, call.caller.workspace)
     shown: tuple[tuple[str, str], ...] = ()
     if option is not None and verdict.decision == "ask" and (dialog := seat.look().dialog):
         chosen = dialog.find(option) if option else dialog.highlight

@@ -3,6 +3,7 @@
 from ttyhelm.service.verbs import (
     approvals,
     crew,
+    crew_seats,
     crew_view,
     doctor,
     evidence,
@@ -25,6 +26,7 @@ from ttyhelm.service.verbs import (
 __all__ = [
     "approvals",
     "crew",
+    "crew_seats",
     "crew_view",
     "doctor",
     "evidence",

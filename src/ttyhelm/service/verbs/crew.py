@@ -7,13 +7,12 @@ from typing import Any, cast
 from ttyhelm.api import crew as api
 from ttyhelm.api.advice import step
 from ttyhelm.api.crew import MemberInfo, Pane, TurnResult
-from ttyhelm.api.errors import BadRequest, Error, NotFound, StorageFailed, TooLarge
+from ttyhelm.api.errors import BadRequest, Error, NotFound
 from ttyhelm.api.jobs import JobInfo, JobState, ReadJob
-from ttyhelm.api.requests import StartSession
 from ttyhelm.api.results import OperationInfo
-from ttyhelm.crew import answers, submission, waits
+from ttyhelm.crew import answers, changes, submission, waits
 from ttyhelm.crew.crew import SEATS
-from ttyhelm.crew.replies import HOOKS_VARIABLE
+from ttyhelm.crew.git import repository_of
 from ttyhelm.crew.seat import Seat
 from ttyhelm.crew.turns import TURN_MARK, Turn
 from ttyhelm.live.change_signal import deadline_in
@@ -22,11 +21,14 @@ from ttyhelm.service.call import Call, handler
 from ttyhelm.service.jobs import Job
 from ttyhelm.service.verbs.jobs import KINDS, job_info
 
-_LAST_LOOK_S = 2.0
+_MAX_PATHS = 1000
 _RECOVERED_S = 15.0
 _SUMMARY_CHARACTERS = 200
 _NO_REPLY = "its pane has ended, and replies are not kept"
-_TURN_FIELDS = ("id", "pane", "submitted", "cancelled", "failed", "reply_source", "question", "options")
+_TURN_FIELDS = (
+    "id", "pane", "submitted", "cancelled", "failed", "reply_source", "question", "options", "changed_files",
+    "notices",
+)  # fmt: skip
 
 
 @handler
@@ -37,44 +39,6 @@ async def list_members(call: Call, request: api.ListMembers) -> list[MemberInfo]
 @handler
 async def list_panes(call: Call, request: api.ListPanes) -> list[Pane]:
     return [seat.pane() for seat in call.services.crew.seats(call.caller.workspace)]
-
-
-@handler
-async def seat_member(call: Call, request: api.SeatMember) -> Pane:
-    crew, settings, workspace = (
-        call.services.crew,
-        call.registry.settings.last_good.crew,
-        call.caller.workspace,
-    )
-    members = {name: member for name, member in crew.roster.items() if member.enabled}
-    if not (member := members.get(request.member)):
-        raise NotFound(f"the roster has no member {request.member!r}", f"use one of: {', '.join(members)}")
-    if not (command := member.find(path := request.env.get("PATH", ""))):
-        raise NotFound(str(member.info(path).reason), "install it, or set its `command` in [[crew.agents]]")
-    async with crew.seating:
-        if sum(not seat.console.ending for seat in crew.seats(workspace)) >= settings.max_panes:
-            hint = "end one with " + step("crew_dismiss") + ", or raise crew.max_panes"
-            raise TooLarge(f"this workspace has {settings.max_panes} panes", hint)
-        try:
-            name, hooks = crew.prepare(member, call.registry.live)
-        except OSError as error:
-            raise StorageFailed(f"cannot create the pane: {error.strerror}", "free some space") from None
-        start = StartSession(
-            session=name,
-            target="local",
-            program=[command, *member.args, *(member.hook.args if member.hook else ())],
-            cwd=workspace,
-            env=member.environment(request.env) | {HOOKS_VARIABLE: str(hooks)},
-            cols=settings.cols,
-            rows=settings.rows,
-            record=request.record,
-        )
-        session, _ = await call.services.starter.start(
-            start, call.caller, call.channel.notify, member=member.id
-        )
-        seat = crew.adopt(session)
-    await waits.settle(seat, deadline_in(request.timeout))
-    return seat.pane()
 
 
 @handler
@@ -103,14 +67,21 @@ async def peek(call: Call, request: api.PeekPane) -> TurnResult:
 
 
 @handler
-async def dismiss(call: Call, request: api.DismissPane) -> Pane:
-    seat = _seat(call, request)
-    if not seat.console.ending:
-        seat.session.keyboard.admit(call.caller.kind)
-    await call.registry.stop(seat.session, "it was dismissed")
-    call.services.crew.forget(seat)
-    await seat.until(lambda: not seat.book.open, deadline_in(_LAST_LOOK_S))  # so that its job has ended too
-    return seat.pane()
+async def diff(call: Call, request: api.DiffPane) -> api.PaneDiff:
+    return await diff_of(_seat(call, request), request.paths or [], last_turn=request.last_turn)
+
+
+async def diff_of(seat: Seat, paths: list[str], *, last_turn: bool) -> api.PaneDiff:
+    if not seat.trees:
+        message = f"{seat.name} was not seated in a git repository, so its changes are not known"
+        raise BadRequest(message, "seat it in one")
+    if len(paths) > _MAX_PATHS or not all(each and "\0" not in each for each in paths):
+        raise BadRequest(
+            f"give up to {_MAX_PATHS} paths, and no empty one", "name them from the checkout's root"
+        )
+    return await changes.diff(
+        seat.trees, seat.placement, seat.book.turns, seat.neighbours(), paths, last_turn=last_turn
+    )
 
 
 @handler
@@ -200,7 +171,8 @@ async def turn_info(call: Call, turn_id: str) -> OperationInfo:
     session: Session | None = seat.session if seat else None
     if not session and session_id.isalnum():
         session = await call.registry.find_exactly(session_id)
-    is_ours = session and session.header.workspace == call.caller.workspace
+    is_ours = session and repository_of(session.header.workspace) == repository_of(call.caller.workspace)
+    is_ours = is_ours or seat in call.services.crew.seats(call.caller.workspace)
     if not session or not is_ours or not (last := session.ledger.turns.get(number)):
         message = f"this workspace has no turn {turn_id[:80]!r}, or its journal has been pruned"
         raise NotFound(message, "give the `id` from the result of a message")

@@ -7,7 +7,7 @@ from ttyhelm.api import crew as api
 from ttyhelm.api.errors import Denied
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.page_parts import part
-from ttyhelm.service.verbs import crew
+from ttyhelm.service.verbs import crew, crew_seats
 
 _AT_ONCE_S = 0.001  # the page shows the rest as it happens
 
@@ -30,7 +30,14 @@ def panes(call: Call) -> dict[str, Any]:
 @handler
 async def seat(call: Call, request: api.SeatFromPage) -> api.Pane:
     inside, env = _inside(call, request.workspace)
-    return await crew.seat_member(inside, api.SeatMember(member=request.member, env=env, timeout=_AT_ONCE_S))
+    seating = api.SeatMember(member=request.member, env=env, worktree=request.worktree, timeout=_AT_ONCE_S)
+    return await crew_seats.seat_member(inside, seating)
+
+
+@handler
+async def diff(call: Call, request: api.DiffFromPage) -> api.PaneDiff:
+    _check_human(call)
+    return await crew.diff_of(call.services.crew.find(request.pane, None), [], last_turn=request.last_turn)
 
 
 @handler
@@ -39,8 +46,12 @@ async def broadcast(call: Call, request: api.BroadcastFromPage) -> list[api.Turn
     return await crew.broadcast(inside, api.Broadcast(message=request.message, timeout=_AT_ONCE_S))
 
 
-def _inside(call: Call, workspace: str) -> tuple[Call, dict[str, str]]:
+def _check_human(call: Call) -> None:
     if call.caller.kind != "human":
         raise Denied("only a human may do that", "use `wt crew`")
+
+
+def _inside(call: Call, workspace: str) -> tuple[Call, dict[str, str]]:
+    _check_human(call)
     env, policy = call.services.workspaces.find(workspace)
     return replace(call, caller=replace(call.caller, workspace=workspace, policy=policy)), env
