@@ -153,6 +153,9 @@ def test_policy_judges_a_command_beside_the_terminal_where_it_will_run(wt, wsh):
 @pytest.mark.kernel
 def test_command_beside_a_busy_shell_has_its_variables_or_does_not_run(wt, wsh):
     with durable_far_side(wt) as far:
+        with far.start(name="lab") as earlier:  # its runs are numbered before those of the next
+            for _ in range(12):
+                earlier.run("true")
         session = far.start(name="lab")
 
         def beside(command):

@@ -160,8 +160,7 @@ class SideStream(CommandStream):
 
     def _is_outdated(self, place: Location, jobs_own: set[str]) -> bool:
         """Whether a variable that must come from the last hand-over may have changed since."""
-        runs = self._session.runs
-        since = max(self._session.handover_serial, self._session.header.runs_before or 0)
+        runs, since = self._session.runs, self._session.handover_serial
         later = [run for run in runs.by_serial.values() if run.serial > since]
         lines = [run.command for run in later if run.kind not in (*RAW_KINDS, "internal", "forward")]
         if not place.is_current:
