@@ -21,12 +21,18 @@ def test_a_job_runs_unattended(wt, term, gate):
     gate.wait_reached()
     assert wt.json("job", "output", job, "--timeout", 0.2, status=124)["output"] == "early\n"
     assert wt.ok("run", "--", "echo free") == "free\n"
+    assert wt.json("log")["commands"][0]["state"] == "running"
     gate.open()
     read = wt.json("job", "output", job, "--wait")
     assert (read["state"], read["exit_code"], read["output"]) == ("done", 1, "early\nlate\n")
     assert [each["job"] for each in wt.json("job", "list")["jobs"]] == [job]
     logged = term.log()[0]
     assert (logged.kind, logged.exit_code, term.output(logged.run).output) == ("job", 1, "early\nlate\n")
+    assert wt.json("log")["commands"][0] == logged.as_dict()
+    everywhere = wt.json("log", "--all")["commands"]
+    assert [each["exit_code"] for each in everywhere if each["command"] == logged.command] == [1]
+    record = wt.ok("export", "--format", "md")
+    assert " exit 1**" in record and "\nearly\nlate\n" in record
 
 
 @pytest.mark.parametrize("kind", ["ttyd", *slow(*SHELLS)])

@@ -33,12 +33,12 @@ def learn_credentials(incident: Incident) -> Mask:
 def entries_of(incident: Incident, mask: Mask) -> list[Entry]:
     entries = []
     for row in rows_of(incident.timeline):
-        output = _output(*incident.runs[row.run.id], mask) if row.run else ""
+        output = _output(row.session, *incident.runs[row.run.id], mask) if row.run else ""
         entries.append(Entry(row._replace(text=mask.text(row.text), remark=mask.text(row.remark)), output))
     return entries
 
 
-def _output(journal: Journal, run: Run, mask: Mask) -> str:
+def _output(session: str, journal: Journal, run: Run, mask: Mask) -> str:
     if run.kind in RAW_KINDS or run.start is None:
         return ""
     start, end = run.start, journal.output.size if run.end is None else run.end
@@ -49,7 +49,7 @@ def _output(journal: Journal, run: Run, mask: Mask) -> str:
     if end - start <= _END_BYTES and len(head) <= 2 * _END_CHARACTERS:
         return head + "[... some output may be missing ...]\n" * run.incomplete
     tail = mask.text(_rendered(journal, run, max(start, end - _END_BYTES), end))
-    whole = f"wt output -s {journal.header.name} {run.number}"
+    whole = f"wt output -s {session} {run.number}"
     kept = head[: head.rfind("\n", 0, _END_CHARACTERS) + 1] or head[:_END_CHARACTERS] + "\n"
     return f"{kept}[... the middle is left out; all of it: {whole} ...]\n{_last_lines(tail)}"
 

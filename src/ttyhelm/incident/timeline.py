@@ -24,7 +24,10 @@ class Incident(NamedTuple):
 
 
 def read_incident(journals: list[Journal], since: float) -> Incident:
-    """A command that began earlier counts if it was still running at that time."""
+    """Reads what has happened since a time. A command that began earlier counts if it was still running.
+
+    Every launch is listed, since its job may be such a command. The caller puts that job in its place.
+    """
     incident = Incident(Timeline(commands=[], events=[]), {}, [])
     for journal in journals:
         if not journal.was_written_since(since) and journal.header.ending:
@@ -34,7 +37,7 @@ def read_incident(journals: list[Journal], since: float) -> Incident:
         runs = [
             run
             for run in ledger.runs.by_serial.values()
-            if run.kind != "internal" and run.typed_at + run.duration_s >= since
+            if run.kind == "launch" or (run.kind != "internal" and run.lasted_until(since))
         ]
         incident.timeline.events += happened
         incident.timeline.commands += (run.log_entry(journal.header.name) for run in runs)

@@ -91,6 +91,10 @@ class Run(Operation, kw_only=True, eq=False):
     def duration_s(self) -> float:
         return round(time.monotonic() - self.typed_tick if self.took_s is None else self.took_s, 4)
 
+    def lasted_until(self, moment: float) -> bool:
+        """Whether it had not ended before that time."""
+        return self.typed_at + self.duration_s >= moment
+
     def position(self, reader: str) -> int:
         """The offset up to which that reader has been given the output."""
         return max(self.positions.get(reader, 0), self.positions.get(EVERYONE, 0))

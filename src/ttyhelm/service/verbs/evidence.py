@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import NotFound
 from ttyhelm.api.requests import ExportCast, ListRuns, Prune, SessionRequest
@@ -14,9 +16,9 @@ from ttyhelm.incident.markdown import markdown
 from ttyhelm.incident.mask import Mask
 from ttyhelm.incident.report import entries_of, learn_credentials
 from ttyhelm.incident.timeline import Incident, read_incident
-from ttyhelm.journal.journal import Journal
+from ttyhelm.journal.journal import Header, Journal
 from ttyhelm.journal.replay import cast_lines
-from ttyhelm.live.ledger import Ledger
+from ttyhelm.live.operations import Run
 from ttyhelm.service.call import Call, handler
 
 _PIECES_AT_ONCE = 16
@@ -24,31 +26,7 @@ _PIECES_AT_ONCE = 16
 
 @handler
 async def list_runs(call: Call, request: ListRuns) -> list[LogEntry]:
-    name = call.name(request)
-    journals = await call.registry.journals(name, call.caller)
-
-    def read() -> list[tuple[LogEntry, bool]]:
-        books = [Ledger.replay(each, keep_all=True).runs for each in journals]
-        runs = {run.id: run for book in books for run in book.by_serial.values() if run.kind != "internal"}
-        # A job that ran in this very session has a line of its own.
-        return [
-            (run.log_entry(name), run.kind == "launch") for run in runs.values() if run.moved_to not in runs
-        ]
-
-    entries = await asyncio.to_thread(read)
-    return [await _of_job(call, entry) if is_launch else entry for entry, is_launch in entries]
-
-
-async def _of_job(call: Call, launch: LogEntry) -> LogEntry:
-    """A job's line, under the number that it has in the session that started it."""
-    try:
-        _, job = await call.runs.behind(*await call.runs.exactly(launch.id), wait=False)
-        entry = job.log_entry(launch.session)
-    except NotFound as error:
-        entry = launch
-        entry.state, entry.reason = "lost", error.message
-    entry.id, entry.run, entry.kind = launch.id, launch.run, "job"
-    return entry
+    return (await list_timeline(call, ListTimeline(session=request.session))).commands
 
 
 async def recorded_journals(call: Call, request: SessionRequest[Any]) -> list[Journal]:
@@ -66,8 +44,34 @@ async def list_timeline(call: Call, request: ListTimeline) -> Timeline:
 
 
 async def incident_of(call: Call, request: ListTimeline | Export) -> Incident:
+    """Reads the timeline, with one line for each job: its own if its terminal is there, else its launch's."""
     journals = await call.registry.journals(None if request.all else call.name(request), call.caller)
-    return await asyncio.to_thread(read_incident, journals, request.since or 0)
+    since = request.since or 0
+    incident = await asyncio.to_thread(read_incident, journals, since)
+    launches = [(journal, run) for journal, run in incident.runs.values() if run.kind == "launch"]
+    jobs: dict[str, LogEntry] = {}
+    for journal, launch in launches:
+        del incident.runs[launch.id]
+        if launch.moved_to in incident.runs:
+            continue
+        header, job = await _job_of(call, journal.header, launch)
+        if job.lasted_until(since):
+            if not (own := next((each for each in incident.journals if each.header.id == header.id), None)):
+                incident.journals.append(own := call.registry.archive.open(header))
+            incident.runs[job.id], jobs[job.id] = (own, job), job.log_entry(journal.header.name)
+    timeline = incident.timeline
+    timeline.commands = [jobs.get(each.id, each) for each in timeline.commands if each.id in incident.runs]
+    return incident
+
+
+async def _job_of(call: Call, header: Header, launch: Run) -> tuple[Header, Run]:
+    """A launch's job under the launch's id and number, and the session that has its output."""
+    try:
+        terminal, job = await call.runs.behind(*await call.runs.exactly(launch.id), wait=False)
+        header = terminal.header
+    except NotFound as error:
+        job = replace(launch, state="lost", start=None, error=error)
+    return header, replace(job, id=launch.id, number=launch.number, kind="job")
 
 
 async def mask_for(incident: Incident, *, keep_secrets: bool) -> Mask:
