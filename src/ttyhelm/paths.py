@@ -11,6 +11,7 @@ from pathlib import Path
 from ttyhelm.api.errors import BadConfig, NotFound
 
 MAX_SOCKET_DIRECTORY = 88  # a socket's whole path may have 103 bytes on macOS, 107 on Linux
+SESSION_VARIABLE = "TTYHELM_SESSION_ID"  # marks a session's processes, even those that leave its terminal
 XDG_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
 
 
@@ -82,7 +83,7 @@ def recorded_folders() -> dict[str, str] | None:
 
 def record_folders() -> None:
     """Keeps the record up to date, for an MCP server that is not given the variables."""
-    if sys.platform == "darwin" or os.environ.get("WT_HOME") or "TTYHELM_SESSION_ID" in os.environ:
+    if sys.platform == "darwin" or os.environ.get("WT_HOME") or SESSION_VARIABLE in os.environ:
         return
     folders, recorded = (
         {name: os.environ[name] for name in XDG_VARIABLES if os.environ.get(name)},

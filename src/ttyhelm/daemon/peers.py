@@ -13,10 +13,10 @@ from ttyhelm.api.requests import Claim
 from ttyhelm.daemon.ssh_callers import is_ansible, outermost_caller
 from ttyhelm.journal.events import storable
 from ttyhelm.live.session import Session
+from ttyhelm.paths import SESSION_VARIABLE
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.dispatcher import parse
 from ttyhelm.service.registry import Registry
-from ttyhelm.transports.process_tree import SESSION_VARIABLE
 from ttyhelm.transports.system import system
 
 _SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # macOS

@@ -109,6 +109,10 @@ class Console:
         asks = asks or (kind in QUESTIONS and self.transport.login_pending)
         return asks and not self.screen.alt_screen
 
+    def tail(self, size: int, since: int = 0) -> bytes:
+        """The last bytes of the output: `size` at most, and none from before the offset `since`."""
+        return self.journal.output.read(max(since, self.offset - size), self.offset)[1]
+
     def has_responded(self) -> bool:
         return self.last_output > self.last_input
 
@@ -268,8 +272,7 @@ class Console:
             self._screen.close()
 
     def _is_in_zmodem(self) -> bool:
-        _, tail = self.journal.output.read(max(0, self.offset - zmodem.TAIL_BYTES), self.offset)
-        return zmodem.awaits_partner(tail) and not self.screen.alt_screen
+        return zmodem.awaits_partner(self.tail(zmodem.TAIL_BYTES)) and not self.screen.alt_screen
 
     def _masked(self, data: bytes) -> bytes:
         data = self.mask.feed(data)

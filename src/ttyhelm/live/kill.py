@@ -14,7 +14,6 @@ from ttyhelm.api.errors import Busy, Error
 from ttyhelm.journal import events
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.operations import Run
-from ttyhelm.live.scheduler import Order, no_verdict
 from ttyhelm.live.session import CTRL_C, Session
 from ttyhelm.live.state import Phase
 from ttyhelm.policy.caller import Caller
@@ -202,16 +201,11 @@ class _Kill:
         return is_status or bool(_STOPPED_REPORT.search(self._said()))
 
     def _said(self) -> bytes:
-        console = self._console
-        return console.journal.output.read(max(self._since, console.offset - _TAIL_BYTES), console.offset)[1]
+        return self._console.tail(_TAIL_BYTES, self._since)
 
     async def _run_own(self, command: str, label: str) -> tuple[int | None, bytes]:
-        console, deadline = self._console, deadline_in(_TIDY_S)
-        run = await self._session.start_run(
-            Order(command, self._caller, no_verdict, deadline, "internal", label)
-        )
-        await console.changed.until(lambda: run.finished, deadline)
-        output = console.journal.output.read(run.start, run.end)[1] if run.start and run.end else b""
+        run = await self._session.run_internal(command, label, self._caller, deadline_in(_TIDY_S))
+        output = self._console.journal.output.read(run.start, run.end)[1] if run.start and run.end else b""
         return run.exit_code, output
 
 

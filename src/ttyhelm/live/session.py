@@ -130,6 +130,14 @@ class Session:
         self.echo, self.screen_matches = EchoFilter(), {}
         return run
 
+    async def run_internal(
+        self, command: str, label: str, caller: Caller, deadline: float, permit: Permit = no_verdict
+    ) -> Run:
+        """Runs a command of our own, which the screen shows as `label`. It may outlast the deadline."""
+        run = await self.start_run(Order(command, caller, permit, deadline, "internal", label))
+        await self.console.changed.until(lambda: run.finished, deadline)
+        return run
+
     def encode(
         self, text: str, *, enter: bool = False, keys: Sequence[str] = (), click: Sequence[int] | None = None
     ) -> bytes:

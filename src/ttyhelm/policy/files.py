@@ -17,8 +17,7 @@ from ttyhelm.policy.effects import Kind
 from ttyhelm.policy.places import Place
 from ttyhelm.policy.policy import Policy
 from ttyhelm.policy.rules import Decision, Rule, listed
-from ttyhelm.policy.syntax import commands_in
-from ttyhelm.policy.wrappers import all_commands
+from ttyhelm.policy.wrappers import nested_commands
 
 BUILT_IN = Path(__file__).with_name("policies.toml")
 PROJECT_FILE = ".ttyhelm/policy.toml"
@@ -126,8 +125,7 @@ def _problems(rule: Rule) -> Iterator[str]:
     place = Place(site=next(iter(listed(rule.site)), None))
     for examples, expected in (rule.match, True), (rule.not_match, False):
         for example in examples:
-            found = (inner for each in commands_in(example) for inner in all_commands(each))
-            commands = (each for each in found if isinstance(each, Command))
+            commands = (each for each in nested_commands(example) if isinstance(each, Command))
             if any(rule.meets(each, classify(each, place).kind, place) for each in commands) != expected:
                 yield f"the rule {'does not match' if expected else 'matches'} its example {example!r}"
 

@@ -9,8 +9,7 @@ from ttyhelm.policy.commands import Command
 from ttyhelm.policy.effects import READS, Finding
 from ttyhelm.policy.languages import PROMPTS
 from ttyhelm.policy.places import Place
-from ttyhelm.policy.syntax import commands_in
-from ttyhelm.policy.wrappers import SHELLS, all_commands
+from ttyhelm.policy.wrappers import SHELLS, nested_commands
 
 UNJUDGED = Finding("unknown", "what is typed into a program that is not a shell cannot be judged")
 _MAX_CHARACTERS = 4000  # keys are judged while the daemon waits
@@ -39,7 +38,7 @@ def of_keys(running: str, keys: str, entered: str | None, *, paging: bool) -> Fi
     """
     if max(len(running), len(keys), len(entered or "")) > _MAX_CHARACTERS:
         return UNJUDGED
-    found = [inner for each in commands_in(running) for inner in all_commands(each)]
+    found = nested_commands(running)
     commands = [each for each in found if isinstance(each, Command)]
     takers = {taker for each in commands if (taker := _taker_of(each))}
     if len(commands) < len(found) or not commands or len(takers) > 1 or "unknown" in takers:
@@ -63,7 +62,7 @@ def opens_prompt(line: str) -> bool:
     """Whether a line may start a shell or a client that takes lines."""
     if len(line) > _MAX_CHARACTERS or not _PROMPTING.search(line):
         return False
-    found = (inner for each in commands_in(line) for inner in all_commands(each))
+    found = nested_commands(line)
     return any(isinstance(each, Command) and _taker_of(each) not in (None, *_SCREENS) for each in found)
 
 

@@ -80,6 +80,11 @@ def is_wrapper(program: str) -> bool:
     return program in _WRAPPERS
 
 
+def nested_commands(line: str) -> list[Command | Unknowable]:
+    """Each command of a line, and all that those would run."""
+    return [inner for each in commands_in(line) for inner in all_commands(each)]
+
+
 def all_commands(found: Command | Unknowable, depth: int = 0) -> Iterator[Command | Unknowable]:
     """The command itself, and all that it would run."""
     if isinstance(found, Unknowable):

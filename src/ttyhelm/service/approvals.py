@@ -51,7 +51,7 @@ class Approval(Operation, kw_only=True, eq=False):
     note: str = ""
     names_relaxed: bool = False  # its hint tells of the policy that would not have asked
     offer: Offer | None = None  # what a person may grant for it
-    no_offer: str = "it was held before there were grants"  # or else why not
+    no_offer: str = ""  # or else why not
     decided_by: str = ""
     collected: bool = False  # its caller has been given the result or the refusal
     user: str | None = None

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NoReturn, Protocol, TypeVar, get_type_hints
@@ -11,6 +12,7 @@ from ttyhelm.api.advice import Advice
 from ttyhelm.api.record import Request
 from ttyhelm.api.requests import SessionRequest
 from ttyhelm.crew.crew import Crew
+from ttyhelm.files.far_side import FarSide, reach
 from ttyhelm.files.text import Preview
 from ttyhelm.live.interaction import Interaction
 from ttyhelm.live.operations import Run
@@ -131,6 +133,12 @@ class Call:
     async def any_session(self, request: SessionRequest[Any], *, with_screen: bool = False) -> Session:
         """The live one, or else the last that had the name."""
         return await self.registry.find_last(self.name(request), self.caller, with_screen=with_screen)
+
+    def far_side(
+        self, session: Session, label: str, permit: Permit | None = None
+    ) -> AbstractAsyncContextManager[FarSide]:
+        """Opens the way to a session's files, under this call's permit unless another is given."""
+        return reach(session, self.caller, permit or self.permit, label, self.channel.notify)
 
     @cached_property
     def runs(self) -> RunFinder:

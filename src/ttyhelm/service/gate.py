@@ -13,6 +13,7 @@ from typing import Any
 from ttyhelm.api import interaction, requests, viewers
 from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import Approve, Deny
+from ttyhelm.api.crew import BroadcastFromPage, DiffFromPage, SeatFromPage
 from ttyhelm.api.errors import Busy, Denied, NeedsApproval
 from ttyhelm.api.files import Download, Upload
 from ttyhelm.api.forwards import Forward
@@ -37,7 +38,11 @@ _TYPING = (
     requests.SendText, requests.SendKeys, interaction.Advance, interaction.StepCommand, interaction.StepSend,
     ReadText, ChangeText,
 )  # fmt: skip
-_FOR_HUMANS = (Approve, ApproveAlways, OfferGrant, Deny, requests.Attach, viewers.TakeKeyboard)
+_FOR_HUMANS = (
+    Approve, ApproveAlways, OfferGrant, Deny, requests.Attach,
+    viewers.TakeKeyboard, viewers.Watch, viewers.OpenSession,
+    SeatFromPage, BroadcastFromPage, DiffFromPage,
+)  # fmt: skip
 _NOT_FOR_THE_RESTRICTED = (viewers.HandBack, viewers.ServePage, Revoke)
 _RELAXED_HINT = (
     'On a host of their own, the user can let changes through with `policy = "relaxed"` in its site,'

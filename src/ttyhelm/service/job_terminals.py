@@ -142,13 +142,7 @@ class Launch:
             raise LoginRequired(why, "")
         await self._run_own(self._session, " :", "(check the job's terminal)")
         console, token = terminal.console, self._session.header.token.encode()
-
-        def shows_first_shell() -> bool:
-            return (
-                token in console.journal.output.read(max(0, console.offset - _PROBE_BYTES), console.offset)[1]
-            )
-
-        if await console.changed.until(shows_first_shell, deadline_in(_PROBE_S)):
+        if await console.changed.until(lambda: token in console.tail(_PROBE_BYTES), deadline_in(_PROBE_S)):
             why = _refused[self._session] = "the server has only one terminal"
             raise Unreachable(why, "")
 
@@ -181,10 +175,7 @@ class Launch:
 
     async def _run_own(self, session: Session, command: str, label: str) -> Run:
         """It goes under the job's approval, so that the same request, sent again, still finds the job."""
-        deadline = deadline_in(_STEP_S)
-        run = await session.start_run(
-            Order(command, self._call.caller, lambda: self._approval, deadline, "internal", label)
-        )
+        caller, deadline = self._call.caller, deadline_in(_STEP_S)
+        run = await session.run_internal(command, label, caller, deadline, lambda: self._approval)
         self._commands += session is self._session
-        await session.console.changed.until(lambda: run.finished, deadline)
         return run

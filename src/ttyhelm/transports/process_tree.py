@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import psutil
 
+from ttyhelm.paths import SESSION_VARIABLE
 from ttyhelm.transports.shared_ssh import carriers
 from ttyhelm.transports.system import system
 
-SESSION_VARIABLE = "TTYHELM_SESSION_ID"  # finds the processes that left both the session and their parent
 _POLL_S = 0.02
 _KILL_WAIT_S = 5
 _JOB_GRACE_S = 0.3

@@ -11,13 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
+from ttyhelm.paths import SESSION_VARIABLE
 from ttyhelm.transports import ssh_leader
 from ttyhelm.transports.base import Foreground, Launch, Receiver, Traits, Transport
 from ttyhelm.transports.foreground import awaits_input, inspect_foreground
 from ttyhelm.transports.job_control import children_of, end_job, find_shell, set_line_mode, take_terminal
 from ttyhelm.transports.keeper_link import KeeperLink, Kept
 from ttyhelm.transports.process_tree import (
-    SESSION_VARIABLE,
     end_tree,
     hang_up,
     processes_of_job,

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from ttyhelm.api import crew as api
-from ttyhelm.api.errors import Denied
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.page_parts import part
 from ttyhelm.service.verbs import crew, crew_seats
@@ -36,7 +35,6 @@ async def seat(call: Call, request: api.SeatFromPage) -> api.Pane:
 
 @handler
 async def diff(call: Call, request: api.DiffFromPage) -> api.PaneDiff:
-    _check_human(call)
     return await crew.diff_of(call.services.crew.find(request.pane, None), [], last_turn=request.last_turn)
 
 
@@ -46,12 +44,6 @@ async def broadcast(call: Call, request: api.BroadcastFromPage) -> list[api.Turn
     return await crew.broadcast(inside, api.Broadcast(message=request.message, timeout=_AT_ONCE_S))
 
 
-def _check_human(call: Call) -> None:
-    if call.caller.kind != "human":
-        raise Denied("only a human may do that", "use `wt crew`")
-
-
 def _inside(call: Call, workspace: str) -> tuple[Call, dict[str, str]]:
-    _check_human(call)
     env, policy = call.services.workspaces.find(workspace)
     return replace(call, caller=replace(call.caller, workspace=workspace, policy=policy)), env

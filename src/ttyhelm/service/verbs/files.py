@@ -8,10 +8,11 @@ from ttyhelm.api.files import GLOB, Download, FileEntry, ListFiles, Match, Match
 from ttyhelm.files import listing
 from ttyhelm.files.carrier import Carrier
 from ttyhelm.files.downloader import Downloader
-from ttyhelm.files.far_side import FarSide, reach
+from ttyhelm.files.far_side import FarSide
 from ttyhelm.files.local_end import LocalEnd
 from ttyhelm.files.uploader import Uploader, locate
 from ttyhelm.journal.events import Withheld, storable
+from ttyhelm.live.scheduler import no_verdict
 from ttyhelm.live.session import Session
 from ttyhelm.service.call import UNREACHED, Call, handler
 
@@ -20,8 +21,7 @@ from ttyhelm.service.call import UNREACHED, Call, handler
 async def list_files(call: Call, request: ListFiles) -> list[FileEntry]:
     listing.check_path(request.path)
     with call.session(request) as session:
-        label = f"ls-files {request.path}"
-        async with reach(session, call.caller, call.permit, label, call.channel.notify) as far:
+        async with call.far_side(session, f"ls-files {request.path}") as far:
             return await listing.list_files(far, request.path)
 
 
@@ -31,8 +31,7 @@ async def match_files(call: Call, request: MatchFiles) -> list[Match]:
         listing.check_path(pattern)
     paths: list[str] = []
     with call.session(request) as session:
-        label = " ".join(["match", *request.patterns])
-        async with reach(session, call.caller, call.permit, label, call.channel.notify) as far:
+        async with call.far_side(session, " ".join(["match", *request.patterns])) as far:
             for pattern in request.patterns:
                 paths += await listing.match(far, pattern) if GLOB.search(pattern) else [pattern]
     return [Match(path=path) for path in dict.fromkeys(paths)]
@@ -52,8 +51,7 @@ async def upload(call: Call, request: Upload) -> Transfer:
 async def find_destination(call: Call, request: Upload) -> str:
     """Asks the far side where an upload would land. It only reads, so it needs no permit."""
     with call.session(request) as session:
-        label = f"locate {request.remote}"
-        async with reach(session, call.caller, lambda: None, label, call.channel.notify) as far:
+        async with call.far_side(session, f"locate {request.remote}", no_verdict) as far:
             with suppress(NotFound, Denied):
                 return (await locate(request, far)).path
     # If it can be resolved once a person has approved, that is another request.
@@ -86,7 +84,7 @@ async def _transfer(
         listing.check_path(path)
     client = LocalEnd(call.channel.send_data)
     call.channel.listen(client.take)
-    async with reach(session, call.caller, call.permit, " ".join([verb, *paths]), call.channel.notify) as far:
+    async with call.far_side(session, " ".join([verb, *paths])) as far:
         if far.algorithm == "md5":
             call.channel.notify("the far side has no tool for SHA-256, so MD5 verifies this transfer")
         yield far, client, await Carrier.choose(far, session.console.transport.file_api())

@@ -7,7 +7,6 @@ from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.text_files import MAX_TEXT_BYTES, ChangeText, ReadText, TextChanged, TextLines
 from ttyhelm.diffs import unified_diff
 from ttyhelm.files import text
-from ttyhelm.files.far_side import reach
 from ttyhelm.files.frames import checksum
 from ttyhelm.files.listing import check_path
 from ttyhelm.journal.events import Withheld, storable
@@ -22,8 +21,7 @@ async def read_text(call: Call, request: ReadText) -> TextLines:
     if not (is_range and 0 < request.limit <= MAX_TEXT_BYTES):
         raise BadRequest("those lines or that limit cannot be read", "count lines from 1, and ask for less")
     with call.session(request) as session:
-        label = f"read {request.path}"
-        async with reach(session, call.caller, call.permit, label, call.channel.notify) as far:
+        async with call.far_side(session, f"read {request.path}") as far:
             return await text.read_lines(far, request)
 
 
@@ -31,8 +29,7 @@ async def read_text(call: Call, request: ReadText) -> TextLines:
 async def change_text(call: Call, request: ChangeText) -> TextChanged:
     text.check_change(request)
     with call.session(request) as session:
-        label = f"edit {request.path}"
-        async with reach(session, call.caller, call.permit, label, call.channel.notify) as far:
+        async with call.far_side(session, f"edit {request.path}") as far:
             # What was judged is what is done, even if a link leads elsewhere by now.
             judged = call.previews.get(request.path)
             change = judged.change if judged else await text.plan_change(far, request)
@@ -46,7 +43,6 @@ async def change_text(call: Call, request: ChangeText) -> TextChanged:
 async def preview(call: Call, request: ChangeText, *, is_secret: bool) -> text.Preview:
     """Works out what a change would do, for policy and a person to judge. It only reads."""
     with call.session(request) as session:
-        label = f"read {request.path}"
-        async with reach(session, call.caller, no_verdict, label, call.channel.notify) as far:
+        async with call.far_side(session, f"read {request.path}", no_verdict) as far:
             change = await text.plan_change(far, request, is_secret=is_secret)
     return text.Preview(change, await asyncio.to_thread(unified_diff, change.before, change.after))

@@ -9,7 +9,7 @@ from typing import Any
 
 from ttyhelm.api import viewers as api
 from ttyhelm.api.advice import step
-from ttyhelm.api.errors import BadRequest, Denied, Exists, TooLarge
+from ttyhelm.api.errors import BadRequest, Exists, TooLarge
 from ttyhelm.api.requests import StartSession
 from ttyhelm.api.results import Status
 from ttyhelm.journal.events import Asked, storable
@@ -25,7 +25,6 @@ _SIZE = struct.Struct(">HH")
 
 @handler
 async def watch_session(call: Call, request: api.Watch) -> None:
-    _check_human(call)
     with call.session(request) as session:
         if session.header.id != request.id:
             raise call.registry.missing(session.header.name, call.caller)
@@ -46,7 +45,6 @@ async def watch_session(call: Call, request: api.Watch) -> None:
 
 @handler
 async def take_keyboard(call: Call, request: api.TakeKeyboard) -> None:
-    _check_human(call)
     with call.session(request) as session:
         session.keyboard.pin(_PAGE)
 
@@ -97,7 +95,6 @@ async def ask_human(call: Call, request: api.AskHuman) -> api.Answer:
 
 @handler
 async def open_session(call: Call, request: api.OpenSession) -> Status:
-    _check_human(call)
     env, policy = call.services.workspaces.find(request.workspace)
     live = call.registry.live
     if request.session in live:
@@ -115,14 +112,6 @@ async def open_session(call: Call, request: api.OpenSession) -> Status:
     policy = None if request.session in taken else policy  # it reconnects, with the one that it had
     caller = replace(call.caller, workspace=request.workspace, policy=policy)
     return await sessions.start(replace(call, caller=caller), start)
-
-
-def _check_human(call: Call) -> None:
-    if call.caller.kind != "human":
-        raise Denied(
-            "only a human may do that",
-            "use " + step("snapshot") + ", " + step("send") + " and " + step("start"),
-        )
 
 
 def _checked(text: str, what: str) -> str:
