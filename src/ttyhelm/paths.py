@@ -85,10 +85,8 @@ def record_folders() -> None:
     """Keeps the record up to date, for an MCP server that is not given the variables."""
     if sys.platform == "darwin" or os.environ.get("WT_HOME") or SESSION_VARIABLE in os.environ:
         return
-    folders, recorded = (
-        {name: os.environ[name] for name in XDG_VARIABLES if os.environ.get(name)},
-        recorded_folders(),
-    )
+    folders = {name: os.environ[name] for name in XDG_VARIABLES if os.environ.get(name)}
+    recorded = recorded_folders()
     # Without the variables this may be cron. Only a terminal shows that the user has dropped them.
     if folders == recorded or (recorded and not folders and not os.isatty(0)):
         return

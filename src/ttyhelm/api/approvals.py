@@ -41,9 +41,7 @@ class ApprovalInfo(Record):
     user: str | None
     effect: Effect
     parts: list[dict[str, str]]  # the `text`, `effect` and `reason` of each command that asked
-    places: list[
-        dict[str, str | None]
-    ]  # the `host`, `user`, `cwd` and `session` of each that it would run in
+    places: list[dict[str, str | None]]  # the `host`, `user`, `cwd` and `session` of each
     details: list[dict[str, str]]  # the `label` and `value` of what the text leaves out
 
 

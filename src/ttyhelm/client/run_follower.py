@@ -22,9 +22,7 @@ class RunFollower(Listener):
     def __init__(self, client: Client, sinks: list[Listener]) -> None:
         self._client = client
         self._sinks = sinks
-        self.position: tuple[str, int] | None = (
-            None  # the run's id and the offset reached; None until it is typed
-        )
+        self.position: tuple[str, int] | None = None  # the run's id and the offset reached, once it is typed
 
     def output(self, run: str, offset: int, output: bytes, size: Size) -> None:
         self.position = run, offset

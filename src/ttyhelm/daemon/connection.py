@@ -35,7 +35,7 @@ class Connection(asyncio.Protocol):
         self._writable.set()
         self._listener: Callable[[Sent], None] | None = None
         self._unheard: deque[Sent] = deque()
-        self._last_wishes: list[Callable[[], None]] = []
+        self._on_closed: list[Callable[[], None]] = []
         self.task: asyncio.Task[None] | None = None
 
     # What a handler may do
@@ -56,7 +56,7 @@ class Connection(asyncio.Protocol):
             listener(self._unheard.popleft())
 
     def when_closed(self, action: Callable[[], None]) -> None:
-        self._last_wishes.append(action)
+        self._on_closed.append(action)
 
     def close(self) -> None:
         if self.task:
@@ -73,7 +73,7 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._everyone.discard(self)
         self.close()  # a command that is still queued must never be typed for a caller who has left
-        for action in self._last_wishes:
+        for action in self._on_closed:
             action()
 
     def pause_writing(self) -> None:

@@ -17,7 +17,7 @@ _UNDO = struct.Struct(">?QQ")  # whether a piece is unfinished, and the sizes of
 _LENGTH = struct.Struct(">H")
 
 
-class Place(msgspec.Struct, array_like=True):
+class ResumePoint(msgspec.Struct, array_like=True):
     """The terminal's position, and what had been read from it but was not in the journal yet."""
 
     received: int = 0
@@ -42,18 +42,18 @@ class Bookmark:
     def begin(self, sizes: Sizes) -> None:
         self._write(_UNDO.pack(True, *sizes))
 
-    def commit(self, place: Place, output_size: int) -> None:
+    def commit(self, place: ResumePoint, output_size: int) -> None:
         body = msgspec.msgpack.encode(place)
         self._write(_UNDO.pack(False, output_size, 0) + _LENGTH.pack(len(body)) + body)
 
-    def read(self) -> tuple[Place, Sizes, bool] | None:
+    def read(self) -> tuple[ResumePoint, Sizes, bool] | None:
         """The last place, the sizes, and whether a piece was unfinished."""
         with suppress(OSError, struct.error, msgspec.DecodeError):
             stored = self._path.read_bytes()
             is_unfinished, *sizes = _UNDO.unpack_from(stored)
             (length,) = _LENGTH.unpack_from(stored, _UNDO.size)
             body = stored[_UNDO.size + _LENGTH.size :][:length]
-            return msgspec.msgpack.decode(body, type=Place), Sizes(*sizes), is_unfinished
+            return msgspec.msgpack.decode(body, type=ResumePoint), Sizes(*sizes), is_unfinished
         return None
 
     def close(self) -> None:

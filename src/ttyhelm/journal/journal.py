@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ttyhelm.journal.bookmark import Bookmark, Place, Sizes
+from ttyhelm.journal.bookmark import Bookmark, ResumePoint, Sizes
 from ttyhelm.journal.events import Event, Kind, find_event, read_events
 from ttyhelm.journal.output import OutputLog
 from ttyhelm.journal.storage import append, open_private, replace_private
@@ -115,13 +115,13 @@ class Journal:
             size = 0
         self._bookmark.begin(Sizes(self.output.size, size))
 
-    def commit(self, place: Place) -> None:
+    def commit(self, place: ResumePoint) -> None:
         self._bookmark.commit(place, self.output.size)
 
-    def roll_back(self) -> Place:
+    def roll_back(self) -> ResumePoint:
         """Undoes a piece of output that a killed daemon had half taken in. Gives the place to go on from."""
         if not (found := self._bookmark.read()):
-            return Place()
+            return ResumePoint()
         place, sizes, is_unfinished = found
         if is_unfinished:
             self.output.truncate(sizes.output)

@@ -9,7 +9,7 @@ from ttyhelm.live.session import Session
 
 
 class CommandStream(ABC):
-    """A running command on a terminal, whose input and output belong to one holder alone."""
+    """A running command on a terminal, whose input and output belong to one request alone."""
 
     def __init__(self, session: Session, order: Order) -> None:
         self._session = session
@@ -29,7 +29,7 @@ class CommandStream(ABC):
 
     @abstractmethod
     def write(self, data: bytes) -> None:
-        """Sends bytes to the command. All are queued at once, so the holder must bound what is in flight."""
+        """Sends bytes to the command. All are queued at once, so the caller must bound what is in flight."""
 
     @abstractmethod
     async def drain(self) -> None: ...

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import BadRequest, LoginRequired, SessionEnded, Unreachable
 from ttyhelm.charsets import Transcoder
-from ttyhelm.journal.bookmark import Place
+from ttyhelm.journal.bookmark import ResumePoint
 from ttyhelm.journal.events import Closed, Event, Gap, Masked, Resized
 from ttyhelm.journal.journal import Ending, Header, Journal
 from ttyhelm.journal.output import Checkpoint
@@ -158,7 +158,7 @@ class Console:
         """Notes how far the journal has got in a terminal that can be resumed."""
         if not self._in_piece and not self.ending and (position := self.transport.position):
             held = self.unfinished_marker(), self.transcoder.unfinished
-            self.journal.commit(Place(*position, *held, is_whole=not self.mask.held))
+            self.journal.commit(ResumePoint(*position, *held, is_whole=not self.mask.held))
 
     def connection_changed(self) -> None:
         was_away, self._was_away = self._was_away, bool(self.transport.outage)

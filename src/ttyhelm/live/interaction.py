@@ -66,11 +66,9 @@ class Interaction:
                 was_in_step, keys = stepper.in_step, line.encode(errors="replace") + b"\r"
                 outcome, lines = await stepper.step(caller, keys, permit, deadline, until)
                 own = 0 if was_in_step or not stepper.prompt else _own_part(lines, line, stepper.prompt)
-                self._unreturned, output, permit = (
-                    self._unreturned + lines[:own],
-                    output + lines[own:],
-                    no_verdict,
-                )
+                self._unreturned += lines[:own]
+                output += lines[own:]
+                permit = no_verdict
                 if outcome != "prompt":
                     break
             return self._record("command", outcome, output, send=text)

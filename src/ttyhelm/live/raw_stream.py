@@ -1,4 +1,4 @@
-"""Gives a session's terminal to one holder as a raw stream, past the screen, the viewers and the journal."""
+"""Gives a session's terminal to one request as a raw stream, past the screen, the viewers and the journal."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager

@@ -81,7 +81,7 @@ def verbatim_shell(state: ShellState, view: View, *, vouched: bool) -> Move:
     return Move.BUSY if move is Move.TYPE and view.alt_screen else move
 
 
-def holder(state: ShellState, view: View) -> str | None:
+def running_program(state: ShellState, view: View) -> str | None:
     """What holds the terminal while no run is open, if that is not a shell at its prompt."""
     if state.phase is Phase.AT_PROMPT and _holds_foreground(state, view):
         return None

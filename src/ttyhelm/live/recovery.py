@@ -8,7 +8,7 @@ from functools import partial
 
 from ttyhelm.api.errors import DaemonLost, Error
 from ttyhelm.journal import events
-from ttyhelm.journal.bookmark import Place
+from ttyhelm.journal.bookmark import ResumePoint
 from ttyhelm.journal.journal import Journal
 from ttyhelm.journal.replay import rebuild_screen
 from ttyhelm.live.change_signal import deadline_in
@@ -55,7 +55,9 @@ async def suspend(session: Session) -> None:
     console.record(events.Suspended(session.reader.scanner.held))
 
 
-def restore(journal: Journal, ledger: Ledger, scrollback_rows: int, place: Place | None = None) -> Session:
+def restore(
+    journal: Journal, ledger: Ledger, scrollback_rows: int, place: ResumePoint | None = None
+) -> Session:
     """The session as its journal leaves it, with no terminal yet. `ledger` is that journal's replay.
 
     `place` is where a durable session's terminal will go on.
@@ -97,9 +99,8 @@ async def settle(session: Session) -> None:
     session.keyboard.saw_output()  # a half line may have been erased just before
     session.scheduler.watchdog.watch()
     if session.state.context and (run := session.state.run) and not (run.sent or run.begun):
-        session.reader.courier.call_off(
-            run.serial
-        )  # its lines have gone, and a person's would be read instead
+        # Its lines went with the last daemon, and the shell would read a person's in their place.
+        session.reader.courier.call_off(run.serial)
     await session.console.changed.until(lambda: not session.console.is_reconnecting)
     if raw_run := session.raw_run:
         await _end_raw_run(session, raw_run)

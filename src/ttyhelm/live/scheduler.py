@@ -166,14 +166,14 @@ class Scheduler:
             raise locales.unfit()
         await self._await_shell(order, next_move)
 
-    def holder(self) -> str | None:
+    def running(self) -> str | None:
         """What holds the terminal, if that is not a shell at its prompt."""
         run = self._console.runs.current
-        return run.command if run else readiness.holder(self._state, View(self._console))
+        return run.command if run else readiness.running_program(self._state, View(self._console))
 
     def busy(self) -> Busy:
         return readiness.busy(
-            self._state, View(self._console), self.holder(), self._console.journal.header.name
+            self._state, View(self._console), self.running(), self._console.journal.header.name
         )
 
     def press(self, keys: str) -> None:

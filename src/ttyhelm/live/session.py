@@ -309,7 +309,7 @@ class Session:
             status.forwards = forwards or None
             status.keyboard = self.keyboard.holder
             status.policy = self.policy
-            status.running = self.scheduler.holder()
+            status.running = self.scheduler.running()
             status.pid = console.transport.pid
         return status
 

@@ -200,7 +200,7 @@ class ShellReader:
                 )
                 self.release_echo(lambda echo: echo.as_command(run.command))  # noqa: B023
             elif isinstance(event, events.RunEnded) and run:
-                self.raw_sink = None  # it must not take the next run's output, even if its holder has gone
+                self.raw_sink = None  # it must not take the next run's output, even if its reader has gone
                 self.courier.withdraw()
                 if event.error and event.error["code"] == ShellChanged.code:
                     self.courier.recall()

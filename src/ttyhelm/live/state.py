@@ -122,9 +122,7 @@ class ShellState:
     entered_by: CallerKind = "agent"  # who last pressed Enter
     untaken: bool = False  # a person entered a line at the prompt, and the shell has yet to run it
     entries: int = 0  # of lines, into whatever was reading: it may have been a shell that we do not know
-    in_own_shell: bool = (
-        False  # the context is surely the shell that the session opened, and not an adopted one
-    )
+    in_own_shell: bool = False  # the context is surely the session's own shell, and not an adopted one
     entry_lost: bool = False  # there was a gap after the last one, so its echo may not be whole
     last_line: str | None = None  # what an agent last entered at the prompt
     lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status

@@ -23,7 +23,7 @@ _LOOK_AGAIN_S = 0.25
 
 
 class Typist:
-    """The scheduler's hands. Whether a line may be typed has been decided before."""
+    """Types the scheduler's lines. Whether a line may be typed has been decided before."""
 
     def __init__(self, console: Console, reader: ShellReader) -> None:
         self._console = console

@@ -100,11 +100,8 @@ class TextWatch:
     def _restart(self, before_cursor: str) -> None:
         # Starting with what stood left of the cursor keeps columns right, and shows an echo's prompt.
         self._plain = PlainText(cols=self._session.console.screen.size[0])
-        self._lines, self._typed_after, self._old = (
-            self._plain.feed(before_cursor.encode()),
-            before_cursor,
-            "",
-        )
+        self._lines = self._plain.feed(before_cursor.encode())
+        self._typed_after, self._old = before_cursor, ""
 
     def _read(self, stop: int) -> tuple[int, bytes]:
         if self._offset >= stop:

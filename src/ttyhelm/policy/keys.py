@@ -25,9 +25,8 @@ _SCREENS = {
     "top": re.compile(rf"(?:[ 1MPTNHcI<>]|{_MOVES})*+{_LEAVES}?"),
 }
 _GOES_ON_AFTER_LEAVING = re.compile(r"(\b(q|quit|exit)\b[^\r\n]*[\r\n]|\x04)\s*\S", re.I)
-_PLAIN_TEXT = re.compile(
-    r"[^\x00-\x03\x05-\x07\x09\x0b\x0c\x0e-\x14\x16\x18-\x1f]*"
-)  # with erasing, and Ctrl-D
+# Text, the keys that erase it, and Ctrl-D.
+_PLAIN_TEXT = re.compile(r"[^\x00-\x03\x05-\x07\x09\x0b\x0c\x0e-\x14\x16\x18-\x1f]*")
 
 
 def of_keys(running: str, keys: str, entered: str | None, *, paging: bool) -> Finding:

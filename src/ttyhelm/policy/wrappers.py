@@ -72,6 +72,7 @@ _WRAPPERS = {
     "watch": Wrapper("-n -q --interval --equexit", joins=True),
     "xargs": Wrapper("-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"),
 }
+_OPEN_A_SHELL = ("chroot", "doas", "exec", "nsenter", "ssh", "su", "sudo")  # if given no command
 _CONTAINER_TOOLS = ("docker", "podman", "docker-compose", "nerdctl", "crictl")
 _CONTAINER_EXEC = Wrapper("-e -u -w --env --env-file --user --workdir --index --detach-keys", 1)
 
@@ -176,15 +177,7 @@ def _of_wrapper(command: Command, wrapper: Wrapper, args: Sequence[Word]) -> Ite
         yield Command((Word(ASSIGN), Word(name)), given=value if rest[0].known else None)
         rest = rest[1:]
     if not rest:
-        if command.piped_into and command.program in (
-            "chroot",
-            "doas",
-            "exec",
-            "nsenter",
-            "ssh",
-            "su",
-            "sudo",
-        ):
+        if command.piped_into and command.program in _OPEN_A_SHELL:
             yield Unknowable(f"the shell of {command.program} runs whatever comes on its stdin")
     elif wrapper.joins:
         yield from _of_script(command, rest)

@@ -69,11 +69,8 @@ class Seatbelt:
 
     def options(self, launch: Launch, scratch: Path, writable: Protection | None) -> list[str]:
         """The last rule that matches wins. Paths go as parameters, so none can be read as a rule."""
-        boundary, toolchains, rules = (
-            launch.boundary,
-            launch.toolchains,
-            [_BASE, *[_NETWORK] * launch.network],
-        )
+        boundary, toolchains = launch.boundary, launch.toolchains
+        rules = [_BASE, *[_NETWORK] * launch.network]
         parameters: list[str] = []
 
         def rule(action: str, paths: Iterable[Path], match: str = "subpath") -> None:
@@ -89,9 +86,8 @@ class Seatbelt:
             rule("deny file-write-unlink", [boundary.workspace, *writable.parents()], "literal")
             rules += [f'(deny file-write* (regex #"/{re.escape(name)}(/|$)"))' for name in sorted(ANYWHERE)]
         rule("allow file-write*", [scratch])
-        rule(
-            "allow network-bind network-inbound network-outbound", [scratch] * launch.writes
-        )  # its Unix sockets
+        # For its own Unix sockets.
+        rule("allow network-bind network-inbound network-outbound", [scratch] * launch.writes)
         rule("deny file-read-data file-write*", [*launch.hidden, *toolchains.hidden])
         rule("deny file-read* file-write*", boundary.private)
         return ["-p", "\n".join(rules), *parameters]

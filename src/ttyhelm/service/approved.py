@@ -21,12 +21,8 @@ from ttyhelm.service.verbs import jobs, runs, steps
 from ttyhelm.service.verbs.grants import grant_for
 from ttyhelm.service.verdicts import VerdictNeeded
 
-_WAITING_FIELDS = (
-    "session",
-    "timeout",
-    "until_input",
-    "batch",
-)  # requests may differ in these and be the same
+# Two requests may differ in these and be the same.
+_WAITING_FIELDS = ("session", "timeout", "until_input", "batch")
 
 
 @handler

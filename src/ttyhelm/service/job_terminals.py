@@ -57,7 +57,7 @@ def holds_shell(why: str, session: Session) -> Advice:
     return f"this job holds the terminal of {session.header.name} until it ends, as {why}; " + another
 
 
-class Launch:
+class JobLaunch:
     """One job's way from the caller's shell to where it runs. Use it in that shell's `scheduler.slot`."""
 
     def __init__(self, call: Call, session: Session, command: str) -> None:

@@ -13,7 +13,7 @@ from ttyhelm.api.errors import Error, NoSession, SessionEnded
 from ttyhelm.api.results import Pruned, Status
 from ttyhelm.config import SettingsFile
 from ttyhelm.journal.archive import Archive
-from ttyhelm.journal.bookmark import Place
+from ttyhelm.journal.bookmark import ResumePoint
 from ttyhelm.journal.events import Event
 from ttyhelm.journal.journal import Ending, Header, Journal
 from ttyhelm.live import recovery
@@ -257,7 +257,7 @@ class Registry:
             self._settling.add(settling := asyncio.create_task(recovery.settle(session)))
             settling.add_done_callback(self._settling.discard)
 
-    async def _reattach(self, header: Header, place: Place | None, size: tuple[int, int]) -> Transport:
+    async def _reattach(self, header: Header, place: ResumePoint | None, size: tuple[int, int]) -> Transport:
         if not place:
             return await self.opener.reattach(header.transport, header.id, header.handle, header.site)
         holders, position = self.opener.holders, Position(place.received, place.typed)

@@ -89,10 +89,8 @@ class Starter:
     async def open_for_jobs(self, model: Session, name: str, env: dict[str, str], caller: Caller) -> Session:
         """A terminal for the model's jobs: on its target, under its policy, and in its workspace."""
         header, (cols, rows) = model.header, model.runs.size
-        target, beside = (
-            self._registry.targets.of(header),
-            model.console.transport if header.durable else None,
-        )
+        target = self._registry.targets.of(header)
+        beside = model.console.transport if header.durable else None
         wanted = Wanted(
             target, header.program, header.policy, header.encoding, header, header.durable, beside, header.id
         )

@@ -98,7 +98,7 @@ def _typing(
         is_judged = (is_allowed or not view.alt_screen) and not asks_for_password(view)
         place = place_of(session, between_commands=True)
         objections = [call.verdicts.of(each.objections, text, place) for each in policies if is_judged]
-        shown = (("into", session.scheduler.holder() or "the program at the terminal"),)
+        shown = (("into", session.scheduler.running() or "the program at the terminal"),)
         verdict = strictest(own + objections)
         return replace(program, text=text, verdict=verdict, lasting=False, moment=entries, shown=shown)
     if not all(each.exact for each in entered) or any(map(expands_history, text.split("\n"))):
@@ -126,7 +126,7 @@ def _typing(
 
 def _typing_into_program(session: Session, finding: Finding) -> PolicySubject:
     verdict = Verdict("ask", finding.reason, effect=finding.effect)
-    program = session.scheduler.holder() or "the program at the terminal"
+    program = session.scheduler.running() or "the program at the terminal"
     return PolicySubject(
         f"type into {program}",
         verdict,

@@ -20,7 +20,7 @@ from ttyhelm.live.session import Session
 from ttyhelm.live.waits import find_text
 from ttyhelm.patterns import compile_pattern
 from ttyhelm.service.call import Call, handler
-from ttyhelm.service.job_terminals import Launch, holds_shell, obstacle
+from ttyhelm.service.job_terminals import JobLaunch, holds_shell, obstacle
 from ttyhelm.service.jobs import Job
 from ttyhelm.service.verbs.runs import UNATTENDED_QUEUE_S, begun, deliver, starting
 
@@ -154,7 +154,7 @@ async def start(call: Call, request: StartJob) -> JobInfo:
         async with AsyncExitStack() as held:
             held.enter_context(session)
             await held.enter_async_context(session.scheduler.slot(deadline))
-            launch = Launch(call, session, request.command)
+            launch = JobLaunch(call, session, request.command)
             run = await launch.begin(deadline)
             # From here on, the job starts whether or not its caller stays.
             started = call.services.shielded.run(_see_started(call, launch, session, run, held.pop_all()))
@@ -162,7 +162,7 @@ async def start(call: Call, request: StartJob) -> JobInfo:
 
 
 async def _see_started(
-    call: Call, launch: Launch, session: Session, typed: Run, held: AsyncExitStack
+    call: Call, launch: JobLaunch, session: Session, typed: Run, held: AsyncExitStack
 ) -> JobInfo:
     async with held:
         with launch.moving(typed):

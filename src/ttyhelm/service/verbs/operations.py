@@ -3,11 +3,12 @@
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Literal
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, NotFound
 from ttyhelm.api.requests import WaitOperations
-from ttyhelm.api.results import OperationInfo
+from ttyhelm.api.results import OperationInfo, OperationState
 from ttyhelm.crew.seat import Seat
 from ttyhelm.crew.turns import TURN_MARK
 from ttyhelm.crew.waits import is_stuck
@@ -36,10 +37,8 @@ async def wait(call: Call, request: WaitOperations) -> OperationInfo:
         raise BadRequest(
             "there is nothing to wait for", "give the id of a run, a turn, a job or a held request"
         )
-    deadline, looks = (
-        deadline_in(request.timeout),
-        [await _look_for(call, request, each) for each in request.ids],
-    )
+    deadline = deadline_in(request.timeout)
+    looks = [await _look_for(call, request, each) for each in request.ids]
     while True:
         infos = [await look() for look in looks]
         if news := next((info for info in infos if info.state not in _GOING_ON), None):
@@ -79,17 +78,17 @@ async def _look_for(call: Call, request: WaitOperations, wanted: str) -> Look:
 
 async def _of_run(wanted: str, session: Session, run: Run) -> OperationInfo:
     entry = run.log_entry(session.header.name)
-    waits = waits_for_input(session, run)
+    state: OperationState | Literal["waiting_input"] = entry.state
+    if waits_for_input(session, run):
+        state = "waiting_input"
+    elif state == "running" and session.header.ending:
+        state = "lost"
     return OperationInfo(
         id=wanted,
         kind=run.kind,
         session=entry.session,
         command=entry.command,
-        state="waiting_input"
-        if waits
-        else "lost"
-        if entry.state == "running" and session.header.ending
-        else entry.state,
+        state=state,
         exit_code=entry.exit_code if entry.state == "done" else None,
         run=entry.run,
         reason=entry.reason,
