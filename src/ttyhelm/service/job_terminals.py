@@ -24,7 +24,7 @@ from ttyhelm.live.session import Session
 from ttyhelm.live.state import Phase
 from ttyhelm.policy.caller import job_terminal_name
 from ttyhelm.service.call import Call
-from ttyhelm.service.starter import other_host
+from ttyhelm.service.wanted import other_host
 from ttyhelm.shell import state_copy
 from ttyhelm.transports.foreground import is_interactive_shell
 from ttyhelm.transports.system import system

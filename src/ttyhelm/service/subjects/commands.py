@@ -25,6 +25,7 @@ from ttyhelm.service.subjects.judging import (
     policies_for,
 )
 from ttyhelm.service.subjects.subject import PolicySubject, subject_of
+from ttyhelm.service.wanted import wanted_by
 from ttyhelm.transports.foreground import is_interactive_shell
 from ttyhelm.transports.opener import is_remote
 from ttyhelm.transports.targets import Docker, Gateway, Local, Ssh, Target, Web
@@ -53,7 +54,7 @@ def _(
 def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
     if request.implicit or call.caller.kind == "human":
         return None
-    wanted = call.services.starter.wanted(request, call.caller)
+    wanted = wanted_by(call.registry, request, call.caller)
     remote = is_remote(wanted.target, None)
     site = wanted.target.site_name if isinstance(wanted.target, Web | Gateway) else None
     directory = None if remote else request.cwd or call.caller.workspace

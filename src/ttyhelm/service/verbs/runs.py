@@ -26,7 +26,7 @@ from ttyhelm.live.side_stream import SideStream
 from ttyhelm.live.terminal_channel import TerminalChannel
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.cancellation import CancelOnInterrupt
-from ttyhelm.service.starter import other_host
+from ttyhelm.service.wanted import other_host
 
 UNATTENDED_QUEUE_S = 30.0
 

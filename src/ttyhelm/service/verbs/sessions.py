@@ -10,7 +10,7 @@ from ttyhelm.api.results import Status
 from ttyhelm.live.connect import wait_connected
 from ttyhelm.live.session import Session
 from ttyhelm.service.call import Call, handler
-from ttyhelm.service.starter import STOPPED, describe
+from ttyhelm.service.wanted import STOPPED, describe
 from ttyhelm.transports.targets import parse_target
 
 _STILL_RUNNING = (
