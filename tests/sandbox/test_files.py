@@ -20,6 +20,14 @@ def test_an_edit_keeps_the_mode_the_link_and_other_encodings(project):
     assert (file.read_bytes(), file.stat().st_mode & 0o777) == (b"caf\xe9 new", 0o755)
 
 
+def test_files_as_people_save_them(project):
+    (file := project.write("windows.ini", "")).write_bytes(b"name=caf\xe9\r\nport=1\r\nend\r\n")
+    read = project.call("file_read", path="windows.ini")
+    assert "would lose" in project.call("file_write", path="windows.ini", content=read["content"])["message"]
+    project.call("file_edit", path="windows.ini", old="port=1\nend", new="port=2\nmore\nend")
+    assert file.read_bytes() == b"name=caf\xe9\r\nport=2\r\nmore\r\nend\r\n"
+
+
 def test_an_edit_must_find_its_text_exactly_once(project):
     file = project.write("f", "aaa b b")
     assert project.call("file_edit", path="f", old="c", new="")["code"] == "not_found"

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import pybase64
 
-from ttyhelm.api.errors import BadRequest, ChecksumMismatch, Error, Exists, NotFound, TooLarge
+from ttyhelm.api.errors import BadRequest, ChecksumMismatch, Error, Exists, TooLarge
 from ttyhelm.api.files import failure, not_regular
 from ttyhelm.api.text_files import MAX_TEXT_BYTES, ChangeText, ReadText, TextLines
 from ttyhelm.charsets import encode_exactly
 from ttyhelm.diffs import shared_ends
+from ttyhelm.edits import check_characters, check_rewrite, replace_text
 from ttyhelm.files.far_side import FarSide, not_understood, time_to_read
 from ttyhelm.files.frames import checksum, path_word
 from ttyhelm.files.listing import check_path, parse_record
@@ -19,7 +20,6 @@ from ttyhelm.shell.framing import script
 
 _COUNTED_BYTES = 64 * 1024 * 1024
 _SKIPPING_S = 270.0  # to pass over the lines before those that are wanted
-_REPLACEMENT = "\N{REPLACEMENT CHARACTER}"
 
 
 class Change(NamedTuple):
@@ -42,11 +42,8 @@ def check_change(request: ChangeText) -> None:
     check_path(request.path)
     if request.old == "":
         raise BadRequest("`old` is empty", "give the text to replace, with enough round it to be unique")
-    try:
-        size = len(request.new.encode())
-    except UnicodeEncodeError:
-        raise BadRequest("the text has half of a surrogate pair", "send whole characters") from None
-    if size > MAX_TEXT_BYTES:
+    check_characters(request.new)
+    if len(request.new.encode()) > MAX_TEXT_BYTES:
         raise _too_large("the new text")
 
 
@@ -74,27 +71,11 @@ async def plan_change(far: FarSide, request: ChangeText, *, is_secret: bool = Fa
         raise _changed_since(path)
     if found.content and path not in request.seen and (is_secret or request.old is None):
         raise Exists(f"{path} exists, and you have not read it", "nothing was written; read it first")
-    if request.old is not None:
-        return Change(
-            path, found.content, replace_once(found.content, request.old, request.new), found.digest
-        )
-    if _REPLACEMENT in request.new and _REPLACEMENT not in found.content and _has_stray_bytes(found.content):
-        hint = "nothing was written; replace only the parts that are to change"
-        raise BadRequest(
-            f"{path} has bytes that are not {far.encoding}, which {_REPLACEMENT} would lose", hint
-        )
-    return Change(path, found.content, request.new, found.digest)
-
-
-def replace_once(text: str, old: str, new: str) -> str:
-    """In a file whose lines all end in CRLF, a bare LF in `old` or `new` stands for that."""
-    if 0 < text.count("\r\n") == text.count("\n") and "\r" not in old + new:
-        old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
-    if old not in text:
-        raise NotFound("`old` is not in the file", "read the file, and copy the text exactly")
-    if text.find(old) != text.rfind(old):
-        raise BadRequest("`old` is in the file more than once", "give more of the text round it")
-    return text.replace(old, new)
+    if request.old is None:
+        check_rewrite(path, found.content, request.new, far.encoding)
+        return Change(path, found.content, request.new, found.digest)
+    after, _ = replace_text(found.content, request.old, request.new)
+    return Change(path, found.content, after, found.digest)
 
 
 async def apply_change(far: FarSide, change: Change) -> bytes:
@@ -157,10 +138,6 @@ def _verbs() -> str:
 
 def _digest(far: FarSide, text: str) -> str:
     return checksum(far.algorithm, text.encode(far.encoding, "surrogateescape"))
-
-
-def _has_stray_bytes(text: str) -> bool:
-    return text.encode(errors="ignore") != text.encode(errors="surrogateescape")
 
 
 def _missing(path: str) -> Error:

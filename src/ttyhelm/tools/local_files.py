@@ -13,6 +13,7 @@ from msgspec import Meta
 from ttyhelm.api.approvals import AskApproval
 from ttyhelm.api.errors import BadRequest, NotFound, TooLarge
 from ttyhelm.client.search import parse_range
+from ttyhelm.edits import check_characters, check_rewrite, replace_text
 from ttyhelm.sandbox import files
 from ttyhelm.sandbox.boundary import Boundary
 from ttyhelm.sandbox.credentials import MARKER, Credentials
@@ -99,6 +100,7 @@ def file_tools(edits: Edits, credentials: Credentials) -> list[Tool]:
         if not edits.knows(place, before := content_of(boundary, place)):
             hint = "read all of it with file_read first, or change a part with file_edit"
             raise BadRequest(f"{path!r} exists, and you have not read it as it is now", hint)
+        check_rewrite(path, _decoded(before or b""), content, "utf-8")
         return write(boundary, place, Change(before, _encoded(content)))
 
     @tool(Effect.ANYTHING)
@@ -111,19 +113,14 @@ def file_tools(edits: Edits, credentials: Credentials) -> list[Tool]:
             raise BadRequest("`replace_all` works only in the workspace", "make one call for each place")
         if session:
             return change_on(session, context, path, old, new)
-        boundary, sought = boundary_of(context), _encoded(old)
+        check_characters(old + new)
+        boundary = boundary_of(context)
         place = files.writable(boundary, path)
         ask_if_secret(context, boundary, place)  # a miss tells something too
         if (before := content_of(boundary, place)) is None:
             raise NotFound(f"there is no file {path!r}", "create it with file_write")
-        if sought not in before:
-            endings = ", whose lines end in \\r\\n" if b"\r\n" in before else ""
-            raise NotFound(f"`old` is not in {path!r}{endings}", "read the file, and copy the text exactly")
-        if not replace_all and before.find(sought) != before.rfind(sought):
-            hint = "include the lines around it, or pass `replace_all`"
-            raise BadRequest(f"`old` is in {path!r} more than once", hint)
-        change = Change(before, before.replace(sought, _encoded(new)))
-        return write(boundary, place, change, before.count(sought))
+        after, count = replace_text(_decoded(before), old, new, everywhere=replace_all)
+        return write(boundary, place, Change(before, after.encode(errors="surrogateescape")), count)
 
     return [file_read, file_write, file_edit]
 
@@ -165,7 +162,9 @@ def _part(
 
 
 def _encoded(text: str) -> bytes:
-    try:
-        return text.encode()
-    except UnicodeError:
-        raise BadRequest("the text has half of a surrogate pair", "send whole characters") from None
+    check_characters(text)
+    return text.encode()
+
+
+def _decoded(content: bytes) -> str:
+    return content.decode(errors="surrogateescape")
