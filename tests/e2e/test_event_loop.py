@@ -169,6 +169,7 @@ def use_long_input(person, here, size):
     held = refusal(guarded, requests.RunCommand(command=f": '{size.text}'"))
     (listed,) = call(approvals.ListApprovals())
     assert (held.code, first_frame(person, viewers.FollowPageState())[:1]) == ("needs_approval", b"{")
+    call(approvals.RecheckApproval(id=listed.id))
     call(approvals.Deny(id=listed.id))
     assert refusal(agent, approvals.AskApproval(text=size.text, reason="it is long")).code == "needs_approval"
     call(approvals.Approve(id=call(approvals.ListApprovals())[0].id))
@@ -236,7 +237,9 @@ def use_crew(person, here, size):
     assert call(crew.AnswerDialog(pane=pane, option="Yes")).finished
     assert call(crew.BroadcastFromPage(workspace=workspace, message="long"))[0].submitted
     assert call(crew.PeekPane(pane=pane, wait=PATIENCE_S)).finished
-    call(crew.SeatFromPage(workspace=workspace, member="member"))
+    assert call(crew.SendFromPage(workspace=workspace, pane=pane, message="long")).submitted
+    seated = call(crew.SeatFromPage(workspace=workspace, member="member"))
+    call(crew.DismissFromPage(workspace=workspace, pane=seated.pane))
     for each in call(crew.ListPanes()):
         call(crew.DismissPane(pane=each.pane))
 
@@ -247,6 +250,7 @@ def use_the_rest(person, here, size):
     call(viewers.ServePage(port=0, env=here["env"]))
     call(viewers.OpenSession(workspace=here["cwd"], cols=80, rows=24))
     call(viewers.TakeKeyboard())
+    call(viewers.ResumeTyping())
     call(viewers.HandBack())
     assert call(viewers.AskHuman(message="look", timeout=0.01)).state == "running"
     assert call(doctor.Diagnose(env=here["env"]))

@@ -85,7 +85,8 @@ NOT_RUN_HERE = {
     "claude mcp add": "needs those CLIs",
     "wt approve 3f9a1c07 --always": "needs a person: test_grants.py",
     "wt run -- systemctl restart": "needs a person: test_approvals.py",
-    "wt run --until-input -- sudo systemctl": "needs a person: test_keyboard.py",
+    "wt run --until-input -- sudo systemctl": "needs a person: test_asking.py",
+    "wt ui": "it opens a browser: test_watching.py",
 }
 SCRIPTS = [script for page in PAGES if page.stem != "getting-started" for script in scripts_in(page)]
 

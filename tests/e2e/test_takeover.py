@@ -1,5 +1,6 @@
 """A person at `wt attach`: their hold, their half line, and what the agent learns of their commands."""
 
+import psutil
 import pytest
 
 from tests.support.cli import PROMPT, finish
@@ -156,6 +157,21 @@ def test_a_recalled_command_is_read_off_the_screen(wt, term, attach):
     wait_until(lambda: [each.exit_code for each in term.log()] == [7, 7], "the command")
     person.type("~.")
     assert "a person ran `(exit 7)` (run 2: exit 7)" in finish(asking).stderr
+
+
+def test_a_password_whose_prompt_ends_half_way_is_neither_run_nor_recorded(wt, term, attach):
+    term.run("bash -c 'read -rsp Password: word'", until_input=True)
+    (person := attach(term)).type("hunter2")
+    wait_until(lambda: term.status().keyboard == "human", "the keys")
+    psutil.Process(term.status().pid).children()[0].terminate()
+    assert term.wait_done().exit_code == 143
+    person.type("-the-rest\r")
+    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+    person.type("\x1b")
+    wait_screen(term, lambda lines: lines[-1].endswith(PROMPT), "a cleared line")
+    person.type("echo on purpose\r")
+    wait_line(term, "on purpose")
+    assert wt.files_holding("hunter2") == wt.files_holding("the-rest") == []
 
 
 @pytest.mark.own_daemon

@@ -46,6 +46,8 @@ def shut_in(scratch, *command):
         "/lib",
         "/lib64",
         "/etc/alternatives",
+        "/etc/chromium.d",
+        "/etc/fonts",
         sys.base_prefix,
         sys.prefix,
         CHECKOUT,

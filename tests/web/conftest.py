@@ -35,8 +35,8 @@ def new_page(chromium):
     faults = []
     with contextlib.ExitStack() as contexts:
 
-        def new_page(address, width=1280, **options):
-            context = chromium.new_context(viewport={"width": width, "height": 800}, **options)
+        def new_page(address, width=1280, height=800, **options):
+            context = chromium.new_context(viewport={"width": width, "height": height}, **options)
             page = contexts.enter_context(context).new_page()
             page.set_default_timeout(PATIENCE_S * 1000)
             page.on("pageerror", faults.append)

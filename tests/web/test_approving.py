@@ -1,11 +1,13 @@
+import os
+
 import pytest
 from playwright.sync_api import expect
 
+import ttyhelm
 from tests.support.cli import finish
+from tests.support.sshd import serve_sshd
 from tests.support.waiting import PATIENCE_S
-from tests.web.page import Pane
-
-pytestmark = pytest.mark.own_daemon
+from tests.web.page import Held, Pane, entry
 
 
 def test_a_held_request_waits_for_the_person_in_the_page(wt, start, page):
@@ -15,8 +17,9 @@ def test_a_held_request_waits_for_the_person_in_the_page(wt, start, page):
 
     agent = wt.spawn("run", "--", "rm -rf doomed # <b>\u202e")
     expect(held.locator("pre")).to_have_text(r"rm -rf doomed # <b>\u{202e}")
-    expect(held.locator("dl")).to_contain_text(f" in {wt.cwd}")
-    expect(held.locator("dl")).to_contain_text("rm -rf doomed (destroy")
+    expect(held.locator(".places")).to_contain_text(f" in {wt.cwd}")
+    expect(held.locator(".badge")).to_have_text("destroy")
+    expect(held.locator("dl")).to_contain_text("rm -rf doomed recursive")
     held.get_by_label("Why not").fill("keep it")
     held.get_by_role("button", name="Deny").click()
     denied = finish(agent)
@@ -32,30 +35,6 @@ def test_a_held_request_waits_for_the_person_in_the_page(wt, start, page):
     expect(held).to_contain_text("nothing")
     agent.kill()
     expect(held).to_have_count(0)
-
-
-class Held:
-    """An agent's request to delete a folder, and its card in the page."""
-
-    def __init__(self, wt, page, name):
-        self.folder = wt.inside(name).cwd
-        self.agent = wt.spawn("run", "--", f"rm -rf {name}")
-        self.card = page.get_by_role("form", name="Request for approval").filter(has_text=f"rm -rf {name}")
-        self.approve = self.card.get_by_role("button", name="Approve")
-        expect(self.card).to_be_visible()
-
-    def aim(self):
-        """Where a person who has read the card would click."""
-        expect(self.approve).to_be_enabled()
-        box = self.approve.bounding_box()
-        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-    def withdraw(self):
-        self.agent.kill()
-        expect(self.card).to_have_count(0)
-
-    def wait_run(self):
-        assert finish(self.agent).status == 0 and not self.folder.exists()
 
 
 @pytest.fixture
@@ -91,7 +70,7 @@ def test_a_second_click_or_key_does_not_reach_the_next_request(wt, hold):
 
     third.approve.dblclick()
     third.wait_run()
-    expect(page.get_by_role("alert")).to_be_empty()
+    expect(page.get_by_text("Nothing was decided")).to_have_count(0)
 
 
 def test_a_card_stays_under_the_pointer_when_the_one_above_is_withdrawn(wt, hold):
@@ -122,8 +101,8 @@ def test_a_card_that_has_just_moved_or_arrived_refuses_a_tap_and_says_so(wt, hol
     second.wait_run()
 
 
-def test_the_page_shows_a_grant_before_it_gives_it(wt, hold):
-    _, held = hold("doomed")
+def test_the_page_shows_a_grant_before_it_gives_it_and_takes_it_back(wt, hold):
+    page, held = hold("doomed")
     held.card.get_by_role("button", name="Always allow").click()
     expect(held.card.locator(".always code")).to_have_text(f"exactly `rm -rf doomed` in {wt.cwd}")
     held.card.get_by_label("Scope").select_option("site")
@@ -133,3 +112,118 @@ def test_the_page_shows_a_grant_before_it_gives_it(wt, hold):
     held.wait_run()
     assert [each["scope"] for each in wt.json("grants")["grants"]] == ["site"]
     wt.ok("run", "--", "rm -rf doomed")
+
+    entry(page, "Grants").click()
+    expect(page.get_by_role("dialog")).to_contain_text("exactly `rm -rf doomed`")
+    page.get_by_role("button", name="Revoke").click()
+    expect(page.get_by_role("dialog")).to_contain_text("No grant is in force")
+    assert wt.json("grants")["grants"] == []
+
+
+@pytest.fixture
+def guarded(start, page):
+    (term := start(policy="guarded")).run("true")
+    return Pane(page, term).wait_live()
+
+
+def test_approving_just_after_typing_runs_it_and_a_hold_keeps_the_card(wt, page, guarded):
+    held = Held(wt, page, "first")
+    held.aim()
+    guarded.type("pwd\n")
+    guarded.wait_line(str(wt.cwd))
+    held.approve.click()
+    held.wait_run()
+    guarded.expect_focus()
+
+    held = Held(wt, page, "second")
+    guarded.type("echo half")
+    expect(guarded.root).to_contain_text("echo half")
+    held.approve.click()
+    expect(held.card).to_contain_text("nothing was approved; enter or clear the half-typed line")
+    assert held.agent.poll() is None
+    guarded.type("\n")
+    guarded.wait_line("half")
+    held.approve.click()
+    held.wait_run()
+
+
+def test_a_request_is_stale_once_its_shell_has_moved(wt, page, guarded):
+    def expect_stale(held):
+        expect(held.card.locator(".badge")).to_have_text("stale")
+        expect(held.card).to_contain_text("has changed since the request was held")
+        expect(held.approve).to_have_count(0)
+        assert "has changed" in finish(held.agent).stderr and held.folder.exists()
+        held.card.get_by_role("button", name="Dismiss").click()
+        expect(held.card).to_have_count(0)
+
+    held = Held(wt, page, "first")
+    guarded.session.run("cd first")
+    expect_stale(held)  # with no click
+
+    held = Held(wt, page, "second")
+    guarded.type("cd ..; echo moved\n")
+    guarded.wait_line("moved")
+    guarded.press("Take the keyboard and keep it")  # so that the shell is not asked beforehand
+    held.aim()
+    page.route("**/RecheckApproval", lambda route: route.abort())
+    guarded.press("Hand back")
+    expect(guarded.holder).to_have_text("Agent")
+    held.approve.click()
+    expect_stale(held)
+
+
+def test_an_approved_request_that_finds_the_terminal_busy_says_so(wt, page, guarded):
+    held = Held(wt, page, "doomed")
+    guarded.type("echo reading; cat\n")
+    guarded.wait_line("reading")
+    held.approve.click()
+    expect(held.card.locator(".badge")).to_have_text("did not run")
+    expect(held.card.locator(".problem")).to_contain_text("cat")
+    assert finish(held.agent).status == 255 and held.folder.exists()
+
+
+def test_a_long_script_keeps_its_host_its_worst_line_and_its_buttons_in_view(wt, page, guarded):
+    lines = [f"echo step {number}" for number in range(45)]
+    lines.insert(37, 'true && rm -rf "old cache"')
+    wt.spawn("run", "--", "\n".join(lines))
+    card = page.locator(".card")
+    expect(card.locator("mark")).to_have_text(lines[37])
+    expect(card).to_contain_text("46 lines")
+    for size in (1280, 800), (390, 720):
+        page.set_viewport_size({"width": size[0], "height": size[1]})
+        for part in card.locator(".places"), card.locator("mark"), card.get_by_role("button", name="Approve"):
+            expect(part).to_be_in_viewport(ratio=0.99)
+
+
+def test_waiting_requests_are_counted_and_outlast_a_reload(wt, start, page, url):
+    names = [start(name=f"waits-{number}", policy="guarded").name for number in range(4)]
+    expect(entry(page, "All sessions")).to_contain_text("4")
+    held = [Held(wt, page, f"in-{name}", name) for name in names]
+    expect(entry(page, "Needs you").locator(".count")).to_have_text("4")
+    for name in names:
+        expect(entry(page, name)).to_contain_text("Waits for approval")
+
+    page.goto("about:blank")
+    page.wait_for_timeout(1500)  # longer than the daemon takes to notice that no page is open
+    page.goto(url)
+    assert [each.agent.poll() for each in held] == [None] * 4
+    held[-1].approve.click()
+    held[-1].wait_run()
+
+
+@pytest.mark.own_daemon
+@pytest.mark.default_policy
+def test_a_change_over_ssh_is_approved_with_a_tap_on_a_phone(wt, new_page, url):
+    page = new_page(url, 390, 720, has_touch=True, is_mobile=True)
+    with serve_sshd(env=wt.env, cwd=wt.cwd) as sshd:
+        os.environ["PATH"] = sshd.path
+        pane = Pane(page, ttyhelm.start(sshd.url, name="web1")).wait_live()
+        agent = wt.spawn("run", "-s", "web1", "--", "mkdir made-far-$FAR_SIDE")
+        approve = page.get_by_role("button", name="Approve")
+        expect(page.locator(".places")).to_contain_text(f"127.0.0.1:{sshd.port}) in {wt.cwd}")
+        expect(approve).to_be_in_viewport(ratio=0.99)
+        assert approve.bounding_box()["height"] >= 40 and not (wt.cwd / "made-far-yes").exists()
+        pane.wait_cursor_in_sight()
+        approve.tap()
+        assert finish(agent).status == 0 and (wt.cwd / "made-far-yes").exists()
+        pane.session.stop()

@@ -1,33 +1,100 @@
 """The crew in the page."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 from playwright.sync_api import expect
 
+import ttyhelm
 from tests.e2e.test_crew import ROSTER
+from tests.support.coding_clis import install, shut_in
+from tests.support.programs import program
+from tests.web.page import Pane, entry, seat
 
-pytestmark = pytest.mark.own_daemon
+BROKEN = (
+    """[[crew.agents]]\nid = "broken"\ncommand = "/bin/sh"\nargs = ["-c", "echo no key is set; exit 1"]\n"""
+)
 
 
-def test_seating_a_blocked_pane_and_a_broadcast_after_a_restart(wt, new_page, tmp_path):
-    wt.configure(f'{ROSTER}[[crew.agents]]\nid = "modern"\naccent = "#ff0000"\n')
-    page = new_page(wt.with_env(PATH=str(tmp_path / "bin")).json("ui", "--no-open", "--port", 0)["url"])
-    wt.ok("daemon", "restart")
-    page.reload()
-    expect(page.get_by_role("button", name="codex is not on the host PATH")).to_be_disabled()
+@pytest.fixture
+def wt(wt, tmp_path):
+    """With nothing on its PATH, so that no coding CLI of the machine's can be found."""
+    wt.configure(f'grace = 0.2\n{ROSTER}{BROKEN}[[crew.agents]]\nid = "modern"\naccent = "#ff0000"\n')
+    yield wt.with_env(PATH=str(tmp_path / "bin"))
+    for pane in wt.json("crew", "list")["panes"]:
+        wt.as_person("crew", "dismiss", pane["pane"])
+    wt.configure("")
 
-    for member in ("modern", "wary"):
-        page.get_by_role("button", name=member, exact=True).click()
-    modern, wary = (page.locator(f'[data-session="{member}-1"]') for member in ("modern", "wary"))
-    expect(modern).to_contain_text("modern · Idle")
-    expect(modern.locator(".heading")).to_have_css("box-shadow", re.compile(r"rgb\(255, 0, 0\)"))
-    expect(wary).to_contain_text("wary · Blocked")
-    expect(page.locator(".bars")).to_contain_text("Trust this folder? No, exit / Yes, I trust this folder")
-    assert modern.bounding_box()["y"] == wary.bounding_box()["y"]
 
-    page.get_by_label("Message to every pane").fill("hello")
+def test_a_broadcast_is_retried_for_the_one_member_that_was_at_a_dialog(wt, page):
+    seat(page, "modern")
+    seat(page, "wary")
+    modern, wary = (Pane(page, ttyhelm.session(f"{member}-1")) for member in ("modern", "wary"))
+    expect(modern.root).to_contain_text("modern · Idle")
+    expect(modern.root.locator(".heading")).to_have_css("box-shadow", re.compile(r"rgb\(255, 0, 0\)"))
+    expect(page.locator(".card")).to_contain_text("Trust this folder? No, exit / Yes, I trust this folder")
+
+    page.get_by_label("Message to every member").fill("hello")
     page.get_by_role("button", name="Broadcast").click()
     expect(page.locator(".broadcast")).to_contain_text("modern-1: sent")
     expect(page.locator(".broadcast")).to_contain_text("wary-1: not sent, a dialog is open")
-    assert wt.ok("crew", "peek", "modern", "--wait") == "got 1: hello\n"
+
+    page.get_by_role("button", name="Show").click()
+    wary.expect_focus()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(wary.root).to_contain_text("wary · Idle")
+    page.go_back()
+    page.get_by_role("button", name="Retry for wary-1").click()
+    expect(page.locator(".broadcast")).to_contain_text("wary-1: sent")
+    for member in "modern", "wary":
+        assert wt.ok("crew", "peek", member, "--wait") == "got 1: hello\n"
+
+
+def test_a_member_is_seated_once_in_the_latest_workspace_and_its_x_dismisses_it(wt, page, tmp_path):
+    first = tmp_path / "first"
+    first.mkdir()
+    wt.inside(first).ok("ui", "--no-open")
+    wt.ok("ui", "--no-open")
+    expect(page.get_by_text("not on the host PATH")).to_have_count(0)
+    page.get_by_role("button", name="Seat an agent").click()
+    expect(page.get_by_role("button", name="codex is not on the host PATH")).to_be_disabled()
+    page.get_by_role("button", name="modern", exact=True).dblclick()
+    expect(entry(page, "modern-1")).to_contain_text("Idle")
+    assert [(each.name, each.workspace) for each in ttyhelm.sessions()] == [("modern-1", str(wt.cwd))]
+
+    page.get_by_role("button", name="Dismiss the member").click()
+    page.get_by_role("button", name="Dismiss it").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    seat(page, "modern")
+    expect(entry(page, "modern-1")).to_contain_text("Idle")
+    assert wt.ok("crew", "send", "modern", "hi") == "got 1: hi\n"
+
+
+def test_a_member_that_exits_leaves_its_last_screen(wt, page):
+    seat(page, "broken")
+    expect(page.locator(".last-screen")).to_have_text("no key is set")
+    expect(entry(page, "broken-1")).to_have_attribute("data-state", "failed")
+    page.get_by_role("button", name="Dismiss the member").click()
+    expect(page.locator(".pane")).to_have_count(0)
+
+
+@pytest.mark.slow
+@pytest.mark.own_daemon
+def test_after_a_restart_the_page_still_seats_in_the_latest_workspace(wt, new_page, url, tmp_path):
+    (second := tmp_path / "second").mkdir()
+    wt.inside(second).ok("ui", "--no-open")
+    wt.ok("daemon", "restart")
+    seat(new_page(url), "modern")
+    assert ttyhelm.session("modern-1").status().workspace == str(second)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_the_real_codex_is_seated_answered_and_broadcast_to_from_the_page(tmp_path):
+    install()
+    line = shut_in(tmp_path, sys.executable, "-m", "tests.web.real_member", program("chromium"))
+    ended = subprocess.run(line, capture_output=True, text=True, check=False)
+    assert ended.returncode == 0, ended.stderr

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import ttyhelm
 from tests.support.programs import CHECKOUT, require
+from tests.support.sampling import slow
 from tests.web.page import Pane
 
 STORED = CHECKOUT / "tests/e2e/stored/0.1.0"
@@ -105,3 +106,24 @@ def test_an_export_of_all_sessions_has_the_output_and_each_replay(wt, start, nam
         Pane(page).wait_line(f"{MARKUP} from {term.name}")
         page.get_by_role("button", name="Back to the timeline").click()
     assert page.locator("#x").count() == 0
+
+
+def test_a_command_is_shown_at_its_end_and_the_session_can_be_exported(term, pane, new_page, tmp_path):
+    term.run("echo begun; sleep 1.3; echo broken >&2; false")
+    term.run("echo later")
+    pane.root.locator(".command", has_text="exit 1").click()
+    replay = Pane(pane.page)
+    replay.wait_lines(lambda lines: "broken" in lines and "later" not in lines, "the error")
+
+    with pane.page.expect_download() as download:
+        replay.press("Export")
+    download.value.save_as(saved := tmp_path / download.value.suggested_filename)
+    Pane(new_page(saved.as_uri(), offline=True)).wait_line("later")
+
+
+@pytest.mark.parametrize("count", [3, *slow(12)])
+def test_the_last_session_to_end_comes_first(start, page, name, count):
+    oldest, *others = (start("dash", name=f"{name}-{number}") for number in range(count))
+    for term in *others, oldest:
+        term.stop()
+    expect(page.locator(".entry[data-state=ended] b").first).to_have_text(oldest.name)

@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 import ttyhelm
 from tests.support.cli import finish
 from tests.support.programs import SCRIPTS
-from tests.support.screens import wait_line, wait_screen
+from tests.support.screens import wait_line
 from tests.support.waiting import wait_until
-from tests.web.page import Pane
+from tests.web.page import KEEP_SOCKETS, Pane, entry
 
 
 def test_typing_takes_the_keyboard_and_the_button_returns_it(wt, term, pane):
@@ -29,8 +29,10 @@ def test_typing_takes_the_keyboard_and_the_button_returns_it(wt, term, pane):
     pane.press("Fit the session to this pane")
     wait_until(lambda: term.snapshot().cols != 100, "the new size")
     pane.wait_same_as_daemon()
+    pane.expect_focus()
     pane.press("Hand back")
     expect(pane.holder).to_have_text("Agent")
+    pane.expect_focus()
     assert term.run("echo back").output == "back\n"
 
 
@@ -73,33 +75,61 @@ def test_ctrl_c_gets_through_a_raw_stream(wt, page, name, gate):
     gate.wait_reached()
     pane = Pane(page, ttyhelm.session(name))
     pane.type("dropped")
+    expect(pane.root.get_by_role("alert")).to_contain_text("only Ctrl-C gets through")
     page.keyboard.press("Control+c")
     assert finish(holder).status != 0
 
 
-def test_ask_human_gets_a_password_typed_unseen(wt, term, page):
-    page.add_init_script("""
-        window.Notification = class {
-            static permission = "granted";
-            constructor(title, { body }) { window.notified = body; }
-            close() {}
-        };
-    """)
+def wait_held(page, routes, count):
+    """Playwright hands over the requests that it holds only during a call."""
+    wait_until(lambda: page.title() and len(routes) == count, f"{count} requests")
+    return routes
+
+
+def test_a_line_typed_just_after_switching_arrives_whole(start, page):
+    first, second = (Pane(page, start(name=name)) for name in ("one", "two"))
+    entry(page, "one").click()
+    first.wait_live()
+    tickets = []
+    page.route("**/ticket", tickets.append)  # no pane connects until every key has been typed
+    for word in "0123456789", "abc":
+        page.keyboard.press("Control+Shift+ArrowDown")
+        page.keyboard.type(f"echo {word}\n")
+    for ticket in wait_held(page, tickets, 2):
+        ticket.continue_()
+    first.wait_line("abc")
+    wait_line(second.session, "0123456789")
+
+
+def test_the_rest_of_a_line_does_not_follow_a_start_that_was_lost(term, page):
+    page.add_init_script(KEEP_SOCKETS)
     page.reload()
     pane = Pane(page, term).wait_live()
-    term.run("read -rsp Password: word; echo; echo ${#word}", timeout=0.1)
-    wait_screen(term, lambda lines: lines[-1] == "Password:", "the question")
-    asking = wt.spawn("ask-human", "Type <b>it</b>")
-    expect(pane.root.locator(".ask p")).to_have_text("Type <b>it</b>")
-    expect(pane.root).to_have_attribute("data-state", "asking")
-    expect(page).to_have_title(f"(1) {term.name} needs you · ttyhelm")
-    assert page.evaluate("notified") == "Type <b>it</b>"
-    pane.type("hunter2-unseen\n")
-    wait_line(term, "14")
-    expect(pane.holder).to_have_text("You · pinned")
-    page.get_by_label("Note for the agent").fill("it is in")
-    pane.press("Hand back")
-    outcome = finish(asking)
-    assert (outcome.status, outcome.stdout, outcome.stderr) == (0, "it is in\n", "")
-    assert wt.files_holding("hunter2-unseen") == []
-    expect(pane.root.locator(".ask")).to_have_count(0)
+    page.route("**/api/*", lambda route: route.abort())
+    page.evaluate("sockets.forEach(socket => socket.close())")
+    expect(pane.root).to_have_attribute("data-live", "false")
+    page.keyboard.type("# ")
+    expect(pane.root.get_by_role("alert")).to_contain_text("your keys were not typed")
+    page.unroute("**/api/*")
+    pane.type("echo rest\n")
+    pane.press("Type again")
+    page.keyboard.type("echo whole\n")
+    pane.wait_line("whole")
+    assert "rest" not in "".join(term.snapshot().lines)
+
+
+def test_a_line_begun_before_a_new_session_has_opened_does_not_run_in_part(page, name):
+    requests = []
+    page.route("**/OpenSession", requests.append)
+    page.get_by_role("button", name="New session").click()
+    page.get_by_label("Name").fill(name)
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Starting…")).to_be_visible()
+    page.keyboard.type("# ")
+    wait_held(page, requests, 1)[0].continue_()
+    expect(page.get_by_role("alert")).to_contain_text("before the terminal was there")
+    page.keyboard.type("echo rest\n")
+    page.keyboard.press("Escape")
+    page.keyboard.type("echo whole\n")
+    wait_line(term := ttyhelm.session(name), "whole")
+    assert "rest" not in "".join(term.snapshot().lines)

@@ -13,7 +13,7 @@ from tests.support.sampling import slow
 from tests.support.screens import wait_line, wait_screen
 from tests.support.waiting import wait_until
 from tests.terminal.recordings import NAMES, Recording
-from tests.web.page import Pane
+from tests.web.page import KEEP_SOCKETS, Pane
 from ttyhelm.shell.markers import MarkerScanner
 
 
@@ -84,12 +84,7 @@ def test_a_viewer_answers_no_query_and_reports_no_focus_or_click(wt, term, pane)
 
 
 def test_the_page_reconnects_and_shows_what_it_missed(term, page):
-    page.add_init_script("""
-        window.sockets = [];
-        window.WebSocket = class extends WebSocket {
-            constructor(address) { super(address); sockets.push(this); }
-        };
-    """)
+    page.add_init_script(KEEP_SOCKETS)
     page.reload()
     pane = Pane(page, term).wait_live()
     page.route("**/api/*", lambda route: route.abort())

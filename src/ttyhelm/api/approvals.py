@@ -62,6 +62,12 @@ class Approve(Request[ApprovalInfo]):
     id: str
 
 
+class RecheckApproval(Request[None]):
+    """Makes a held request stale if its shell has changed. Otherwise that is found once it is approved."""
+
+    id: str
+
+
 class Deny(Request[ApprovalInfo]):
     """Refuses a held request, with a note for its caller."""
 

@@ -188,3 +188,16 @@ class BroadcastFromPage(Request[list[TurnResult]]):
 
     workspace: str
     message: str
+
+
+class SendFromPage(PaneRequest[TurnResult]):
+    """Sends a broadcast again, to one pane that did not get it."""
+
+    workspace: str
+    message: str
+
+
+class DismissFromPage(PaneRequest[Dismissal]):
+    """Dismisses a member for the person at the page."""
+
+    workspace: str

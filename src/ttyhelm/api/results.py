@@ -27,6 +27,7 @@ class Status(Record):
     cols: int
     rows: int
     started_at: float
+    ended_at: float | None = None
     running: str | None = None  # what holds the terminal, where that is known
     host: str | None = None
     user: str | None = None

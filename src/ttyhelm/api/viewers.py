@@ -21,8 +21,9 @@ class PageInfo(Record):
 class Answer(AfterTakeover):
     """Where an ask stands, with the person's note once they have handed back."""
 
-    state: Literal["done", "running"]  # done: the human has handed back
+    state: Literal["done", "running", "ended"]  # done: the human has handed back
     note: str
+    reason: str | None = None  # for `ended`: the command that it was about ended before anybody came
     watched: bool  # a page was open when the waiting ended
 
 
@@ -50,6 +51,11 @@ class HandBack(SessionRequest[None]):
     """Gives the keyboard back to agents, with a note."""
 
     note: str = ""
+    ask: str | None = None  # the one that it answers; None is all that are open
+
+
+class ResumeTyping(SessionRequest[None]):
+    """Says that a person has seen that a password prompt has ended, so their keys may be typed again."""
 
 
 class OpenSession(SessionRequest[Status]):
@@ -65,6 +71,7 @@ class Watch(SessionRequest[None]):
     """Shows a session in the page.
 
     DATA frames from the viewer are keys. Those to it are `o` and output, or `r`, a size and a repaint.
+    A notice says why keys were not typed.
     """
 
     id: str  # the name may have gone to another session, which must not get keys meant for this one

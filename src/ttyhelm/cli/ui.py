@@ -46,7 +46,9 @@ def ui(port: int | None, no_open: bool) -> None:
 @json_option
 @click.argument("message")
 def ask_human(name: str | None, timeout: float, message: str) -> int:
-    """Show MESSAGE on the session's pane, wait until a human hands back, and print their note.
+    """Show MESSAGE in the page, wait until a human hands back, and print their note.
+
+    If the command that is running ends before anybody comes, so does the ask, with exit status 1.
 
     \b
     Example:
@@ -58,6 +60,9 @@ def ask_human(name: str | None, timeout: float, message: str) -> int:
         notify(remark)
     if answer.state == "done":
         return 0
+    if answer.reason:
+        notify(answer.reason)
+        return 1
     notify(f"nobody handed back within {timeout:g} s, and the message was withdrawn")
     return STILL_RUNNING
 

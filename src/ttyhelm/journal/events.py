@@ -71,6 +71,7 @@ class HandedBack(Event):
 
     note: str
     by: str | None = None
+    ask: str | None = None  # the one that the note answers; None is all that are open
 
 
 class Asked(Event):
@@ -79,6 +80,7 @@ class Asked(Event):
     ask: str
     message: str
     expires_at: float | None
+    run: int | None = None  # that was going on, and that it is therefore about
 
 
 class AskWithdrawn(Event):

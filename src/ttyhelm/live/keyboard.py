@@ -106,10 +106,15 @@ class Keyboard:
         self._console.record(events.Pinned(by))
         self._console.changed.notify()
 
-    def hand_back(self, note: str = "") -> None:
-        """Ends every hold but a half line's, and answers the open asks."""
+    def hand_back(self, note: str = "", ask_id: str | None = None) -> None:
+        """Ends every hold but a half line's, and answers one ask or all that are open."""
         self._typists.clear()
-        self._console.record(events.HandedBack(note))
+        self._console.record(events.HandedBack(note, ask=ask_id))
+        self._console.changed.notify()
+
+    def stopped_typing(self, by: str) -> None:
+        """Spares agents the wait for a pause, as this person has turned to something else."""
+        self._typists.discard(by)
         self._console.changed.notify()
 
     def withdraw(self, ask_id: str) -> None:

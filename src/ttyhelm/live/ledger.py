@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ttyhelm.journal import events
 from ttyhelm.journal.events import OURSELVES, Event
 from ttyhelm.journal.journal import Header, Journal
-from ttyhelm.live.operations import RunBook
+from ttyhelm.live.operations import Run, RunBook
 from ttyhelm.live.state import ShellState
 
 
@@ -17,7 +17,13 @@ class Ask:
     message: str
     at: float
     expires_at: float | None
+    run: Run | None  # that was going on when it was made
     note: str | None = None  # None until they hand back
+    lapsed: bool = False  # its run ended before anybody took the keyboard
+
+    @property
+    def is_open(self) -> bool:
+        return self.note is None and not self.lapsed
 
 
 class Ledger:
@@ -56,10 +62,15 @@ class Ledger:
                 self.pins.add(event.by)
             case events.HandedBack():
                 self.pins = self.pins - {event.by} if event.by else set()
-                for ask in [] if self.pins else self.open_asks():
-                    ask.note = event.note
+                for ask_id, ask in self.open_asks().items():
+                    if not self.pins and event.ask in (None, ask_id):
+                        ask.note = event.note
             case events.Asked():
-                self.asks[event.ask] = Ask(event.message, event.at, event.expires_at)
+                run = self.runs.by_serial.get(event.run or 0)
+                self.asks[event.ask] = Ask(event.message, event.at, event.expires_at, run)
+            case events.RunEnded() if not self.pins:
+                for ask in self.open_asks().values():
+                    ask.lapsed = bool(ask.run and ask.run.serial == event.run)
             case events.AskWithdrawn():
                 self.asks.pop(event.ask, None)
             case events.TurnChanged():
@@ -69,8 +80,8 @@ class Ledger:
             case events.Judged(outcome="approved", approval=str(approval)):
                 self._approvals[_digest(event.text)] = approval
 
-    def open_asks(self) -> list[Ask]:
-        return [ask for ask in self.asks.values() if ask.note is None]
+    def open_asks(self) -> dict[str, Ask]:
+        return {ask_id: ask for ask_id, ask in self.asks.items() if ask.is_open}
 
     def earlier_approval(self, text: str) -> str | None:
         """The id under which this text was last approved here."""

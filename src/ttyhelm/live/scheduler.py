@@ -139,12 +139,12 @@ class Scheduler:
         self.watchdog.watch()
         return run
 
-    async def read_directory(self, caller: Caller, deadline: float) -> None:
+    async def read_directory(self, caller: Caller, deadline: float, variables: Collection[str] = ()) -> None:
         """Asks the shell where it is, for a verdict on something that is not a command to start."""
         order = Order("", caller, no_verdict, deadline)
         async with self.slot(deadline):
             await self._await_known_shell(order)
-            await self._read_context(order, ())
+            await self._read_context(order, variables)
 
     async def _read_context(self, order: Order, variables: Collection[str]) -> None:
         await self._ask(order, framing.ask_context(variables, secrets.token_hex(4)))

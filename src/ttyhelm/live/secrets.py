@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 MASK = b"********"
+SHORTEST_MASKED = 3  # of what was not declared a secret: masking each `y` would garble the output
 
 
 class SecretMask:

@@ -19,7 +19,9 @@ from ttyhelm.live.foreground import View, asks_for_password, takes_secret
 from ttyhelm.live.keyboard import Keyboard, is_report
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.operations import Run
+from ttyhelm.live.password_guard import PasswordGuard
 from ttyhelm.live.scheduler import Order, Permit, Scheduler, no_verdict
+from ttyhelm.live.secrets import SHORTEST_MASKED
 from ttyhelm.live.shell_reader import ShellReader
 from ttyhelm.live.state import RAW_KINDS, Phase, line_end_of
 from ttyhelm.policy.caller import Caller
@@ -36,7 +38,7 @@ INTERRUPT_S = 2.0
 _FORKING_S = 0.3
 _SECRET_WAIT_S = 2.0
 _SECRET_READ_S = 0.5
-_SHORTEST_MASKED = 3  # of what was not declared a secret: masking each `y` would garble the output
+_PROMPT_GONE = "the password prompt has ended, so your keys were not typed; press Escape to type again"
 
 
 class Session:
@@ -52,6 +54,7 @@ class Session:
         self.runs = ledger.runs
         self.console = Console(journal, ledger, screen, transport)
         self.keyboard = Keyboard(self.console)
+        self.password_guard = PasswordGuard(self.console)
         self.reader = ShellReader(self.console, self.keyboard)
         self.scheduler = Scheduler(self.console, self.keyboard, self.reader)
         self.echo = EchoFilter()
@@ -184,7 +187,9 @@ class Session:
         is_secret = any(typed) and not line.at_shell and asks_for_password(view)
         self._expect_echo(typed if not is_secret else [""], view, keys)
         if is_secret and prompt_kind(view.line) == "password":
-            console.hide([each.encode() for each in typed[:1] if len(each) >= _SHORTEST_MASKED])
+            console.hide([each.encode() for each in typed[:1] if len(each) >= SHORTEST_MASKED])
+        if is_secret and line_end_of(text) == "enter":
+            self.password_guard.answered()
         if caller.kind == "human":
             self.keyboard.saw_keys(text, view, at_shell=line.at_shell)
         elif is_secret:
@@ -215,6 +220,7 @@ class Session:
         console.hide([line for line in keys.split(b"\r") if line])
         keys += b"\r" * enter
         console.record(events.Secret(caller.id, "enter" if keys.endswith(b"\r") else "none"))
+        self.password_guard.answered()
         console.write(keys)
         if is_guess:
             await self._take_back_if_unread()
@@ -230,24 +236,28 @@ class Session:
         hint = "look with " + step("snapshot") + ", and send it at its prompt"
         raise BadRequest("nothing read the secret, so it was taken back", hint)
 
-    def human_typed(self, keys: bytes, by: str) -> None:
-        """Types the keys of someone who is looking at the terminal. They are never recorded."""
+    def human_typed(self, keys: bytes, by: str) -> str | None:
+        """Types the keys of someone who is looking at the terminal, or says why not. None is recorded."""
         transport = self.console.transport
         if not (keys := self.console.transcoder.typeable(keys)):
-            return
+            return f"the terminal's encoding, {self.header.encoding}, lacks what you typed"
         if self.console.is_reconnecting and not is_report(keys) and transport.answer_login(keys):
-            return
-        if is_report(keys) and self.agent_driven and not self.keyboard.hold:
-            return  # a click or a change of focus is no wish to take over
-        if self.raw_run:
+            return None
+        if is_report(keys) and (self.raw_run or (self.agent_driven and not self.keyboard.hold)):
+            return None  # a click or a change of focus is no wish to take over
+        if run := self.raw_run:
             if CTRL_C not in keys:
-                return
+                return f"only Ctrl-C gets through during {run.command[:80]}, so your keys were not typed"
             keys = CTRL_C
+        if not is_report(keys) and not (keys := self.password_guard.filter(keys)):
+            return _PROMPT_GONE if self.password_guard.refuses_keys else None
         if keys == CTRL_C:
             transport.discard_backlog()
-        if transport.backlog <= MAX_COMMAND_BYTES:
-            self.console.write(keys)
-            self._saw_human_keys(keys, by)
+        if transport.backlog > MAX_COMMAND_BYTES:
+            return "the terminal has yet to read 4 MB of input, so your keys were not typed"
+        self.console.write(keys)
+        self._saw_human_keys(keys, by)
+        return None
 
     async def interrupt(self, caller: Caller) -> Interrupted:
         """Presses Ctrl-C, and waits a moment for its effect."""
@@ -362,6 +372,7 @@ def stored_status(header: Header, directory: Path) -> Status:
         cols=header.cols,
         rows=header.rows,
         started_at=header.started_at,
+        ended_at=ending.at if ending else None,
         exit_code=ending.exit_code if ending else None,
         reason=ending.reason if ending else None,
         framing=header.framing,

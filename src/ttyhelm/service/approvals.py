@@ -13,7 +13,7 @@ import msgspec
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import ApprovalInfo, Effect
-from ttyhelm.api.errors import NotFound, TooLarge
+from ttyhelm.api.errors import Error, NotFound, TooLarge
 from ttyhelm.api.results import OperationState
 from ttyhelm.journal.events import Judged, storable
 from ttyhelm.journal.storage import replace_private
@@ -58,6 +58,7 @@ class Approval(Operation, kw_only=True, eq=False):
     effect: Effect = "unknown"
     parts: tuple[tuple[str, Effect, str], ...] = ()  # the text, effect and reason of each that asked
     details: tuple[tuple[str, str], ...] = ()  # a label and a value
+    failure: str = ""  # why it did not start, or cannot, though a person wanted it to
     member: int = 0  # its number among those that share its id: one command, in several sessions
 
     @property
@@ -119,6 +120,7 @@ class Approvals:
         self.changed = ChangeSignal()
         self.waiters: Counter[str] = Counter()  # callers who wait for a decision, by key
         self.starting: dict[str, asyncio.Future[Any]] = {}  # for callers who did not wait
+        self.errors: dict[str, Error] = {}  # that kept them from starting, by key
         self._all: list[Approval] = []
 
     def recover(self) -> None:
@@ -133,6 +135,7 @@ class Approvals:
     def current(self) -> list[Approval]:
         for moot in [each for each in self._all if not self._still_counts(each)]:
             self._all.remove(moot)
+            self.errors.pop(moot.key, None)
             self._path(moot).unlink(missing_ok=True)
         return self._all
 
@@ -183,9 +186,16 @@ class Approvals:
         """Moves it on in its life cycle. For `running`, that must be on disk before anything is typed."""
         if not approval.advance(state):
             return
-        approval.note = note or approval.note
+        approval.note, approval.failure = note or approval.note, ""
         approval.decided_by = by.id if state in ("approved", "denied") else approval.decided_by
         self._changed(approval, by.id)
+
+    def mark_failed(self, approval: Approval, error: Error) -> None:
+        """Notes why a request did not start, for the person who approved it or was about to."""
+        if approval.state in ("approved", "stale"):
+            self.errors[approval.key], approval.failure = error, storable(error.message)
+            self._save(approval)
+            self._notify()
 
     def mark_collected(self, approval: Approval) -> None:
         approval.collected = True

@@ -1,26 +1,32 @@
 """Approving a held request. That starts it if its caller did not wait, who collects the result later."""
 
 import asyncio
+from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from ttyhelm.api import interaction, requests
-from ttyhelm.api.approvals import ApprovalInfo, Approve
-from ttyhelm.api.errors import Error, NotFound
+from ttyhelm.api.approvals import ApprovalInfo, Approve, RecheckApproval
+from ttyhelm.api.errors import Error, HeldByHuman, NotFound
 from ttyhelm.api.grants import ApproveAlways
 from ttyhelm.api.record import Request
 from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.keyboard import IDLE_S
 from ttyhelm.live.operations import Run
 from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.live.session import Session
+from ttyhelm.policy.places import DirectoryNeeded
 from ttyhelm.service.approvals import Approval, info_of
 from ttyhelm.service.call import HANDLERS, Call, NoChannel, handler
-from ttyhelm.service.permit import PolicyPermit, read_directory
+from ttyhelm.service.permit import PolicyPermit, read_directory, stale_error
+from ttyhelm.service.subjects.subject import subject_of, variables_in
 from ttyhelm.service.verbs import jobs, runs, steps
 from ttyhelm.service.verbs.grants import grant_for
 from ttyhelm.service.verdicts import VerdictNeeded
 
+_STARTS_WITHIN_S = 3.0
+_RECHECK_STEPS = 4  # a verdict and a question to the shell, and each once more
 # Two requests may differ in these and be the same.
 _WAITING_FIELDS = ("session", "timeout", "until_input", "batch")
 
@@ -28,14 +34,17 @@ _WAITING_FIELDS = ("session", "timeout", "until_input", "batch")
 @handler
 async def approve(call: Call, request: Approve) -> ApprovalInfo:
     approvals = call.services.approvals
+    for approval in approvals.find_held(request.id):
+        await _clear_keyboard(call, approval)
     members = approvals.find_held(request.id)
     for approval in members:
         approvals.advance(approval, "approved", call.caller)
-    starts = {
-        each.session: _start(call, each, *each.request)
-        for each in members
-        if each.request and not approvals.waiters[each.key]
-    }
+    starts: dict[str | None, Awaitable[Any]] = {}
+    for each in members:
+        if approvals.waiters[each.key]:
+            starts[each.session] = _see_started(call, each)
+        elif each.request:
+            starts[each.session] = _start(call, each, *each.request)
     failed: dict[str | None, Error] = {}
     for name, outcome in zip(
         starts, await asyncio.gather(*starts.values(), return_exceptions=True), strict=True
@@ -65,6 +74,58 @@ async def approve_always(call: Call, request: ApproveAlways) -> ApprovalInfo:
         raise
 
 
+@handler
+async def recheck(call: Call, request: RecheckApproval) -> None:
+    approvals = call.services.approvals
+    for approval in approvals.find_held(request.id):
+        with suppress(Error):  # the shell cannot be asked now
+            if await _has_moved(call, approval) and approval.state == "held":
+                approvals.advance(approval, "stale", call.caller)
+                approvals.mark_failed(approval, stale_error())
+
+
+async def _has_moved(call: Call, approval: Approval) -> bool:
+    """Whether the request would now run in another context than the one that the person is shown."""
+    if not (approval.request and (session := call.services.approvals.session_of(approval))):
+        return False
+    verb, fields = approval.request
+    request = HANDLERS[verb][0](**fields | {"session": approval.session})
+    asker = Call(approval.caller, NoChannel(), call.services)
+    for _ in range(_RECHECK_STEPS):
+        try:
+            subject = subject_of(request, asker)
+            return subject is not None and subject.context() != approval.context
+        except VerdictNeeded as needed:
+            await asker.verdicts.work_out(needed.question)
+        except (ContextNeeded, DirectoryNeeded):
+            deadline, variables = deadline_in(_STARTS_WITHIN_S), variables_in(approval.text)
+            await session.scheduler.read_directory(approval.caller, deadline, variables)
+    return False
+
+
+async def _clear_keyboard(call: Call, approval: Approval) -> None:
+    """Raises, with the request still held, if a person's hold would keep it from being typed."""
+    if approval.caller.kind != "agent" or not (session := call.services.approvals.session_of(approval)):
+        return
+    keyboard = session.keyboard
+    keyboard.stopped_typing(call.caller.id)
+    await session.console.changed.until(lambda: keyboard.hold != "typing", deadline_in(IDLE_S + 1))
+    if keyboard.hold:
+        cure = "enter or clear the half-typed line" if keyboard.has_half_line else "hand it back"
+        message = f"a person holds the keyboard of {approval.session}, so nothing was approved"
+        raise HeldByHuman(message, f"{cure}, and approve again")
+
+
+async def _see_started(call: Call, approval: Approval) -> None:
+    """Raises what keeps a waiting caller from starting. One that has to queue is not waited for."""
+    approvals = call.services.approvals
+    await approvals.changed.until(
+        lambda: approval.state == "running" or approval.key in approvals.errors, deadline_in(_STARTS_WITHIN_S)
+    )
+    if error := approvals.errors.get(approval.key):
+        raise type(error)(error.message, error.advice)
+
+
 def _start(call: Call, approval: Approval, verb: str, fields: dict[str, Any]) -> asyncio.Future[Any]:
     """Starts a request whose caller did not wait. If that fails, the approval stands unless it is stale.
 
@@ -88,8 +149,15 @@ def _start(call: Call, approval: Approval, verb: str, fields: dict[str, Any]) ->
             except ContextNeeded:
                 await read_directory(unattended, request)
 
+    async def start_or_note_failure() -> Any:
+        try:
+            return await start()
+        except Error as error:
+            call.services.approvals.mark_failed(approval, error)
+            raise
+
     starting = call.services.approvals.starting
-    starting[approval.key] = call.services.shielded.run(start())
+    starting[approval.key] = call.services.shielded.run(start_or_note_failure())
     starting[approval.key].add_done_callback(lambda _: starting.pop(approval.key))
     # Its error is for whoever approved. If they have gone, asyncio would log it as a fault of ours.
     starting[approval.key].add_done_callback(lambda start: start.cancelled() or start.exception())

@@ -12,9 +12,9 @@ from typing import Any
 
 from ttyhelm.api import interaction, requests, viewers
 from ttyhelm.api.advice import step
-from ttyhelm.api.approvals import Approve, Deny
-from ttyhelm.api.crew import BroadcastFromPage, DiffFromPage, SeatFromPage
-from ttyhelm.api.errors import Busy, Denied, NeedsApproval
+from ttyhelm.api.approvals import Approve, Deny, RecheckApproval
+from ttyhelm.api.crew import BroadcastFromPage, DiffFromPage, DismissFromPage, SeatFromPage, SendFromPage
+from ttyhelm.api.errors import Busy, Denied, Error, NeedsApproval
 from ttyhelm.api.files import Download, Upload
 from ttyhelm.api.forwards import Forward
 from ttyhelm.api.grants import ApproveAlways, OfferGrant, Revoke
@@ -39,9 +39,9 @@ _TYPING = (
     ReadText, ChangeText,
 )  # fmt: skip
 _FOR_HUMANS = (
-    Approve, ApproveAlways, OfferGrant, Deny, requests.Attach,
-    viewers.TakeKeyboard, viewers.Watch, viewers.OpenSession,
-    SeatFromPage, BroadcastFromPage, DiffFromPage,
+    Approve, ApproveAlways, OfferGrant, Deny, RecheckApproval, requests.Attach,
+    viewers.TakeKeyboard, viewers.ResumeTyping, viewers.Watch, viewers.OpenSession,
+    SeatFromPage, BroadcastFromPage, SendFromPage, DiffFromPage, DismissFromPage,
 )  # fmt: skip
 _NOT_FOR_THE_RESTRICTED = (viewers.HandBack, viewers.ServePage, Revoke)
 _RELAXED_HINT = (
@@ -58,6 +58,10 @@ async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
     permit = PolicyPermit(call, request)
     try:
         return await _through(permit, call, request, handle)
+    except Error as error:
+        if permit.granted:
+            call.services.approvals.mark_failed(permit.granted, error)
+        raise
     finally:
         permit.leave_batch()
 

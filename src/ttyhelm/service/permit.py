@@ -75,9 +75,7 @@ class PolicyPermit:
             if granted.state == "running":
                 raise Busy("the same request from another client has used the approval", "see " + step("log"))
             self._approvals.advance(granted, "stale", caller)
-            raise ShellChanged(
-                "the terminal has changed since the request was held, so nothing ran", "ask again"
-            )
+            raise stale_error()
         if not asks:
             return None
         if found and found.state == "approved":
@@ -160,6 +158,10 @@ class PolicyPermit:
 async def read_directory(call: Call, request: Any) -> None:
     with call.session(request) as session:
         await session.scheduler.read_directory(call.caller, deadline_in(requests.DEFAULT_TIMEOUT_S))
+
+
+def stale_error() -> ShellChanged:
+    return ShellChanged("the terminal has changed since the request was held, so nothing ran", "ask again")
 
 
 def quoted(part: str | None, text: str) -> str:

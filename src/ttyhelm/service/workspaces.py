@@ -1,5 +1,6 @@
 """The workspaces that the page may open a session in. Never on disk: environments hold secrets."""
 
+import time
 from typing import NamedTuple
 
 from ttyhelm.api.advice import step
@@ -23,17 +24,22 @@ class Workspaces:
     def __init__(self, keeper: KeeperLink) -> None:
         self._keeper = keeper
         self.known: dict[str, Surroundings] = {}
+        self.page_opened_at: dict[str, float] = {}  # when `wt ui` last ran in each
 
     async def recover(self) -> None:
         for key, data, _ in await self._keeper.stashed(_STASH_PREFIX):
-            self.known[key.removeprefix(_STASH_PREFIX)] = Surroundings(data["env"], data["policy"])
+            workspace = key.removeprefix(_STASH_PREFIX)
+            self.known[workspace] = Surroundings(data["env"], data["policy"])
+            self.page_opened_at[workspace] = data.get("page_opened_at", 0)
 
-    def remember(self, caller: Caller, env: dict[str, str], *, replace: bool) -> None:
+    def remember(self, caller: Caller, env: dict[str, str], *, opens_page: bool = False) -> None:
         if caller.inherited:  # an environment can run code, which would then be outside that policy
             return
-        if replace or caller.workspace not in self.known:
+        if opens_page or caller.workspace not in self.known:
             self.known[caller.workspace] = Surroundings(env, caller.policy)
-            self._keeper.stash(_STASH_PREFIX + caller.workspace, {"env": env, "policy": caller.policy})
+            self.page_opened_at[caller.workspace] = opened_at = time.time() if opens_page else 0
+            data = {"env": env, "policy": caller.policy, "page_opened_at": opened_at}
+            self._keeper.stash(_STASH_PREFIX + caller.workspace, data)
 
     def find(self, workspace: str) -> Surroundings:
         if workspace not in self.known:

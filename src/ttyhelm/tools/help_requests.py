@@ -31,6 +31,8 @@ def ask_human(
     if answer.state == "done":
         return HumanAnswer(True, answer.note, next="; ".join(answer.takeover_remarks) or None)
     context.notices += answer.takeover_remarks
+    if answer.reason:
+        return HumanAnswer(False, next=f"{answer.reason}: read its result, and run it again if need be")
     if answer.watched:
         return HumanAnswer(False, next="they have not handed back yet: call ask_human again to go on waiting")
     return HumanAnswer(False, next=f"{for_model(HOW_TO_WATCH)}; tell the user so, then call ask_human again")

@@ -24,20 +24,30 @@ USUAL_PORT = 8760  # the browser keeps the theme and the leave to notify by port
 CALLS: tuple[type[Request[Any]], ...] = (
     approvals.Approve,
     approvals.Deny,
+    approvals.RecheckApproval,
     crew.BroadcastFromPage,
     crew.DiffFromPage,
+    crew.DismissFromPage,
     crew.SeatFromPage,
+    crew.SendFromPage,
     grants.ApproveAlways,
     grants.OfferGrant,
+    grants.Revoke,
     requests.ListRuns,
     requests.ListSessions,
     requests.Resize,
     requests.StopSession,
     viewers.HandBack,
     viewers.OpenSession,
+    viewers.ResumeTyping,
     viewers.TakeKeyboard,
 )
-STREAMS: tuple[type[Request[Any]], ...] = (requests.ExportCast, viewers.FollowPageState, viewers.Watch)
+STREAMS: tuple[type[Request[Any]], ...] = (
+    requests.ExportCast,
+    viewers.ExportHtml,
+    viewers.FollowPageState,
+    viewers.Watch,
+)
 
 _FILES = {"/page.js": "text/javascript", "/page.css": "text/css", "/icon.svg": "image/svg+xml"}
 _HEARTBEAT_S = 30.0
@@ -122,8 +132,8 @@ class Dashboard:
         with suppress(TimeoutError):
             asked = parse((await stream.receive(timeout=auth.TICKET_S)).data)
             channel = SocketChannel(stream)
-            work = [asyncio.create_task(self._serve(asked, channel, stream))]
-            work.append(asyncio.create_task(channel.receive()))
+            jobs = self._serve(asked, channel, stream), channel.receive(), channel.send_notices()
+            work = [asyncio.create_task(job) for job in jobs]
             try:
                 await asyncio.wait(work, return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -168,7 +178,7 @@ _dashboards: list[Dashboard] = []
 async def serve(call: Call, request: viewers.ServePage) -> Dashboard:
     """The page on the port that is asked for, which is started if need be."""
     documents.built("page.js")  # better an error here than an empty page
-    call.services.workspaces.remember(call.caller, request.env, replace=True)
+    call.services.workspaces.remember(call.caller, request.env, opens_page=True)
     call.services.page.changed()
     dashboard = next((each for each in _dashboards if request.port in (None, 0, each.port)), None)
     if not dashboard:

@@ -26,7 +26,7 @@ _BUILT = Path(__file__).with_name("built")
 _LOCKED = "default-src 'none'; base-uri 'none'; form-action 'none'"
 _HEAD = (
     '<!doctype html><html lang="en"><meta charset="utf-8">'
-    '<meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<meta name="viewport" content="width=device-width, initial-scale=1, interactive-widget=resizes-content">'
 )
 
 

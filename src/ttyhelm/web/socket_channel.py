@@ -3,10 +3,12 @@
 import asyncio
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from aiohttp import WSMsgType, web
 
+from ttyhelm.api.advice import Advice
 from ttyhelm.service.call import NoChannel
 
 _WINDOW_BYTES = 64 * 1024
@@ -20,6 +22,16 @@ class SocketChannel(NoChannel):
         self._listener: Callable[[bytes | dict[str, Any]], None] = lambda _: None
         self._undrawn = 0
         self._drew = asyncio.Event()
+        self._notices: asyncio.Queue[str] = asyncio.Queue()
+
+    def notify(self, notice: str | Advice) -> None:
+        if self._notices.empty():  # a browser that does not read must not fill our memory
+            self._notices.put_nowait(str(notice))
+
+    async def send_notices(self) -> None:
+        with suppress(ConnectionError):
+            while True:
+                await self._socket.send_json({"notice": await self._notices.get()})
 
     async def send_data(self, data: bytes) -> None:
         self._undrawn += len(data)

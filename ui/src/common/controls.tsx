@@ -1,6 +1,12 @@
 // Icons, and the button that shows one.
 
 const PATHS = {
+  crew: "M6 3a2.2 2.2 0 100 4.4A2.2 2.2 0 006 3zM1.8 13a4.2 3.8 0 018.4 0M10.5 3.2a2.2 2.2 0 010 4M12 9.7a4 3.8 0 012.2 3.3",
+  diff: "M8 2.5v6M5 5.5h6M5 12.5h6",
+  download: "M8 2.5v7.5M5 7.2l3 3 3-3M3 13h10",
+  inbox: "M2 9l2-5.5h8L14 9v3.5H2zM2 9h3.5l1 1.5h3l1-1.5H14",
+  key: "M5 6a2.7 2.7 0 100 5.4A2.7 2.7 0 005 6zM7 6.8L12.5 2.5M10.3 4.3l1.7 2",
+  menu: "M2.5 4h11M2.5 8h11M2.5 12h11",
   close: "M4 4l8 8M12 4l-8 8",
   down: "M4 6l4 4 4-4",
   expand: "M9.5 2.5h4v4M6.5 13.5h-4v-4M13.5 2.5l-4 4M2.5 13.5l4-4",
@@ -34,14 +40,16 @@ interface IconButtonProps {
   icon: IconName;
   label: string;
   pressed?: boolean;
+  /** A small pane in the grid does without it. */
+  minor?: boolean;
   onClick: () => void;
 }
 
-export function IconButton({ icon, label, pressed, onClick }: IconButtonProps) {
+export function IconButton({ icon, label, pressed, minor, onClick }: IconButtonProps) {
   return (
     <button
       type="button"
-      class="quiet square"
+      class={`quiet square ${minor ? "minor" : ""}`}
       title={label}
       aria-label={label}
       aria-pressed={pressed}

@@ -1,3 +1,9 @@
+import { signal } from "@preact/signals";
+
+/** Seconds since the epoch, as the daemon counts. */
+export const now = signal(Date.now() / 1000);
+setInterval(() => (now.value = Date.now() / 1000), 1000);
+
 export function clock(seconds: number): string {
   const whole = Math.floor(seconds);
   return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;

@@ -1,10 +1,9 @@
 import { computed, effect, signal } from "@preact/signals";
 import { IconButton } from "./controls";
+import { matches } from "./media";
 import { recall, remember } from "./storage";
 
-const system = matchMedia("(prefers-color-scheme: dark)");
-const systemIsDark = signal(system.matches);
-system.addEventListener("change", () => (systemIsDark.value = system.matches));
+const systemIsDark = matches("(prefers-color-scheme: dark)");
 const chosen = signal(recall("theme"));
 
 export const theme = computed(() =>

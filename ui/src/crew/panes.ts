@@ -1,7 +1,9 @@
 // The crew's parts of the page's state.
 
 import { computed } from "@preact/signals";
-import { part } from "../daemon/pageState";
+import { part, sessions } from "../daemon/pageState";
+import { call } from "../daemon/requests";
+import type { CrewPane } from "../daemon/types";
 
 const ACTIVITIES = {
   idle: { state: "idle", text: "Idle" },
@@ -11,23 +13,27 @@ const ACTIVITIES = {
 };
 
 export const rosters = part("rosters");
-export const panes = part("panes");
 
-export const paneOf = (name: string) => panes.value.find(({ pane }) => pane === name);
+const all = part("panes");
+export const livePanes = computed(() => all.value.filter(({ state }) => state !== "exited"));
+/** A plain session may have taken the name since. */
+export const exitedPanes = computed(() =>
+  all.value.filter(
+    ({ state, pane }) => state === "exited" && !sessions.value.some(({ name }) => name === pane),
+  ),
+);
+
+export const paneOf = (name: string) => livePanes.value.find(({ pane }) => pane === name);
+
+export const dismiss = ({ workspace, pane }: CrewPane) => call("DismissFromPage", { workspace, pane });
 
 export function crewActivity(name: string): { state: string; text: string } | undefined {
   const pane = paneOf(name);
-  if (!pane) return undefined;
+  if (!pane || pane.state === "exited") return undefined;
   const { state, text } = ACTIVITIES[pane.state];
   return { state, text: `${pane.label} · ${text}` };
 }
 
-export const blockedPanes = computed(() =>
-  panes.value
-    .filter(({ state }) => state === "blocked")
-    .map(({ pane, question, options }) => {
-      const asked = question?.split("\n").findLast((line) => line.includes("?")) ?? "A dialog is open.";
-      const message = `${asked} ${options?.join(" / ") ?? ""}`;
-      return { key: `${pane}:${question}`, session: pane, message };
-    }),
-);
+export function exitActivity({ label, reason, exit_code }: CrewPane): { state: string; text: string } {
+  return { state: exit_code ? "failed" : "ended", text: `${label} · ${reason ?? "Exited"}` };
+}

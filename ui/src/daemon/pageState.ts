@@ -19,7 +19,13 @@ export function part<Name extends keyof Parts>(name: Name) {
 
 const unsorted = part("sessions");
 export const sessions = computed(() => unsorted.value.toSorted((a, b) => a.started_at - b.started_at));
-export const workspaces = part("workspaces");
+export const approvals = part("approvals");
+
+const known = part("workspaces");
+/** The one in which `wt ui` ran last comes first. */
+export const workspaces = computed(() =>
+  known.value.toSorted((a, b) => b.opened_at - a.opened_at).map(({ path }) => path),
+);
 
 export async function followPageState(): Promise<never> {
   let failures = 0;

@@ -46,6 +46,8 @@ async function post<T>(verb: string, fields: object, key: string): Promise<T> {
     method: "POST",
     headers: { "Content-Type": "application/json", Authorization: `Bearer ${encodeURIComponent(key)}` },
     body: JSON.stringify(fields),
+  }).catch(() => {
+    throw new Error("the daemon did not answer; once the page is live again, check whether this was done");
   });
   const outcome = (await response.json()) as Outcome<T>;
   if (!outcome.ok) throw new Refusal(outcome.error);

@@ -16,6 +16,7 @@ export class Stream {
     private readonly verb: string,
     private readonly fields: object,
     private readonly onData: OnData,
+    private readonly onNotice?: (notice: string) => void,
   ) {}
 
   /** Resolves when the request has ended or is aborted. Rejects when it is refused or cut off. */
@@ -36,18 +37,20 @@ export class Stream {
       socket.onclose = () => reject(new Error("the connection to the daemon was lost"));
       socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
         if (typeof data !== "string") return this.onData(new Uint8Array(data), () => report(data.byteLength));
-        const outcome = JSON.parse(data) as Outcome<null>;
+        const outcome = JSON.parse(data) as Outcome<null> | { notice: string };
+        if ("notice" in outcome) return this.onNotice?.(outcome.notice);
         return outcome.ok ? resolve() : reject(new Refusal(outcome.error));
       };
     });
   }
 
-  /** Keys are dropped while the line is down: sent late, they could land in another program. */
-  send(data: Uint8Array<ArrayBuffer>): void {
-    if (this.socket?.readyState !== WebSocket.OPEN) return;
+  /** Says whether the socket was open to take it. */
+  send(data: Uint8Array<ArrayBuffer>): boolean {
+    if (this.socket?.readyState !== WebSocket.OPEN) return false;
     for (let start = 0; start < data.length; start += MAX_MESSAGE_BYTES) {
       this.socket.send(data.subarray(start, start + MAX_MESSAGE_BYTES));
     }
+    return true;
   }
 }
 

@@ -9,6 +9,9 @@ export interface Status {
   cols: number;
   rows: number;
   started_at: number;
+  ended_at: number | null;
+  transient: boolean;
+  forwards: string[] | null;
   running: string | null;
   host: string | null;
   user: string | null;
@@ -27,6 +30,14 @@ export interface Run {
   reason: string | null;
 }
 
+export interface Ask {
+  id: string;
+  message: string;
+  at: number;
+  /** The run that was going on when it was made. */
+  run: number | null;
+}
+
 export interface Session extends Status {
   id: string;
   title: string;
@@ -34,7 +45,9 @@ export interface Session extends Status {
   half_line: boolean;
   agent_driven: boolean;
   raw_stream: boolean;
-  asks: { message: string; at: number }[];
+  needs_login: boolean;
+  prompt_expired: boolean;
+  asks: Ask[];
   /** Only the latest. */
   runs: Run[];
 }
@@ -50,6 +63,22 @@ export interface Approval {
   details: { label: string; value: string }[];
   caller: string;
   held_at: number;
+}
+
+export interface FailedApproval extends Approval {
+  state: "approved" | "stale";
+  failure: string;
+}
+
+export type Scope = "session" | "site";
+
+export interface Grant {
+  id: string;
+  rules: string[];
+  scope: Scope;
+  scopes: Scope[];
+  where: string;
+  expires_at: number;
 }
 
 export interface Member {
@@ -70,7 +99,11 @@ export interface CrewPane {
   label: string;
   accent: string;
   workspace: string;
-  state: "idle" | "working" | "blocked" | "unknown";
+  state: "idle" | "working" | "blocked" | "unknown" | "exited";
+  /** These three are only for one that has exited. */
+  screen: string;
+  reason?: string;
+  exit_code?: number | null;
   question: string | null;
   options: string[] | null;
 }
@@ -78,10 +111,12 @@ export interface CrewPane {
 /** The item of each part of the page's state. A new part in the daemon is one more line here. */
 export interface Parts {
   approvals: Approval;
+  failed_approvals: FailedApproval;
+  grants: Grant;
   panes: CrewPane;
   rosters: Roster;
   sessions: Session;
-  workspaces: { path: string };
+  workspaces: { path: string; opened_at: number };
 }
 
 export interface Size {

@@ -1,11 +1,13 @@
-import { Approvals } from "../approvals/Approvals";
+import { useSignal, useSignalEffect } from "@preact/signals";
 import { Icon, IconButton } from "../common/controls";
 import { Message } from "../common/Message";
 import { ThemeButton } from "../common/theme";
-import { CrewBar } from "../crew/CrewBar";
-import { connection, refusal } from "../daemon/pageState";
-import { dialog, problem, show, view } from "../tab/state";
-import { allowNotifications, permission, summonses } from "./attention";
+import { Broadcast } from "../crew/Broadcast";
+import { connection, refusal, sessions } from "../daemon/pageState";
+import { grants } from "../inbox/Grants";
+import { Inbox, InboxButton } from "../inbox/Inbox";
+import { dialog, view } from "../tab/state";
+import { allowNotifications, permission } from "./attention";
 import { Dialogs } from "./Dialogs";
 import { SessionList } from "./SessionList";
 import { Stage } from "./Stage";
@@ -20,60 +22,68 @@ export function App() {
   }
   return (
     <div class="app">
-      <nav class="rail" aria-label="Sessions">
-        <h1 class="brand">
-          <Icon name="logo" />
-          ttyhelm
-        </h1>
-        <SessionList />
-        <Tools />
-      </nav>
+      <Rail />
       <main class="main">
-        {view.value.kind === "grid" && <CrewBar />}
-        <Bars />
+        {connection.value === "lost" && (
+          <p class="notice offline" role="status">
+            <span>
+              <strong>Reconnecting…</strong>{" "}
+              {refusal.value || "What you see may be old. If the daemon was stopped, run `wt ui` again."}
+            </span>
+          </p>
+        )}
+        {view.value.kind === "grid" && <Broadcast />}
         <Stage />
       </main>
+      <Inbox />
       <Dialogs />
-      <div class="problem" role="alert">
-        {problem.value}
-      </div>
     </div>
   );
 }
 
-/** Above the panes, in every view: the place for what concerns more than one session. */
-function Bars() {
-  const focused = view.value.kind === "focus" && view.value.name;
+/** On a narrow screen it is a bar, and its list opens from a button. */
+function Rail() {
+  const isOpen = useSignal(false);
+  useSignalEffect(() => void (view.value, dialog.value, (isOpen.value = false)));
   return (
-    <div class="bars" aria-live="polite">
-      {connection.value === "lost" && (
-        <p class="bar lost">
-          <strong>Reconnecting…</strong>
-          <span>
-            {refusal.value || "What you see may be old. If the daemon was stopped, run `wt ui` again."}
-          </span>
-        </p>
-      )}
-      <Approvals />
-      {summonses.value
-        .filter(({ session, hasOwnBar }) => session !== focused && !hasOwnBar)
-        .map(({ key, session, message }) => (
-          <p class="bar" key={key}>
-            <strong>{session} needs you</strong>
-            <span>{message}</span>
-            <button onClick={() => show({ kind: "focus", name: session })}>Show</button>
-          </p>
-        ))}
-    </div>
+    <nav class="rail" aria-label="Sessions" data-open={isOpen.value}>
+      <h1 class="brand">
+        <Icon name="logo" />
+        <span>ttyhelm</span>
+      </h1>
+      <button class="entry menu" aria-expanded={isOpen.value} onClick={() => (isOpen.value = !isOpen.value)}>
+        <Icon name="menu" />
+        <b>Sessions</b>
+        <span class="count">{sessions.value.length}</span>
+      </button>
+      <div class="needs-place" onClick={() => (isOpen.value = false)}>
+        <InboxButton />
+      </div>
+      <div class="drawer">
+        <SessionList />
+        <Tools />
+      </div>
+    </nav>
   );
 }
 
 function Tools() {
   return (
     <div class="tools">
-      <button class="primary" aria-label="New session" onClick={() => (dialog.value = "open")}>
+      {grants.value.length > 0 && (
+        <button class="entry" onClick={() => (dialog.value = { kind: "grants" })}>
+          <Icon name="key" />
+          <b>Grants</b>
+          <span class="count">{grants.value.length}</span>
+        </button>
+      )}
+      <button class="entry" onClick={() => (dialog.value = { kind: "seat" })}>
+        <Icon name="crew" />
+        <b>Seat an agent</b>
+      </button>
+      <button class="primary" onClick={() => (dialog.value = { kind: "open" })}>
         <Icon name="plus" />
-        <span>New session</span>
+        New session
       </button>
       <span class="link" data-state={connection.value} role="status">
         {{ connecting: "Connecting", live: "Live", lost: "Offline", locked: "" }[connection.value]}
@@ -81,7 +91,11 @@ function Tools() {
       {permission.value === "default" && (
         <IconButton icon="bell" label="Allow notifications" onClick={allowNotifications} />
       )}
-      <IconButton icon="keyboard" label="Keyboard shortcuts" onClick={() => (dialog.value = "keys")} />
+      <IconButton
+        icon="keyboard"
+        label="Keyboard shortcuts"
+        onClick={() => (dialog.value = { kind: "keys" })}
+      />
       <ThemeButton />
     </div>
   );

@@ -1,36 +1,63 @@
-import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useState } from "preact/hooks";
+import { Problem } from "../common/action";
 import { CHORDS } from "../common/chords";
+import { Dialog } from "../common/Dialog";
+import { dismiss, paneOf } from "../crew/panes";
+import { SeatDialog } from "../crew/SeatDialog";
 import { sessions, workspaces } from "../daemon/pageState";
+import { call } from "../daemon/requests";
 import type { Session } from "../daemon/types";
-import { perform, dialog, show } from "../tab/state";
+import { GrantsDialog } from "../inbox/Grants";
+import { closeDialog, dialog, type Order, show, view } from "../tab/state";
 
 export function Dialogs() {
   const wanted = dialog.value;
-  if (wanted === "open") return <OpenDialog />;
-  if (wanted === "keys") return <KeysDialog />;
-  return wanted && <StopDialog session={wanted.stop} />;
+  switch (wanted?.kind) {
+    case "open":
+      return <OpenDialog {...wanted} />;
+    case "stop":
+      return <StopDialog session={wanted.session} />;
+    case "seat":
+      return <SeatDialog />;
+    case "grants":
+      return <GrantsDialog />;
+    case "keys":
+      return <KeysDialog />;
+    default:
+      return null;
+  }
 }
 
-function OpenDialog() {
-  function open(form: FormData): void {
+/** If the session cannot be opened, this comes back with the `order` and its `problem`. */
+function OpenDialog({ order, problem }: { order?: Order; problem?: string }) {
+  const [choices] = useState(workspaces.value); // they must not change under the person
+  async function open(form: FormData): Promise<void> {
     const field = (name: string) => String(form.get(name) ?? "");
+    closeDialog();
     show({
       kind: "opening",
       order: { workspace: field("workspace"), session: field("name") || null, like: field("like") || null },
     });
   }
   return (
-    <Dialog title="New session" action="Open" onSubmit={open}>
+    <Dialog title="New session" action="Open" onSubmit={open} onClose={closeDialog}>
       <label>
         Name
-        <input name="name" placeholder="Chosen for you" autocomplete="off" spellcheck={false} />
+        <input
+          name="name"
+          defaultValue={order?.session ?? ""}
+          placeholder="Chosen for you"
+          autocomplete="off"
+          spellcheck={false}
+        />
       </label>
       <label>
         Workspace
         <select name="workspace">
-          {workspaces.value.map(({ path }) => (
-            <option key={path}>{path}</option>
+          {(choices.length ? choices : workspaces.value).map((path) => (
+            <option key={path} selected={path === order?.workspace}>
+              {path}
+            </option>
           ))}
         </select>
       </label>
@@ -41,28 +68,38 @@ function OpenDialog() {
           {sessions.value
             .filter(({ target }) => target !== "local")
             .map(({ name, target }) => (
-              <option key={name} value={name}>{`${target} (like ${name})`}</option>
+              <option
+                key={name}
+                value={name}
+                selected={name === order?.like}
+              >{`${target} (like ${name})`}</option>
             ))}
         </select>
       </label>
+      <Problem text={problem} />
     </Dialog>
   );
 }
 
-function StopDialog({ session }: { session: Session }) {
-  const stop = () =>
-    sessions.value.some(({ id }) => id === session.id) &&
-    void perform("StopSession", { session: session.name });
+function StopDialog({ session: { id, name } }: { session: Session }) {
+  const [member] = useState(paneOf(name));
+  async function stop(): Promise<void> {
+    if (!sessions.value.some((each) => each.id === id)) throw new Error(`${name} has ended already`);
+    if (!member) return void (await call("StopSession", { session: name }));
+    await dismiss(member);
+    if (view.value.kind !== "grid") show({ kind: "grid" }); // it leaves no recording to show
+  }
+  const verb = member ? "Dismiss" : "End";
   return (
-    <Dialog title={`End ${session.name}?`} action="End it" danger onSubmit={stop}>
-      <p>This ends the session and everything that it started.</p>
+    <Dialog title={`${verb} ${name}?`} action={`${verb} it`} danger onSubmit={stop} onClose={closeDialog}>
+      <p>This ends the {member ? "coding agent" : "session"} and everything that it started.</p>
     </Dialog>
   );
 }
 
 function KeysDialog() {
   return (
-    <Dialog title="Keyboard shortcuts">
+    <Dialog title="Keyboard shortcuts" onClose={closeDialog}>
       <dl class="keys">
         <dt>Go into the terminal that Tab has reached</dt>
         <dd>
@@ -80,32 +117,5 @@ function KeysDialog() {
         </dd>
       </dl>
     </Dialog>
-  );
-}
-
-interface DialogProps {
-  title: string;
-  action?: string;
-  danger?: boolean;
-  onSubmit?: (form: FormData) => void;
-  children: ComponentChildren;
-}
-
-function Dialog({ title, action, danger, onSubmit, children }: DialogProps) {
-  const element = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => element.current?.showModal(), []);
-  return (
-    <dialog ref={element} aria-label={title} onClose={() => (dialog.value = null)}>
-      <form method="dialog" onSubmit={(event) => onSubmit?.(new FormData(event.currentTarget))}>
-        <h2>{title}</h2>
-        {children}
-        <footer>
-          <button type="button" onClick={() => element.current?.close()}>
-            {action ? "Cancel" : "Close"}
-          </button>
-          {action && <button class={danger ? "danger" : "primary"}>{action}</button>}
-        </footer>
-      </form>
-    </dialog>
   );
 }

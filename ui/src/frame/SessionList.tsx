@@ -1,14 +1,18 @@
 import { useState } from "preact/hooks";
 import { Icon } from "../common/controls";
+import { exitActivity, exitedPanes } from "../crew/panes";
+import { ended } from "../daemon/ended";
 import { sessions } from "../daemon/pageState";
 import { activity } from "../panes/activity";
-import { ended, show, view } from "../tab/state";
+import { show, view } from "../tab/state";
 
 const FEW = 6;
 
 export function SessionList() {
   const [showAll, setShowAll] = useState(false);
-  const past = ended.value.filter(({ name }) => !sessions.value.some((live) => live.name === name));
+  const listed = [...sessions.value.map(({ name }) => name), ...exitedPanes.value.map(({ pane }) => pane)];
+  const past = ended.value.filter(({ name }) => !listed.includes(name));
+  const first = past.filter(({ transient }) => !transient).slice(0, FEW); // each `wsh` leaves one
   return (
     <div class="entries">
       <button class="entry" aria-current={view.value.kind === "grid"} onClick={() => show({ kind: "grid" })}>
@@ -20,13 +24,16 @@ export function SessionList() {
       {sessions.value.map((session) => (
         <Entry key={session.id} name={session.name} {...activity(session)} />
       ))}
-      {past.length > 0 && <h2>Ended</h2>}
-      {past.slice(0, showAll ? undefined : FEW).map(({ name, reason }) => (
+      {past.length + exitedPanes.value.length > 0 && <h2>Ended</h2>}
+      {exitedPanes.value.map((pane) => (
+        <Entry key={pane.pane} name={pane.pane} {...exitActivity(pane)} />
+      ))}
+      {(showAll ? past : first).map(({ name, reason }) => (
         <Entry key={name} name={name} state="ended" text={reason ?? ""} />
       ))}
-      {past.length > FEW && (
+      {past.length > first.length && (
         <button class="quiet" onClick={() => setShowAll(!showAll)}>
-          {showAll ? "Fewer" : `${past.length - FEW} more`}
+          {showAll ? "Fewer" : `${past.length - first.length} more`}
         </button>
       )}
     </div>
@@ -44,7 +51,7 @@ function Entry({ name, state, text }: { name: string; state: string; text: strin
     >
       <i class="dot" />
       <b>{name}</b>
-      <small>{text}</small>
+      <small title={text}>{text}</small>
     </button>
   );
 }

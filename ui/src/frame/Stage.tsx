@@ -1,24 +1,39 @@
 // The panes: all of them in a grid, or one.
 
+import { useLayoutEffect } from "preact/hooks";
 import { Message } from "../common/Message";
+import { exitedPanes } from "../crew/panes";
+import { ended } from "../daemon/ended";
 import { connection, sessions } from "../daemon/pageState";
+import { ExitedPane } from "../panes/ExitedPane";
 import { OpeningPane } from "../panes/OpeningPane";
 import { Pane } from "../panes/Pane";
 import { ReplayPane } from "../replay/ReplayPane";
-import { dialog, ended, view } from "../tab/state";
+import { dialog, typeInto, view } from "../tab/state";
 
 export function Stage() {
   const current = view.value;
-  const shown = sessions.value.filter(
-    ({ name }) => current.kind === "grid" || (current.kind === "focus" && current.name === name),
-  );
-  const alone = current.kind !== "grid" || shown.length === 1;
+  const isShown = (name: string) =>
+    current.kind === "grid" || (current.kind === "focus" && current.name === name);
+  const live = sessions.value.filter(({ name }) => isShown(name));
+  const exited = exitedPanes.value.filter(({ pane }) => isShown(pane));
+  const count = live.length + exited.length;
+  const hasLoaded = connection.value !== "connecting";
+
+  // A session that appears by itself never takes the focus: the keys were not meant for it.
+  useLayoutEffect(() => {
+    if (hasLoaded && current.kind === "grid" && count === 1) typeInto.value ??= live[0]?.name;
+  }, [hasLoaded, current]);
+
   return (
-    <div class={`stage ${alone || !shown.length ? "single" : "grid"}`} data-count={shown.length}>
-      {shown.map((session) => (
-        <Pane key={session.id} session={session} alone={alone} />
+    <div class={`stage ${count > 1 ? "grid" : "single"}`} data-count={count}>
+      {live.map((session) => (
+        <Pane key={session.id} session={session} alone={count === 1} />
       ))}
-      {!shown.length && connection.value !== "connecting" && <Vacancy />}
+      {exited.map((pane) => (
+        <ExitedPane key={pane.pane} pane={pane} />
+      ))}
+      {!count && hasLoaded && <Vacancy />}
     </div>
   );
 }
@@ -30,7 +45,7 @@ function Vacancy() {
     const status = [...sessions.value, ...ended.value].find(({ name }) => name === current.name);
     const run = current.kind === "replay" ? current.run : undefined;
     return status ? (
-      <ReplayPane key={`${status.name} ${status.started_at}`} status={status} run={run} />
+      <ReplayPane key={`${status.name} ${status.started_at} ${run}`} status={status} run={run} />
     ) : (
       <Message title={`${current.name} is not live`} />
     );
@@ -38,7 +53,7 @@ function Vacancy() {
   return (
     <Message title="No live sessions">
       A terminal appears here as soon as an agent opens one, as with <code>wt run -- uptime</code>.
-      <button onClick={() => (dialog.value = "open")}>Open one yourself</button>
+      <button onClick={() => (dialog.value = { kind: "open" })}>Open one yourself</button>
     </Message>
   );
 }

@@ -2,7 +2,8 @@
 
 import { chord } from "../common/chords";
 import { sessions } from "../daemon/pageState";
-import { handBack, show, typeInto, view } from "../tab/state";
+import { answer, questions } from "../inbox/asks";
+import { show, typeInto, view } from "../tab/state";
 
 export function listenForShortcuts(): void {
   addEventListener("keydown", (event) => {
@@ -13,8 +14,14 @@ export function listenForShortcuts(): void {
       (each) => each.name === (name ?? (view.value.kind === "focus" && view.value.name)),
     );
     const current = all[index];
-    if (action === "handBack" && current) {
-      void handBack(current);
+    if (action === "handBack") {
+      // With no ask, the pane has handed back already.
+      const card = document.activeElement?.closest<HTMLElement>("[data-need]")?.dataset.need;
+      const asked = questions.value.filter(
+        ({ key, session, isOpen }) => isOpen && (card ? key === card : session === current?.name),
+      );
+      const wanted = asked.find(({ note }) => note) ?? asked[0];
+      if (wanted) void answer(wanted);
     } else if (action === "focus") {
       const wanted = current ?? all[0];
       show(view.value.kind === "grid" && wanted ? { kind: "focus", name: wanted.name } : { kind: "grid" });

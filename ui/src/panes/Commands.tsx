@@ -1,14 +1,11 @@
 // A session's commands, each with its status and duration.
 
-import { signal } from "@preact/signals";
-import { useLayoutEffect, useRef } from "preact/hooks";
-import { duration, timeOfDay } from "../common/format";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { duration, now, timeOfDay } from "../common/format";
 import type { Run } from "../daemon/types";
 
 const SHOWN_CHARACTERS = 300;
-
-const now = signal(Date.now());
-setInterval(() => (now.value = Date.now()), 1000);
+const AT_ONCE = 500;
 
 interface CommandsProps {
   runs: Run[];
@@ -21,9 +18,14 @@ interface CommandsProps {
 export function Commands({ runs, current, live, onPick, canPick = () => true }: CommandsProps) {
   const list = useRef<HTMLOListElement>(null);
   const following = useRef(live);
+  const [most, setMost] = useState(AT_ONCE);
+  const hidden = Math.max(0, Math.min(runs.length - most, current ? runs.indexOf(current) : Infinity));
   useLayoutEffect(() => {
     if (following.current) list.current?.scrollTo(0, list.current.scrollHeight);
   }, [runs.length]);
+  useLayoutEffect(() => {
+    list.current?.querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
+  }, [current]);
 
   function onScroll(): void {
     const { scrollHeight, scrollTop, clientHeight } = list.current!;
@@ -37,7 +39,14 @@ export function Commands({ runs, current, live, onPick, canPick = () => true }: 
       </h3>
       {!runs.length && <p>None yet.</p>}
       <ol ref={list} onScroll={onScroll}>
-        {runs.map((run) => (
+        {hidden > 0 && (
+          <li>
+            <button class="quiet" onClick={() => setMost(runs.length - hidden + AT_ONCE)}>
+              {hidden} earlier
+            </button>
+          </li>
+        )}
+        {runs.slice(hidden).map((run) => (
           <li key={run.run} aria-current={run === current}>
             <button
               class="command"
@@ -56,8 +65,7 @@ export function Commands({ runs, current, live, onPick, canPick = () => true }: 
 
 function Command({ run, ticking }: { run: Run; ticking?: boolean }) {
   const outcome = run.state === "done" ? (run.exit_code === 0 ? "passed" : "failed") : run.state;
-  const seconds =
-    run.duration_s ?? (ticking && run.state === "running" ? now.value / 1000 - run.started_at : 0);
+  const seconds = run.duration_s ?? (ticking && run.state === "running" ? now.value - run.started_at : 0);
   const command = run.command.slice(0, SHOWN_CHARACTERS);
   return (
     <>

@@ -2,18 +2,19 @@ import type { ComponentChildren } from "preact";
 import type { Status } from "../daemon/types";
 
 interface HeadingProps {
-  status: Pick<Status, "name" | "target" | "user" | "host">;
+  status: Pick<Status, "name" | "target" | "user" | "host"> & { forwards?: string[] | null };
   doing: string;
   title?: string;
   children?: ComponentChildren;
 }
 
-export function Heading({ status: { name, target, user, host }, doing, title, children }: HeadingProps) {
+export function Heading({ status, doing, title, children }: HeadingProps) {
+  const { name, target, user, host, forwards } = status;
   return (
     <header class="heading">
       <i class="dot" />
       <div class="identity">
-        <h2 title={name}>{name}</h2>
+        <h2>{name}</h2>
         <span class="target" title={target}>
           {target}
         </span>
@@ -24,6 +25,13 @@ export function Heading({ status: { name, target, user, host }, doing, title, ch
         {title && <bdi>{title}</bdi>}
       </p>
       <div class="actions">{children}</div>
+      {forwards && (
+        <ul class="forwards" aria-label="Forwarded ports">
+          {forwards.map((forward) => (
+            <li key={forward}>{forward.replace(/^((?:\[.*?\]|[^:]*):\d+):/, "$1 → ")}</li>
+          ))}
+        </ul>
+      )}
     </header>
   );
 }

@@ -1,8 +1,8 @@
-// Who holds a session's keyboard, and passing it.
+// Who holds a session's keyboard, passing it, and the keys that a phone lacks.
 
 import { Icon, IconButton } from "../common/controls";
 import type { Session } from "../daemon/types";
-import { perform, handBack, typeInto } from "../tab/state";
+import type { Display } from "../terminal/display";
 
 const HOLDS = {
   typing: ["You", "It goes back to the agent after 5 s without a key"],
@@ -14,54 +14,50 @@ const HOLDS = {
   ],
 };
 
-/** A half line outlasts a hand-back, so no button offers one while it stands. */
-export function KeyboardHolder({ session }: { session: Session }) {
+/** A half line outlasts a hand-back, so no button offers one while it stands. An ask's card has its own. */
+export function KeyboardHolder({ session, send }: { session: Session; send: (verb: string) => void }) {
   const pinned = session.hold === "pinned";
   const hold = session.half_line ? (pinned ? "pinnedDraft" : "draft") : session.hold;
-  const [holder, meaning] = hold ? HOLDS[hold] : ["Agent", "Type to take the keyboard"];
-  async function pin(): Promise<void> {
-    await perform("TakeKeyboard", { session: session.name });
-    typeInto.value = session.name;
-  }
+  const nobody = session.agent_driven ? "Agent" : "Free";
+  const [holder, meaning] = hold ? HOLDS[hold] : [nobody, "Type to take the keyboard"];
   return (
     <>
       <span class="holder" data-holder={session.keyboard} title={meaning} role="status">
         <Icon name="keyboard" />
-        {holder}
+        <span>{holder}</span>
       </span>
       {hold && hold !== "draft" && !session.asks.length && (
-        <button onClick={() => handBack(session)}>{session.half_line ? "Unpin" : "Hand back"}</button>
+        <button onClick={() => send("HandBack")}>{session.half_line ? "Unpin" : "Hand back"}</button>
       )}
-      {!pinned && <IconButton icon="pin" label="Take the keyboard and keep it" onClick={pin} />}
+      {!pinned && (
+        <IconButton
+          minor
+          icon="pin"
+          label="Take the keyboard and keep it"
+          onClick={() => send("TakeKeyboard")}
+        />
+      )}
     </>
   );
 }
 
-export function AskBanner({ session }: { session: Session }) {
-  if (!session.asks.length) return null;
-  function onSubmit(event: SubmitEvent): void {
-    event.preventDefault();
-    void handBack(session, String(new FormData(event.target as HTMLFormElement).get("note")));
-  }
+export function TouchKeys({ display: { terminal, viewport } }: { display: Display }) {
+  const arrow = (letter: string) => `\x1b${terminal.modes.applicationCursorKeysMode ? "O" : "["}${letter}`;
+  const keys = {
+    Esc: () => "\x1b",
+    Tab: () => "\t",
+    "↑": () => arrow("A"),
+    "↓": () => arrow("B"),
+    "Ctrl-C": () => "\x03",
+    Enter: () => "\r",
+  };
   return (
-    <form class="ask" onSubmit={onSubmit}>
-      <div>
-        {session.asks.map(({ at, message }) => (
-          <p key={at}>{message}</p>
-        ))}
-        <small>
-          Type in the terminal, enter or clear your line, then hand back. The agent reads your note, so put no
-          password there.
-        </small>
-      </div>
-      <input
-        name="note"
-        aria-label="Note for the agent"
-        placeholder="Note for the agent"
-        maxLength={2000}
-        autocomplete="off"
-      />
-      <button class="primary">Hand back</button>
-    </form>
+    <div class="touch-keys" onMouseDown={(event) => event.preventDefault()}>
+      {Object.entries(keys).map(([label, key]) => (
+        <button key={label} onClick={() => (viewport.showCursor(), terminal.input(key()))}>
+          {label}
+        </button>
+      ))}
+    </div>
   );
 }

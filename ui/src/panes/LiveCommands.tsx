@@ -6,8 +6,6 @@ import type { Run, Session } from "../daemon/types";
 import { show } from "../tab/state";
 import { Commands } from "./Commands";
 
-const MOST = 500;
-
 export const fetchRuns = (name: string) => call<Run[]>("ListRuns", { session: name });
 
 export function LiveCommands({ session: { name, runs: latest } }: { session: Session }) {
@@ -28,5 +26,5 @@ export function LiveCommands({ session: { name, runs: latest } }: { session: Ses
     );
   }, [gaps.current, outdated?.run]);
 
-  return <Commands live runs={runs.slice(-MOST)} onPick={(run) => show({ kind: "replay", name, run })} />;
+  return <Commands live runs={runs} onPick={(run) => show({ kind: "replay", name, run: run.run })} />;
 }

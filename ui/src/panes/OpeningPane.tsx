@@ -1,8 +1,10 @@
 // Laid out as the new session's pane will be, so that the session starts at that size.
 
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { isNarrow } from "../common/media";
+import { call } from "../daemon/requests";
 import type { Status } from "../daemon/types";
-import { perform, type Order, show, typeInto, view } from "../tab/state";
+import { dialog, markOwn, type Order, show, view } from "../tab/state";
 import { sizeThatFits } from "../terminal/metrics";
 import { Commands } from "./Commands";
 import { Heading } from "./Heading";
@@ -10,11 +12,16 @@ import { Heading } from "./Heading";
 export function OpeningPane({ order }: { order: Order }) {
   const box = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
-    void perform<Status>("OpenSession", { ...order, ...sizeThatFits(box.current!) }).then((opened) => {
-      if (view.value.kind !== "opening") return;
-      show(opened ? { kind: "focus", name: opened.name } : { kind: "grid" });
-      typeInto.value = opened?.name;
-    });
+    call<Status>("OpenSession", { ...order, ...sizeThatFits(box.current!) }).then(
+      (opened) => {
+        markOwn(opened);
+        if (view.value.kind === "opening") show({ kind: "focus", name: opened.name });
+      },
+      (error: Error) => {
+        if (view.value.kind === "opening") show({ kind: "grid" });
+        dialog.value = { kind: "open", order, problem: error.message };
+      },
+    );
   }, [order]);
 
   return (
@@ -32,7 +39,7 @@ export function OpeningPane({ order }: { order: Order }) {
         <div class="screen">
           <div class="display" ref={box} />
         </div>
-        <Commands runs={[]} onPick={() => {}} />
+        {!isNarrow.value && <Commands runs={[]} onPick={() => {}} />}
       </div>
     </section>
   );

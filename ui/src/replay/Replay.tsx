@@ -3,6 +3,7 @@
 import { useComputed } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
+import { Problem } from "../common/action";
 import { IconButton } from "../common/controls";
 import { clock, timeOfDay } from "../common/format";
 import type { Run, Status } from "../daemon/types";
@@ -20,6 +21,8 @@ interface ReplayProps {
   about: About;
   recording: Recording;
   caveat?: string;
+  /** Why a button among `children` failed. */
+  problem?: string;
   /** The run to show first, in place of the end. */
   opening?: Run;
   /** Loads a run that this recording lacks. */
@@ -27,7 +30,7 @@ interface ReplayProps {
   children?: ComponentChildren;
 }
 
-export function Replay({ about, recording, caveat, opening, onMissing, children }: ReplayProps) {
+export function Replay({ about, recording, caveat, problem, opening, onMissing, children }: ReplayProps) {
   const { chapters, frames } = recording;
   const player = useMemo(() => new Player(recording), []);
   const { element, searching } = useScreen(recording.size, (display) => {
@@ -56,6 +59,7 @@ export function Replay({ about, recording, caveat, opening, onMissing, children 
         {children}
       </Heading>
       {caveat && <p class="remark">{caveat}</p>}
+      <Problem text={problem} />
       <div class="body">
         {element}
         <Commands

@@ -1,8 +1,10 @@
 // Fetches the recording of all the sessions that have had a name.
 
 import { useEffect, useState } from "preact/hooks";
+import { useAction } from "../common/action";
 import { IconButton } from "../common/controls";
 import { Message } from "../common/Message";
+import { exportSession } from "../daemon/exports";
 import { Stream } from "../daemon/stream";
 import type { Run, Status } from "../daemon/types";
 import { fetchRuns } from "../panes/LiveCommands";
@@ -15,25 +17,33 @@ const PARTIAL = `The page holds ${MOST_MB} MB at a time, from the start of a ses
 
 interface Loaded {
   recording: Recording;
+  opening?: Run;
   caveat?: string;
   onMissing?: (run: Run) => void;
 }
 
-export function ReplayPane({ status, run }: { status: Status; run?: Run }) {
+export function ReplayPane({ status, run }: { status: Status; run?: number }) {
   const { name } = status;
+  const exporting = useAction();
   const [loaded, setLoaded] = useState<Loaded | Error>();
   /** With `since`, the sessions that had ended by then are left out, to make room for a later one. */
-  const [wanted, setWanted] = useState<{ run?: Run; since?: number }>({ run });
+  const [wanted, setWanted] = useState<{ run?: number; since?: number }>({ run });
   useEffect(() => {
     const loading = new AbortController();
-    const reach = (run: Run) => setWanted({ run, since: run.started_at });
+    const reach = ({ run, started_at }: Run) => setWanted({ run, since: started_at });
     let current = true;
     setLoaded(undefined);
     void load(name, wanted.since, loading).then(
       ({ recording, isCut }) => {
         if (!current) return;
-        if (isCut && wanted.run && !wanted.since && !recording.chapterOf(wanted.run)) reach(wanted.run);
-        else setLoaded({ recording, ...((isCut || wanted.since) && { caveat: PARTIAL, onMissing: reach }) });
+        const opening = recording.runs.find(({ run }) => run === wanted.run);
+        if (isCut && opening && !wanted.since && !recording.chapterOf(opening)) reach(opening);
+        else
+          setLoaded({
+            recording,
+            opening,
+            ...((isCut || wanted.since) && { caveat: PARTIAL, onMissing: reach }),
+          });
       },
       (error: Error) => current && setLoaded(error),
     );
@@ -53,7 +63,8 @@ export function ReplayPane({ status, run }: { status: Status; run?: Run }) {
     );
   }
   return (
-    <Replay about={status} opening={wanted.run} {...loaded}>
+    <Replay about={status} problem={exporting.problem} {...loaded}>
+      <IconButton icon="download" label="Export" onClick={() => exporting.run(() => exportSession(name))} />
       {back}
     </Replay>
   );

@@ -3,7 +3,6 @@
 import type { Run, Size } from "../daemon/types";
 
 const LONGEST_SILENCE_S = 2;
-const GLIMPSE_S = 1;
 const ECHO_S = 0.1;
 const SAME_MOMENT_S = 1;
 
@@ -76,11 +75,12 @@ export class Recording {
     return low;
   }
 
-  /** Far enough into a command to show it and its first output, and never into the next. */
+  /** To the end of a command, where its errors are, and never into the next. */
   countShowing({ run, first }: Chapter): number {
     const next = this.chapters.find((each) => each.first > first)?.first ?? this.frames.length;
-    const glimpse = Math.min(run.duration_s ?? GLIMPSE_S, GLIMPSE_S) + ECHO_S;
-    return Math.min(next, this.countAt(this.frames[first]!.at + glimpse));
+    const end = this.frames[first]!.elapsed + (run.duration_s ?? Infinity) + ECHO_S;
+    const later = this.frames.findIndex(({ elapsed }) => elapsed > end);
+    return later < 0 ? next : Math.min(next, later);
   }
 
   /** A run's marker has its time and the start of its command. It is gone if its output was dropped. */

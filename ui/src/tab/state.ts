@@ -1,9 +1,8 @@
-// What this tab is showing, and the actions that several parts of it share.
+// What this tab is showing, and where its keys go.
 
-import { computed, effect, signal } from "@preact/signals";
-import { connection, sessions } from "../daemon/pageState";
-import { call } from "../daemon/requests";
-import type { Run, Session, Status } from "../daemon/types";
+import { batch, signal } from "@preact/signals";
+import { rememberedIds } from "../common/storage";
+import type { Session, Status } from "../daemon/types";
 
 export interface Order {
   workspace: string;
@@ -15,65 +14,71 @@ export interface Order {
 export type View =
   | { kind: "grid" }
   | { kind: "focus"; name: string }
-  | { kind: "replay"; name: string; run?: Run }
+  | { kind: "replay"; name: string; run?: number }
   | { kind: "opening"; order: Order };
 
-const PROBLEM_MS = 8000;
-export const HALF_LINE = "Half a line holds the keyboard: enter it or clear it";
+export type OpenDialog =
+  | { kind: "open"; order?: Order; problem?: string }
+  | { kind: "stop"; session: Session }
+  | { kind: "keys" | "seat" | "grants" };
 
 export const view = signal<View>(viewInAddress());
 /** The session whose terminal should get the browser's focus. Its pane clears this. */
-export const typeInto = signal<string | undefined>(undefined);
-export const dialog = signal<"open" | "keys" | { stop: Session } | null>(null);
-export const problem = signal("");
-export const ended = signal<Status[]>([]);
+export const typeInto = signal<string | undefined>(focusFor(view.value, history.state?.typingIn));
+/** A wish for a pane that is not there lapses, or it would take the focus long after. */
+for (const type of ["pointerdown", "keydown"])
+  addEventListener(type, () => (typeInto.value = undefined), true);
+export const dialog = signal<OpenDialog | null>(null);
+export const inboxIsOpen = signal(false);
+
+const opened = rememberedIds("opened");
+const idOf = ({ name, started_at }: Status) => `${name} ${started_at}`;
+export const markOwn = (session: Status) => opened.add(idOf(session));
+/** Whether it was opened in this browser, and no agent has used it. */
+export const isOwn = (session: Session) => opened.has(idOf(session)) && !session.agent_driven;
+
+/** Goes to a view, as a step in the browser's history. */
+export function show(next: View): void {
+  const address = location.pathname + fragmentOf(next);
+  const isSameStep = view.value.kind === "opening" || address === location.pathname + location.hash;
+  history[isSameStep ? "replaceState" : "pushState"](null, "", address);
+  enter(next);
+}
+
+export function closeDialog(): void {
+  dialog.value = null;
+}
+
+/** So that a reload, or Back, gives the focus to the same terminal. */
+export function noteTypingIn(name: string): void {
+  history.replaceState({ typingIn: name }, "");
+}
+
+addEventListener("popstate", () => enter(viewInAddress(), history.state?.typingIn));
+
+function enter(next: View, typingIn?: string): void {
+  batch(() => {
+    view.value = next;
+    typeInto.value = focusFor(next, typingIn);
+  });
+}
+
+function focusFor(shown: View, typingIn?: string): string | undefined {
+  if (shown.kind === "grid") return typingIn;
+  return shown.kind === "focus" ? shown.name : undefined;
+}
 
 function viewInAddress(): View {
-  const name = new URLSearchParams(location.hash.slice(1)).get("session");
-  return name ? { kind: "focus", name } : { kind: "grid" };
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const [focused, replayed] = [fields.get("session"), fields.get("replay")];
+  if (replayed) return { kind: "replay", name: replayed, run: Number(fields.get("run")) || undefined };
+  return focused ? { kind: "focus", name: focused } : { kind: "grid" };
 }
 
-export function show(next: View): void {
-  view.value = next;
-  const fragment = "name" in next ? `#session=${encodeURIComponent(next.name)}` : "";
-  history.replaceState(null, "", location.pathname + fragment);
+function fragmentOf(shown: View): string {
+  if (shown.kind === "grid") return "";
+  if (shown.kind === "opening") return "#new";
+  const name = encodeURIComponent(shown.name);
+  if (shown.kind === "focus") return `#session=${name}`;
+  return `#replay=${name}${shown.run ? `&run=${shown.run}` : ""}`;
 }
-
-let problemTimer: number | undefined;
-
-/** Shows `text` for a while. An empty one takes the last away. */
-export function showProblem(text: string): void {
-  problem.value = text;
-  clearTimeout(problemTimer);
-  problemTimer = setTimeout(() => (problem.value = ""), PROBLEM_MS);
-}
-
-/** Sends a request. A refusal is shown to the person, and the result is then undefined. */
-export async function perform<T = null>(verb: string, fields: object): Promise<T | undefined> {
-  try {
-    return await call<T>(verb, fields);
-  } catch (error) {
-    showProblem((error as Error).message);
-    return undefined;
-  }
-}
-
-export async function handBack(session: Session, note = ""): Promise<void> {
-  if (session.half_line) showProblem(HALF_LINE);
-  await perform("HandBack", { session: session.name, note });
-}
-
-const roll = computed(() => connection.value === "live" && sessions.value.map((each) => each.id).join());
-effect(() => {
-  if (roll.value === false) return;
-  let current = true;
-  void call<Status[]>("ListSessions", { ended: true }).then(
-    (all) =>
-      current &&
-      (ended.value = all
-        .filter((each) => each.state === "ended")
-        .sort((a, b) => b.started_at - a.started_at)),
-    () => {}, // the page's state says that the connection is lost
-  );
-  return () => void (current = false);
-});

@@ -1,6 +1,6 @@
-import type { SearchAddon } from "@xterm/addon-search";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { IconButton } from "../common/controls";
+import type { Display } from "./display";
 
 const decorations = {
   matchBorder: "#d99a1e",
@@ -9,7 +9,8 @@ const decorations = {
   activeMatchColorOverviewRuler: "#f0701a",
 };
 
-export function Search({ addon, onClose }: { addon: SearchAddon; onClose: () => void }) {
+export function Search({ display, onClose }: { display: Display; onClose: () => void }) {
+  const { search: addon, viewport } = display;
   const input = useRef<HTMLInputElement>(null);
   const [count, setCount] = useState("");
 
@@ -22,8 +23,8 @@ export function Search({ addon, onClose }: { addon: SearchAddon; onClose: () => 
   }, []);
 
   const older = (incremental = false) =>
-    addon.findPrevious(input.current!.value, { decorations, incremental });
-  const newer = () => addon.findNext(input.current!.value, { decorations });
+    addon.findPrevious(input.current!.value, { decorations, incremental }) && viewport.showSelection();
+  const newer = () => addon.findNext(input.current!.value, { decorations }) && viewport.showSelection();
 
   function onKeyDown(event: KeyboardEvent): void {
     if (event.key === "Escape") onClose();

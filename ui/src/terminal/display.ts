@@ -11,6 +11,7 @@ import type { Size } from "../daemon/types";
 import { clampCounts } from "./internals";
 import { FONT, fontThatFits, widthOf } from "./metrics";
 import { PALETTES } from "./palettes";
+import { Viewport } from "./viewport";
 import { daemonWidths } from "./widths";
 
 const CANCEL_SEQUENCE = "\x18";
@@ -19,6 +20,7 @@ const CLIPBOARD_OSC = 52;
 
 export class Display {
   readonly terminal: Terminal;
+  readonly viewport: Viewport;
   readonly search = new SearchAddon();
   private readonly observer = new ResizeObserver(() => this.scale());
   private readonly stopTheming: () => void;
@@ -55,6 +57,7 @@ export class Display {
     });
     terminal.open(box);
     terminal.textarea!.tabIndex = -1; // the next Tab would be typed into the session
+    this.viewport = new Viewport(box, terminal);
     this.observer.observe(box, { box: "border-box" });
     Object.assign(box, { terminal }); // for tests and benchmarks
   }
@@ -79,6 +82,7 @@ export class Display {
     this.disposed = true;
     this.observer.disconnect();
     this.stopTheming();
+    this.viewport.dispose();
     this.terminal.dispose();
   }
 
@@ -86,6 +90,7 @@ export class Display {
     const { terminal, box } = this;
     const fontPx = (terminal.options.fontSize = fontThatFits(box, terminal));
     terminal.element!.style.minWidth = `${widthOf(terminal.cols, fontPx)}px`;
+    this.viewport.follow();
   }
 }
 

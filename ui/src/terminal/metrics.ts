@@ -6,7 +6,7 @@ export const FONT =
   'ui-monospace, "SF Mono", "JetBrains Mono", "Cascadia Mono", Menlo, "DejaVu Sans Mono", monospace';
 export const USUAL_FONT_PX = 13;
 const LARGEST_FONT_PX = 15;
-const SMALLEST_FONT_PX = 7; // below this the pane scrolls instead
+const SMALLEST_FONT_PX = 11; // below this it is hard to read, so the pane scrolls instead
 const SCROLLBAR_PX = 14;
 
 const ruler = document.createElement("canvas").getContext("2d")!;

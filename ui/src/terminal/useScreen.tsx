@@ -47,7 +47,7 @@ export function useScreen(size: Size, onOpen: (display: Display) => () => void) 
       onKeyDown={onKeyDown}
     >
       <div class="display" ref={box} onClick={() => display.value?.terminal.focus()} />
-      {searching.value && display.value && <Search addon={display.value.search} onClose={endSearch} />}
+      {searching.value && display.value && <Search display={display.value} onClose={endSearch} />}
     </div>
   );
   return { element, display, searching };

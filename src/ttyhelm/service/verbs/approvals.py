@@ -61,3 +61,13 @@ async def ask(call: Call, request: AskApproval) -> None:
 @part
 def approvals(call: Call) -> dict[str, Any]:
     return {key: info_of(members) for key, members in call.services.approvals.listed().items()}
+
+
+@part
+def failed_approvals(call: Call) -> dict[str, Any]:
+    """The requests that a person approved, or was about to, and that did not start."""
+    return {
+        each.key: info_of([each]).as_dict() | {"id": each.key, "failure": each.failure}
+        for each in call.services.approvals.current()
+        if each.failure
+    }

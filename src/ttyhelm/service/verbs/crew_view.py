@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ttyhelm.api import crew as api
+from ttyhelm.api.errors import BadRequest
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.page_parts import part
 from ttyhelm.service.verbs import crew, crew_seats
@@ -22,15 +23,25 @@ def rosters(call: Call) -> dict[str, Any]:
 
 @part
 def panes(call: Call) -> dict[str, Any]:
-    live = (seat for seat in call.services.crew.seats() if not seat.console.ending)
-    return {seat.name: seat.pane(afresh=False).as_dict() | {"screen": ""} for seat in live}
+    """Only a member that has exited comes with its screen: the others are watched as sessions."""
+    found = {}
+    for seat in call.services.crew.seats():
+        found[seat.name] = fields = seat.pane(afresh=False).as_dict()
+        if ending := seat.console.ending:
+            fields |= {"state": "exited", "reason": ending.reason, "exit_code": ending.exit_code}
+        else:
+            fields["screen"] = ""
+    return found
 
 
 @handler
 async def seat(call: Call, request: api.SeatFromPage) -> api.Pane:
-    inside, env = _inside(call, request.workspace)
+    inside = _inside(call, request.workspace)
+    env, policy = call.services.workspaces.find(request.workspace)
     seating = api.SeatMember(member=request.member, env=env, worktree=request.worktree, timeout=_AT_ONCE_S)
-    return await crew_seats.seat_member(inside, seating)
+    return await crew_seats.seat_member(
+        replace(inside, caller=replace(inside.caller, policy=policy)), seating
+    )
 
 
 @handler
@@ -40,10 +51,23 @@ async def diff(call: Call, request: api.DiffFromPage) -> api.PaneDiff:
 
 @handler
 async def broadcast(call: Call, request: api.BroadcastFromPage) -> list[api.TurnResult]:
-    inside, _ = _inside(call, request.workspace)
+    inside = _inside(call, request.workspace)
     return await crew.broadcast(inside, api.Broadcast(message=request.message, timeout=_AT_ONCE_S))
 
 
-def _inside(call: Call, workspace: str) -> tuple[Call, dict[str, str]]:
-    env, policy = call.services.workspaces.find(workspace)
-    return replace(call, caller=replace(call.caller, workspace=workspace, policy=policy)), env
+@handler
+async def send(call: Call, request: api.SendFromPage) -> api.TurnResult:
+    if not request.message:
+        raise BadRequest("an empty message would press Enter in a dialog", "write some text")
+    message = api.SendMessage(pane=request.pane, message=request.message, timeout=_AT_ONCE_S)
+    return await crew.send(_inside(call, request.workspace), message)
+
+
+@handler
+async def dismiss(call: Call, request: api.DismissFromPage) -> api.Dismissal:
+    return await crew_seats.dismiss(_inside(call, request.workspace), api.DismissPane(pane=request.pane))
+
+
+def _inside(call: Call, workspace: str) -> Call:
+    """The person's call, as if it were made in a workspace."""
+    return replace(call, caller=replace(call.caller, workspace=workspace))

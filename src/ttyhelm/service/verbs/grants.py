@@ -1,12 +1,14 @@
 """Offering, listing and revoking grants. Saving one also approves, so it is in `service/approved.py`."""
 
 import time
+from typing import Any
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Denied
 from ttyhelm.api.grants import GrantInfo, ListGrants, OfferGrant, Revoke, Scope
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.grants import Grant, check_terms, shared_scopes
+from ttyhelm.service.page_parts import part
 
 
 def grant_for(call: Call, approval_id: str, scope: Scope | None, expires_at: float) -> Grant:
@@ -44,4 +46,11 @@ async def list_all(call: Call, request: ListGrants) -> list[GrantInfo]:
 
 @handler
 async def revoke(call: Call, request: Revoke) -> GrantInfo:
-    return call.services.grants.remove(request.id).info()
+    revoked = call.services.grants.remove(request.id)
+    call.services.page.changed()
+    return revoked.info()
+
+
+@part
+def grants(call: Call) -> dict[str, Any]:
+    return {each.id: each.info() for each in call.services.grants.current()}

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ttyhelm.api.errors import LoginRequired
 from ttyhelm.api.record import as_json
 from ttyhelm.api.viewers import FollowPageState
 from ttyhelm.live.session import Session
@@ -17,7 +18,8 @@ _TEXT_CHARACTERS = 300
 
 @part
 def workspaces(call: Call) -> dict[str, Any]:
-    return {path: {"path": path} for path in call.services.workspaces.known}
+    opened = call.services.workspaces.page_opened_at
+    return {path: {"path": path, "opened_at": at} for path, at in opened.items()}
 
 
 @handler
@@ -87,6 +89,11 @@ class _Card:
             "half_line": session.keyboard.has_half_line,
             "agent_driven": session.agent_driven,
             "raw_stream": session.raw_run is not None,
-            "asks": [{"message": ask.message, "at": ask.at} for ask in session.ledger.open_asks()],
+            "needs_login": console.login_pending or isinstance(console.transport.outage, LoginRequired),
+            "prompt_expired": session.password_guard.refuses_keys,
+            "asks": [
+                {"id": ask_id, "message": ask.message, "at": ask.at, "run": ask.run and ask.run.number}
+                for ask_id, ask in session.ledger.open_asks().items()
+            ],
             "runs": runs,
         }

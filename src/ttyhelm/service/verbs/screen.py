@@ -93,14 +93,19 @@ async def attach(call: Call, request: requests.Attach) -> Detached:
                 with suppress(BadRequest):  # a window with no size, or a terminal that sets its own
                     session.console.resize(cols, rows)
 
+        said: str | None = None
+
         def on_input(sent: bytes | dict[str, Any]) -> None:
+            nonlocal said
             match sent:
                 case {"detach": True}:
                     mirror.cancel()
                 case {"resize": [int(cols), int(rows)]} if not session.console.ending:
                     fit(cols, rows)
                 case bytes() if not request.read_only and not session.console.ending:
-                    session.human_typed(sent, viewer)
+                    if (refusal := session.human_typed(sent, viewer)) and refusal != said:
+                        call.channel.notify(refusal)
+                    said = refusal
 
         fit(request.cols, request.rows)
         call.channel.listen(on_input)

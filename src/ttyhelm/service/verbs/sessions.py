@@ -21,7 +21,7 @@ _STILL_RUNNING = (
 
 @handler
 async def start(call: Call, request: StartSession) -> Status:
-    call.services.workspaces.remember(call.caller, request.env, replace=False)
+    call.services.workspaces.remember(call.caller, request.env)
     session, how = await call.services.starter.start(request, call.caller, call.channel.notify)
     is_new = how != "reused"
     if is_new and request.transient:

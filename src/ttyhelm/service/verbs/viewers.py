@@ -9,11 +9,13 @@ from typing import Any
 
 from ttyhelm.api import viewers as api
 from ttyhelm.api.advice import step
-from ttyhelm.api.errors import BadRequest, Exists, TooLarge
+from ttyhelm.api.errors import BadRequest, Exists, NotFound, TooLarge
 from ttyhelm.api.requests import StartSession
 from ttyhelm.api.results import Status
 from ttyhelm.journal.events import Asked, storable
 from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.operations import Run
+from ttyhelm.live.password_guard import ESCAPE
 from ttyhelm.live.viewer import Repaint, watch
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.verbs import sessions
@@ -30,8 +32,10 @@ async def watch_session(call: Call, request: api.Watch) -> None:
             raise call.registry.missing(session.header.name, call.caller)
 
         def on_input(sent: bytes | dict[str, Any]) -> None:
-            if isinstance(sent, bytes) and not session.console.ending:
-                session.human_typed(sent, _PAGE)
+            if not isinstance(sent, bytes) or session.console.ending:
+                return
+            if refusal := session.human_typed(sent, _PAGE):
+                call.channel.notify(refusal)
 
         call.channel.listen(on_input)
         async for update in watch(
@@ -53,7 +57,16 @@ async def take_keyboard(call: Call, request: api.TakeKeyboard) -> None:
 async def hand_back(call: Call, request: api.HandBack) -> None:
     with call.session(request) as session:
         session.keyboard.admit(call.caller.kind)  # only a person ends a person's hold
-        session.keyboard.hand_back(_checked(request.note, "note"))
+        if request.ask is not None and request.ask not in session.ledger.open_asks():
+            raise NotFound("the agent has stopped waiting, so it did not get your note", "tell it yourself")
+        session.keyboard.hand_back(_checked(request.note, "note"), request.ask)
+
+
+@handler
+async def resume_typing(call: Call, request: api.ResumeTyping) -> None:
+    with call.session(request) as session:
+        if session.password_guard.refuses_keys:  # or else the key would reach a program
+            session.human_typed(ESCAPE, _PAGE)
 
 
 @handler
@@ -65,7 +78,9 @@ async def ask_human(call: Call, request: api.AskHuman) -> api.Answer:
     with call.session(request) as session:
         console, name = session.console, session.header.name
         if ask_id not in session.ledger.asks:
-            console.record(Asked(ask_id, message, time.time() + request.timeout if request.timeout else None))
+            expires_at, run = time.time() + request.timeout if request.timeout else None, session.runs.current
+            serial = run.serial if run and run.kind not in ("internal", "by_hand") else None
+            console.record(Asked(ask_id, message, expires_at, serial))
             console.changed.notify()
             call.services.notifier.asked(session, message)
             if not page.watched:
@@ -74,7 +89,10 @@ async def ask_human(call: Call, request: api.AskHuman) -> api.Answer:
         ask = session.ledger.asks[ask_id]
 
         def is_over() -> bool:
-            return ask.note is not None or console.ending is not None
+            if not ask.is_open or console.ending:
+                return True
+            session.password_guard.expect_answer()  # the prompt may come after the ask, or come again
+            return False
 
         try:
             await console.changed.until(is_over, min(deadline, deadline_in(request.unwatched_timeout)))
@@ -86,8 +104,9 @@ async def ask_human(call: Call, request: api.AskHuman) -> api.Answer:
         if ask.note is None:
             console.check_live()
         return api.Answer(
-            state="running" if ask.note is None else "done",
+            state="ended" if ask.lapsed else "running" if ask.note is None else "done",
             note=ask.note or "",
+            reason=_ended_first(ask.run) if ask.lapsed and ask.run else None,
             watched=page.watched,
             human_commands=session.tell_human_commands(call.caller),
         )
@@ -112,6 +131,11 @@ async def open_session(call: Call, request: api.OpenSession) -> Status:
     policy = None if request.session in taken else policy  # it reconnects, with the one that it had
     caller = replace(call.caller, workspace=request.workspace, policy=policy)
     return await sessions.start(replace(call, caller=caller), start)
+
+
+def _ended_first(run: Run) -> str:
+    status = run.state if run.exit_code is None else f"exit {run.exit_code}"
+    return f"`{run.command[:200]}` ended (run {run.number}: {status}) before anybody answered"
 
 
 def _checked(text: str, what: str) -> str:

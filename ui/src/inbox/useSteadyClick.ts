@@ -6,10 +6,12 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 
 /** Longer than it takes a person to notice a change and hold back their finger. */
 const STEADY_MS = 700;
+const DECIDING = "button[aria-disabled]";
 
 /**
  * Watches where `card` is drawn, whatever moves it, and calls `onMissed` for a click that came too soon after.
- * Give `onPointerDown` and `onClickCapture` to the card: they keep such a click from its buttons.
+ * Give `onPointerDown` and `onClickCapture` to the card: they keep such a click from its buttons that
+ * have `aria-disabled`, which are those that decide something.
  */
 export function useSteadyClick(card: RefObject<HTMLElement | null>, onMissed: () => void) {
   const steady = useSignal(false);
@@ -21,7 +23,7 @@ export function useSteadyClick(card: RefObject<HTMLElement | null>, onMissed: ()
     // A person who scrolls moves the card on the screen alone, and knows it.
     if (onScreen !== last.onScreen && inLayout !== last.inLayout) {
       last.movedAt = performance.now();
-      if (card.current.querySelector("button:active")) onMissed();
+      if (card.current.querySelector(`${DECIDING}:active`)) onMissed();
     }
     Object.assign(last, { onScreen, inLayout });
     steady.value = performance.now() - last.movedAt >= STEADY_MS;
@@ -39,13 +41,13 @@ export function useSteadyClick(card: RefObject<HTMLElement | null>, onMissed: ()
     const lookedSteady = steady.value; // as last drawn: a busy page hears of a press late
     measure();
     last.pressWasAimed = lookedSteady && steady.value;
-    if (!last.pressWasAimed && !(event.target instanceof HTMLInputElement)) onMissed();
+    if (!last.pressWasAimed && (event.target as Element).closest(DECIDING)) onMissed();
   }
 
   function onClickCapture(event: MouseEvent): void {
     const isKey = event.detail === 0; // it goes where the focus is, and that moves with the card
     if (isKey || (event.detail === 1 && last.pressWasAimed)) return;
-    if (!(event.target as Element).closest("button")) return;
+    if (!(event.target as Element).closest(DECIDING)) return;
     event.preventDefault();
     event.stopPropagation();
     onMissed();

@@ -1,19 +1,10 @@
 // The way from a request's card to a grant: one click shows the rule, and only a second one saves it.
 
 import { useRef, useState } from "preact/hooks";
+import { visible } from "../common/visible";
 import { call } from "../daemon/requests";
-import "./always.css";
-import { visible } from "./held";
-
-type Scope = "session" | "site";
-
-interface Offer {
-  rules: string[];
-  scope: Scope;
-  scopes: Scope[];
-  where: string;
-  expires_at: number;
-}
+import type { Grant, Scope } from "../daemon/types";
+import { GrantTerms } from "./Grants";
 
 interface Terms {
   scope?: Scope;
@@ -32,12 +23,12 @@ const SCOPES = { session: "This session", site: "This site" };
 
 export function AlwaysAllow({ id, steady, onGrant }: Props) {
   const [terms, setTerms] = useState<Terms>({ seconds: HOUR });
-  const [shown, setShown] = useState<{ offer: Offer; terms: Terms } | { refusal: string } | null>(null);
+  const [shown, setShown] = useState<{ offer: Grant; terms: Terms } | { refusal: string } | null>(null);
   const latest = useRef(terms);
 
   async function show(wanted: Terms): Promise<void> {
     setTerms((latest.current = wanted));
-    const answer = await call<Offer>("OfferGrant", { id, ...wanted }).then(
+    const answer = await call<Grant>("OfferGrant", { id, ...wanted }).then(
       (offer) => ({ offer, terms: wanted }),
       (error: Error) => ({ refusal: error.message }),
     );
@@ -48,6 +39,7 @@ export function AlwaysAllow({ id, steady, onGrant }: Props) {
     <>
       <button
         type="button"
+        class="quiet"
         aria-disabled={!steady}
         aria-expanded={!!shown}
         onClick={() => (shown ? setShown(null) : show(terms))}
@@ -61,7 +53,7 @@ export function AlwaysAllow({ id, steady, onGrant }: Props) {
       )}
       {shown && "offer" in shown && (
         <div class="always" role="group" aria-label="Grant">
-          <Rule offer={shown.offer} />
+          <GrantTerms grant={shown.offer} />
           <select
             aria-label="Scope"
             value={terms.scope ?? shown.offer.scope}
@@ -92,22 +84,5 @@ export function AlwaysAllow({ id, steady, onGrant }: Props) {
         </div>
       )}
     </>
-  );
-}
-
-function Rule({ offer }: { offer: Offer }) {
-  return (
-    <dl>
-      <dt>Allow</dt>
-      {offer.rules.map((rule) => (
-        <dd>
-          <code>{visible(rule)}</code>
-        </dd>
-      ))}
-      <dt>In</dt>
-      <dd>{visible(offer.where)}</dd>
-      <dt>Until</dt>
-      <dd>{new Date(offer.expires_at * 1000).toLocaleString([], { hourCycle: "h23" })}</dd>
-    </dl>
   );
 }

@@ -1,8 +1,4 @@
-// Requests that policy holds for a person.
-
-import { part } from "../daemon/pageState";
-
-export const approvals = part("approvals");
+// Text that a person decides on, with its hidden characters spelled out.
 
 /** What is approved must be what is seen, so nothing in it may be invisible or reorder its neighbours. */
 export function visible(text: string): string {

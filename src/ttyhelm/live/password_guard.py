@@ -1,0 +1,81 @@
+"""Keeps a password from going to the shell when its prompt has stopped waiting for it."""
+
+from contextlib import suppress
+
+from ttyhelm.live.console import Console
+from ttyhelm.live.foreground import View, asks_for_password
+from ttyhelm.live.operations import Run
+from ttyhelm.live.secrets import SHORTEST_MASKED
+from ttyhelm.shell.input_line import CTRL_C, CTRL_U, InputLine
+
+ESCAPE = b"\x1b"
+_ANSWERS = frozenset(b"\r\n\x03\x04\x1a")  # Enter, and the keys with which one gives up
+
+
+class PasswordGuard:
+    """Follows a password prompt that a person was asked to answer, or has begun to answer.
+
+    If the prompt goes unanswered, as when sudo times out, the shell would echo the password and run it.
+    So the person's keys are refused from then on, until they show that they have noticed.
+    """
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._is_open = False
+        self._run: Run | None = None
+        self._begun = InputLine()  # the shell may get this much, so it is masked
+        self._answered_at = -1
+
+    @property
+    def refuses_keys(self) -> bool:
+        """Whether the prompt has gone unanswered, and no other has taken its place."""
+        # Echoed keys, such as asterisks, hide that the prompt is still there. Then only the run's end tells.
+        if not self._is_open or not (self._begun.is_empty or (self._run and self._run.finished)):
+            return False
+        return not self._prompt_is_shown()
+
+    def expect_answer(self) -> None:
+        """Notes the password prompt on the screen, if there is one."""
+        if self._prompt_is_shown():
+            if (run := self._console.runs.current) is not self._run:
+                self._note(InputLine())
+            self._is_open, self._run = True, run
+
+    def filter(self, keys: bytes) -> bytes:
+        """What to type for a person's keys. Escape or Ctrl-C ends a refusal, and clears what was begun."""
+        if self.refuses_keys:
+            if keys not in (ESCAPE, CTRL_C.encode()):
+                return b""
+            # A line editor would erase the wrong number of cells, as the mask stands in for the keys.
+            clearing = "" if self._begun.is_empty else CTRL_U if self._console.runs.current else CTRL_C
+            self.answered()
+            self._console.changed.notify()
+            return clearing.encode() if keys == ESCAPE else keys
+        if self._is_open or (self._console.runs.current and self._console.state.line.owner != "human"):
+            self.expect_answer()
+        if self._is_open and _ANSWERS.isdisjoint(keys):
+            self._note(self._begun.after(keys.decode(errors="replace"))[0])
+        elif self._is_open:
+            self.answered()
+        return keys
+
+    def answered(self) -> None:
+        self._note(InputLine())
+        self._is_open, self._answered_at = False, self._console.offset
+
+    def _note(self, begun: InputLine) -> None:
+        secrets = self._console.mask.secrets
+        with suppress(ValueError):
+            secrets.remove(self._begun.text.encode())
+        self._begun = begun
+        if len(begun.text) >= SHORTEST_MASKED:
+            secrets.append(begun.text.encode())
+        elif not secrets:
+            self._console.release_masked()
+
+    def _prompt_is_shown(self) -> bool:
+        console, view = self._console, View(self._console)
+        run = console.runs.current
+        if console.offset <= self._answered_at or (run and run.start is None):  # ours is typed with no echo
+            return False
+        return bool(view.line.strip()) and asks_for_password(view)
