@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import ttyhelm
 from tests.support.programs import CHECKOUT, require
 from tests.support.sampling import slow
-from tests.web.page import Pane
+from tests.web.page import Pane, entry
 
 STORED = CHECKOUT / "tests/e2e/stored/0.1.0"
 MARKUP = "</script><!--<script><b id=x>"
@@ -119,6 +119,13 @@ def test_a_command_is_shown_at_its_end_and_the_session_can_be_exported(term, pan
         replay.press("Export")
     download.value.save_as(saved := tmp_path / download.value.suggested_filename)
     Pane(new_page(saved.as_uri(), offline=True)).wait_line("later")
+
+    entry(pane.page, "Export a record").click()
+    pane.page.get_by_label("Format").select_option("md")
+    with pane.page.expect_download() as download:
+        pane.page.get_by_role("dialog").get_by_role("button", name="Export").click()
+    assert download.value.suggested_filename.endswith(".md")
+    assert "begun\nbroken" in download.value.path().read_text()
 
 
 @pytest.mark.parametrize("count", [3, *slow(12)])

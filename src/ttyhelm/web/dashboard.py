@@ -9,7 +9,7 @@ from typing import Any
 
 from aiohttp import web
 
-from ttyhelm.api import approvals, crew, grants, requests, viewers
+from ttyhelm.api import approvals, crew, grants, requests, timeline, viewers
 from ttyhelm.api.errors import BadRequest, Denied, Error, Exists, NotFound
 from ttyhelm.api.record import Request, field_names
 from ttyhelm.policy.caller import Caller
@@ -44,7 +44,8 @@ CALLS: tuple[type[Request[Any]], ...] = (
 )
 STREAMS: tuple[type[Request[Any]], ...] = (
     requests.ExportCast,
-    viewers.ExportHtml,
+    timeline.ExportHtml,
+    timeline.ExportMarkdown,
     viewers.FollowPageState,
     viewers.Watch,
 )

@@ -81,6 +81,10 @@ function Tools() {
         <Icon name="crew" />
         <b>Seat an agent</b>
       </button>
+      <button class="entry" onClick={() => (dialog.value = { kind: "export" })}>
+        <Icon name="download" />
+        <b>Export a record</b>
+      </button>
       <button class="primary" onClick={() => (dialog.value = { kind: "open" })}>
         <Icon name="plus" />
         New session

@@ -8,6 +8,7 @@ import { sessions, workspaces } from "../daemon/pageState";
 import { call } from "../daemon/requests";
 import type { Session } from "../daemon/types";
 import { GrantsDialog } from "../inbox/Grants";
+import { ExportDialog } from "../replay/ExportDialog";
 import { closeDialog, dialog, type Order, show, view } from "../tab/state";
 
 export function Dialogs() {
@@ -21,6 +22,8 @@ export function Dialogs() {
       return <SeatDialog />;
     case "grants":
       return <GrantsDialog />;
+    case "export":
+      return <ExportDialog />;
     case "keys":
       return <KeysDialog />;
     default:

@@ -20,7 +20,7 @@ export type View =
 export type OpenDialog =
   | { kind: "open"; order?: Order; problem?: string }
   | { kind: "stop"; session: Session }
-  | { kind: "keys" | "seat" | "grants" };
+  | { kind: "keys" | "seat" | "grants" | "export" };
 
 export const view = signal<View>(viewInAddress());
 /** The session whose terminal should get the browser's focus. Its pane clears this. */
