@@ -73,6 +73,26 @@ def test_a_member_is_seated_once_in_the_latest_workspace_and_its_x_dismisses_it(
     assert wt.ok("crew", "send", "modern", "hi") == "got 1: hi\n"
 
 
+@pytest.mark.needs("git")
+def test_a_members_changes_are_shown_as_a_diff(wt, new_page):
+    git = ["git", "-c", "user.name=Tester", "-c", "user.email=tester@example.com"]
+    subprocess.run([*git, "init", "--quiet"], check=True)
+    (wt.cwd / ".git/info/exclude").write_text("heard\n")  # the member's own log
+    subprocess.run([*git, "commit", "--quiet", "--allow-empty", "-m", "First"], check=True)
+    page = new_page(wt.json("ui", "--no-open", "--port", 0)["url"])
+    page.get_by_role("button", name="Seat an agent").click()
+    page.get_by_label("worktree").check()
+    page.get_by_role("button", name="modern", exact=True).click()
+    expect(entry(page, "modern-1")).to_contain_text("Idle")
+    for message in "write first.txt one", "write second.txt <b>two</b>":
+        wt.ok("crew", "send", "modern", message)
+    page.get_by_role("button", name="Changes").click()
+    expect(page.locator(".diff .added")).to_have_text(["+one", "+<b>two</b>"])
+    page.get_by_role("button", name="Last turn only").click()
+    expect(page.locator(".diff .added")).to_have_text(["+<b>two</b>"])
+    assert not (wt.cwd / "first.txt").exists()
+
+
 def test_a_member_that_exits_leaves_its_last_screen(wt, page):
     seat(page, "broken")
     expect(page.locator(".last-screen")).to_have_text("no key is set")

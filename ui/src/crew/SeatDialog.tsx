@@ -14,7 +14,11 @@ export function SeatDialog() {
   const members = rosters.value.find((each) => each.workspace === workspace)?.members ?? [];
 
   async function seat(form: FormData): Promise<void> {
-    const { pane } = await call<CrewPane>("SeatFromPage", { workspace, member: form.get("member") });
+    const { pane } = await call<CrewPane>("SeatFromPage", {
+      workspace,
+      member: form.get("member"),
+      worktree: form.has("worktree"),
+    });
     show({ kind: "grid" });
     typeInto.value = pane;
   }
@@ -27,6 +31,10 @@ export function SeatDialog() {
             <option key={path}>{path}</option>
           ))}
         </select>
+      </label>
+      <label class="choice">
+        <input type="checkbox" name="worktree" />
+        Give it a worktree and a branch of its own
       </label>
       <div class="seats">
         {members

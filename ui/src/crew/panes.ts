@@ -14,11 +14,11 @@ const ACTIVITIES = {
 
 export const rosters = part("rosters");
 
-const all = part("panes");
-export const livePanes = computed(() => all.value.filter(({ state }) => state !== "exited"));
+export const allPanes = part("panes");
+export const livePanes = computed(() => allPanes.value.filter(({ state }) => state !== "exited"));
 /** A plain session may have taken the name since. */
 export const exitedPanes = computed(() =>
-  all.value.filter(
+  allPanes.value.filter(
     ({ state, pane }) => state === "exited" && !sessions.value.some(({ name }) => name === pane),
   ),
 );

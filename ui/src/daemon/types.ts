@@ -99,6 +99,9 @@ export interface CrewPane {
   label: string;
   accent: string;
   workspace: string;
+  cwd: string;
+  /** Of a worktree of its own. */
+  branch: string | null;
   state: "idle" | "working" | "blocked" | "unknown" | "exited";
   /** These three are only for one that has exited. */
   screen: string;
@@ -106,6 +109,13 @@ export interface CrewPane {
   exit_code?: number | null;
   question: string | null;
   options: string[] | null;
+}
+
+export interface PaneDiff {
+  changed_files: string[];
+  diff: string;
+  truncated: boolean;
+  notices: string[];
 }
 
 /** The item of each part of the page's state. A new part in the daemon is one more line here. */

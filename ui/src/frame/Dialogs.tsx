@@ -96,6 +96,9 @@ function StopDialog({ session: { id, name } }: { session: Session }) {
   return (
     <Dialog title={`${verb} ${name}?`} action={`${verb} it`} danger onSubmit={stop} onClose={closeDialog}>
       <p>This ends the {member ? "coding agent" : "session"} and everything that it started.</p>
+      {member?.branch && (
+        <p>Its worktree and its branch {member.branch} are kept if they hold unmerged work.</p>
+      )}
     </Dialog>
   );
 }

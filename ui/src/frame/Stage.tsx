@@ -2,9 +2,10 @@
 
 import { useLayoutEffect } from "preact/hooks";
 import { Message } from "../common/Message";
-import { exitedPanes } from "../crew/panes";
+import { allPanes, exitedPanes } from "../crew/panes";
 import { ended } from "../daemon/ended";
 import { connection, sessions } from "../daemon/pageState";
+import { DiffPane } from "../panes/DiffPane";
 import { ExitedPane } from "../panes/ExitedPane";
 import { OpeningPane } from "../panes/OpeningPane";
 import { Pane } from "../panes/Pane";
@@ -41,6 +42,14 @@ export function Stage() {
 function Vacancy() {
   const current = view.value;
   if (current.kind === "opening") return <OpeningPane order={current.order} />;
+  if (current.kind === "diff") {
+    const pane = allPanes.value.find((each) => each.pane === current.name);
+    return pane ? (
+      <DiffPane key={pane.pane} pane={pane} />
+    ) : (
+      <Message title={`${current.name} is not seated`} />
+    );
+  }
   if (current.kind !== "grid") {
     const status = [...sessions.value, ...ended.value].find(({ name }) => name === current.name);
     const run = current.kind === "replay" ? current.run : undefined;

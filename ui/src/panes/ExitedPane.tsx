@@ -19,6 +19,7 @@ export function ExitedPane({ pane }: { pane: CrewPane }) {
   return (
     <section class="pane" aria-label={pane.pane} data-state={state} style={{ "--member": pane.accent }}>
       <Heading status={{ name: pane.pane, target: "local", user: null, host: null }} doing={text}>
+        <IconButton icon="diff" label="Changes" onClick={() => show({ kind: "diff", name: pane.pane })} />
         <IconButton icon="close" label="Dismiss the member" onClick={close} />
       </Heading>
       <Problem text={action.problem} />

@@ -92,6 +92,9 @@ export function Pane({ session, alone }: { session: Session; alone: boolean }) {
         )}
         <IconButton minor icon="search" label="Search" onClick={() => (searching.value = !searching.value)} />
         <IconButton minor icon="list" label="Commands" pressed={listed} onClick={toggleList} />
+        {paneOf(name) && (
+          <IconButton icon="diff" label="Changes" onClick={() => show({ kind: "diff", name })} />
+        )}
         {alone && <IconButton icon="history" label="Replay" onClick={() => show({ kind: "replay", name })} />}
         {alone && <IconButton icon="download" label="Export" onClick={save} />}
         {view.value.kind === "grid" ? (

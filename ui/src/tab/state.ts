@@ -14,6 +14,7 @@ export interface Order {
 export type View =
   | { kind: "grid" }
   | { kind: "focus"; name: string }
+  | { kind: "diff"; name: string }
   | { kind: "replay"; name: string; run?: number }
   | { kind: "opening"; order: Order };
 
@@ -70,7 +71,8 @@ function focusFor(shown: View, typingIn?: string): string | undefined {
 
 function viewInAddress(): View {
   const fields = new URLSearchParams(location.hash.slice(1));
-  const [focused, replayed] = [fields.get("session"), fields.get("replay")];
+  const [focused, replayed, diffed] = ["session", "replay", "diff"].map((key) => fields.get(key));
+  if (diffed) return { kind: "diff", name: diffed };
   if (replayed) return { kind: "replay", name: replayed, run: Number(fields.get("run")) || undefined };
   return focused ? { kind: "focus", name: focused } : { kind: "grid" };
 }
@@ -80,5 +82,6 @@ function fragmentOf(shown: View): string {
   if (shown.kind === "opening") return "#new";
   const name = encodeURIComponent(shown.name);
   if (shown.kind === "focus") return `#session=${name}`;
+  if (shown.kind === "diff") return `#diff=${name}`;
   return `#replay=${name}${shown.run ? `&run=${shown.run}` : ""}`;
 }
