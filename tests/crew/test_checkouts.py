@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.git import commit_all, git, make_repository
-from ttyhelm.api.errors import BadRequest, TooLarge
+from ttyhelm.api.errors import BadRequest, StorageFailed, TooLarge
 from ttyhelm.crew import trees as trees_module
 from ttyhelm.crew.git import Checkout, repository_of
 from ttyhelm.crew.trees import MAX_FILE_BYTES, Trees
@@ -73,6 +73,26 @@ def test_a_commit_changes_no_file_and_a_conflict_is_no_obstacle(repo, trees):
     with pytest.raises(subprocess.CalledProcessError):
         git(repo, "merge", "other")
     assert b"+<<<<<<< HEAD" in trees.patch(before, trees.record()).data
+
+
+def test_a_change_inside_a_submodule_is_listed_under_its_name(repo, trees, tmp_path):
+    library = make_repository(tmp_path / "library", {"x": "1\n"})
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
+    commit_all(repo)
+    states = [trees.record()]
+    assert trees.changed("HEAD", states[0]) == []
+    for text in "2\n", "3\n":
+        (repo / "lib/x").write_text(text)
+        states.append(trees.record())
+        assert trees.changed(*states[-2:]) == ["lib"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a directory away")
+def test_another_users_repository_is_left_to_git_to_refuse(repo, trees):
+    for path in repo, repo / ".git":
+        os.chown(path, 12345, -1)
+    with pytest.raises(StorageFailed, match=r"safe\.directory"):
+        trees.record()
 
 
 def test_past_a_limit_it_says_so(repo, trees, monkeypatch):

@@ -29,3 +29,14 @@ def test_dialogs_turns_and_replies(member, tmp_path):
 
 def test_claude_code_seats_codex_through_mcp(tmp_path):
     assert lead("mcp", tmp_path)["reply"] == "This is reply 7."
+
+
+def test_claude_code_and_codex_change_one_file_in_two_worktrees_fail_and_resume(tmp_path):
+    found = lead("worktrees", tmp_path)
+    for member, line in ("claude", "+anthropic"), ("codex", "+responses"):
+        assert found[member] == {
+            "changed_files": ["shared.txt"],
+            "diff": ["-old", line],
+            "failed": True,
+            "status": 1,
+        }

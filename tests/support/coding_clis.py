@@ -8,7 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
-from tests.support.model import Say, Use
+from tests.support.model import Refuse, Say, Use
 from tests.support.programs import CHECKOUT, SCRIPTS, program
 
 INSTALLED = (CHECKOUT / ".tools" / "crew").resolve()
@@ -18,7 +18,7 @@ AIDER = "aider-chat==0.86.2"
 HOME, WORKSPACE = Path("/scratch/home"), Path("/scratch/workspace")
 
 _EVERYDAY = "bash sh env node git touch cat ls mkdir rm uname which ps id dirname basename".split()  # noqa: SIM905
-_TAG = re.compile(r"(say|long|hang|tool)-\d+")
+_TAG = re.compile(r"(say|long|hang|tool|edit|fail)-\d+")
 
 
 def install():
@@ -118,6 +118,15 @@ def follow_tags(asked):
         return Say("Nothing.")
     if tag.startswith("hang"):
         threading.Event().wait()
+    if tag.startswith("fail"):
+        return Refuse(400)
+    if tag.startswith("edit") and not asked.results:
+        command = f"echo {asked.wire} > shared.txt"
+        return (
+            Use("Bash", {"command": command})
+            if asked.wire == "anthropic"
+            else Use("exec_command", {"cmd": command})
+        )
     if tag.startswith("tool") and not asked.results:
         command = f"touch made-{tag.partition('-')[2]}"
         escalated = {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "May I?"}

@@ -28,6 +28,11 @@ class Use:
 
 
 @dataclass
+class Refuse:
+    status: int
+
+
+@dataclass
 class Asked:
     wire: str  # anthropic, responses, chat or gemini
     body: dict
@@ -49,7 +54,7 @@ class Model:
 
 @contextlib.contextmanager
 def serve_model(script):
-    """`script` takes an Asked, and gives a Say or a Use. It may block, to keep a turn going."""
+    """`script` takes an Asked, and gives a Say, a Use or a Refuse. It may block, to keep a turn going."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -59,7 +64,9 @@ def serve_model(script):
                 return self.send_error(404)
             asked = _parse(wire, body)
             model.log.append(asked)
-            whole, events = _FORMATS[wire](script(asked))
+            if isinstance(answer := script(asked), Refuse):
+                return self.send_error(answer.status)
+            whole, events = _FORMATS[wire](answer)
             streams = body.get("stream") or "alt=sse" in self.path
             with contextlib.suppress(ConnectionError):  # a cancelled turn
                 self.send_response(200)

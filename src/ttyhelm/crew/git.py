@@ -65,12 +65,13 @@ class Checkout(msgspec.Struct, frozen=True):
         env: Mapping[str, str] | None = None,
         timeout: float = TIMEOUT_S,
     ) -> bytes:
-        line = ["git", "--no-optional-locks", f"--git-dir={self.git_dir}"]
-        line += [f"--work-tree={self.root}", *(word for each in _SETTINGS for word in ("-c", each)), *args]
+        line = ["git", "--no-optional-locks", *(word for each in _SETTINGS for word in ("-c", each))]
+        if not _is_anothers(self.git_dir):  # git applies safe.directory only to one that it finds itself
+            line += [f"--git-dir={self.git_dir}", f"--work-tree={self.root}"]
         hint = f"see `git status` in {self.root}"
         try:
             ended = subprocess.run(
-                line,
+                [*line, *args],
                 cwd=self.root,
                 env={**self.env, **(env or {})},
                 input=stdin,
@@ -102,6 +103,12 @@ def repository_of(workspace: str) -> str:
     """What all worktrees of one repository have in common. Any other directory stands for itself."""
     git_dir = _git_dir(Path(workspace))
     return str(_common_dir(git_dir)) if git_dir else workspace
+
+
+def _is_anothers(path: str) -> bool:
+    with suppress(OSError):
+        return Path(path).stat().st_uid != os.geteuid()
+    return False
 
 
 def _git_dir(root: Path) -> Path | None:

@@ -68,7 +68,7 @@ class Placements:
     def note_conversation(self, placement: Placement, book: TurnBook, inbox: Inbox) -> None:
         """Keeps what a resume needs from a pane's turns and notes, which go when it ends."""
         found = inbox.conversation(book.last.message if book.last else "") or placement.conversation
-        has_talked = placement.has_talked or bool(found) or any(turn.submitted for turn in book.turns)
+        has_talked = placement.has_talked or inbox.has_notes or any(turn.submitted for turn in book.turns)
         if (found, has_talked) != (placement.conversation, placement.has_talked):
             placement.conversation, placement.has_talked = found, has_talked
             self.save(placement)

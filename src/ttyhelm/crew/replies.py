@@ -41,14 +41,24 @@ class Inbox:
         replies = [note.get(hook.reply) for note in notes if note.get(hook.turn) in turns[:1]]
         return bool(turns), next((reply for reply in reversed(replies) if isinstance(reply, str)), None)
 
+    @property
+    def has_notes(self) -> bool:
+        return any(self._directory.glob("*"))
+
     def conversation(self, message: str) -> str | None:
-        """The member's id for the conversation that has this message, or else for that of its latest note."""
+        """The member's id for the latest conversation that has this message, or that a person has led.
+
+        Codex makes each title in a conversation of its own, so one note of another message is not enough.
+        """
         if not (hook := self._hook) or not hook.conversation:
             return None
         notes = self._notes()
-        ours = [note for note in notes if _is_about(note.get(hook.message), message)]
-        found = (ours or notes or [{}])[-1].get(hook.conversation)
-        return found if isinstance(found, str) and _CONVERSATION.fullmatch(found) else None
+        ids = [note.get(hook.conversation) for note in notes]
+        for note, found in reversed(list(zip(notes, ids, strict=True))):
+            is_real = ids.count(found) > 1 or _is_about(note.get(hook.message), message)
+            if is_real and isinstance(found, str) and _CONVERSATION.fullmatch(found):
+                return found
+        return None
 
     def _notes(self) -> list[dict[str, Any]]:
         found = []

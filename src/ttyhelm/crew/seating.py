@@ -69,11 +69,12 @@ def place(
             raise BadRequest(f"{directory} is not in a git repository", "seat the member without a worktree")
         (worktree := Worktree.plan(source, name)).create(request.env)
         directory = worktree.path / directory.relative_to(source.root)
-        directory.mkdir(parents=True, exist_ok=True)  # it may hold nothing that is committed
         if source.find("status", "--porcelain", "--ignore-submodules=dirty"):
             notices.append(
                 f"{name} starts from the last commit, without the uncommitted changes in {source.root}"
             )
+    if worktree:
+        directory.mkdir(parents=True, exist_ok=True)  # it may hold nothing that is committed
     placement = Placement(
         name=name,
         member=request.member,

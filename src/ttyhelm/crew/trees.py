@@ -4,6 +4,7 @@ The index is a copy and new objects go into a directory of ours, so the reposito
 member's own git commands never meet a lock.
 """
 
+import hashlib
 import os
 import shutil
 import stat
@@ -56,6 +57,8 @@ class Trees:
                 )
             if stand_ins:
                 self._add_texts(stand_ins, scratch, env)
+            if (root / ".gitmodules").exists():
+                self._mark_submodules(env)
             return git.ask("write-tree", "--missing-ok", env=env)
 
     def changed(
@@ -99,6 +102,20 @@ class Trees:
     @property
     def _env(self) -> dict[str, str]:
         return {"GIT_OBJECT_DIRECTORY": str(self._directory)}
+
+    def _mark_submodules(self, env: dict[str, str]) -> None:
+        """Gives a submodule with uncommitted changes the id of its files' tree, not of its commit."""
+        git = self._checkout
+        for entry in git.run("ls-files", "-z", "--stage", env=env).split(b"\0"):
+            if not entry.startswith(b"160000 "):
+                continue
+            name = os.fsdecode(entry.partition(b"\t")[2])
+            inner = Checkout.around(Path(git.root, name), git.env)
+            # Git runs programs that a repository's config names, and a member may have written any other's.
+            if inner and Path(inner.git_dir).is_relative_to(Path(git.git_dir, "modules")):
+                tree = Trees(inner, self._directory / hashlib.sha256(os.fsencode(name)).hexdigest()).record()
+                if tree != inner.find("rev-parse", "HEAD^{tree}"):
+                    git.run("update-index", "--cacheinfo", "160000", tree, name, env=env)
 
     def _add_texts(self, texts: dict[bytes, bytes], scratch: str, env: dict[str, str]) -> None:
         files = [Path(scratch, str(number)) for number in range(len(texts))]
