@@ -214,8 +214,11 @@ class Connection:
         if self.line and not self.outage and not self.line.lost:
             if output := self.link.output(time.monotonic()):
                 self.line.carrier.write(output)
-            if not self._tick and not self.link.is_idle:
-                self._tick = self._loop.call_later(TICK_S, self._on_tick)
+            if self._tick and self.link.pause < TICK_S:
+                self._tick.cancel()
+                self._tick = None
+            if not self._tick and not self.link.is_idle:  # uvloop would round a shorter pause down to none
+                self._tick = self._loop.call_later(max(self.link.pause, 0.001), self._on_tick)
 
     def _on_tick(self) -> None:
         self._tick = None

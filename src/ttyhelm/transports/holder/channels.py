@@ -23,6 +23,24 @@ READ_BYTES = 256 * 1024
 _CONNECT_S = 30
 
 
+def read_available(descriptor: int) -> tuple[bytes, str | None]:
+    """What there is, and any end: its error, or "". A terminal hands over only 4 KB at a time."""
+    data = bytearray()
+    try:
+        while len(data) < READ_BYTES:
+            piece = os.read(descriptor, READ_BYTES)
+            if not piece:
+                return bytes(data), ""
+            data += piece
+            if len(piece) < 1024:
+                break
+    except BlockingIOError:
+        pass
+    except OSError as error:
+        return bytes(data), str(error.strerror)
+    return bytes(data), None
+
+
 class Surroundings:
     """What a program inherits from the shell that starts it."""
 
@@ -39,21 +57,10 @@ class Joined(Stream):
     process: subprocess.Popen[bytes] | None = None
 
     def read(self) -> None:
-        """Reads what there is. A terminal hands over only 4 KB at a time."""
-        try:
-            full = len(self.outbox) + READ_BYTES
-            while len(self.outbox) < full:
-                data = os.read(self.source, READ_BYTES)
-                if not data:
-                    return self.source_ended("")
-                self.outbox += data
-                if len(data) < 1024:
-                    break
-        except BlockingIOError:
-            pass
-        except OSError as error:
-            self.source_ended(str(error.strerror))
-        return None
+        data, ending = read_available(self.source)
+        self.outbox += data
+        if ending is not None:
+            self.source_ended(ending)
 
     def arrived(self) -> None:
         """Writes what the sink has room for."""

@@ -4,25 +4,35 @@ Both ends run this same code. Whatever is on its way stands before the next keys
 the round trip: enough to fill the line, and little more.
 """
 
+import math
+
 from ttyhelm.transports.holder.frames import ACK, DATA, END, GAP, MAX_PAYLOAD, NAK, Codec, Frame
 from ttyhelm.transports.holder.streams import PROMPT_ACK_BYTES, ROOM, Stream
 
-TICK_S = 0.02  # `output` wants to be called this often, unless the link is idle
+TICK_S = 0.02  # the longest pause between calls of `output`, unless the link is idle
+_BURST_S = 0.002
 _LEAST_WINDOW = 32 * 1024
 _LEAST_FRAME = 256
 _URGENT_BYTES = 4096
 _LEAST_QUEUE_S = 0.008
+_QUEUE_WITHOUT_KEYS_S = 0.04  # on a busy host, the waits for the processor alone are longer than the least
+_TYPING_S = 5.0
 _RESEND_S, _LATEST_RESEND_S = 0.2, 5.0
 
 
 class Window:
-    """How many bytes may be on their way. It aims at a queue of a fifth of the bare round trip."""
+    """How many bytes may be on their way. It aims at a queue of a fifth of the bare round trip.
+
+    While nobody types, it may be longer.
+    """
 
     def __init__(self) -> None:
         self.size = _LEAST_WINDOW
         self.usual_trip = 0.1
         self.was_full = False
-        self._bare_trip = float("inf")
+        self.paced_until = 0.0
+        self.typed_at = -_TYPING_S
+        self._bare_trip = math.inf
         self._trips: list[float] = []  # of this round
         self._round_began = 0.0
         self._is_starting = True
@@ -36,11 +46,19 @@ class Window:
             return
         self._trips.append(trip)
         if len(self._trips) >= 4:
-            self._adjust(sum(sorted(self._trips)[:2]) / 2)  # jitter slows some frames, and a queue all
+            quickest = sum(sorted(self._trips)[:2]) / 2  # jitter slows some frames, and a queue all
+            self._adjust(
+                quickest, _LEAST_QUEUE_S if now < self.typed_at + _TYPING_S else _QUEUE_WITHOUT_KEYS_S
+            )
             self._trips, self._round_began, self.was_full = [], now, False
 
-    def _adjust(self, trip: float) -> None:
-        queue = max(self._bare_trip / 5, _LEAST_QUEUE_S)
+    def pace(self, size: int, now: float) -> None:
+        """Spreads frames over the round trip. A server holds a burst back until all of it has come."""
+        if self._bare_trip < math.inf:
+            self.paced_until = max(self.paced_until, now - _BURST_S) + size / self.size * self._bare_trip
+
+    def _adjust(self, trip: float, least_queue: float) -> None:
+        queue = max(self._bare_trip / 5, least_queue)
         self._is_starting &= trip < self._bare_trip + queue / 2
         factor = 2 if self._is_starting else max(0.5, min((self._bare_trip + queue) / trip, 1.5))
         if factor < 1 and self.size == _LEAST_WINDOW:  # the queue is not ours, so the way has become longer
@@ -56,6 +74,8 @@ class Link:
         self.codec = Codec(types=types)
         self.streams: dict[int, Stream] = {}
         self.window = Window()
+        self.pause = TICK_S  # after which `output` wants to be called again
+        self._types = types
         self._largest_frame = MAX_PAYLOAD  # smaller on a line that damages many
         self._answer_at = 0.0
         self._turns = 0
@@ -84,6 +104,8 @@ class Link:
                 touched[stream.number] = stream
             elif stream and frame.kind in (DATA, END, GAP):
                 stream.accept(frame)
+                if stream.is_urgent and stream.number and not self._types:
+                    self.window.typed_at = now
                 if stream.number:
                     touched[stream.number] = stream
                 else:  # the next frame may be for a stream that this one opens
@@ -94,6 +116,7 @@ class Link:
 
     def output(self, now: float) -> bytes:
         waiting = [each for each in self.streams.values() if not each.is_settled]
+        self.pause = TICK_S
         frames = self._send(waiting, now) if waiting else []
         owing = [each for each in self.streams.values() if each.owed]
         if owing:
@@ -138,17 +161,22 @@ class Link:
             on_its_way = max(stream.sent - stream.kept, 0)
             if stream.timeouts and on_its_way:  # one frame finds out whether anybody listens
                 continue
-            if room <= 0 and not (stream.is_urgent and on_its_way < _URGENT_BYTES):
+            early = self.window.paced_until - now
+            if (room <= 0 or early > 0) and not (stream.is_urgent and on_its_way < _URGENT_BYTES):
                 self.window.was_full |= stream.sent < stream.written
+                self.pause = min(self.pause, early) if room > 0 else self.pause
                 continue
             frame = stream.next_frame(self._frame_size())
             if frame:
                 if frame.offset >= stream.furthest:  # an answer to a repeat could be one to the first
                     stream.in_transit.append((stream.sent, len(frame.payload), now))
+                if stream.is_urgent and stream.number and self._types:
+                    self.window.typed_at = now
                 self._turns = stream.turn = self._turns + 1
                 stream.furthest = max(stream.furthest, stream.sent)
                 frames.append(self.codec.encode(frame, as_text=stream.is_text))
                 room -= len(frame.payload)
+                self.window.pace(len(frame.payload), now)
                 waiting.append(stream)
         return frames
 

@@ -8,7 +8,7 @@ import socket
 import time
 from contextlib import suppress
 
-from ttyhelm.transports.holder.channels import READ_BYTES, Surroundings
+from ttyhelm.transports.holder.channels import READ_BYTES, Surroundings, read_available
 from ttyhelm.transports.holder.frames import FAREWELL, HELLO, WELCOME, Frame
 from ttyhelm.transports.holder.inspection import environment_in
 from ttyhelm.transports.holder.link import TICK_S, Link
@@ -69,7 +69,7 @@ class Holder:
             self._unsent += self._link.output(now)
         self._send()
         if (self._is_greeted and not self._link.is_idle) or orders.hung_up:
-            pause = min(pause, TICK_S)
+            pause = min(pause, TICK_S if self._unsent or not self._is_greeted else self._link.pause)
         enough = self._link.window.size + READ_BYTES // 4
         sources = {
             each.source: each
@@ -104,14 +104,9 @@ class Holder:
                 os.utime(os.path.dirname(self._listener.getsockname()))
 
     def _listen(self) -> None:
-        try:
-            data = os.read(self._line, READ_BYTES)
-        except BlockingIOError:
-            return
-        except OSError:
-            data = b""
-        if not data:
-            self._let_go()
+        data, ending = read_available(self._line)
+        if ending is not None:
+            return self._let_go()
         frames, now = self._link.codec.decode(data), time.monotonic()
         for frame in frames:
             self._heard_at = now
@@ -119,6 +114,7 @@ class Holder:
                 self._greet(frame)
         if self._is_greeted and frames:
             self._link.receive(frames, now)
+        return None
 
     def _greet(self, hello: Frame) -> None:
         """Answers a hello, which is also the daemon's ping. A new daemon inherits only the shells."""
