@@ -65,9 +65,10 @@ class Storm:
     def during_output(self):
         stop, status = self.wt.cwd / f"stop-{self.cuts}", self.cuts + 1
         loop = f"until [ -e {stop} ]; do seq $((n + 1)) $((n += {LINES})); sleep 0.02; done"
-        command = self.noted(f"n=0; {loop}; echo $n >count; (exit {status})")
-        wait_state(self.session, "live")
+        command = self.noted(f"n=0; touch began-{status}; {loop}; echo $n >count; (exit {status})")
+        self.session.run(":")  # it waits out the last cut
         began = self.session.run(command, timeout=0.3)
+        wait_until((self.wt.cwd / f"began-{status}").exists, "the command to begin")
         for _ in range(2):
             self.damage()
             self.cut()

@@ -199,6 +199,7 @@ class Session:
                 console.record(events.LineCleared())
             console.record(events.Input(caller.id, text, line.at_shell, approval))
         console.write(keys)
+        console.transport.secure_input()
 
     async def send_secret(self, caller: Caller, secret: str, *, enter: bool) -> None:
         """Types a secret once something asks for it. It is masked in the output, and is in no file."""
@@ -222,6 +223,7 @@ class Session:
         console.record(events.Secret(caller.id, "enter" if keys.endswith(b"\r") else "none"))
         self.password_guard.answered()
         console.write(keys)
+        console.transport.secure_input()
         if is_guess:
             await self._take_back_if_unread()
 

@@ -153,6 +153,9 @@ class Transport(ABC):
         """Lets go of a reattachable terminal, leaving it as it is."""
         raise NotImplementedError
 
+    def secure_input(self) -> None:  # noqa: B027
+        """Sees to it that what was written outlives this daemon, if it can: its sender is told so next."""
+
     def answer_login(self, keys: bytes) -> bool:
         """Gives a person's keys to a login that asks during an outage. False if none does."""
         return False

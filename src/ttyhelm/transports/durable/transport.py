@@ -125,6 +125,9 @@ class DurableTransport(Transport):
             self._stream.outbox += data
             self.connection.flush()
 
+    def secure_input(self) -> None:
+        self._input.stash_now()
+
     def answer_login(self, keys: bytes) -> bool:
         if (line := self.connection.line) and (line.question is not None or self._shows_login):
             # What follows the answer to a later login would reach the outer shell, in another directory.
@@ -153,6 +156,7 @@ class DurableTransport(Transport):
         self._is_left_running = not await self.connection.ended()
 
     def suspend(self) -> None:
+        self.secure_input()
         self._leave()
         self.connection.leave_shell(self._stream.number)
 

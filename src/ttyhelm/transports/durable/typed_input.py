@@ -7,7 +7,7 @@ from collections import deque
 from ttyhelm.transports.keeper_link import KeeperLink
 
 STASH = "input/"
-_TIDY_S = 1.0
+_STASH_S, _TIDY_S = 0.01, 1.0
 
 
 class TypedInput:
@@ -17,6 +17,8 @@ class TypedInput:
         self._keeper = keeper
         self._prefix = f"{STASH}{session_id}/"
         self._pieces: deque[tuple[int, int]] = deque()  # the number of each, and where it ends
+        self._unstashed: deque[tuple[int, bytes]] = deque()  # with its offset
+        self._stashing: asyncio.TimerHandle | None = None
         self._count = 0
         self._confirmed = 0
         self._tidying: asyncio.TimerHandle | None = None
@@ -34,10 +36,19 @@ class TypedInput:
         return bytes(kept[: typed - start]) if start <= typed <= start + len(kept) else b""
 
     def keep(self, offset: int, data: bytes) -> None:
-        self._count += 1
-        piece = {"number": self._count, "offset": offset, "data": base64.b64encode(data).decode()}
-        self._keeper.stash(f"{self._prefix}{self._count}", piece)
-        self._pieces.append((self._count, offset + len(data)))
+        """It is stashed in a moment. By then a short command is confirmed, and is spared the cost."""
+        self._unstashed.append((offset, data))
+        self._stashing = self._stashing or asyncio.get_running_loop().call_later(_STASH_S, self.stash_now)
+
+    def stash_now(self) -> None:
+        self._stashing = None
+        while self._unstashed:
+            offset, data = self._unstashed.popleft()
+            if offset + len(data) > self._confirmed:
+                self._count += 1
+                piece = {"number": self._count, "offset": offset, "data": base64.b64encode(data).decode()}
+                self._keeper.stash(f"{self._prefix}{self._count}", piece)
+                self._pieces.append((self._count, offset + len(data)))
 
     def confirm(self, offset: int) -> None:
         self._confirmed = offset
