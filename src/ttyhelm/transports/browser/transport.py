@@ -10,9 +10,10 @@ from typing import Any
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import JSHandle
 
-from ttyhelm.transports.base import Receiver, Traits, Transport
+from ttyhelm.transports.base import Receiver, Traits
 from ttyhelm.transports.browser.tab import Tab
 from ttyhelm.transports.browser.watcher import Found, Watcher
+from ttyhelm.transports.queued import QueuedTransport
 
 _MESSAGE_BYTES = 256 * 1024
 _FRESH_SCREEN = b"\x1b[?1049l\x1b[!p\x1b[?2004l\x1b[H\x1b[2J"  # a full reset would also take the scrollback
@@ -23,20 +24,16 @@ _FAREWELL_S = 3.0
 log = logging.getLogger(__name__)
 
 
-class BrowserTransport(Transport):
+class BrowserTransport(QueuedTransport):
     name = "browser"
     traits = Traits(text_only=True, answers_queries=True, sets_size=True, reads_slowly=True)
 
     def __init__(self, tab: Tab, watcher: Watcher, found: Found) -> None:
+        super().__init__()
         self._tab = tab
         self._watcher = watcher
         self._found = found
-        self._tap: JSHandle | None = found.tap  # None while there is no terminal to type into
-        self._unsent = bytearray()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._has_work = asyncio.Event()
-        self._sent = asyncio.Event()
-        self._sent.set()
         self._tasks: list[asyncio.Task[None]] = []
         self.initial_size = found.size
 
@@ -44,23 +41,9 @@ class BrowserTransport(Transport):
         self._receiver = receiver
         self._tasks = [asyncio.create_task(self._write()), asyncio.create_task(self._follow())]
 
-    def write(self, data: bytes) -> None:
-        if self._tap:
-            self._unsent += data
-            self._sent.clear()
-            self._has_work.set()
-
-    @property
-    def backlog(self) -> int:
-        return len(self._unsent)
-
     def discard_backlog(self) -> None:
-        self._unsent.clear()
+        super().discard_backlog()
         self._decoder.reset()
-        self._sent.set()
-
-    async def drain(self) -> None:
-        await self._sent.wait()
 
     def resize(self, cols: int, rows: int) -> None:
         """The page sets the size."""
@@ -73,11 +56,11 @@ class BrowserTransport(Transport):
     async def _write(self) -> None:
         while await self._has_work.wait():
             self._has_work.clear()
-            while self._unsent and self._tap:
+            while self._unsent:
                 text = self._decoder.decode(self._unsent[:_MESSAGE_BYTES])
                 del self._unsent[:_MESSAGE_BYTES]
                 with suppress(PlaywrightError):  # the reader reports it
-                    await self._tap.evaluate("(tap, text) => tap.type(text)", text)
+                    await self._found.tap.evaluate("(tap, text) => tap.type(text)", text)
             self._sent.set()
 
     async def _follow(self) -> None:
@@ -87,7 +70,7 @@ class BrowserTransport(Transport):
             log.error("the browser could not be followed: %s", type(error).__name__)
             reason, orderly = "the browser stopped answering", False
         self._tasks[0].cancel()
-        self._let_go()
+        self._refuse_input()
         self._receiver.closed(reason, orderly=orderly)
         await self._close()
 
@@ -100,7 +83,7 @@ class BrowserTransport(Transport):
                 if "crashed" in error.message:
                     return "the browser's tab crashed", False
                 kind, reason, orderly = "unloaded", "the page was reloaded or left", False
-            self._let_go()
+            self._refuse_input()
             if kind == "closed":
                 return reason, orderly
             within = _RELOAD_S if kind == "unloaded" else _RECREATE_S
@@ -125,7 +108,7 @@ class BrowserTransport(Transport):
                     return how
 
     def _change_to(self, found: Found, reason: str) -> None:
-        self._found, self._tap = found, found.tap
+        self._found, self._takes_input = found, True
         self._receiver.replaced(reason)
         self._receiver.resized(*found.size)
         self._receiver.received(_FRESH_SCREEN)
@@ -133,13 +116,8 @@ class BrowserTransport(Transport):
     def _is_open(self) -> bool:
         return self._found.page in self._tab.pages
 
-    def _let_go(self) -> None:
-        """What was meant for one terminal must never reach the next."""
-        self._tap = None
-        self.discard_backlog()
-
     async def _close(self) -> None:
-        self._let_go()
+        self._refuse_input()
         try:
             with suppress(PlaywrightError, TimeoutError):
                 await asyncio.wait_for(self._found.tap.evaluate("(tap) => tap.close()"), _FAREWELL_S)

@@ -10,8 +10,9 @@ from typing import ClassVar
 import aiohttp
 
 from ttyhelm.api.results import DirectInfo
-from ttyhelm.transports.base import Receiver, Transport
+from ttyhelm.transports.base import Receiver
 from ttyhelm.transports.direct.server import Server
+from ttyhelm.transports.queued import QueuedTransport
 
 KEEP_ALIVE_S = 4  # well below any usual limit that a proxy sets on a quiet connection
 _MESSAGE_BYTES = 64 * 1024
@@ -21,18 +22,14 @@ _ENDS = (aiohttp.WSMsgType.CLOSE, aiohttp.WSMsgType.CLOSING, aiohttp.WSMsgType.C
 log = logging.getLogger(__name__)
 
 
-class WebSocketTransport(Transport):
+class WebSocketTransport(QueuedTransport):
     server_awaits_acks: ClassVar[bool] = False  # it leaves Nagle's algorithm on: see `_acknowledge`
 
     def __init__(self, server: Server) -> None:
+        super().__init__()
         self.server = server
-        self._open = True
-        self._unsent = bytearray()
         self._orders: deque[str] = deque()
         self._owes_ack = False
-        self._has_work = asyncio.Event()
-        self._sent = asyncio.Event()
-        self._sent.set()
         self._conversation: asyncio.Task[None] | None = None
         self._releasing: asyncio.Task[None] | None = None
 
@@ -57,35 +54,17 @@ class WebSocketTransport(Transport):
         self.receiver = receiver
         self._conversation = asyncio.create_task(self._converse())
 
-    def write(self, data: bytes) -> None:
-        if self._open:
-            self._unsent += data
-            self._sent.clear()
-            self._has_work.set()
-
     def order(self, message: str) -> None:
         """Queues a message that is not input, such as a new size."""
         self._orders.append(message)
         self._has_work.set()
-
-    @property
-    def backlog(self) -> int:
-        return len(self._unsent)
-
-    def discard_backlog(self) -> None:
-        self._unsent.clear()
-        self._sent.set()
-
-    async def drain(self) -> None:
-        await self._sent.wait()
 
     async def stop(self, grace: float) -> None:
         self.fall_silent()
         await self._release_once()
 
     def fall_silent(self) -> None:
-        self._open = False
-        self.discard_backlog()
+        self._refuse_input()
         if self._conversation:
             self._conversation.cancel()
 
@@ -126,8 +105,7 @@ class WebSocketTransport(Transport):
         except Exception as error:  # it must end the session, not hang its callers
             log.error("%s: the connection failed with %s", self.name, type(error).__name__)
             self.receiver.closed(f"the connection failed ({type(error).__name__})")
-        self._open = False
-        self.discard_backlog()
+        self._refuse_input()
         await self._release_once()
 
     async def _write(self, socket: aiohttp.ClientWebSocketResponse) -> None:
