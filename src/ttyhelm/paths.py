@@ -41,6 +41,10 @@ class Home:
         return cls(Path(config, "ttyhelm"), Path(state, "ttyhelm"))
 
     @property
+    def config_file(self) -> Path:
+        return self.config / "config.toml"
+
+    @property
     def keeper_socket(self) -> Path:
         return self.runtime / "keeper.sock"
 

@@ -30,7 +30,7 @@ class Agent:
         self._home = home = Home.from_environment()
         self.workspace = workspace_of(Path(directory or current_directory()).resolve())
         self.observer = observer or Observer()
-        self._config = SettingsFile(home.config / "config.toml")
+        self._config = SettingsFile(home.config_file)
         if resume:
             self.conversation = Conversation.resume(home, self.workspace, None if resume is True else resume)
         else:

@@ -68,7 +68,7 @@ def _members() -> list[str]:
 
 
 def _sites() -> list[str]:
-    return list(SettingsFile(client().home.config / "config.toml").current().sites)
+    return list(SettingsFile(client().home.config_file).current().sites)
 
 
 _NAMES: dict[str, Callable[[], Iterable[str]]] = {

@@ -166,7 +166,7 @@ def prune(everything: bool) -> None:
     from ttyhelm.config import SettingsFile
 
     journals, home = client().call(Prune(everything=everything)), Home.from_environment()
-    limits = SettingsFile(home.config / "config.toml").current().journal
+    limits = SettingsFile(home.config_file).current().journal
     talks = conversation.prune(home, limits, everything=everything)
     freed = journals.freed_bytes + talks.freed_bytes
     removed = f"removed {journals.removed} journals and {talks.removed} conversations"

@@ -74,7 +74,7 @@ def _is_locked(home: Home) -> bool:
 
 
 def _grace(home: Home) -> float:
-    settings = SettingsFile(home.config / "config.toml")
+    settings = SettingsFile(home.config_file)
     with suppress(BadConfig):  # a broken config must not keep the daemon alive
         settings.current()
     return settings.last_good.grace

@@ -44,7 +44,7 @@ class Daemon:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._settings = SettingsFile(home.config / "config.toml")
+        self._settings = SettingsFile(home.config_file)
         self._registry = Registry(home, self._settings)
         jobs, crew = Jobs(home.state / "jobs.json"), Crew(home.state / "crew", self._settings)
         self._services = Services(self._registry, Starter(self._registry), jobs, crew)

@@ -26,7 +26,7 @@ def find_sandbox(
     workspace: Path, home: Home, on_missing: Callable[[str], object] = lambda reason: None
 ) -> Sandbox | None:
     """This machine's sandbox, once it has run a command. If there is none, `on_missing` is told why."""
-    settings = SettingsFile(home.config / "config.toml").current().sandbox
+    settings = SettingsFile(home.config_file).current().sandbox
     boundary = Boundary(workspace, home)
     try:
         sandbox = Seatbelt() if sys.platform == "darwin" else Bubblewrap(boundary.workspace)

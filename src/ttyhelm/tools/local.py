@@ -85,7 +85,7 @@ def local_tools(
 def _admitted(
     context: Context, credentials: Credentials, stages: list[list[str]], cwd: str, access: str
 ) -> list[Launch]:
-    limits = SettingsFile(context.client.home.config / "config.toml").current().sandbox
+    limits = SettingsFile(context.client.home.config_file).current().sandbox
     boundary = Boundary(context.workspace, context.client.home, limits.readable)
     if not os.path.isdir(directory := boundary.inside(cwd)):  # noqa: PTH112  (Path's raises for a long name)
         raise NotFound(f"there is no directory {cwd!r}", "give `cwd` relative to the workspace")
