@@ -51,9 +51,12 @@ class Example(NamedTuple):
 
 # Each is found by how it starts.
 EXAMPLES = {
-    "wt run -- 'cd build": Example(
+    "wt run -- 'cd build &&": Example(
         f"{CORE}; cp core app build; mv core far", "cmp core far/core", "made test.*up"
     ),
+    "wt run -- 'cd build'": Example(after="wt run -- pwd", prints="made test\n.*/build\n$"),
+    "wt login https:": Example(prints="prod\nup\n$"),
+    "wt session start ssh://old-host": Example(after="wt run -s old -- 'echo $FAR_SIDE'", prints="yes\n$"),
     "export ANTHROPIC_API_KEY": Example("git init -q", prints="review this"),
     "wcp '[https:": Example(
         "mkdir evidence; cp a logs/web.log; wt session start -s prod",
@@ -82,7 +85,10 @@ NOT_RUN_HERE = {
     "scripts/test": "they run the tests themselves",
     "wt session start --durable": "needs a person: test_durable.py",
     "wsh -N -L": "needs a person: test_durable_channels.py",
-    "claude mcp add": "needs those CLIs",
+    "wt skill install": "needs Claude Code",
+    "wt crew list": "needs Claude Code: test_crew_real.py",
+    "wsh --site prod i-": "needs AWS: test_gateways.py has stand-ins",
+    "wt session start https://term.example.com --transport browser": "needs a window: test_browser.py",
     "wt approve 3f9a1c07 --always": "needs a person: test_grants.py",
     "wt run -- systemctl restart": "needs a person: test_approvals.py",
     "wt run --until-input -- sudo systemctl": "needs a person: test_asking.py",

@@ -11,7 +11,7 @@ import click
 import pytest
 
 import ttyhelm
-from tests.support.manual import PAGES, blocks, scripts_in
+from tests.support.manual import PAGES, anchors_in, blocks, scripts_in
 from tests.support.programs import CHECKOUT, SCRIPTS
 from ttyhelm.cli.main import wt as wt_program
 from ttyhelm.cli.wcp import wcp
@@ -55,8 +55,10 @@ def test_the_docs_commands_parse_and_their_links_lead_somewhere(page):
         check_parses(script)
     for block in blocks(page, "toml"):
         assert tomllib.loads(block)
-    for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
-        assert (page.parent / link).exists(), link
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_in(target), f"{path}#{anchor}"
 
 
 @pytest.mark.kernel
