@@ -146,7 +146,7 @@ def crew_peek(
 
 @tool(Effect.READS, idempotent=True)
 def crew_diff(context: Context, pane: str, path: str | None = None) -> Diff:
-    """See what a pane's agent has changed."""
+    """See what a pane's agent has changed, as a unified diff."""
     found = Crew(context.client).diff(pane, *filter(None, [path]))
     context.notices += found.notices
     is_cut = found.truncated or len(found.diff) > MAX_TEXT
