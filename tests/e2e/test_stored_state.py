@@ -75,8 +75,8 @@ def test_journals_and_jobs(upgraded):
     wt, build = upgraded, ttyhelm.session("build")
     assert wt.json("prune")["removed"] == 0
     listed = {each["name"]: each for each in wt.json("session", "list", "--all")["sessions"]}
-    (wsh,) = (name for name in listed if name.startswith("wsh-"))
-    assert listed.keys() == {"build", "prod", "lab", "mine-1", wsh}
+    assert listed.keys() == {"build", "prod", "lab", "mine-1"}
+    (wsh,) = set(re.findall(r"\bwsh-\w+", wt.ok("log", "--all")))  # a one-off is only in the timeline
     assert (listed["build"]["state"], listed["build"]["reason"]) == ("ended", "it was stopped")
 
     log = build.log()
