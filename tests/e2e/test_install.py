@@ -13,11 +13,13 @@ from tests.support.sampling import slow
 
 pytestmark = [pytest.mark.own_daemon, pytest.mark.timeout(600)]
 
-DEVELOPER_ENV = dict(os.environ)  # pip needs its settings, which the wt fixture hides
+DEVELOPER_ENV = dict(os.environ)  # uv needs its settings, which the wt fixture hides
+UV = (sys.executable, "-m", "uv")
 
 
-def call(*command, cwd):
-    return subprocess.run(command, cwd=cwd, env=DEVELOPER_ENV, check=True, stdout=subprocess.PIPE).stdout
+def call(*command, cwd, **variables):
+    env = DEVELOPER_ENV | variables
+    return subprocess.run(command, cwd=cwd, env=env, check=True, stdout=subprocess.PIPE).stdout
 
 
 @pytest.fixture
@@ -37,7 +39,7 @@ def repository(tmp_path):
 
 
 def from_wheel(repository):
-    call(sys.executable, "-m", "build", cwd=repository)  # by way of the sdist
+    call(*UV, "build", cwd=repository)  # by way of the sdist
     (wheel,) = repository.glob("dist/*.whl")
     return shutil.move(wheel, repository.parent)
 
@@ -49,13 +51,13 @@ def from_git_url(repository):
 @pytest.mark.parametrize("source", [from_wheel, *slow(from_git_url)])
 @pytest.mark.needs("git")
 def test_install_and_run(wt, tmp_path, repository, source):
-    venv = tmp_path / "venv"
-    call(sys.executable, "-m", "venv", "--without-pip", venv, cwd=tmp_path)
-    pip = (sys.executable, "-m", "pip", "--python", venv / "bin/python")
-    pins = ("--constraint", CHECKOUT / "constraints.txt")
-    call(*pip, "install", "--no-compile", *pins, source(repository), cwd=tmp_path)
+    tools, scripts = tmp_path / "tools", tmp_path / "bin"
+    options = ("--python", sys.executable, "--constraints", CHECKOUT / "constraints.txt")
+    places = {"UV_TOOL_DIR": tools, "UV_TOOL_BIN_DIR": scripts}
+    call(*UV, "tool", "install", *options, source(repository), cwd=tmp_path, **places)
     shutil.rmtree(repository)
-    assert list(venv.glob("lib/*/site-packages/ttyhelm/py.typed"))
+    (package,) = tools.glob("*/lib/*/site-packages/ttyhelm")
+    assert (package / "py.typed").exists() and (package / "web/built/page.js").exists()
     for script in ("wt", "ttyhelm"):
-        installed = replace(wt.with_env(PATH=os.defpath), executable=venv / "bin" / script)
+        installed = replace(wt.with_env(PATH=os.defpath), executable=scripts / script)
         assert installed.ok("run", "--", "echo", "hello") == "hello\n"
