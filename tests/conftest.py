@@ -60,7 +60,7 @@ def pytest_terminal_summary(terminalreporter):
 
 
 def pytest_xdist_auto_num_workers():
-    return min(2 * (os.cpu_count() or 1), 8)  # most tests spend their time waiting for a shell
+    return min(3 * (os.cpu_count() or 1), 8)  # most tests spend their time waiting for a shell
 
 
 @pytest.fixture(scope="session")
@@ -68,17 +68,22 @@ def shared_wt_home(tmp_path_factory):
     yield from shared_daemon(tmp_path_factory.mktemp("shared"))
 
 
+@pytest.fixture(scope="session")
+def shared_wt_home_with_default_policy(tmp_path_factory):
+    yield from shared_daemon(tmp_path_factory.mktemp("shared"))
+
+
 @pytest.fixture
-def wt(request, tmp_path, shared_wt_home):
+def wt(request, tmp_path, shared_wt_home, shared_wt_home_with_default_policy):
     """Runs `wt` as a new user in an empty workspace. The Python API gets the same surroundings."""
     own_daemon = request.node.get_closest_marker("own_daemon")
-    wt = Wt.fresh(tmp_path, tmp_path / "wt" if own_daemon else shared_wt_home)
+    default_policy = request.node.get_closest_marker("default_policy")
+    shared = shared_wt_home_with_default_policy if default_policy else shared_wt_home
+    wt = Wt.fresh(tmp_path, tmp_path / "wt" if own_daemon else shared)
     if request.config.getoption("macos"):
         wt = wt.with_env(**AS_MACOS)
-    if not request.node.get_closest_marker("default_policy"):
+    if not default_policy:
         wt.relax_default_policy()
-    else:
-        assert own_daemon, "the shared daemon's is relaxed"
     with mock.patch.dict(os.environ, wt.env, clear=True), contextlib.chdir(wt.cwd):
         yield wt
         wt.end_clients()
@@ -86,6 +91,8 @@ def wt(request, tmp_path, shared_wt_home):
             wt.stop_daemon()
         else:
             stop_sessions()
+            if default_policy:
+                assert not wt.json("approvals")["approvals"], "one that has no session needs `own_daemon`"
 
 
 def stop_sessions():

@@ -15,7 +15,7 @@ from tests.support.waiting import wait_until
 from ttyhelm.api.requests import RunCommand
 from ttyhelm.client.link import Client
 
-pytestmark = [pytest.mark.own_daemon, pytest.mark.default_policy]
+pytestmark = pytest.mark.default_policy
 
 REMOVE = "rm -rf doomed && echo removed | tee -a count"
 
@@ -46,6 +46,7 @@ def held(wt, *words):
     return error["id"]
 
 
+@pytest.mark.own_daemon
 def test_hold_approve_run_once(wt, guarded, doomed, person):
     assert guarded.run("ls").output == "doomed\n"
     approval = held(wt, "run", "--", REMOVE)
@@ -111,6 +112,7 @@ def test_an_approved_command_that_changes_directory_is_collected(wt, guarded, pe
     assert wt.ok("run", "--", f"cd other; {REMOVE}") == "removed\n"
 
 
+@pytest.mark.own_daemon
 @pytest.mark.parametrize("verb", [["run", "--"], ["run", "--background", "--"], ["send", "--enter"]])
 def test_an_approval_is_remembered_past_a_restart(wt, start, person, verb):
     (term := start(policy="guarded")).run("true")
@@ -129,6 +131,7 @@ def test_a_result_that_was_told_does_not_answer_a_new_request(wt, guarded, perso
     held(wt, "run", "--", REMOVE)
 
 
+@pytest.mark.own_daemon
 @pytest.mark.parametrize(
     ("start_of_line", "rest"), [("rm -rf nothing ", "&& echo x >>count"), ("", f"{REMOVE}; cat")]
 )
@@ -145,6 +148,7 @@ def test_approved_typing_that_is_sent_again_is_not_typed_again(wt, guarded, pers
     assert events.read_text().count('"event":"input"') == 1 + bool(start_of_line)
 
 
+@pytest.mark.own_daemon
 def test_wsh_goes_ahead_once_in_its_next_session(wt, ttyd, doomed, person):
     wsh, url, other = replace(wt, executable=SCRIPTS / "wsh"), ttyd().url, ttyd().url
     assert "needs_approval" in wsh(url, "--", REMOVE).stderr
@@ -199,6 +203,7 @@ def test_an_approval_is_bound_to_its_directory(wt, guarded, person):
     assert other.exists()
 
 
+@pytest.mark.own_daemon
 def test_an_approval_expires(wt, guarded, doomed, person):
     wt.configure("approval_expiry = 0.5")
     approval = held(wt, "run", "--", REMOVE)
@@ -231,6 +236,7 @@ def test_typing_is_no_way_round(wt, guarded, doomed, has_run):
     assert doomed.exists()
 
 
+@pytest.mark.own_daemon
 def test_other_ways_to_run_are_judged_too(wt, guarded, doomed):
     held(wt, "run", "--background", "--", REMOVE)
     held(wt, "interact", "--port", 0, "--", REMOVE)
@@ -238,6 +244,7 @@ def test_other_ways_to_run_are_judged_too(wt, guarded, doomed):
     assert doomed.exists()
 
 
+@pytest.mark.own_daemon
 def test_typing_into_a_program_asks_once_for_it(wt, guarded, person):
     (wt.wt_home / "policy.toml").write_text(
         '[[rules]]\nprogram = "python3"\ndecision = "allow"\nreason = "x"'
@@ -278,6 +285,7 @@ def test_what_runs_inside_an_agents_session_is_that_agent(wt, guarded, doomed, n
     assert doomed.exists()
 
 
+@pytest.mark.own_daemon
 def test_a_broken_file_stops_what_it_governs(wt, term):
     (wt.wt_home / "policy.toml").write_text("[[rules]]\ndecision = 'alow'\nreason = 'x'\n")
     error = wt.error("run", "--", "touch ran")
@@ -285,6 +293,7 @@ def test_a_broken_file_stops_what_it_governs(wt, term):
     assert not (wt.cwd / "ran").exists()
 
 
+@pytest.mark.own_daemon
 def test_a_sites_policy_and_rules(wt, ttyd):
     wt.configure(f'[sites.prod]\nurl = "{ttyd().url}"\npolicy = "read-only"')
     (wt.wt_home / "policy.toml").write_text(
@@ -304,12 +313,14 @@ def test_policy_check_explains(wt):
     assert wt.error("policy", "check", "--policy", "nope", "--", "ls")["code"] == "bad_request"
 
 
+@pytest.mark.own_daemon
 def test_a_change_waits_and_only_the_first_hint_names_relaxed(wt, guarded):
     first, second = (wt.error("run", "--", f"touch /nowhere/{name}") for name in "ab")
     assert first["code"] == second["code"] == "needs_approval"
     assert 'policy = "relaxed"' in first["hint"] and "relaxed" not in second["hint"]
 
 
+@pytest.mark.own_daemon
 def test_paths_are_resolved_from_the_real_directory(wt, guarded, doomed):
     (wt.cwd / "link").symlink_to(doomed)
     (wt.cwd / "out").symlink_to("/usr/share")
@@ -327,6 +338,7 @@ def test_paths_are_resolved_from_the_real_directory(wt, guarded, doomed):
     held(wt, "upload", "a", "nowhere/a")
 
 
+@pytest.mark.own_daemon
 def test_a_verdict_that_needs_no_directory_does_not_ask_the_shell(wt, guarded):
     guarded.run("ls -l a | sort >/dev/null")
     (events,) = wt.wt_home.rglob("events.jsonl")
@@ -335,6 +347,7 @@ def test_a_verdict_that_needs_no_directory_does_not_ask_the_shell(wt, guarded):
     assert '"directory"' in events.read_text()
 
 
+@pytest.mark.own_daemon
 def test_a_shell_that_is_fed_through_wsh_is_no_read(wt, ttyd):
     assert (
         "needs_approval"
