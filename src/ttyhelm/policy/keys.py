@@ -20,9 +20,9 @@ _LEAVES = r"(?::?[qQ]\r?)"  # it must come last, as whatever follows goes to the
 # No key here starts a command that takes more keys, other than a search. So each call can be judged alone.
 _SCREENS = {
     "pager": re.compile(
-        rf"(?:[ \r\njkfbdugGnNpFhR<>=%\d\x02\x04\x06\x0c\x15]|{_MOVES}|{_SEARCH})*+{_LEAVES}?"
+        rf"(?>(?:[ \r\njkfbdugGnNpFhR<>=%\d\x02\x04\x06\x0c\x15]|{_MOVES}|{_SEARCH})*){_LEAVES}?"
     ),
-    "top": re.compile(rf"(?:[ 1MPTNHcI<>]|{_MOVES})*+{_LEAVES}?"),
+    "top": re.compile(rf"(?>(?:[ 1MPTNHcI<>]|{_MOVES})*){_LEAVES}?"),
 }
 _GOES_ON_AFTER_LEAVING = re.compile(r"(\b(q|quit|exit)\b[^\r\n]*[\r\n]|\x04)\s*\S", re.I)
 # Text, the keys that erase it, and Ctrl-D.

@@ -7,21 +7,21 @@ from fnmatch import fnmatchcase
 from ttyhelm.policy.effects import PRINTS_SECRET, READS, Finding, worst
 
 # sed ends a pattern at its delimiter, except in brackets, where versions differ: that is left unread.
-_SED_PATTERN = r"(?:\\.|\[\^?\]?(?:\[:\w+:\]|(?!{0})[^\]\n])*+\]|(?!{0})[^\\\[\n])*+"
+_SED_PATTERN = r"(?>(?:\\.|\[\^?\]?(?>(?:\[:\w+:\]|(?!{0})[^\]\n])*)\]|(?!{0})[^\\\[\n])*)"
 _SED_ADDRESS = rf"(?:\d+(?:~\d+)?|[+~]\d+|\$|/{_SED_PATTERN.format('/')}/[IM]*)"
 _SED_COMMAND = re.compile(
     rf"""[\s;]*+(?:{_SED_ADDRESS}(?:\s*,\s*{_SED_ADDRESS})?)?[ !]*+(?:
         [{{}}]
       | (?:[pPdDnNgGhHxzF=] | [qQl]\ *\d* | [:btT]\ *\w*
           | [sy](?P<end>[^\w\s\\\[]){_SED_PATTERN.format("(?P=end)")}(?P=end)
-                (?:\\.|(?!(?P=end))[^\\\n])*+(?P=end)[gpiImM\d]*
+                (?>(?:\\.|(?!(?P=end))[^\\\n])*)(?P=end)[gpiImM\d]*
         )(?=\ *(?:[;}}\n]|\Z))
       | [aic\#][^\n]*(?<!\\)(?=\n|\Z)
     )[\s;]*+""",
     re.X,
 )
 _AWK_TOKEN = re.compile(r'[ \t]+|\\\n|#.*|"(?:\\.|[^"\\\n])*"|[\w.]+|\|\||\+\+|--|>=|[^"]')
-_AWK_PATTERN = re.compile(r"/(?:\\.|\[\^?\]?(?:\[:\w+:\]|[^\]\n/])*+\]|[^\\\[/\n])*+/")
+_AWK_PATTERN = re.compile(r"/(?>(?:\\.|\[\^?\]?(?>(?:\[:\w+:\]|[^\]\n/])*)\]|[^\\\[/\n])*)/")
 _AWK_BEFORE_VALUE = {"print", "printf", "return", "case", "in", "else", "do", "exit"}
 
 # `c`, `y` and `n` answer its questions, and with no process they do nothing else.

@@ -2,7 +2,7 @@
 
 import re
 
-_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*+"|\$\([^()]*\)""", re.DOTALL)
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?>(?:\\.|[^"\\])*)"|\$\([^()]*\)""", re.DOTALL)
 _SEPARATOR = re.compile(r"[;&|\n()]")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)\+?=")
 _KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "{", "!", "time")

@@ -10,7 +10,7 @@ from ttyhelm.api.results import CallerKind
 CTRL_C, CTRL_U = "\x03", "\x15"
 _KEY = re.compile(
     r"""\x1b\[200~(?P<paste>.*?)\x1b\[201~
-      | [\r\n](?P<lines>(?:[^\0-\x08\n-\x1f\x7f]*+[\r\n])++)  # Enter, then whole lines with no editing keys
+      | [\r\n](?P<lines>(?>(?:[^\0-\x08\n-\x1f\x7f]*+[\r\n])+))  # Enter, then whole lines, no editing keys
       | \x1b(?:\[[ -?]*[@-~]|O[A-Za-z]) | [^\0-\x1f\x7f]+ | .""",
     re.DOTALL | re.VERBOSE,
 )
