@@ -1,5 +1,6 @@
 """The page can be read and found one's way in, at any size."""
 
+import time
 from dataclasses import replace
 
 import pytest
@@ -9,7 +10,7 @@ import ttyhelm
 from tests.e2e.test_durable_channels import forwarded_port
 from tests.support.durable import durable_far_side
 from tests.support.programs import SCRIPTS
-from tests.support.waiting import wait_until
+from tests.support.waiting import PATIENCE_S, wait_until
 from tests.web.page import Pane, entry, smallest_text_px
 
 
@@ -48,21 +49,24 @@ def test_a_phone_reads_a_session_by_touch(start, term, new_page, url):
 
     touch = page.context.new_cdp_session(page)
 
-    def swipe(right, down):
+    def flick(right, down):
+        """Its times are given, so that it is fast enough to glide on however busy the machine is."""
         points = [[{"x": 300 + right * step / 4, "y": 200 + down * step / 4}] for step in range(5)]
-        for kind, at in zip(["Start", *["Move"] * 4, "End"], [*points, []], strict=True):
-            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": at})
+        start = time.time()
+        for step, (kind, at) in enumerate(zip(["Start", *["Move"] * 4, "End"], [*points, []], strict=True)):
+            event = {"type": f"touch{kind}", "touchPoints": at, "timestamp": start + step / 60}
+            touch.send("Input.dispatchTouchEvent", event)
 
-    swipe(-250, 0)
+    term.run("sleep 100", timeout=0.1)
+    flick(-250, 0)
     wait_until(lambda: pane.display.evaluate("box => box.scrollLeft") > 200, "the ends of the lines")
-    swipe(0, 300)
+    flick(0, 300)
     rows_back = "terminal.buffer.active.baseY - terminal.buffer.active.viewportY"
-    wait_until(lambda: pane.ask(rows_back) > 15, "the scrollback")
+    wait_until(lambda: pane.ask(rows_back) > 30, "the scrollback to glide beyond the finger")
     assert term.status().keyboard == "agent"
 
-    term.run("sleep 100", timeout=0.5)
-    pane.root.get_by_role("button", name="Ctrl-C").tap()
-    assert term.wait_done().exit_code == 130
+    pane.root.get_by_role("button", name="Ctrl-C").tap()  # a key ends the glide
+    assert term.wait_done(timeout=PATIENCE_S).exit_code == 130
     pane.wait_cursor_in_sight()
 
 

@@ -27,6 +27,7 @@ export class Viewport {
     terminal.onKey(() => this.showCursor());
     box.addEventListener("scroll", () => this.scrolled());
     box.addEventListener("pointerdown", (event) => event.pointerType === "touch" && this.drag(event));
+    box.addEventListener("touchmove", (event) => this.claim(event), { passive: false });
   }
 
   follow(): void {
@@ -37,6 +38,8 @@ export class Viewport {
 
   /** Comes back to the cursor from wherever the person has scrolled. */
   showCursor(): void {
+    cancelAnimationFrame(this.gliding);
+    this.scrolled(); // its event may be yet to come, and would undo this
     this.follows.top = this.follows.left = true;
     this.terminal.scrollToBottom();
     this.follow();
@@ -46,6 +49,7 @@ export class Viewport {
     const { box, terminal, cell } = this;
     const start = terminal.getSelectionPosition()?.start;
     if (!start) return;
+    cancelAnimationFrame(this.gliding);
     this.follows.top = this.follows.left = false;
     box.scrollTo(
       start.x * cell.width - box.clientWidth / 2,
@@ -140,6 +144,12 @@ export class Viewport {
       until.abort();
       if (event.timeStamp - last.timeStamp < PAUSE_MS) this.glide(speed, performance.now());
     });
+  }
+
+  /** Or Chromium would glide too, unseen, and take the next tap on any button as the wish to stop that. */
+  private claim(move: TouchEvent): void {
+    const isOurs = move.touches.length === 1 && getComputedStyle(this.box).touchAction !== "auto";
+    if (isOurs && move.cancelable) move.preventDefault();
   }
 
   private glide(speed: number, since: number): void {
