@@ -164,12 +164,14 @@ def test_command_beside_a_busy_shell_has_its_variables_or_does_not_run(wt, wsh):
             session.interrupt()
             return outcome.stdout or outcome.stderr
 
-        session.run("export A=shell")
+        session.run("use() { export A=$1; }; use shell")
         assert beside("B=job cat") == "shell,\n"
         assert "cannot be read" in beside("A=job cat")
         assert "cannot be read" in beside("read line")
         wsh.ok("lab", "true")
         assert beside("A=job cat") == beside("read line") == "shell,\n"
+        session.run("use another")
+        assert "cannot be read" in beside("read line")
 
 
 @pytest.mark.slow

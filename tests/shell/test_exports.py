@@ -1,6 +1,6 @@
 import pytest
 
-from ttyhelm.shell.exports import given_to_programs, may_export
+from ttyhelm.shell.exports import given_to_programs, may_call_function, may_export
 
 
 @pytest.mark.parametrize(
@@ -17,3 +17,16 @@ from ttyhelm.shell.exports import given_to_programs, may_export
 )
 def test_what_a_line_does_to_variables(line, exports, given):
     assert (may_export(line), given_to_programs(line)) == (exports, set(given.split()))
+
+
+@pytest.mark.parametrize(
+    ("line", "may_call"),
+    [
+        ("workon staging", True),
+        ("cd app && A=1 nvm use 20", True),
+        ("sudo make install 2>&1 | tee log", False),
+        ("for n in 1 2; do ./migrate $n; done; read line", False),
+    ],
+)
+def test_a_name_that_is_no_known_program_may_be_a_function(line, may_call):
+    assert may_call_function(line) == may_call

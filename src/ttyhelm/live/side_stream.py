@@ -14,7 +14,7 @@ from ttyhelm.live.console import check_size
 from ttyhelm.live.scheduler import ContextNeeded, Order, no_verdict
 from ttyhelm.live.session import CTRL_C, Session
 from ttyhelm.live.state import RAW_KINDS, Phase
-from ttyhelm.shell.exports import given_to_programs, may_export
+from ttyhelm.shell.exports import given_to_programs, may_call_function, may_export
 from ttyhelm.shell.framing import context_key
 from ttyhelm.transports.channels import Channel, Channels, Location
 
@@ -155,7 +155,7 @@ class SideStream(CommandStream):
             if self._order.kind != "pipe" or not self._is_outdated(place, jobs_own):
                 return place
             await asyncio.sleep(_LOOK_AGAIN_S)
-        cause = "the shell's variables have changed, and cannot be read while it is busy, so nothing ran"
+        cause = "the shell's variables may have changed, and cannot be read while it is busy, so nothing ran"
         raise Busy(cause, "wait for its command to end, or use another session")
 
     def _is_outdated(self, place: Location, jobs_own: set[str]) -> bool:
@@ -165,7 +165,7 @@ class SideStream(CommandStream):
         lines = [run.command for run in later if run.kind not in (*RAW_KINDS, "internal", "forward")]
         if not place.is_current:
             has_forgotten = len(later) < runs.next_serial - 1 - since
-            return has_forgotten or any(map(may_export, lines))
+            return has_forgotten or any(may_export(line) or may_call_function(line) for line in lines)
         return any(
             name in line and may_export(line) and name not in given_to_programs(line)
             for line in lines
