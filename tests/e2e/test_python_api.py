@@ -18,6 +18,8 @@ def test_leaving_the_block_stops_the_session_even_on_an_error(wt, name):
 def test_session_started_by_the_cli_is_the_same_session(wt, name):
     wt.ok("session", "start", "-s", name)
     ttyhelm.session(name).run("A=kept")
+    with ttyhelm.start("local", name=name) as found:  # and so not this block's to stop
+        assert found.run("echo $A").output == "kept\n"
     assert wt.ok("run", "-s", name, "--", "echo $A") == "kept\n"
 
 

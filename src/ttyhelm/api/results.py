@@ -41,6 +41,7 @@ class Status(Record):
     forwards: list[str] | None = None  # each as BIND:PORT:HOST:PORT
     transient: bool  # it ends with the `wsh` or `wcp` that started it
     journal: str
+    reused: bool | None = None  # in the answer to a start: it was live already
 
 
 class HumanCommand(Record):

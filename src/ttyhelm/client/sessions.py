@@ -32,7 +32,8 @@ def start(
     """Starts a session on a target, or finds it live under that name.
 
     With no target, a remote session that dropped is connected again, and a new name is local.
-    Used in a `with` block, the session is stopped on leaving it. `env` replaces the environment.
+    A `with` block stops the session that it started, but not one that it found, which somebody may be using.
+    `env` replaces the environment.
     """
     client = Client(policy=policy)
     request = StartSession(
@@ -51,7 +52,8 @@ def start(
         record=record,
         durable=durable,
     )
-    return Session(client, client.call(request).name, owned=True)
+    status = client.call(request)
+    return Session(client, status.name, owned=not status.reused)
 
 
 def session(name: str | None = None) -> Session:

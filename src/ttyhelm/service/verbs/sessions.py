@@ -38,6 +38,7 @@ async def start(call: Call, request: StartSession) -> Status:
         if how == "reconnected":
             call.channel.notify(f"reconnected {status.name} to {describe(session.header)}, in a new shell")
         status.transient &= is_new  # only the client that started it may end it
+        status.reused = not is_new
         return status
 
 
