@@ -26,6 +26,10 @@ def far(wt):
         yield far
 
 
+def events(wt, kind):
+    return [each for each in wt.json("log", "--all")["events"] if each["kind"] == kind]
+
+
 def test_command_outlives_a_drop_and_input_waits_for_the_way_back(wt, far, gate):
     session = far.start()
     shell = psutil.Process(int(session.run("K=kept; echo $$").output))
@@ -42,6 +46,7 @@ def test_command_outlives_a_drop_and_input_waits_for_the_way_back(wt, far, gate)
     assert not session.output().incomplete
     restart_daemon(wt)
     assert session.run("echo $K").output == "kept\n"
+    assert [each["outcome"] for each in events(wt, "connection")] == ["disconnected", "reconnected"]
     (socket,) = far.temporary.glob("*/*")
     assert socket.is_socket() and socket.parent.stat().st_mode & 0o777 == 0o700
     (holder,) = far.holders()
@@ -130,6 +135,7 @@ def test_consent(wt):
         assert held["code"] == "needs_approval" and not far.holders()
         assert wt.as_person("approve", held["id"]).status == 0
         assert wt.json(*start)["durable"]
+        assert [each["approval"] for each in events(wt, "decision")] == [held["id"]]
 
         for setting in "durable = false", 'framing = "verbatim"':
             wt.configure(f'[sites.far]\nurl = "{far.relay.url}"\n{setting}')

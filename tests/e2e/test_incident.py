@@ -25,6 +25,9 @@ def test_an_incident_is_one_timeline_and_one_file(wt, ttyd, terminal):
     (wt.cwd / "app.log").write_bytes(log)
     box.run("grep --color=always -e B2 -e '`' app.log")
     box.download("app.log", "copy.log")
+    with pytest.raises(ttyhelm.Error):
+        box.download("missing", "copy.log")
+    wt("doctor")
     with pytest.raises(ttyhelm.Error) as held:
         box.run("touch /dev/null/x")
     person.call(Approve(id=held.value.id))
@@ -50,6 +53,7 @@ def test_an_incident_is_one_timeline_and_one_file(wt, ttyd, terminal):
         ("exit 0", "grep --color=always -e B2 -e '`' app.log"),
         ("exit 0", "download app.log"),
         ("file fetched", "app.log"),
+        ("exit 255", "download missing"),
         ("held", "touch /dev/null/x"),
         ("approved", "touch /dev/null/x"),
         ("exit 1", "touch /dev/null/x"),
@@ -62,12 +66,15 @@ def test_an_incident_is_one_timeline_and_one_file(wt, ttyd, terminal):
         ("typed", "echo typed at the prompt"),
         ("exit 0", "echo by hand"),
     ]
+    assert "No such file" in rows[3].remark and rows[4].by == "agent (python)"
+    assert "not recorded" in wt.error("output", "-s", "box", rows[1].run.run)["message"]
     listed = wt.ok("log", "--all", "--since", "1h")
     assert all(each in listed for each in ("long ago", hashlib.sha256(log).hexdigest(), "not now"))
     assert {each.name for each in ttyhelm.sessions(ended=True)} == {"here", "box"}
 
     record = wt.ok("export", "--all", "--format", "md")
     assert f"````console\n$ {rows[0].text}\n```\n</script> token {'*' * len(TOKEN)}\n````\n" in record
+    assert "$ wsh -- uname\n[... the output of wsh is not recorded ...]" in record
     assert TOKEN in wt.ok("export", "--all", "--keep-secrets")
     box.export_cast(cast := io.BytesIO())
     for exported in (
@@ -76,3 +83,10 @@ def test_an_incident_is_one_timeline_and_one_file(wt, ttyd, terminal):
         cast.getvalue().decode(),
     ):
         assert "token" in exported and "c3D4e5F6" not in exported
+
+
+def test_a_download_that_fails_here_after_the_far_side_is_done_is_logged_as_failed(wt, term):
+    (wt.cwd / "core").write_text("theirs")
+    with pytest.raises(ttyhelm.Error) as failed:
+        term.download("core", "copy", on_progress=lambda *_: (wt.cwd / "copy").mkdir(exist_ok=True))
+    assert (term.log()[-1].exit_code, term.log()[-1].reason) == (255, failed.value.message)

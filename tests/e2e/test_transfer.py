@@ -232,7 +232,7 @@ def test_the_journal_has_the_name_size_and_hash_but_not_the_payload(wt, term):
     recorded = [(each["label"], each["size"]) for each in events if each.get("sha256") == sha256(data)]
     assert recorded == [(f"file {wt.cwd}/far", len(data)), ("file far", len(data))]
     assert [line for line in term.snapshot().lines if line][:2] == [
-        "ready> upload far",
+        "ready> upload source to far",
         "ready> download far",
     ]
     refusal(term.download, "absent", ".")

@@ -189,7 +189,7 @@ class LogEntry(Record):
     state: OperationState
     exit_code: int | None
     duration_s: float | None
-    reason: str | None  # why a lost run has no status
+    reason: str | None  # why a lost run has no status, or why a transfer failed
     approval: str | None  # the id of the approval or grant that let it run
 
 

@@ -6,9 +6,10 @@ from ttyhelm.api.record import Record
 from ttyhelm.api.requests import SessionRequest
 from ttyhelm.api.results import LogEntry
 
-EventKind = Literal["decision", "file", "typed", "ask", "hand_back", "gap", "ended"]
+EventKind = Literal["decision", "file", "typed", "ask", "hand_back", "gap", "connection", "ended"]
 
 _BY_A_PERSON = ("approved", "denied", "granted")
+_BY_AN_AGENT = ("typed", "held", "refused")
 
 
 class TimelineEvent(Record):
@@ -96,7 +97,7 @@ def _event_row(event: TimelineEvent) -> Row:
         event.note,
     ]
     place, remark = _place(event.user, event.host), "; ".join(filter(None, facts))
-    kind = "agent" if event.kind == "typed" else "human" if event.outcome in _BY_A_PERSON else None
+    kind = "agent" if event.outcome in _BY_AN_AGENT else "human" if event.outcome in _BY_A_PERSON else None
     by = _who(kind, event.by) if kind else event.by
     return Row(event.at, event.session, place, by, event.outcome, event.text, remark, None)
 

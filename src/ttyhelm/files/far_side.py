@@ -4,8 +4,8 @@ import asyncio
 import itertools
 import time
 from collections import deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 from ttyhelm.api.advice import Notify
 from ttyhelm.api.errors import ChecksumMismatch, Error, Unreachable
@@ -14,8 +14,10 @@ from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
 from ttyhelm.charsets import UTF8, encode_exactly
 from ttyhelm.files import frames
 from ttyhelm.files.frames import Reply
+from ttyhelm.journal.events import storable
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.command_stream import CommandStream
+from ttyhelm.live.exec_channel import FAILED
 from ttyhelm.live.raw_stream import open_raw
 from ttyhelm.live.scheduler import Permit
 from ttyhelm.live.session import CTRL_C, Session
@@ -163,6 +165,17 @@ class FarSide:
                 self._stream.interrupt()
                 await self._see_out(STALL_S)
 
+    @contextmanager
+    def logging_failure(self) -> Iterator[None]:
+        """Gives the run in the log the failure of the block. Our far script's own status says little."""
+        try:
+            yield
+        except (Error, asyncio.CancelledError) as error:
+            if (run := self._stream.run) and not run.error:
+                reason = error.message if isinstance(error, Error) else "it was interrupted"
+                self._stream.record_status(FAILED, storable(reason))
+            raise
+
     def _flush(self) -> None:
         if unsent := self._unsent:
             self._unsent = {}
@@ -233,10 +246,11 @@ async def reach(
     deadline = deadline_in(DEFAULT_TIMEOUT_S)
     async with open_raw(session, caller, permit, "transfer", label, deadline, notify) as stream:
         far, failed = FarSide(stream, stream.encoding), True
-        try:
-            await far.open()
-            yield far
-            failed = False
-        finally:
-            if stream.run:
-                await far.close(failed=failed)
+        with far.logging_failure():
+            try:
+                await far.open()
+                yield far
+                failed = False
+            finally:
+                if stream.run:
+                    await far.close(failed=failed)

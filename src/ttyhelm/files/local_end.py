@@ -28,6 +28,8 @@ class LocalEnd:
             await self._send(files.note(**fields))
 
     async def send(self, data: bytes) -> None:
+        if not self._unheard.empty():  # a client that is taking blocks speaks only to give up
+            await self.hear()
         async with _patiently(0):
             await self._send(files.block(data))
 

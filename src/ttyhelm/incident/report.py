@@ -39,6 +39,8 @@ def entries_of(incident: Incident, mask: Mask) -> list[Entry]:
 
 
 def _output(session: str, journal: Journal, run: Run, mask: Mask) -> str:
+    if run.kind == "pipe":
+        return "[... the output of wsh is not recorded ...]\n"
     if run.kind in RAW_KINDS or run.start is None:
         return ""
     start, end = run.start, journal.output.size if run.end is None else run.end

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ttyhelm.api.timeline import EventKind, Timeline, TimelineEvent
 from ttyhelm.journal import events
 from ttyhelm.journal.events import OURSELVES, Event
-from ttyhelm.journal.journal import Journal
+from ttyhelm.journal.journal import Header, Journal
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.operations import Run
 from ttyhelm.live.state import ShellContext
@@ -32,6 +32,8 @@ def read_incident(journals: list[Journal], since: float) -> Incident:
     for journal in journals:
         if not journal.was_written_since(since) and journal.header.ending:
             continue
+        if _is_self_test(journal.header):
+            continue
         ledger = Ledger(journal.header, keep_all=True)
         happened = [each for each in _events(journal, ledger) if each.at >= since]
         runs = [
@@ -48,6 +50,11 @@ def read_incident(journals: list[Journal], since: float) -> Incident:
     return incident
 
 
+def _is_self_test(header: Header) -> bool:
+    """Whether it is the shell that `wt doctor` tried. The sessions of `wsh` and `wcp` are recorded."""
+    return header.transient and not (header.record or header.remote)
+
+
 def _events(journal: Journal, ledger: Ledger) -> Iterator[TimelineEvent]:
     header, context = journal.header, ShellContext("")
 
@@ -59,7 +66,12 @@ def _events(journal: Journal, ledger: Ledger) -> Iterator[TimelineEvent]:
         }
         return TimelineEvent(at=at, kind=kind, outcome=outcome, text=text, **where, **rest)
 
+    is_away = False
     for event in journal.events():
+        if isinstance(event, events.Connected | events.Disconnected):
+            was_away, is_away = is_away, isinstance(event, events.Disconnected)
+            if was_away == is_away:  # the first connection, or a new daemon's
+                continue
         told = _told(event, ledger)
         ledger.apply(event)
         context = ledger.shell.context or context
@@ -104,6 +116,10 @@ def _told(event: Event, ledger: Ledger) -> tuple[EventKind, str, str, dict[str, 
             return "hand_back", "handed back", event.note, {"by": "person"}
         case events.Gap():
             return "gap", "output lost", event.reason, {}
+        case events.Disconnected():
+            return "connection", "disconnected", event.reason, {}
+        case events.Connected():
+            return "connection", "reconnected", "the same shell is back", {}
     return None
 
 

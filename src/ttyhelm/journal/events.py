@@ -106,6 +106,16 @@ class Gap(Event):
     reason: str
 
 
+class Disconnected(Event):
+    """A durable session's terminal went out of reach."""
+
+    reason: str
+
+
+class Connected(Event):
+    """A durable session's terminal came within reach, for the first time or again."""
+
+
 class Withheld(Event):
     """A payload passed through the terminal, and is not in the journal."""
 
@@ -254,6 +264,7 @@ class Returned(Event):
 
     run: int
     exit_code: int
+    reason: str | None = None  # why a transfer failed
 
 
 class Delivered(Event):
@@ -320,7 +331,7 @@ AnyEvent = (
     | Resized | Gap | Withheld | Greeting | Unanswered | Greeted | ContextRead | ShellLost | LineTaken
     | HelpersLost | Prompted | RunTyped | RunSent | CalledOff | RunBegan | RunEnded | Cancelling | Killed
     | Returned | Delivered | Matched | Told | Judged | TurnChanged | Suspended | Resumed | Unguarded
-    | JobMoved | Closed
+    | JobMoved | Disconnected | Connected | Closed
 )  # fmt: skip
 Kind = TypeVar("Kind", bound=Event)
 _decoder = msgspec.json.Decoder(AnyEvent)

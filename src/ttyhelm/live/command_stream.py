@@ -52,10 +52,10 @@ class CommandStream(ABC):
         self.write(self._console.transcoder.typeable(keys))
         await self.drain()
 
-    def record_status(self, status: int) -> None:
+    def record_status(self, status: int, reason: str | None = None) -> None:
         """Records the status of what the command carried, which is what the log should show."""
         assert self.run
-        self._console.record(Returned(self.run.serial, status))
+        self._console.record(Returned(self.run.serial, status, reason))
 
     def record_sizes(self) -> None:
         for direction, size in self.sizes.items():

@@ -9,7 +9,7 @@ from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import BadRequest, LoginRequired, SessionEnded, Unreachable
 from ttyhelm.charsets import Transcoder
 from ttyhelm.journal.bookmark import ResumePoint
-from ttyhelm.journal.events import Closed, Event, Gap, Masked, Resized
+from ttyhelm.journal.events import Closed, Connected, Disconnected, Event, Gap, Masked, Resized, storable
 from ttyhelm.journal.journal import Ending, Header, Journal
 from ttyhelm.journal.output import Checkpoint
 from ttyhelm.live.change_signal import ChangeSignal
@@ -69,7 +69,8 @@ class Console:
         self.on_end: list[Callable[[Ending], object]] = []
         self._mask_timer: asyncio.TimerHandle | None = None
         self._held_keys: list[bytes] | None = None
-        self._in_piece = self._was_away = False
+        self._in_piece = False
+        self._was_away: bool | None = None  # None until the transport first says
         self._back_at = 0.0
 
     @property
@@ -161,7 +162,10 @@ class Console:
             self.journal.commit(ResumePoint(*position, *held, is_whole=not self.mask.held))
 
     def connection_changed(self) -> None:
-        was_away, self._was_away = self._was_away, bool(self.transport.outage)
+        outage = self.transport.outage
+        was_away, self._was_away = self._was_away, bool(outage)
+        if was_away is not None and was_away != self._was_away and not self.ending:
+            self.record(Disconnected(storable(outage.message)) if outage else Connected())
         if was_away:
             self._back_at = time.monotonic()
         self.changed.notify()

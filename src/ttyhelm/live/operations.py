@@ -70,6 +70,7 @@ class Run(Operation, kw_only=True, eq=False):
     took_s: float | None = None
     exit_code: int | None = None
     error: Error | None = None  # why it ended without a status
+    failure: str | None = None  # why the transfer that it carried failed
     session_ended: bool = False
     incomplete: bool = False
     human_typed: bool = False
@@ -127,7 +128,7 @@ class Run(Operation, kw_only=True, eq=False):
             state="running" if self.state == "cancelling" else self.state,
             exit_code=None if self.state == "killed" else self.exit_code,
             duration_s=self.duration_s if self.finished else None,
-            reason=self.error.message if self.error else None,
+            reason=self.error.message if self.error else self.failure,
             approval=self.approval,
         )
 
@@ -204,7 +205,7 @@ class RunBook:
                 run.advance("killed")
                 run.may_be_left = not event.clean
             case events.Returned() if run := self.by_serial.get(event.run):
-                run.exit_code = event.exit_code
+                run.exit_code, run.failure = event.exit_code, event.reason
             case events.JobMoved() if run := self.by_serial.get(event.run):
                 run.moved_to = event.to
             case events.Told():

@@ -162,9 +162,8 @@ class Approvals:
     def find_held(self, approval_id: str) -> list[Approval]:
         if members := self.listed().get(approval_id):
             return members
-        message = (
-            f"nothing waits under {approval_id!r}: it was decided, has expired, or its session has ended"
-        )
+        causes = "it is mistyped, was decided, has expired, or its session has ended"
+        message = f"nothing waits under {approval_id!r}: {causes}"
         raise NotFound(message, step("approvals") + " lists what does")
 
     def session_of(self, approval: Approval) -> Session | None:
@@ -200,6 +199,14 @@ class Approvals:
     def mark_collected(self, approval: Approval) -> None:
         approval.collected = True
         self._save(approval)
+
+    def record_start(self, approval: Approval, name: str) -> None:
+        """Journals the approval that let a session start, which had no journal to go in until now."""
+        event = Judged("approved", approval.text, approval.reason, approval.decided_by, approval.id, "")
+        if session := self._live.get(name):
+            session.console.record(event)
+        else:
+            self._record_late(name, event)
 
     def _announce(self, approval_id: str) -> None:
         if members := self.listed().get(approval_id):

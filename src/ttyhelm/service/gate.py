@@ -98,6 +98,8 @@ async def _through(permit: PolicyPermit, call: Call, request: Any, handle: Handl
         else:
             if permit.used:
                 approvals.mark_collected(permit.used)
+                if isinstance(request, requests.StartSession):
+                    approvals.record_start(permit.used, result.name)
             return result
 
 

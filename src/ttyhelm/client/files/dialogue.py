@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ttyhelm.api import files, wire
+from ttyhelm.api.errors import Error
 from ttyhelm.api.files import Download, Transfer, Upload
 from ttyhelm.client.link import Client, Exchange, Listener
 
@@ -27,9 +28,15 @@ class Dialogue:
         self._exchange = exchange
         self._inbox = inbox
 
-    @property
-    def is_over(self) -> bool:
-        return self._exchange.answered
+    @contextmanager
+    def abandoning_on_error(self) -> Iterator[None]:
+        """Hands our error to the daemon, which logs it, clears up the far side, and makes it the `result`."""
+        try:
+            yield
+        except Error as error:
+            if self._exchange.answered:
+                raise
+            self.say(abandon=error.with_steps())
 
     def say(self, **fields: Any) -> None:
         self._exchange.link.send(wire.frame(wire.DATA, files.note(**fields)))

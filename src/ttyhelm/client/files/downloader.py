@@ -21,24 +21,29 @@ def download(
         remotes = [each.path for each in client.call(MatchFiles(session=name, patterns=remotes))]
     request = Download(session=name, remotes=remotes, recursive=options.recursive)
     with converse(client, request) as daemon:
-        far = daemon.hear()
-        entries = [FileEntry(**fields) for fields in far["entries"]]
-        size = sum(entry.size for entry in entries if entry.type == "file")
-        destination = Destination(os.fspath(local), entries, options)
-        with destination.open_part() as part:
-            with explaining("write", destination.path):
-                received = _resume(daemon, part, far["algorithm"])
-            options.report(received.size, size)
-            while isinstance(heard := daemon.hear(), bytes):
-                with explaining("write", destination.path):
-                    _write(part, heard)
-                received.add(heard)
-                options.report(received.size, size)
-            if (os.fstat(part.fileno()).st_size, received.digest) != (size, heard["digest"]):
-                raise changed(", ".join(request.remotes))
-            destination.fill(part)
-        daemon.say(sha256=received.sha256, path=str(destination.path))
+        with daemon.abandoning_on_error():
+            _receive(daemon, request, os.fspath(local), options)
         return daemon.result()
+
+
+def _receive(daemon: Dialogue, request: Download, local: str, options: Options) -> None:
+    far = daemon.hear()
+    entries = [FileEntry(**fields) for fields in far["entries"]]
+    size = sum(entry.size for entry in entries if entry.type == "file")
+    destination = Destination(local, entries, options)
+    with destination.open_part() as part:
+        with explaining("write", destination.path):
+            received = _resume(daemon, part, far["algorithm"])
+        options.report(received.size, size)
+        while isinstance(heard := daemon.hear(), bytes):
+            with explaining("write", destination.path):
+                _write(part, heard)
+            received.add(heard)
+            options.report(received.size, size)
+        if (os.fstat(part.fileno()).st_size, received.digest) != (size, heard["digest"]):
+            raise changed(", ".join(request.remotes))
+        destination.fill(part)
+    daemon.say(sha256=received.sha256, path=str(destination.path))
 
 
 def _resume(daemon: Dialogue, part: BinaryIO, algorithm: Algorithm) -> Digests:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 
-from ttyhelm.api.errors import DigestNeeded, Error
+from ttyhelm.api.errors import DigestNeeded
 from ttyhelm.api.files import BLOCK_BYTES, BLOCKS_IN_FLIGHT, Transfer, Upload
 from ttyhelm.client.files.dialogue import Dialogue, converse
 from ttyhelm.client.files.local import Options, listed
@@ -39,12 +39,8 @@ def upload(
 
 def _send(client: Client, request: Upload, stream: Stream, options: Options) -> Transfer:
     with converse(client, request) as daemon:
-        try:
+        with daemon.abandoning_on_error():
             _feed(daemon, stream, request.size, options)
-        except Error as error:
-            if daemon.is_over:
-                raise
-            daemon.say(abandon=error.with_steps())  # it clears up the far side, and answers with this error
         result = daemon.result()
     options.report(request.size, request.size)
     return result

@@ -43,7 +43,9 @@ async def upload(call: Call, request: Upload) -> Transfer:
     if not names or any({"", ".", ".."} & set(name.split("/")) for name in names):
         raise BadRequest("an upload needs names that stay inside its destination", "correct them")
     with call.session(request) as session:
-        async with _transfer(call, session, "upload", [request.remote]) as parties:
+        sources = dict.fromkeys(name.partition("/")[0] for name in names)
+        label = " ".join(["upload", *sources, "to", request.remote])
+        async with _transfer(call, session, label, [request.remote]) as parties:
             done = await Uploader(request, *parties).run()
         return _recorded(session, done, f"file {done.path}", "in")
 
@@ -51,7 +53,8 @@ async def upload(call: Call, request: Upload) -> Transfer:
 async def find_destination(call: Call, request: Upload) -> str:
     """Asks the far side where an upload would land. It only reads, so it needs no permit."""
     with call.session(request) as session:
-        async with call.far_side(session, f"locate {request.remote}", no_verdict) as far:
+        label = f"# ttyhelm looks where an upload to {request.remote} would land"
+        async with call.far_side(session, label, no_verdict) as far:
             with suppress(NotFound, Denied):
                 return (await locate(request, far)).path
     # If it can be resolved once a person has approved, that is another request.
@@ -61,10 +64,12 @@ async def find_destination(call: Call, request: Upload) -> str:
 @handler
 async def download(call: Call, request: Download) -> Transfer:
     with call.session(request) as session:
-        async with _transfer(call, session, "download", request.remotes) as parties:
-            downloader = Downloader(request, *parties)
+        label = " ".join(["download", *request.remotes])
+        async with _transfer(call, session, label, request.remotes) as (far, client, carrier):
+            downloader = Downloader(request, far, client, carrier)
             await downloader.fetch(block_by_block=session.console.transport.traits.reads_slowly)
-        done = await downloader.result()
+        with far.logging_failure():
+            done = await downloader.result()
         if grown := downloader.grown:
             which = grown[0] + f" and {len(grown) - 1} more" * (len(grown) > 1)
             kept = (
@@ -78,13 +83,13 @@ async def download(call: Call, request: Download) -> Transfer:
 
 @asynccontextmanager
 async def _transfer(
-    call: Call, session: Session, verb: str, paths: list[str]
+    call: Call, session: Session, label: str, paths: list[str]
 ) -> AsyncIterator[tuple[FarSide, LocalEnd, Carrier]]:
     for path in paths:
         listing.check_path(path)
     client = LocalEnd(call.channel.send_data)
     call.channel.listen(client.take)
-    async with call.far_side(session, " ".join([verb, *paths])) as far:
+    async with call.far_side(session, label) as far:
         if far.algorithm == "md5":
             call.channel.notify("the far side has no tool for SHA-256, so MD5 verifies this transfer")
         yield far, client, await Carrier.choose(far, session.console.transport.file_api())

@@ -23,6 +23,7 @@ from ttyhelm.live.run_output import RunOutput
 from ttyhelm.live.scheduler import Order, check_command
 from ttyhelm.live.session import INTERRUPT_S, Session
 from ttyhelm.live.side_stream import SideStream
+from ttyhelm.live.state import RAW_KINDS
 from ttyhelm.live.terminal_channel import TerminalChannel
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.cancellation import CancelOnInterrupt
@@ -68,6 +69,9 @@ async def read_output(call: Call, request: ReadOutput) -> RunOutcome:
         session = await call.any_session(request)
         session, run = await call.runs.behind(session, _last(session))
     with session:
+        if run.kind in RAW_KINDS:
+            message = f"run {run.number} carried the data of `wsh` or of a transfer, which is not recorded"
+            raise NotFound(message, step("log") + " has its status")
         return await RunOutput(
             session.console, run, partial(call.channel.send_output, run), deadline=0
         ).follow(0)
