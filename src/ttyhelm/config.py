@@ -264,6 +264,10 @@ def _suggestion(problem: str, shape: Any) -> str:
         choices = sorted({choice for kind in kinds for choice in kind.get("items", kind).get("enum", ())})
         if problem.startswith("Expected `array`, got `str`"):
             return 'write a list, with each item or word in its own quotes: ["a", "b"]'
+        if problem.startswith("Expected `bool"):
+            return "write true or false, with no quotes"
+        if "'^https?://'" in problem:
+            return "start the address with https://"
         return f"use one of: {', '.join(choices)}" if choices else "correct that value"
     keys = sorted({key for table in tables for key in table.get("properties", ())})
     if unknown[1] in keys:

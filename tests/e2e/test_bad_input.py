@@ -3,8 +3,11 @@
 import http.server
 import socket
 import threading
+from dataclasses import replace
 
 import pytest
+
+from tests.support.programs import SCRIPTS
 
 
 def assert_refused(wt, *args, code, naming, stdin=b""):
@@ -42,6 +45,25 @@ def test_unknown_session(wt, command):
 def test_unknown_session_lists_what_there_is(wt, start, name):
     start(name=name)
     assert name in wt("run", "-s", "mistyped", "--", "true").stderr
+    assert "no session was named" in wt.error("status")["message"]
+    assert (
+        f"did you mean the session {name}?"
+        in replace(wt, executable=SCRIPTS / "wsh")(f"{name}x", "true").stderr
+    )
+
+
+def test_a_session_that_is_named_in_the_wrong_place_runs_nothing(wt, start, name):
+    start(name=name)
+    for words in ["touch", "ran", "-s", name], [name, "--", "true;", "touch", "ran"]:
+        refused = wt("run", *words)
+        assert refused.status == 255 and f"put `-s {name}` before" in refused.stderr
+    assert not (wt.cwd / "ran").exists()
+    assert wt.ok("run", "-s", name, "echo", "-s", name) == f"-s {name}\n"
+
+
+def test_a_hint_names_the_session_that_was_named(wt, start, name):
+    start(name=name).run("cat", timeout=0.1)
+    assert f"`wt interrupt -s {name}`" in wt.error("run", "-s", name, "--", "true")["hint"]
 
 
 def test_session_name_that_is_a_path(wt):
@@ -103,11 +125,18 @@ def test_bad_size(wt, term, name, cols, rows):
 
 @pytest.mark.own_daemon
 @pytest.mark.parametrize(
-    ("config", "naming"), [("graec = 3", "graec"), ('grace = "long"', "grace"), ("grace =", "config.toml")]
+    ("config", "naming"),
+    [
+        ("graec = 3", "graec"),
+        ('grace = "long"', "grace"),
+        ("grace =", "config.toml"),
+        ('[sites.a]\nurl = "a.example"', "start the address with https://"),
+    ],
 )
 def test_bad_config(wt, config, naming):
     wt.configure(config)
     assert_refused(wt, "run", "--", "true", code="bad_config", naming=naming)
+    assert [each["name"] for each in wt.json("doctor", status=1)["checks"]] == ["config"]
 
 
 def test_command_over_4_mb(wt, term):
@@ -137,3 +166,8 @@ def test_wrong_usage_exits_with_2(wt, command):
     outcome = wt(*command.split())
     assert (outcome.status, outcome.stdout) == (2, "")
     assert "Traceback" not in outcome.stderr
+
+
+@pytest.mark.slow
+def test_a_person_who_starts_the_mcp_server_is_told_what_it_waits_for(terminal):
+    terminal("wt", "mcp").wait_for(lambda lines: "waiting for an MCP client" in "".join(lines), "its notice")

@@ -6,7 +6,8 @@ import click
 import pytest
 
 from tests.support.programs import SCRIPTS
-from ttyhelm.cli import crew, interact, policy, run, screen, session
+from ttyhelm.cli import crew, interact, main, policy, run, screen, session
+from ttyhelm.cli.options import parse_and_run
 from ttyhelm.cli.wsh.options import wsh
 
 COMMANDS = ["kill -s HUP 123", "df -h", "git checkout -- f", "du -sh logs", "gh --json x --version --help --"]
@@ -66,6 +67,29 @@ def test_options_may_follow_what_is_no_command():
 def test_a_line_that_cannot_be_meant_is_refused(verb, line):
     with pytest.raises(click.UsageError):
         parse(verb, line)
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("rn -- ls", "did you mean `wt run`?"),
+        ("start box", "did you mean `wt session start`?"),
+        ("stop", "`wt session stop` or `wt daemon stop`"),
+        ("status prod", "name goes after -s"),
+        ("-s prod run ls", "options go after its name"),
+        ("download core", "where to put it"),
+        ("run --timeout -1 ls", "less than 0"),
+    ],
+)
+def test_a_usual_mistake_is_told_what_was_meant(monkeypatch, capsys, line, advice):
+    monkeypatch.setattr("sys.argv", ["wt", *line.split()])
+    assert parse_and_run(main.wt) == 2
+    assert advice in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("given", "seconds"), [("0", 0), ("0.5", 0.5), ("5m", 300), ("1h30m", 5400)])
+def test_a_timeout_is_seconds_or_a_time(given, seconds):
+    assert parse(run.run, f"--timeout {given} ls")["timeout"] == seconds
 
 
 def test_the_words_reach_the_shell(wt):

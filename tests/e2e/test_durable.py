@@ -1,6 +1,7 @@
 """Durable sessions: a drop is not an end."""
 
 import os
+import re
 import signal
 
 import psutil
@@ -129,6 +130,7 @@ def test_consent(wt):
         far.relay.drop()
         wait_state(plain, "ended")
         assert "--durable" in wt.error("run", "-s", "plain", "--", "true")["hint"]
+        assert re.search(r"(?ms)^ended_at +\d{4}-\d\d-.*^durable +no$", wt.ok("status", "-s", "plain"))
 
         start = "session", "start", "--durable", far.url
         held = wt.error(*start)

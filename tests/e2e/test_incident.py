@@ -75,6 +75,7 @@ def test_an_incident_is_one_timeline_and_one_file(wt, ttyd, terminal):
     record = wt.ok("export", "--all", "--format", "md")
     assert f"````console\n$ {rows[0].text}\n```\n</script> token {'*' * len(TOKEN)}\n````\n" in record
     assert "$ wsh -- uname\n[... the output of wsh is not recorded ...]" in record
+    assert "written as md" in wt("export", "--all", "-o", "incident.pdf").stderr
     assert TOKEN in wt.ok("export", "--all", "--keep-secrets")
     box.export_cast(cast := io.BytesIO())
     for exported in (

@@ -83,6 +83,7 @@ def test_the_doctor_gives_a_fix_for_each_fault(wt):
     checks = wt.json("doctor")["checks"]
     assert {each["name"] for each in checks} == {
         "daemon",
+        "config",
         "shell",
         "policy",
         "browser",
@@ -92,10 +93,11 @@ def test_the_doctor_gives_a_fix_for_each_fault(wt):
     }
     assert ttyhelm.sessions() == []
 
-    wt.configure('browser = "no-such-browser"')
+    wt.configure('browser = "no-such-browser"\ndefault_site = "gone"')
     (wt.wt_home / "policy.toml").write_text("rules = 1")
     checks = wt.with_env(SHELL="/no/such/shell").json("doctor", status=1)["checks"]
     assert {each["name"] for each in checks if each["state"] == "fault" and each["fix"]} == {
+        "config",
         "shell",
         "policy",
         "browser",

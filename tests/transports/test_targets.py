@@ -86,6 +86,8 @@ def test_site_that_cannot_lead_there(text, site):
 def test_bare_host_needs_a_site():
     with pytest.raises(BadRequest, match="default_site"):
         parse_target("far", Settings())
+    with pytest.raises(BadRequest, match="the sites are: prod"):
+        parse_target("prd", Settings(sites={"prod": SETTINGS.sites["prod"]}))
     with pytest.raises(BadConfig, match="gone"):
         parse_target("far", Settings(default_site="gone"))
 
@@ -95,3 +97,5 @@ def test_login_needs_a_host_only_where_cookies_depend_on_it():
     for text in ("hub", "each", "local"):
         with pytest.raises(BadRequest):
             parse_login_target(text, SETTINGS)
+    with pytest.raises(BadRequest, match="start an address with https://"):
+        parse_login_target("term.example.com", Settings())

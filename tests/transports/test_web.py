@@ -6,7 +6,7 @@ import time
 
 import pytest
 import uvloop
-from aiohttp import WSMsgType, web
+from aiohttp import ClientConnectionResetError, WSMsgType, web
 from aiohttp.test_utils import RawTestServer
 
 from tests.support.cli import Wt
@@ -19,6 +19,7 @@ from ttyhelm.paths import Home
 from ttyhelm.transports import browser
 from ttyhelm.transports.base import Launch
 from ttyhelm.transports.direct import endpoint, websocket
+from ttyhelm.transports.direct.endpoint import _explain
 from ttyhelm.transports.direct.jar import Jar
 from ttyhelm.transports.direct.jupyter_server import JupyterServer
 from ttyhelm.transports.direct.route import Route
@@ -377,3 +378,7 @@ def test_a_close_frame_counts_though_it_cannot_be_answered(terminals, code, orde
 
     against(answer, test)
     assert (seen.output, seen.endings) == (b"last words", [(None, orderly)])
+
+
+def test_a_reset_connection_is_called_a_hang_up():
+    assert _explain(ClientConnectionResetError("Cannot write"))[0] == "it hung up without an answer"

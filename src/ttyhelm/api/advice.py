@@ -66,6 +66,8 @@ COMMAND_LINE: dict[Action, str] = {
     "option_session": "-s",
     "option_site": "--site",
 }
+# With no -s, these would go to the workspace's own session.
+_IN_A_SESSION = {"send", "send_line", "detach_tmux", "interrupt", "snapshot", "wait_done", "ask_human", "log"}
 
 
 class NextStep(NamedTuple):
@@ -75,7 +77,10 @@ class NextStep(NamedTuple):
     arguments: dict[str, str]
 
     def __str__(self) -> str:
-        return COMMAND_LINE[self.action].format_map(self.arguments)
+        words = COMMAND_LINE[self.action]
+        if self.action in _IN_A_SESSION and "session" in self.arguments:
+            words = words.removesuffix("`") + " -s {session}`"
+        return words.format_map(self.arguments)
 
 
 class Advice:
@@ -103,6 +108,17 @@ class Advice:
     @property
     def actions(self) -> list[Action]:
         return [part.action for part in self.parts if isinstance(part, NextStep)]
+
+    def about(self, session: str) -> "Advice":
+        """The same advice, with its steps aimed at that session."""
+        return Advice(
+            *(
+                NextStep(part.action, {"session": session} | part.arguments)
+                if isinstance(part, NextStep) and part.action in _IN_A_SESSION
+                else part
+                for part in self.parts
+            )
+        )
 
     def worded(self, word: Callable[[NextStep], str]) -> str:
         return "".join(word(part) if isinstance(part, NextStep) else part for part in self.parts)

@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
-from ttyhelm.api.errors import LoginRequired
+from ttyhelm.api.errors import BadRequest, LoginRequired
 from ttyhelm.api.requests import ListSessions, Login, StartSession
 from ttyhelm.api.results import Status
 from ttyhelm.cli.output import notify, wants_json
@@ -71,3 +72,14 @@ def start_transient(client: Client, request: StartSession, *, may_ask: bool = Tr
     request.transient = True
     request.session = request.session or f"{Path(sys.argv[0]).name}-{os.urandom(4).hex()}"
     return start_session(client, request) if may_ask else client.call(request)
+
+
+def check_no_misplaced_session(words: Sequence[str]) -> None:
+    """Refuses `ls -s prod` and `prod -- ls` if that is a session: they would run on some other machine."""
+    named = {name for option, name in pairwise(words) if option in ("-s", "--session")}
+    named |= set(words[:1] if list(words[1:2]) == ["--"] else ())
+    if named and (meant := sorted(named & {each.name for each in client().call(ListSessions())})):
+        hint = f"put `-s {meant[0]}` before the command, or put -- before the command to run it as it is"
+        raise BadRequest(
+            f"{meant[0]} is a session, but here it is a word of the command, so nothing ran", hint
+        )

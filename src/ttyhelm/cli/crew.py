@@ -8,13 +8,14 @@ import click
 from ttyhelm.api.crew import SEAT_TIMEOUT_S, TURN_TIMEOUT_S, Pane, TurnResult, change_remarks
 from ttyhelm.api.errors import BadRequest, Error
 from ttyhelm.cli.connection import client
+from ttyhelm.cli.durations import parse_seconds
 from ttyhelm.cli.options import SplitCommand, TakesText, json_option
 from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, table, wants_json
 from ttyhelm.client.crew import Crew
 
 timeout_option = click.option(
     "--timeout",
-    type=click.FloatRange(min=0),
+    type=parse_seconds,
     default=TURN_TIMEOUT_S,
     metavar="S",
     help="Stop waiting after S seconds, and exit 124 (default 600; 0: never).",
@@ -68,9 +69,7 @@ class _TakesArguments(SplitCommand):
 @click.option(
     "--record/--no-record", default=False, help="Keep the output after the pane ends (default: no)."
 )
-@click.option(
-    "--timeout", type=click.FloatRange(min=0), default=SEAT_TIMEOUT_S, metavar="S", help="Default 60."
-)
+@click.option("--timeout", type=parse_seconds, default=SEAT_TIMEOUT_S, metavar="S", help="Default 60.")
 @json_option
 def seat(member: str, **options: Any) -> int:
     """Start a member, and print its pane's name. The words after -- are its own arguments.

@@ -9,7 +9,7 @@ import click
 
 from ttyhelm.api.crew import ListMembers
 from ttyhelm.api.doctor import Diagnose, Finding
-from ttyhelm.api.errors import Error
+from ttyhelm.api.errors import BadConfig, Error
 from ttyhelm.api.requests import GetDaemon, ListSessions, StartSession
 from ttyhelm.cli.connection import client, start_transient
 from ttyhelm.cli.options import json_option
@@ -22,7 +22,7 @@ from ttyhelm.sandbox import find_sandbox
 @click.command(short_help="Check the set-up, and say how to fix it.")
 @json_option
 def doctor() -> int:
-    """Check the daemon, shell, policy, browser, logins, sandbox and crew. Exits 1 if any has a fault.
+    """Check the daemon, shell, config, policy, browser, logins, sandbox and crew. Exits 1 on a fault.
 
     \b
     Example:
@@ -33,7 +33,8 @@ def doctor() -> int:
     if findings[0].state == "ok":  # else every other check would only say the same
         for name, check in {"shell": _shell, "daemon": _in_daemon, "crew": _crew}.items():
             findings += _checked(name, check, caller)
-    findings += _checked("sandbox", _sandbox, caller)
+    if findings[0].name != "config":  # the sandbox has settings there too
+        findings += _checked("sandbox", _sandbox, caller)
     healthy = all(finding.state != "fault" for finding in findings)
     report({"healthy": healthy, "checks": findings}, "\n".join(map(_shown, findings)))
     return int(not healthy)
@@ -47,7 +48,11 @@ def _checked(name: str, check: Callable[[Client], Iterator[Finding]], caller: Cl
 
 
 def _daemon(caller: Client) -> Iterator[Finding]:
-    caller.call(ListSessions())  # unlike GetDaemon, it minds the version and the config
+    try:
+        caller.call(ListSessions())  # unlike GetDaemon, it minds the version and the config
+    except BadConfig as error:
+        yield Finding.of("config", error)
+        return
     info = caller.call(GetDaemon())
     yield Finding(name="daemon", state="ok", detail=f"version {info.version}, {info.sessions} live sessions")
 

@@ -13,3 +13,14 @@ def parse_duration(text: str) -> float:
     if not re.fullmatch(f"({_PIECE})+", text):
         raise click.BadParameter(f"{text!r} is not a time such as 90s, 30m, 8h or 7d")
     return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PIECE, text))
+
+
+def parse_seconds(text: str | float) -> float:
+    """As `parse_duration`, but a bare number will do, for an option that counts seconds."""
+    try:
+        seconds = float(text)
+    except ValueError:
+        return parse_duration(str(text))
+    if seconds < 0:
+        raise click.BadParameter(f"{text} seconds is less than 0")
+    return seconds

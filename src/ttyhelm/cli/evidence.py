@@ -23,7 +23,7 @@ from ttyhelm.cli import results
 from ttyhelm.cli.connection import client, open_session
 from ttyhelm.cli.durations import parse_duration
 from ttyhelm.cli.options import json_option, session_option
-from ttyhelm.cli.output import report, table, wants_json, write
+from ttyhelm.cli.output import local_time, notify, report, table, wants_json, write
 from ttyhelm.client.session import FileWriter
 from ttyhelm.paths import Home
 
@@ -126,7 +126,9 @@ def export(
     Example:
       wt export --all --since 2h -o incident.html
     """
-    form = form or _FORMATS.get(Path(path or "").suffix.lower(), "md" if everything else "cast")
+    ending = Path(path or "").suffix.lower()
+    is_guess = not form and ending not in ("", *_FORMATS)
+    form = form or _FORMATS.get(ending, "md" if everything else "cast")
     if everything and form == "cast":
         raise click.UsageError("a cast holds one session; with --all, give --format html or md")
     if path is None and form != "md":
@@ -149,6 +151,8 @@ def export(
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise StorageFailed(f"cannot write {path}: {error.strerror}", "choose another path") from None
+    if is_guess:
+        notify(f"{path} was written as {form}, since {ending} is not one of the formats: cast, html and md")
     return report({"path": path, "format": form})
 
 
@@ -186,7 +190,7 @@ def _span(name: str | None, everything: bool, since: float | None) -> dict[str, 
 def _row(entry: LogEntry) -> list[str]:
     return [
         str(entry.run),
-        _local_time(entry.started_at),
+        local_time(entry.started_at),
         entry.caller,
         entry.state if entry.exit_code is None else str(entry.exit_code),
         "" if entry.duration_s is None else f"{entry.duration_s:.2f}",
@@ -197,7 +201,7 @@ def _row(entry: LogEntry) -> list[str]:
 def _timeline_row(row: Row) -> list[str]:
     what = _brief(row.text) + f"  # {row.remark}" * bool(row.remark)
     return [
-        _local_time(row.at),
+        local_time(row.at),
         row.session,
         str(row.run.run) if row.run else "",
         row.place,
@@ -205,10 +209,6 @@ def _timeline_row(row: Row) -> list[str]:
         row.status,
         what,
     ]
-
-
-def _local_time(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
 
 
 def _brief(command: str) -> str:

@@ -29,6 +29,14 @@ def transfer_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
+def _with_destination(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) -> tuple[str, ...]:
+    if len(paths) < 2 and not ctx.resilient_parsing:
+        raise click.UsageError(
+            "give what to copy and then where to put it, such as . for the current directory", ctx
+        )
+    return paths
+
+
 @click.command()
 @session_option
 @json_option
@@ -47,31 +55,29 @@ def ls_files(name: str | None, path: str) -> None:
 @click.command()
 @session_option
 @transfer_options
-@click.argument("local", nargs=-1, required=True)
-@click.argument("remote")
-def upload(name: str | None, local: tuple[str, ...], remote: str, **options: bool) -> None:
+@click.argument("paths", nargs=-1, metavar="LOCAL... REMOTE", callback=_with_destination)
+def upload(name: str | None, paths: tuple[str, ...], **options: bool) -> None:
     """Copy files to the session's machine, and verify them. Run it again to resume.
 
     \b
     Example:
       wt upload -s prod -r probes '~/tools'
     """
-    copy(open_session(name).upload, local, remote, options)
+    copy(open_session(name).upload, paths[:-1], paths[-1], options)
 
 
 @click.command()
 @session_option
 @transfer_options
-@click.argument("remote", nargs=-1, required=True)
-@click.argument("local")
-def download(name: str | None, remote: tuple[str, ...], local: str, **options: bool) -> None:
+@click.argument("paths", nargs=-1, metavar="REMOTE... LOCAL", callback=_with_destination)
+def download(name: str | None, paths: tuple[str, ...], **options: bool) -> None:
     """Copy files from the session's machine, and verify them. Run it again to resume.
 
     \b
     Example:
       wt download -s prod /var/crash/core.1234 .
     """
-    copy(open_session(name).download, remote, local, options)
+    copy(open_session(name).download, paths[:-1], paths[-1], options)
 
 
 def copy(

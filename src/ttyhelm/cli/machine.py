@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ttyhelm.api.errors import BadRequest, Error
-from ttyhelm.api.requests import FindSession, GetStatus, StartSession, StopSession
+from ttyhelm.api.requests import FindSession, GetStatus, ListSessions, StartSession, StopSession
 from ttyhelm.api.results import Status
 from ttyhelm.cli.connection import start_transient
 from ttyhelm.client.attach import attach
@@ -34,7 +34,7 @@ def reach(
         own, _, host = request.target.removeprefix(_SSH).rpartition("@")
         request.target = f"{_SSH}{_one_user(own, user)}@{host}"
         user = None
-    status = found or start_transient(caller, request, may_ask=may_ask)
+    status = found or _start(caller, request, may_ask)
     try:
         if status.state == "login_pending" and may_ask and os.isatty(0) and os.isatty(1):
             attach(caller, status.name, until_login=True)
@@ -53,6 +53,19 @@ def _live(caller: Client, request: StartSession) -> Status | None:
     if request.session or request.site or not request.target or "://" in request.target:
         return None
     return next(iter(caller.call(FindSession(name=request.target))), None)
+
+
+def _start(caller: Client, request: StartSession, may_ask: bool) -> Status:
+    """A name that leads nowhere may be a session's, mistyped."""
+    try:
+        return start_transient(caller, request, may_ask=may_ask)
+    except BadRequest as error:
+        names = [each.name for each in caller.call(ListSessions()) if not each.transient]
+        from difflib import get_close_matches  # only a mistake pays for it
+
+        if near := get_close_matches(request.target or "", set(names) - {request.target}, n=1):
+            error.advice = f"did you mean the session {near[0]}? If not, " + error.advice
+        raise
 
 
 def _one_user(first: str | None, second: str) -> str:

@@ -47,6 +47,23 @@ class LazyGroup(click.Group):
                 return with_completion(command)
         return None
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and not self.get_command(ctx, args[0]):
+            near = self._nearest(ctx, args[0])
+            guess = f" (did you mean {' or '.join(f'`wt {each}`' for each in near)}?)" if near else ""
+            raise click.UsageError(f"there is no command {args[0]!r}{guess}", ctx)
+        return super().resolve_command(ctx, args)
+
+    def _nearest(self, ctx: click.Context, word: str) -> list[str]:
+        """The commands that end in that word, as `session start` does, or else one spelled like it."""
+        from difflib import get_close_matches
+
+        names = self.list_commands(ctx)
+        groups = [name for name in names if word in getattr(self.get_command(ctx, name), "commands", ())]
+        return [f"{group} {word}" for group in groups] or get_close_matches(word, names, n=1, cutoff=0.7)
+
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(VERSION, message="ttyhelm %(version)s")

@@ -1,9 +1,11 @@
 """`wt mcp`."""
 
+import os
 from pathlib import Path
 
 import click
 
+from ttyhelm.cli.output import notify
 from ttyhelm.paths import current_directory, workspace_of
 
 
@@ -31,4 +33,6 @@ def mcp(workspace: Path | None, names: tuple[str, ...]) -> None:
     from ttyhelm.mcp.server import serve  # a second of imports, which `wt --help` must not pay
     from ttyhelm.tools.context import Scope
 
+    if os.isatty(0):
+        notify("waiting for an MCP client on stdin; your coding agent runs this, as `wt mcp --help` shows")
     asyncio.run(serve(Scope("mcp", workspace or workspace_of(current_directory()), names)))

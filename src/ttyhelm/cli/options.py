@@ -2,12 +2,17 @@
 
 import os
 from itertools import takewhile
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ttyhelm.api.errors import BadRequest
+from ttyhelm.cli.connection import check_no_misplaced_session
 from ttyhelm.cli.output import INTERRUPTED, report_error, set_json_wanted
 from ttyhelm.cli.words import command_in, split_command
+
+_DOUBTFUL = "ttyhelm.doubtful"  # the words of a command that came with neither -s nor -- before it
 
 json_option = click.option(
     "--json",
@@ -67,10 +72,16 @@ class TakesCommand(SplitCommand):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ours, rest = self.split(args, operands=0)
         super().parse_args(ctx, ours)
+        is_aimed = ParameterSource.COMMANDLINE in map(ctx.get_parameter_source, ("name", "sessions"))
+        ctx.meta[_DOUBTFUL] = [] if is_aimed or rest[:1] == ["--"] else rest
         ctx.params["words"] = (*(ctx.params.get("words") or ()), *command_in(rest))
         if not ctx.params["words"] and not ctx.resilient_parsing:
             raise click.MissingParameter(ctx=ctx, param_hint="COMMAND", param_type="argument")
         return []
+
+    def invoke(self, ctx: click.Context) -> Any:
+        check_no_misplaced_session(ctx.meta[_DOUBTFUL])
+        return super().invoke(ctx)
 
 
 class TakesProgram(SplitCommand):
@@ -112,8 +123,19 @@ def parse_and_run(program: click.Command) -> int:
         error.show()
         return error.exit_code
     except click.UsageError as error:
-        hint = f"see `{error.ctx.command_path} --help`" if error.ctx else "see --help"
-        report_error(BadRequest(error.format_message().rstrip("."), hint))
+        report_error(BadRequest(error.format_message().rstrip("."), _usage_hint(error)))
         return error.exit_code
     except click.Abort:
         return INTERRUPTED
+
+
+def _usage_hint(error: click.UsageError) -> str:
+    if not (ctx := error.ctx):
+        return "see --help"
+    see = f"see `{ctx.command_path} --help`"
+    takes_session = any("--session" in each.opts for each in ctx.command.params)
+    if takes_session and error.message.startswith("Got unexpected extra argument"):
+        return f"a session's name goes after -s, or {see}"
+    if isinstance(error, click.NoSuchOption) and isinstance(ctx.command, click.Group):
+        return f"a command's options go after its name, or {see}"
+    return see

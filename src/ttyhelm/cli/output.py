@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
@@ -54,6 +55,10 @@ def notify(text: str) -> None:
 def one_line(text: str) -> str:
     """Text from a terminal or a user, made unable to act on the terminal that it is printed to."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
 
 
 def table(rows: list[list[str]]) -> str:

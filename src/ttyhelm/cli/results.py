@@ -7,6 +7,7 @@ import click
 
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
 from ttyhelm.api.results import RunResult, caveats
+from ttyhelm.cli.durations import parse_seconds
 from ttyhelm.cli.output import STILL_RUNNING, notify, report, wants_json, write
 from ttyhelm.client.session import OnOutput
 
@@ -14,10 +15,10 @@ JSON_OUTPUT_BYTES = 30_000
 
 timeout_option = click.option(
     "--timeout",
-    type=click.FloatRange(min=0),
+    type=parse_seconds,
     default=DEFAULT_TIMEOUT_S,
     metavar="S",
-    help="Stop waiting after S seconds, and exit 124 (default 120; 0: never).",
+    help="Stop waiting after S seconds, or a time such as 5m, and exit 124 (default 120; 0: never).",
 )
 until_input_option = click.option(
     "--until-input", is_flag=True, help="Return early if the command waits for the terminal."

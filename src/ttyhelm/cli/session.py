@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -21,7 +22,7 @@ from ttyhelm.cli.options import (
     site_option,
     transport_option,
 )
-from ttyhelm.cli.output import report, table
+from ttyhelm.cli.output import local_time, report, table
 from ttyhelm.client.session import Session
 
 
@@ -139,7 +140,7 @@ def status(sessions: tuple[str, ...]) -> int:
     if is_fleet(sessions):
         return report_each(on_sessions(fleet_names(sessions), Session.status), _listing)
     fields = open_session(sessions[0] if sessions else None).status().as_dict()
-    shown = [[key, str(value)] for key, value in fields.items() if value is not None and key != "started_at"]
+    shown = [[key, _shown(key, value)] for key, value in fields.items() if value is not None]
     report(fields, table(shown))
     return 0
 
@@ -158,6 +159,14 @@ def stop(sessions: tuple[str, ...]) -> int:
         return report_each(on_sessions(fleet_names(sessions), Session.stop), names_of)
     report(open_session(sessions[0] if sessions else None).stop().as_dict())
     return 0
+
+
+def _shown(key: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(value)
+    return local_time(value) if key.endswith("_at") else str(value)
 
 
 def _listing(found: list[Status]) -> str:

@@ -10,6 +10,7 @@ import click
 
 from ttyhelm.api.viewers import ASK_TIMEOUT_S, ServePage
 from ttyhelm.cli.connection import client, open_session
+from ttyhelm.cli.durations import parse_seconds
 from ttyhelm.cli.options import json_option, session_option
 from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, wants_json
 
@@ -38,7 +39,7 @@ def ui(port: int | None, no_open: bool) -> None:
 @session_option
 @click.option(
     "--timeout",
-    type=float,
+    type=parse_seconds,
     default=ASK_TIMEOUT_S,
     metavar="S",
     help="Then withdraw it and exit 124. Default: 600. 0 is no limit.",

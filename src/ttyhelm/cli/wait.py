@@ -5,6 +5,7 @@ import click
 from ttyhelm.api.results import OperationInfo, RunResult
 from ttyhelm.cli import results
 from ttyhelm.cli.connection import fleet_names, is_fleet, is_pattern, open_session
+from ttyhelm.cli.durations import parse_seconds
 from ttyhelm.cli.options import json_option, session_option, sessions_option
 from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, wants_json
 from ttyhelm.client.session import OnOutput, Session
@@ -16,7 +17,7 @@ from ttyhelm.client.session import OnOutput, Session
     "--done", is_flag=True, help="For the run that was left running: prints the rest, exits with its status."
 )
 @click.option("--text", metavar="REGEX", help="For a match in new output. Prints its line.")
-@click.option("--quiet", type=click.FloatRange(min=0), metavar="S", help="For S seconds with no output.")
+@click.option("--quiet", type=parse_seconds, metavar="S", help="For S seconds with no output.")
 @click.option("--exit", "exited", is_flag=True, help="For the session's own program to end.")
 @results.timeout_option
 @click.option("--run", type=int, metavar="N", help="With --done, this run rather than the latest.")

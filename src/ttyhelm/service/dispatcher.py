@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from ttyhelm.api.advice import step
-from ttyhelm.api.errors import BadRequest
+from ttyhelm.api.errors import BadRequest, Error
 from ttyhelm.api.record import Record
-from ttyhelm.api.requests import StopSession
+from ttyhelm.api.requests import SessionRequest, StopSession
 from ttyhelm.service import verbs  # noqa: F401  (registers the handlers)
 from ttyhelm.service.call import HANDLERS, Call
 from ttyhelm.service.gate import guarded
@@ -24,7 +24,12 @@ async def dispatch(call: Call, verb: str, fields: Any) -> Any:
     request = parse(fields, kind)
     if not isinstance(request, StopSession):  # a broken config must not keep a session alive
         call.registry.settings.current()
-    return await guarded(call, request, handle)
+    try:
+        return await guarded(call, request, handle)
+    except Error as error:
+        if isinstance(request, SessionRequest) and request.session:
+            error.advice = error.advice.about(request.session)
+        raise
 
 
 def parse(fields: Any, shape: type[Shape]) -> Shape:

@@ -24,7 +24,7 @@ from ttyhelm.live.shielded_tasks import ShieldedTasks
 from ttyhelm.paths import Home
 from ttyhelm.policy.caller import Caller, name_behind
 from ttyhelm.service.known_targets import KnownTargets
-from ttyhelm.service.names import is_named
+from ttyhelm.service.names import is_named, session_name
 from ttyhelm.service.remotes import RemoteRecord
 from ttyhelm.transports.base import Position, Transport
 from ttyhelm.transports.keeper_link import KeeperLink
@@ -151,6 +151,8 @@ class Registry:
                 journal.note(event)
 
     def missing(self, name: str, caller: Caller) -> NoSession:
+        if name == session_name(None, caller):  # a name that the caller has never seen
+            return NoSession("no session was named, and there is no default one here", self.choices(caller))
         return NoSession(f"there is no session {name!r}", self.choices(caller))
 
     def ended(self, name: str, caller: Caller) -> SessionEnded | NoSession:
@@ -158,9 +160,8 @@ class Registry:
             return self.missing(name, caller)
         ending = headers[-1].ending
         reason = ending.reason if ending else "it could not be recovered"
-        hint = self.choices(caller)
-        if name in self.remotes.all_names():
-            hint = "reconnect with " + step("restart", session=name) + ", or " + hint
+        is_remote = name in self.remotes.all_names()
+        hint = "reconnect with " + step("restart", session=name) if is_remote else self.choices(caller)
         return SessionEnded(f"session {name!r} has ended: {reason}", hint + durable_hint(headers[-1]))
 
     def choices(self, caller: Caller) -> Advice:

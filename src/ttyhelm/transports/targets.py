@@ -125,11 +125,16 @@ def parse_target(text: str, settings: Settings, site: str | None = None) -> Targ
         return _through_site(text, "", settings)
     if not text or not settings.default_site:
         hint = f"{_ANY_FORM}; a bare host needs " + step("option_site") + ", or default_site in config.toml"
+        hint += f"; {_site_choices(settings)}" if settings.sites else ""
         raise BadRequest(f"{_shown(text)} is not a target", hint)
-    if settings.default_site not in settings.sites:
+    check_default_site(settings)
+    return _through_site(settings.default_site, text, settings)
+
+
+def check_default_site(settings: Settings) -> None:
+    if settings.default_site and settings.default_site not in settings.sites:
         message = f"default_site is {settings.default_site!r}, and there is no such site"
         raise BadConfig(message, _site_choices(settings))
-    return _through_site(settings.default_site, text, settings)
 
 
 def parse_login_target(text: str, settings: Settings, site: str | None = None) -> Web:
@@ -137,6 +142,9 @@ def parse_login_target(text: str, settings: Settings, site: str | None = None) -
     name = text if not site else site if not text else None
     if name in settings.sites and (found := settings.sites[name]).url and has_one_login(found):
         return Web(_checked_url(found.url.replace(HOST_SLOT, "")), found, name)
+    if not (site or settings.default_site or "://" in text or text in settings.sites):
+        hint = "start an address with https://" + f"; {_site_choices(settings)}" * bool(settings.sites)
+        raise BadRequest(f"{_shown(text)} is neither an address nor a site", hint)
     if isinstance(target := parse_target(text, settings, site), Web):
         return target
     raise BadRequest(f"{target} is not a web terminal", "give an http(s):// address or a site")

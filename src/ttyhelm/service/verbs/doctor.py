@@ -9,18 +9,27 @@ from ttyhelm.service.call import Call, handler
 from ttyhelm.transports.browser.desktop import WITH_NO_DISPLAY, can_show_window, find_browser
 from ttyhelm.transports.browser.recipes import find_recipe
 from ttyhelm.transports.logins import login_hint, origin_of
-from ttyhelm.transports.targets import Web
+from ttyhelm.transports.targets import Web, check_default_site
 
 
 @handler
 async def diagnose(call: Call, request: Diagnose) -> list[Finding]:
     findings: list[Finding] = []
-    for name, check in {"policy": _policy, "browser": _browser, "logins": _logins, "notify": _notify}.items():
+    checks = {"config": _config, "policy": _policy, "browser": _browser, "logins": _logins, "notify": _notify}
+    for name, check in checks.items():
         try:
             findings += check(call, request.env)
         except Error as error:
             findings.append(Finding.of(name, error, "missing" if isinstance(error, NotFound) else "fault"))
     return findings
+
+
+def _config(call: Call, env: dict[str, str]) -> Iterator[Finding]:
+    settings = call.registry.settings.last_good
+    check_default_site(settings)
+    yield Finding(
+        name="config", state="ok", detail=f"{len(settings.sites)} sites, in {call.registry.home.config_file}"
+    )
 
 
 def _policy(call: Call, env: dict[str, str]) -> Iterator[Finding]:

@@ -226,6 +226,6 @@ def _explain(error: Exception) -> tuple[str, str]:
             return "its name was not found", server
         case OSError() if error.errno and error.errno > 0:
             return os.strerror(error.errno), server
-        case aiohttp.ServerDisconnectedError():
+        case aiohttp.ServerDisconnectedError() | ConnectionError():
             return "it hung up without an answer", server
     return f"its answer was not understood ({type(error).__name__})", server
