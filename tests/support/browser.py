@@ -17,6 +17,25 @@ from tests.support.waiting import PATIENCE_S, wait_until
 
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 OPEN_TO_A_PERSON = "--remote-debugging-port=0"
+# Of several such flags only the last counts, so ours are added to Playwright's.
+_WITHOUT_ADDRESS_BAR_PAGES = """
+for flag; do
+    case $flag in --disable-features=*) flag=$flag,WebUIOmniboxPopup,WebUIOmniboxAimPopup;; esac
+    shift; set -- "$@" "$flag"
+done
+"""
+
+
+def write_launcher(path, *flags):
+    """Writes a script that starts Chromium, kept to loopback.
+
+    Each new window would load the pages of its address bar, which costs as much as all the rest.
+    """
+    command = shlex.join([program("chromium"), LOOPBACK_ONLY, *flags])
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f'#!/bin/sh{_WITHOUT_ADDRESS_BAR_PAGES}exec {command} "$@"\n')
+    path.chmod(0o755)
+    return path
 
 
 def give_browser(wt, *, person=False, display=None):
@@ -25,11 +44,8 @@ def give_browser(wt, *, person=False, display=None):
     With `person`, they believe that they have a display, and `person_at` can use the "window".
     With a real `display`, its windows are real.
     """
-    flags = [LOOPBACK_ONLY, *(["--headless", "--disable-gpu", OPEN_TO_A_PERSON] if person else [])]
-    chrome = wt.home / "bin" / "google-chrome"
-    chrome.parent.mkdir(exist_ok=True)
-    chrome.write_text(f'#!/bin/sh\nexec {shlex.join([program("chromium"), *flags])} "$@"\n')
-    chrome.chmod(0o755)
+    flags = ["--headless", "--disable-gpu", OPEN_TO_A_PERSON] if person else []
+    chrome = write_launcher(wt.home / "bin" / "google-chrome", *flags)
     display = {"DISPLAY": display or "pretended"} if person or display else {}
     wt.env.update(display, PATH=f"{chrome.parent}:{wt.env['PATH']}")
     os.environ.update(wt.env)  # the `wt` fixture puts it back
@@ -74,9 +90,8 @@ def person_at(wt, url):
 def own_browser():
     """A browser that the person started themselves: its page, and its address for --cdp."""
     with tempfile.TemporaryDirectory() as profile, sync_playwright() as playwright:
-        context = playwright.chromium.launch_persistent_context(
-            profile, executable_path=program("chromium"), args=[LOOPBACK_ONLY, OPEN_TO_A_PERSON]
-        )
+        launcher = write_launcher(Path(profile, "launch"), OPEN_TO_A_PERSON)
+        context = playwright.chromium.launch_persistent_context(profile, executable_path=launcher)
         with contextlib.closing(context):
             port_file = Path(profile, "DevToolsActivePort")
             wait_until(port_file.exists, "the debugging port")
