@@ -118,6 +118,12 @@ def smallest_text_px(page):
     return page.evaluate(_SMALLEST_TEXT)
 
 
+def wait_held(page, routes, count):
+    """Playwright hands over the requests that it holds only during a call."""
+    wait_until(lambda: page.title() and len(routes) == count, f"{count} requests")
+    return routes
+
+
 def seat(page, label):
     page.get_by_role("button", name="Seat an agent").click()
     page.get_by_role("dialog").get_by_role("button", name=label, exact=True).click()

@@ -21,6 +21,8 @@ def test_a_held_request_waits_for_the_person_in_the_page(wt, start, page):
     expect(held.locator(".badge")).to_have_text("destroy")
     expect(held.locator("dl")).to_contain_text("rm -rf doomed recursive")
     held.get_by_label("Why not").fill("keep it")
+    page.get_by_role("button", name="Close for now").click()
+    entry(page, "Needs you").click()
     held.get_by_role("button", name="Deny").click()
     denied = finish(agent)
     assert denied.status == 255 and "keep it" in denied.stderr and doomed.exists()
@@ -188,10 +190,10 @@ def test_a_long_script_keeps_its_host_its_worst_line_and_its_buttons_in_view(wt,
     wt.spawn("run", "--", "\n".join(lines))
     card = page.locator(".card")
     expect(card.locator("mark")).to_have_text(lines[37])
-    expect(card).to_contain_text("46 lines")
+    facts = card.get_by_text("46 lines"), card.locator("dd", has_text="recursive"), card.locator(".places")
     for size in (1280, 800), (390, 720):
         page.set_viewport_size({"width": size[0], "height": size[1]})
-        for part in card.locator(".places"), card.locator("mark"), card.get_by_role("button", name="Approve"):
+        for part in *facts, card.locator("mark"), card.get_by_role("button", name="Approve"):
             expect(part).to_be_in_viewport(ratio=0.99)
 
 
@@ -207,6 +209,8 @@ def test_waiting_requests_are_counted_and_outlast_a_reload(wt, start, page, url)
     page.wait_for_timeout(1500)  # longer than the daemon takes to notice that no page is open
     page.goto(url)
     assert [each.agent.poll() for each in held] == [None] * 4
+    entry(page, names[-1]).click()
+    expect(held[-1].approve).to_be_in_viewport(ratio=0.99)
     held[-1].approve.click()
     held[-1].wait_run()
 

@@ -9,16 +9,17 @@ from tests.support.screens import wait_line, wait_screen
 from tests.support.sudo import PASSWORD, shell_with_sudo
 from tests.web.page import Pane, ask_card, entry
 
+# Like Chrome's on Android, it throws once it has been given leave.
+NOTIFICATION = """
+    window.Notification = class {
+        static permission = "granted";
+        constructor(title, { body }) { window.notified = body; throw new TypeError("Illegal constructor"); }
+    };
+"""
 
-def test_ask_human_gets_a_password_typed_unseen(wt, term, page):
-    page.add_init_script("""
-        window.Notification = class {
-            static permission = "granted";
-            constructor(title, { body }) { window.notified = body; }
-            close() {}
-        };
-    """)
-    page.reload()
+
+def test_ask_human_gets_a_password_typed_unseen(wt, term, new_page, url):
+    page = new_page(url, script=NOTIFICATION)
     pane = Pane(page, term).wait_live()
     term.run("read -rsp Password: word; echo; echo ${#word}", timeout=0.1)
     wait_screen(term, lambda lines: lines[-1] == "Password:", "the question")
@@ -36,6 +37,7 @@ def test_ask_human_gets_a_password_typed_unseen(wt, term, page):
     assert (outcome.status, outcome.stdout, outcome.stderr) == (0, "it is in\n", "")
     assert wt.files_holding("hunter2-unseen") == []
     expect(page.locator(".card")).to_have_count(0)
+    expect(page).to_have_title("ttyhelm")
     pane.expect_focus()
 
 
@@ -48,6 +50,10 @@ def test_the_prompt_stays_in_sight_and_a_late_password_does_not_run(wt, start, p
     expect(card).to_be_visible()
     pane.wait_line("Password:")
     pane.wait_cursor_in_sight()
+    heading = pane.root.locator(".heading")
+    unfocused = heading.evaluate("heading => getComputedStyle(heading).backgroundColor")
+    pane.display.click()
+    expect(heading).not_to_have_css("background-color", unfocused)  # one sees where a password would go
     card.get_by_role("button", name="Show").click()
     page.set_viewport_size({"width": 1280, "height": 300})
     pane.wait_cursor_in_sight()

@@ -69,6 +69,11 @@ def test_a_phone_reads_a_session_by_touch(start, term, new_page, url):
     assert term.wait_done(timeout=PATIENCE_S).exit_code == 130
     pane.wait_cursor_in_sight()
 
+    pane.ask(r"terminal.write('\x1b[95G')")
+    wait_until(lambda: pane.display.evaluate("box => box.scrollLeft") > 200, "the view to follow the cursor")
+    pane.ask(r"terminal.write('\x1b[?25l')")  # as `top` leaves it
+    wait_until(lambda: pane.display.evaluate("box => box.scrollLeft") == 0, "the starts of the lines")
+
 
 def test_a_persons_own_session_follows_the_window(term, page, name):
     page.get_by_role("button", name="New session").click()

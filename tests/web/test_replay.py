@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import ttyhelm
 from tests.support.programs import CHECKOUT, require
 from tests.support.sampling import slow
-from tests.web.page import Pane, entry
+from tests.web.page import Pane, entry, wait_held
 
 STORED = CHECKOUT / "tests/e2e/stored/0.1.0"
 MARKUP = "</script><!--<script><b id=x>"
@@ -122,8 +122,14 @@ def test_a_command_is_shown_at_its_end_and_the_session_can_be_exported(term, pan
 
     entry(pane.page, "Export a record").click()
     pane.page.get_by_label("Format").select_option("md")
+    dialog, tickets = pane.page.get_by_role("dialog"), []
+    pane.page.route("**/ticket", tickets.append, times=1)
+    dialog.get_by_role("button", name="Export").click()
+    pane.page.keyboard.press("Escape")  # it stays, to say how this ends
+    wait_held(pane.page, tickets, 1)[0].abort()
+    expect(dialog.get_by_role("alert")).to_contain_text("the daemon did not answer")
     with pane.page.expect_download() as download:
-        pane.page.get_by_role("dialog").get_by_role("button", name="Export").click()
+        dialog.get_by_role("button", name="Export").click()
     assert download.value.suggested_filename.endswith(".md")
     assert "begun\nbroken" in download.value.path().read_text()
 

@@ -10,7 +10,7 @@ from tests.support.cli import finish
 from tests.support.programs import SCRIPTS
 from tests.support.screens import wait_line
 from tests.support.waiting import wait_until
-from tests.web.page import KEEP_SOCKETS, Pane, entry
+from tests.web.page import KEEP_SOCKETS, Pane, entry, wait_held
 
 
 def test_typing_takes_the_keyboard_and_the_button_returns_it(wt, term, pane):
@@ -26,8 +26,13 @@ def test_typing_takes_the_keyboard_and_the_button_returns_it(wt, term, pane):
             refused()
         assert caught.value.code == "held_by_human"
     assert "12" in term.snapshot().lines
+    tickets = []
+    pane.page.route("**/ticket", tickets.append)
+    pane.press("Export")  # the other buttons work while it lasts
     pane.press("Fit the session to this pane")
     wait_until(lambda: term.snapshot().cols != 100, "the new size")
+    wait_held(pane.page, tickets, 1)[0].abort()
+    expect(pane.root.get_by_role("alert")).to_contain_text("the daemon did not answer")
     pane.wait_same_as_daemon()
     pane.expect_focus()
     pane.press("Hand back")
@@ -80,12 +85,6 @@ def test_ctrl_c_gets_through_a_raw_stream(wt, page, name, gate):
     assert finish(holder).status != 0
 
 
-def wait_held(page, routes, count):
-    """Playwright hands over the requests that it holds only during a call."""
-    wait_until(lambda: page.title() and len(routes) == count, f"{count} requests")
-    return routes
-
-
 def test_a_line_typed_just_after_switching_arrives_whole(start, page):
     first, second = (Pane(page, start(name=name)) for name in ("one", "two"))
     entry(page, "one").click()
@@ -101,9 +100,8 @@ def test_a_line_typed_just_after_switching_arrives_whole(start, page):
     wait_line(second.session, "0123456789")
 
 
-def test_the_rest_of_a_line_does_not_follow_a_start_that_was_lost(term, page):
-    page.add_init_script(KEEP_SOCKETS)
-    page.reload()
+def test_the_rest_of_a_line_does_not_follow_a_start_that_was_lost(term, new_page, url):
+    page = new_page(url, script=KEEP_SOCKETS)
     pane = Pane(page, term).wait_live()
     page.route("**/api/*", lambda route: route.abort())
     page.evaluate("sockets.forEach(socket => socket.close())")

@@ -83,9 +83,8 @@ def test_a_viewer_answers_no_query_and_reports_no_focus_or_click(wt, term, pane)
     assert term.wait_done().output.endswith("['']")
 
 
-def test_the_page_reconnects_and_shows_what_it_missed(term, page):
-    page.add_init_script(KEEP_SOCKETS)
-    page.reload()
+def test_the_page_reconnects_and_shows_what_it_missed(term, new_page, url):
+    page = new_page(url, script=KEEP_SOCKETS)
     pane = Pane(page, term).wait_live()
     page.route("**/api/*", lambda route: route.abort())
     page.evaluate("sockets.forEach(socket => socket.close())")
@@ -193,6 +192,10 @@ def test_the_theme_follows_the_system_until_one_is_chosen(term, new_page, url):
     page.reload()
     expect(page.locator(".pane")).to_have_css("background-color", "rgb(255, 255, 255)")
     assert Pane(page, term).ask("terminal.options.theme.background") == "#ffffff"
+    term.run(r"printf '\033[7m%s\033[m\n' inverse")
+    expect(page.locator(".xterm-rows").get_by_text("inverse", exact=True)).to_have_css(
+        "color", "rgb(255, 255, 255)"
+    )
 
 
 def test_output_stays_text_and_reaches_neither_clipboard_nor_other_schemes(term, new_page, url):

@@ -4,23 +4,27 @@ import { useSignal } from "@preact/signals";
 import { IconButton } from "./controls";
 
 export function useAction() {
-  const busy = useSignal(false);
+  const underWay = useSignal<string[]>([]);
   const problem = useSignal("");
 
-  /** Says whether it worked. While one is under way, as in a double click, another does nothing. */
-  async function run(action: () => Promise<unknown>): Promise<boolean> {
-    if (busy.value) return false;
-    busy.value = true;
+  /** Says whether it worked. While one is under way, as in a double click, another of its `kind` does nothing. */
+  async function run(action: () => Promise<unknown>, kind = ""): Promise<boolean> {
+    if (underWay.value.includes(kind)) return false;
+    underWay.value = [...underWay.value, kind];
+    const earlier = problem.value;
     try {
       await action();
-      problem.value = "";
+      if (problem.value === earlier) problem.value = ""; // a later one is of another action
+      return true;
     } catch (error) {
       problem.value = (error as Error).message;
+      return false;
+    } finally {
+      underWay.value = underWay.value.filter((each) => each !== kind);
     }
-    busy.value = false;
-    return !problem.value;
   }
-  return { run, busy: busy.value, problem: problem.value, clear: () => void (problem.value = "") };
+  const busy = underWay.value.length > 0;
+  return { run, busy, problem: problem.value, clear: () => void (problem.value = "") };
 }
 
 export function Problem({ text, onDismiss }: { text?: string; onDismiss?: () => void }) {

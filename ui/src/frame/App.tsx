@@ -28,7 +28,11 @@ export function App() {
           <p class="notice offline" role="status">
             <span>
               <strong>Reconnecting…</strong>{" "}
-              {refusal.value || "What you see may be old. If the daemon was stopped, run `wt ui` again."}
+              {refusal.value || (
+                <>
+                  What you see may be old. If the daemon was stopped, run <code>wt ui</code> again.
+                </>
+              )}
             </span>
           </p>
         )}

@@ -1,7 +1,7 @@
 // Reaching a person who is in another window: the tab's title, and a desktop notification.
 
 import { effect, signal } from "@preact/signals";
-import { needs } from "../inbox/needs";
+import { type Need, needs } from "../inbox/needs";
 import { show } from "../tab/state";
 
 export const permission = signal("Notification" in window ? Notification.permission : "denied");
@@ -23,14 +23,20 @@ export function callForAttention(): void {
       raised.delete(key);
     }
     if (permission.value !== "granted") return;
-    for (const { key, who, session, summary } of waiting.filter((each) => !raised.has(each.key))) {
-      const notification = new Notification(`${who} needs you`, {
-        body: summary,
-        tag: key,
-        requireInteraction: true,
-      });
-      notification.onclick = () => (focus(), session && show({ kind: "focus", name: session }));
-      raised.set(key, notification);
+    try {
+      for (const need of waiting) if (!raised.has(need.key)) raised.set(need.key, notify(need));
+    } catch {
+      // Chrome on Android gives the permission, and then throws. The title must go on counting.
     }
   });
+}
+
+function notify({ key, who, session, summary }: Need): Notification {
+  const notification = new Notification(`${who} needs you`, {
+    body: summary,
+    tag: key,
+    requireInteraction: true,
+  });
+  notification.onclick = () => (focus(), session && show({ kind: "focus", name: session }));
+  return notification;
 }

@@ -10,6 +10,9 @@ import { Card, missedClick } from "./Card";
 import { Facts } from "./Facts";
 import { type Need, seenFailures } from "./needs";
 
+/** The notes being written, by request. They outlast the closing of the inbox. */
+const notes = new Map<string, string>();
+
 /** Enter in the note denies: approving takes a click or a key on its own button. */
 export function ApprovalCard({ need, held }: { need: Need; held: Approval }) {
   const deciding = useAction();
@@ -39,6 +42,8 @@ export function ApprovalCard({ need, held }: { need: Need; held: Approval }) {
               aria-label="Why not"
               placeholder="Why not (for the agent)"
               autocomplete="off"
+              defaultValue={notes.get(held.id)}
+              onInput={(event) => notes.set(held.id, event.currentTarget.value)}
             />
             <button aria-disabled={!steady}>Deny</button>
             <AlwaysAllow id={held.id} steady={steady} onGrant={(terms) => decide("ApproveAlways", terms)} />

@@ -18,6 +18,12 @@ export function Facts({ held }: { held: Approval }) {
       <Script text={held.text} parts={parts} />
       {diff && <Diff text={diff.value} />}
       <dl class="facts">
+        {lineCount > 1 && (
+          <>
+            <dt>size</dt>
+            <dd>{lineCount} lines</dd>
+          </>
+        )}
         <dt>why</dt>
         {!parts.length && <dd>{visible(held.reason)}</dd>}
         {parts.map(({ text, effect, reason }) => (
@@ -41,10 +47,7 @@ export function Facts({ held }: { held: Approval }) {
             </>
           ))}
         <dt>from</dt>
-        <dd>
-          {visibleLine(held.caller)}
-          {lineCount > 1 && ` · ${lineCount} lines`}
-        </dd>
+        <dd>{visibleLine(held.caller)}</dd>
       </dl>
     </>
   );

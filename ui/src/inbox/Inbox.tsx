@@ -3,7 +3,7 @@
 import { effect, signal } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Icon, IconButton } from "../common/controls";
-import { inboxIsOpen } from "../tab/state";
+import { inboxIsOpen, view } from "../tab/state";
 import { ApprovalCard, FailedCard } from "./ApprovalCard";
 import { AskCard } from "./AskCard";
 import { Card, missedClick } from "./Card";
@@ -41,6 +41,13 @@ export function Inbox() {
   const slots = useSlots(list, needs.value);
   const isOpen = chosen.value ?? slots.length > 0;
   useLayoutEffect(() => void (inboxIsOpen.value = isOpen), [isOpen]);
+  // Going to a session brings its card into sight, but never by moving the cards under the pointer.
+  useLayoutEffect(() => {
+    const shown = view.value;
+    if (shown.kind !== "focus" || list.current?.matches(":hover, :focus-within") !== false) return;
+    const index = slots.findIndex(({ need, gap }) => !gap && need.session === shown.name);
+    list.current.children[index]?.scrollIntoView({ block: "nearest" });
+  }, [view.value]);
   if (!isOpen) return null;
   return (
     <aside class="inbox" aria-label="Needs you">
@@ -80,7 +87,7 @@ function NeedCard({ need }: { need: Need }) {
     );
   }
   return (
-    <Card need={need} label={need.title} badge={need.title} state="asking">
+    <Card need={need} label="Question in a terminal" badge={need.badge} state="asking">
       {() => <p class="message-text">{need.summary}</p>}
     </Card>
   );

@@ -18,7 +18,7 @@ export type Need = {
 } & (
   | { kind: "approval"; held: Approval | FailedApproval }
   | { kind: "ask"; question: Question }
-  | { kind: "terminal"; title: string } // it is answered by typing there
+  | { kind: "terminal"; badge: string } // it is answered by typing there
 );
 
 const failed = part("failed_approvals");
@@ -50,14 +50,15 @@ function ofQuestion(question: Question): Need {
 
 function ofLogin({ id, name, state, reason }: Session): Need {
   const summary = (state === "reconnecting" && reason) || "Answer its question in the terminal.";
-  return inTerminal(name, `login ${id}`, "Waits for a login", summary);
+  return inTerminal(name, `login ${id}`, "login", summary);
 }
 
 function ofDialog({ pane, question, options }: CrewPane): Need {
   const asked = question?.split("\n").findLast((line) => line.includes("?")) ?? "A dialog is open.";
-  return inTerminal(pane, `${pane} ${question}`, "Blocked", `${asked.trim()} ${options?.join(" / ") ?? ""}`);
+  const summary = `${asked.trim()} ${options?.join(" / ") ?? ""}\nAnswer it in the terminal.`;
+  return inTerminal(pane, `${pane} ${question}`, "blocked", summary);
 }
 
-function inTerminal(session: string, key: string, title: string, summary: string): Need {
-  return { kind: "terminal", title, key, at: Number.MAX_VALUE, session, who: session, summary };
+function inTerminal(session: string, key: string, badge: string, summary: string): Need {
+  return { kind: "terminal", badge, key, at: Number.MAX_VALUE, session, who: session, summary };
 }

@@ -6,6 +6,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 
 /** Longer than it takes a person to notice a change and hold back their finger. */
 const STEADY_MS = 700;
+const CHECK_MS = 100; // a press and its release are checked at once
 const DECIDING = "button[aria-disabled]";
 
 /**
@@ -15,7 +16,13 @@ const DECIDING = "button[aria-disabled]";
  */
 export function useSteadyClick(card: RefObject<HTMLElement | null>, onMissed: () => void) {
   const steady = useSignal(false);
-  const last = useRef({ onScreen: "", inLayout: "", movedAt: 0, pressWasAimed: false }).current;
+  const last = useRef({
+    onScreen: "",
+    inLayout: "",
+    movedAt: 0,
+    isPressed: false,
+    pressWasAimed: false,
+  }).current;
 
   function measure(): void {
     if (!card.current) return;
@@ -23,25 +30,27 @@ export function useSteadyClick(card: RefObject<HTMLElement | null>, onMissed: ()
     // A person who scrolls moves the card on the screen alone, and knows it.
     if (onScreen !== last.onScreen && inLayout !== last.inLayout) {
       last.movedAt = performance.now();
-      if (card.current.querySelector(`${DECIDING}:active`)) onMissed();
+      if (last.isPressed) onMissed();
     }
     Object.assign(last, { onScreen, inLayout });
     steady.value = performance.now() - last.movedAt >= STEADY_MS;
   }
 
   useLayoutEffect(() => {
-    let frame = requestAnimationFrame(function watch() {
-      measure();
-      frame = requestAnimationFrame(watch);
-    });
-    return () => cancelAnimationFrame(frame);
+    const timer = setInterval(() => document.hidden || measure(), CHECK_MS);
+    const until = new AbortController();
+    const release = () => (measure(), (last.isPressed = false));
+    for (const type of ["pointerup", "pointercancel"])
+      addEventListener(type, release, { signal: until.signal });
+    return () => (clearInterval(timer), until.abort());
   }, []);
 
   function onPointerDown(event: PointerEvent): void {
     const lookedSteady = steady.value; // as last drawn: a busy page hears of a press late
     measure();
     last.pressWasAimed = lookedSteady && steady.value;
-    if (!last.pressWasAimed && (event.target as Element).closest(DECIDING)) onMissed();
+    last.isPressed = Boolean((event.target as Element).closest(DECIDING));
+    if (last.isPressed && !last.pressWasAimed) onMissed();
   }
 
   function onClickCapture(event: MouseEvent): void {

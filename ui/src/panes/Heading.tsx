@@ -10,6 +10,7 @@ interface HeadingProps {
 
 export function Heading({ status, doing, title, children }: HeadingProps) {
   const { name, target, user, host, forwards } = status;
+  const login = user && `${user}@${host}`;
   return (
     <header class="heading">
       <i class="dot" />
@@ -18,7 +19,11 @@ export function Heading({ status, doing, title, children }: HeadingProps) {
         <span class="target" title={target}>
           {target}
         </span>
-        {user && <span class="login">{`${user}@${host}`}</span>}
+        {login && (
+          <span class="login" title={`${login}, through ${target}`}>
+            {login}
+          </span>
+        )}
       </div>
       <p class="doing" title={doing}>
         <span>{doing}</span>

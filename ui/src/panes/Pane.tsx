@@ -55,7 +55,7 @@ export function Pane({ session, alone }: { session: Session; alone: boolean }) {
   /** For the buttons after which a person goes on typing. */
   function send(verb: string, fields: object = {}): void {
     typeInto.value = name;
-    void action.run(() => call(verb, { session: name, ...fields }));
+    void action.run(() => call(verb, { session: name, ...fields }), verb);
   }
   function resume(): void {
     resumeKeys(session.id);
@@ -66,7 +66,7 @@ export function Pane({ session, alone }: { session: Session; alone: boolean }) {
   }
   const fit = () => display.value && send("Resize", sizeThatFits(display.value.box));
   const toggleList = () => (setListChosen(!listed), (typeInto.value = name));
-  const save = () => ((typeInto.value = name), action.run(() => exportSession(name)));
+  const save = () => ((typeInto.value = name), action.run(() => exportSession(name), "export"));
   const toGrid = () => (show({ kind: "grid" }), (typeInto.value = name));
 
   const { state, text } = activity(session);

@@ -3,7 +3,7 @@
 import type { Terminal } from "@xterm/xterm";
 
 interface Core {
-  coreService: { onUserInput(listener: () => void): void };
+  coreService: { isCursorHidden: boolean; onUserInput(listener: () => void): void };
   _inputHandler: {
     _parser: {
       registerCsiHandler(id: { final: string }, handler: (params: { params: Int32Array }) => boolean): void;
@@ -12,6 +12,8 @@ interface Core {
 }
 
 const core = (terminal: Terminal) => (terminal as unknown as { _core: Core })._core;
+
+export const isCursorHidden = (terminal: Terminal) => core(terminal).coreService.isCursorHidden;
 
 /** xterm.js would hang the page on a count such as `CSI 999999999 L`. */
 export function clampCounts(terminal: Terminal): void {

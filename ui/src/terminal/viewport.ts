@@ -1,6 +1,7 @@
 // A terminal that is larger than its box: which part of it is in sight, and moving that by touch.
 
 import type { Terminal } from "@xterm/xterm";
+import { isCursorHidden } from "./internals";
 
 const MARGIN_CELLS = 2;
 /** In a flood the cursor's column means nothing, so it is followed only in a pause. */
@@ -75,13 +76,14 @@ export class Viewport {
       box.scrollTo({ [axis]: this.wanted(axis) });
       this.placed[axis] = axis === "top" ? box.scrollTop : box.scrollLeft;
     }
-    this.markCutEdge();
+    this.markCutEdges();
   }
 
   private wanted(axis: "top" | "left"): number {
     const { box, cell, terminal } = this;
     const { cursorX, cursorY, type } = terminal.buffer.active;
     if (axis === "left") {
+      if (isCursorHidden(terminal)) return 0; // `top` leaves it at the end of a row
       const least = (cursorX + MARGIN_CELLS) * cell.width - box.clientWidth;
       return least <= 0 ? 0 : clamp(box.scrollLeft, least, (cursorX - MARGIN_CELLS) * cell.width);
     }
@@ -112,13 +114,14 @@ export class Viewport {
       if (now !== placed[axis]) follows[axis] = Math.abs(now - this.wanted(axis)) < 2;
       placed[axis] = now;
     }
-    this.markCutEdge();
+    this.markCutEdges();
   }
 
   /** Touch screens show no scroll bar, so the style sheet fades an edge behind which there is more. */
-  private markCutEdge(): void {
+  private markCutEdges(): void {
     const { box } = this;
-    box.classList.toggle("cut", box.scrollWidth - box.scrollLeft - box.clientWidth > 1);
+    box.classList.toggle("cut-left", box.scrollLeft > 1);
+    box.classList.toggle("cut-right", box.scrollWidth - box.scrollLeft - box.clientWidth > 1);
   }
 
   /** xterm.js does not scroll by touch. Where `touch-action` lets the browser scroll, it cancels this. */
