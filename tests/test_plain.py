@@ -144,6 +144,23 @@ def test_redraws_resolve_to_their_last_frame(output, expected):
     assert rendered([data], 10, 6) == rendered(in_chunks(data, 1), 10, 6) == expected
 
 
+@pytest.mark.parametrize("clear", ["\x1b[H\x1b[2J\x1b[3J", "\x1b[2J\x1b[H", "\x1b[H\x1b[J", "\x1bc"])
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("one\n|ERROR two\n|three\n", "one\nERROR two\nthree\n"),
+        ("|ERROR||", "ERROR\n"),
+        ("|41\n|done\n", "41\ndone\n"),
+        ("|a wait 1\n|a wait 2\n|a up 3\n|a up 10\nb\n", "a wait 2\na up 10\nb\n"),
+        ("|ERROR\n|" + "x\n" * 20, "ERROR\n" + "x\n" * 20),
+        ("|x 1\n|" + "x 2\n" * 20, "x 2\n" * 20),
+    ],
+)
+def test_a_cleared_page_is_dropped_only_for_a_new_frame_of_it(clear, output, expected):
+    data = output.replace("|", clear).encode()
+    assert rendered([data], 10, 6) == rendered(in_chunks(data, 1), 10, 6) == expected
+
+
 frames = st.lists(
     st.sampled_from(
         [

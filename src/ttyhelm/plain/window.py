@@ -1,5 +1,6 @@
 """The end of the output, where the cursor can still go. What scrolls out of it is settled."""
 
+import re
 from itertools import accumulate
 
 from ttyhelm.plain.grid import MOVE_LIMIT, Grid
@@ -14,6 +15,7 @@ class Window:
     While output only scrolls, lines are kept as strings, and the grid has just the cursor's line.
     Where on the screen the output began is unknown, so a move to a numbered row never lands on earlier
     text: the first one starts a new page below it, and later ones redraw that page until it scrolls.
+    A page that is cleared is dropped only if the next one is a new frame of it.
     """
 
     def __init__(self, cols: int, height: int) -> None:
@@ -25,6 +27,7 @@ class Window:
         self._room = LINE_LIMIT
         self._newlines_to_scroll = 0  # until every row that a vertical move has seen is out of reach
         self._is_page = False  # the grid's first row is the screen's
+        self._cleared = ""  # the page before this one
         self._saved: tuple[Row, int] | None = None
         self._just_saved = False
         self._status: dict[int, Row] = {}  # drawn on a numbered row between a save and a restore, as apt does
@@ -57,6 +60,10 @@ class Window:
 
     def text(self) -> tuple[str, str]:
         """What is not settled: the lines above the cursor's, and the rest."""
+        above, rest = self._visible_text()
+        return self._cleared_unless_redrawn() + above, rest
+
+    def _visible_text(self) -> tuple[str, str]:
         above = "\n".join([*self._above, ""])
         if self._is_bare():
             self._unplaced = ["".join(self._unplaced)]
@@ -120,6 +127,7 @@ class Window:
             grid.go_to(grid.y + 1)
             grid.x = 0
             if self.only_scrolls:
+                self._settle_cleared()
                 self._above += "".join(row.line() for row in grid.rows[: grid.y]).split("\n")[:-1]
                 self._grid, self._is_page = Grid(grid.cols), False
             else:
@@ -147,6 +155,8 @@ class Window:
                 self._erase_rows(grid.y + 1, grid.line_span()[1] + 1)
             grid.edit(code, number)
         elif code == "J" and not number:
+            if self._is_page and not (grid.y or grid.x or self._left):  # how some terminals are cleared
+                self._remember_page()
             grid.edit("K", 0)
             self._erase_rows(grid.y + 1, len(grid.rows))
         elif code == "s":
@@ -195,6 +205,7 @@ class Window:
             case "J" | "c" if number == 2 or code == "c":
                 if not self._is_page:  # clearing the screen does not unsay what was printed before the page
                     self._start_page()
+                self._remember_page()
                 self._erase_rows(0, len(self._grid.rows))
                 self._go_to(0)
         if code in "EFLMc":
@@ -263,11 +274,29 @@ class Window:
         self._start_afresh()
         self._is_page, self._newlines_to_scroll = True, self.height
 
+    def _remember_page(self) -> None:
+        """Holds the page that is about to be cleared, until the next one shows whether it was a frame."""
+        if page := self._page_text():
+            self._settle_cleared()
+            self._cleared = page + "\n"
+
+    def _settle_cleared(self) -> None:
+        self._settled.append(self._cleared_unless_redrawn())
+        self._cleared = ""
+
+    def _cleared_unless_redrawn(self) -> str:
+        return "" if not self._cleared or _is_new_frame(self._cleared, self._page_text()) else self._cleared
+
+    def _page_text(self) -> str:
+        grid = self._left[0] if self._left else self._grid
+        return "".join(row.line() for row in grid.rows).rstrip()
+
     def _start_afresh(self) -> None:
         status, self._status = self._status, {}
         above, rest = self.text()
         self._settled += [above, rest.removesuffix("\n") + "\n" if rest.strip() else ""]
         self._above, self._unplaced, self._grid, self._status = [], [], Grid(self._grid.cols), status
+        self._cleared = ""
 
     def _is_bare(self) -> bool:
         """Whether the cursor's line is just the unplaced text."""
@@ -296,6 +325,7 @@ class Window:
         self._settle_above(0)
         grid = self._grid
         if (count := min(len(grid.rows) - max(self.height, 1), grid.y)) > 0:
+            self._settle_cleared()
             self._settled += [row.line() for row in grid.rows[:count]]
             del grid.rows[:count]
             grid.y -= count
@@ -305,6 +335,12 @@ class Window:
         if (count := len(self._above) - keep) > 0:
             self._settled += ["\n".join(self._above[:count]), "\n"]
             del self._above[:count]
+
+
+def _is_new_frame(old: str, new: str) -> bool:
+    """Whether the new page has all the words of the old one, whatever their numbers."""
+    old_words, new_words = (set(re.findall(r"\w+", re.sub(r"\d+", "0", page))) for page in (old, new))
+    return bool(new) and old_words <= new_words
 
 
 # What is no CSI sequence, as the one that does the same. "\n" is a line feed, and "c" a reset.
