@@ -152,6 +152,7 @@ def test_a_run_has_no_pager_and_a_person_keeps_theirs(wt, start, kind):
     session = start(kind)
     session.run(". ./rc")
     assert session.run(f"printenv {PAGERS}").output == "cat\n" * 7
+    assert session.run(" printenv PAGER").output == "cat\n"
     assert session.run("PAGER=more printenv PAGER GIT_PAGER").output == "more\n"
     session.send(f"printenv {PAGERS} >theirs", enter=True)
     assert session.run("cat theirs").output == "less\nless -s\n"

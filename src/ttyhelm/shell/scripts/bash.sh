@@ -79,7 +79,7 @@ declare -ft __wt_watch_files __wt_settle __wt_wrap_traps __wt_wrap_trap __wt_unw
 # The ERR trap misses a program in a condition. A DEBUG trap sees its status, unless the command would notice.
 # A CHLD trap would be simpler, but makes bash 5.2 fail to parse `$(a) $(b)`.
 __wt_guard() {
-    if declare -F -- "${__wc%%[ ;]*}" >/dev/null && __wt_has_condition "$(declare -f -- "${__wc%%[ ;]*}")"; then
+    if __wt_calls_function && __wt_has_condition "$(declare -f -- "$__wt_first")"; then
         __wt_mark unguarded
     elif __wt_has_condition "$__wc" && __wt_unquote && __wt_has_condition "$__wt_bare"; then
         case " $__wt_bare" in
@@ -118,7 +118,7 @@ __wt_stepped() { [ -e /dev/fd/19 ] || __wt_check "$@"; }
 # In an `eval` whose status is tested, errexit is on but never exits, and an ERR trap set inside still fires.
 # The braces make one command, as `eval` would go on with the next line after an error.
 __wt_shield() {
-    case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) declare -F -- "${__wc%%[ ;]*}" >/dev/null || return 0;; esac
+    case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) __wt_calls_function || return 0;; esac
     __wt_shield_in_sight || [[ $__wt_old_bash ]] || ! __wt_may_be_strict || __wx="${__wx%%__wt_start*}$__wt_look; __wt_start${__wx#*__wt_start}"
 }
 __wt_shield_in_sight() {

@@ -75,7 +75,14 @@ __wt_tidy() {
 __wt_may_fork() {
     case $__wc in *[\;\&\|\`\(]* | *\$*PAGER* | *'
 '*) return 0;; esac
-    case ${__wc%% *} in '' | : | true | false | cd | pwd | echo | printf | export | unset) return 1;; esac
+    case "$__wc " in :\ * | true\ * | false\ * | cd\ * | pwd\ * | echo\ * | printf\ * | export\ * | unset\ *) return 1;; esac
+}
+
+# Whether the command's first word, which it leaves in $__wt_first, is a function. It is for bash and zsh.
+# Uncut, the search for that word's end would take the square of its length.
+__wt_calls_function() {
+    __wt_first=${__wc:0:200} __wt_first=${__wt_first%%[ ;]*}
+    typeset -f -- "$__wt_first" >/dev/null
 }
 
 # After `exec > >(tee log)` the output takes a detour, and the marker would overtake it.
@@ -146,7 +153,7 @@ __wt_words() { "$1" -- $(printf %s "$2" | tr -cs '[:alnum:]_.:-' ' ') 2>/dev/nul
 __wt_may_be_strict() {
     local text=$__wc file MATCH MBEGIN MEND match mbegin mend
     local errexit='set (-[a-zA-Z]+ |[a-z]+ )*(-[a-zA-Z]*e|errexit)' reads='(^|[;&|({[:space:]])(source|[.]) +([^;&|)[:space:]]+)'
-    ! typeset -f -- "${__wc%%[ ;]*}" >/dev/null || text="$text $(typeset -f -- "${__wc%%[ ;]*}")"
+    ! __wt_calls_function || text="$text $(typeset -f -- "$__wt_first")"
     ! [[ $text =~ $errexit ]] || return 0
     [[ $text =~ $reads ]] || return 1
     file=${BASH_REMATCH[3]-${match[3]-}}

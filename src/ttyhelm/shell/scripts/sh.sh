@@ -34,7 +34,9 @@ __wt_exit() {
 __wt_shield() {
     case $__wt_catch:$__wc in :* | *9[\<\>]* | *[\<\>]\&9*) return 0;; esac
     case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&\ $__wt_newline]'. '*) ;; *)
-        __wt_capture type "${__wc%%[ ;]*}"
+        # Uncut, the search for the first word's end would take the square of its length.
+        __wt_capture printf '%.200s\n' "$__wc"
+        __wt_capture type "${__wt_text%%[ ;$__wt_newline]*}"
         case $__wt_text in *' function'*) ;; *) return 0;; esac;;
     esac
     [ ! -e /dev/fd/9 ] || return 0
