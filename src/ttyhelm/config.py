@@ -129,6 +129,7 @@ class MemberSettings(Table):
     composer: str | None = None
     echo: str | None = None
     noise: str | None = None
+    error: str | None = None
     buttons: str | None = None
     cancel: Annotated[list[str], Meta(min_length=1)] | None = None
     enter_delay: Annotated[float, Meta(ge=0, le=60)] | None = None
@@ -138,7 +139,7 @@ class MemberSettings(Table):
     resume_last: list[str] | None = None
 
     def __post_init__(self) -> None:
-        _check_patterns(self.composer, self.echo, self.noise, self.buttons)
+        _check_patterns(self.composer, self.echo, self.noise, self.error, self.buttons)
 
 
 class CrewSettings(Table):

@@ -121,7 +121,11 @@ class Lead:
         done = self.crew.answer(self.pane, (ALLOW if allow else REFUSE)[self.member], timeout=WAIT_S)
         self.mark("idle", done)
         assert made.exists() == allow
-        assert not allow or reply_to(tag) in done.reply, done
+        assert not done.failed and (not allow or reply_to(tag) in done.reply), done
+
+    def refused_by_the_model(self):
+        result = self.crew.send(self.pane, "Please fail-0", timeout=WAIT_S)
+        assert result.failed and result.reason, result
 
     def cancelled(self):
         tag, started = self.send("hang", "Please {}\nand take your time", background=True)
@@ -151,6 +155,8 @@ def lead_one(member):
         delays = [lead.talk() for _ in range(TURNS)]
         heard = Counter(tag_of(each.text) for each in model.log if is_turn(each) and not each.results)
         assert heard == Counter(lead.sent), heard
+        lead.refused_by_the_model()
+        lead.talk()
         assert lead.crew.dismiss(lead.pane).state == "exited"
         lead.resume()
         lead.crew.dismiss(lead.pane)

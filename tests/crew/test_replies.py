@@ -1,14 +1,17 @@
 """Reading a reply off the screen."""
 
+import pytest
+
+from ttyhelm.config import CrewSettings
 from ttyhelm.crew.replies import read_reply
-from ttyhelm.crew.roster import Member
+from ttyhelm.crew.roster import Member, roster
 from ttyhelm.crew.turns import Turn
 
 GENERIC = Member(id="any", label="any", command="any")
 ECHOING = Member(id="any", label="any", command="any", echo="^> ")
 
 
-def read(member, message, rows, *, before=(), shared=False):
+def read_screen(member, message, rows, *, before=(), shared=False):
     turn = Turn(
         id="a.t1",
         state="running",
@@ -21,6 +24,10 @@ def read(member, message, rows, *, before=(), shared=False):
         shared=shared,
     )
     return read_reply(member, turn, rows, has_scrollback=False)
+
+
+def read(*args, **options):
+    return read_screen(*args, **options)[:2]
 
 
 def test_a_repeated_message_gets_the_new_reply():
@@ -44,3 +51,18 @@ def test_a_reply_whose_start_is_gone_is_not_whole():
 
 def test_a_turn_that_a_human_added_is_left_out():
     assert read(ECHOING, "hi", ["> hi", "ours", "> mine", "theirs"], shared=True) == ("ours", False)
+
+
+@pytest.mark.parametrize(
+    ("member", "screen", "error"),
+    [
+        ("gemini", " > go\n✕ [API Error: 400]\n\nℹ This request failed.", "[API Error: 400]"),
+        ("gemini", " > go\n✦ ✕ one test fails\n  ✕ and another", None),
+        ("opencode", "  ┃  go\n\n  ┃\n  ┃  Bad Request\n  ┃\n\n     ▣  Build · m", "Bad Request"),
+        ("opencode", "  ┃  go\n\n  ┃\n  ┃  $ ls\n  ┃\n\n     ▣  Build · m · 1.2s", None),
+        ("aider", "> go\n\nlitellm.BadRequestError: no\n<html>", "litellm.BadRequestError: no"),
+        ("aider", "> go\n\nlitellm.RateLimitError: wait\nRetrying...\nDone.\n\nTokens: 2k sent", None),
+    ],
+)
+def test_a_members_own_error_is_told_from_an_answer(member, screen, error):
+    assert read_screen(roster(CrewSettings())[member], "go", screen.split("\n")).error == error

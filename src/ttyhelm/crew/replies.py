@@ -5,7 +5,7 @@ import re
 import textwrap
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ttyhelm.config import Hook
 from ttyhelm.crew.roster import Member
@@ -73,13 +73,25 @@ def _is_about(said: object, message: str) -> bool:
     return isinstance(latest, str) and squeeze(latest) == squeeze(message)
 
 
-def read_reply(member: Member, turn: Turn, rows: list[str], *, has_scrollback: bool) -> tuple[str, bool]:
-    """The reply among the `rows` above the composer, and whether it is known to be whole."""
+class ScreenReply(NamedTuple):
+    text: str
+    is_whole: bool  # known to be
+    error: str | None = None  # what the member showed in place of an answer
+
+
+def read_reply(member: Member, turn: Turn, rows: list[str], *, has_scrollback: bool) -> ScreenReply:
+    """The reply among the `rows` above the composer."""
     marker = re.compile(member.echo or PROMPT)
     reply, is_whole = _after_message(member, marker, turn, rows, has_scrollback)
     # A human's message may have followed with no pause, and what comes after it is not ours.
     cut = next((number for number, row in enumerate(reply) if turn.shared and marker.match(row)), None)
-    return _tidy(member, reply[:cut]), is_whole and cut is None
+    return ScreenReply(_tidy(member, reply[:cut]), is_whole and cut is None, _error_in(member, reply[:cut]))
+
+
+def _error_in(member: Member, rows: list[str]) -> str | None:
+    """Looks before the tidying, while the margin still tells the member's own words from the model's."""
+    found = re.search(member.error, "\n".join(rows), re.MULTILINE) if member.error else None
+    return " ".join((found.groupdict().get("reason") or found[0]).split()) if found else None
 
 
 def _after_message(

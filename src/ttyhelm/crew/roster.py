@@ -38,6 +38,7 @@ class Member(msgspec.Struct, kw_only=True):
     composer: str = ""
     echo: str = ""
     noise: str = ""
+    error: str = ""
     buttons: str = ""
     cancel: Sequence[str] = ("Escape",)
     enter_delay: float = 0.7

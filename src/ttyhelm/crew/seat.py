@@ -12,7 +12,7 @@ from ttyhelm.crew import changes
 from ttyhelm.crew.dialogs import Dialog
 from ttyhelm.crew.git import off_loop
 from ttyhelm.crew.placements import Placement, Placements
-from ttyhelm.crew.replies import Inbox, read_reply
+from ttyhelm.crew.replies import Inbox, ScreenReply, read_reply
 from ttyhelm.crew.reports import QUERY_ANSWER, Reports
 from ttyhelm.crew.roster import Member
 from ttyhelm.crew.snapshot import PaneSnapshot, find_composer, shows_draft
@@ -211,7 +211,7 @@ class Seat:
             may_be_silent=turn.as_command or (turn.cancelled and self.console.has_responded()),
         )
         over = is_over(self.member, progress)
-        if over is False or (over is None and not self._on_screen(turn)[0]):
+        if over is False or (over is None and not self._on_screen(turn).text):
             return
         failure = None
         if not turn.cancelled:
@@ -221,10 +221,13 @@ class Seat:
         if reply is not None:
             turn.reply, turn.reply_source, self._hooked_at = reply, "hook", time.monotonic()
         elif not turn.cancelled:
-            turn.reply, whole = self._on_screen(turn)
-            if not whole and self.console.screen.alt_screen and not self.console.ending:
-                turn.reply, whole = await self._on_tall_screen(turn) or (turn.reply, False)
-            turn.reply_source, turn.incomplete = "screen", not whole or self.verdict.state == "exited"
+            shown = self._on_screen(turn)
+            if not shown.is_whole and self.console.screen.alt_screen and not self.console.ending:
+                shown = await self._on_tall_screen(turn) or shown
+            turn.reply, turn.reply_source = shown.text, "screen"
+            turn.incomplete = not shown.is_whole or self.verdict.state == "exited"
+            if shown.error and not failure:
+                failure = f"the member showed an error: {shown.error}"
         turn.before = []
         self.note_conversation()
         await self._find_changes(turn)
@@ -244,11 +247,11 @@ class Seat:
                 turn.changes_unknown = str(error)
         turn.ended_at = time.time()
 
-    def _on_screen(self, turn: Turn) -> tuple[str, bool]:
+    def _on_screen(self, turn: Turn) -> ScreenReply:
         rows = self.console.screen.history() + self.above_composer()
         return read_reply(self.member, turn, rows, has_scrollback=not self.console.screen.alt_screen)
 
-    async def _on_tall_screen(self, turn: Turn) -> tuple[str, bool] | None:
+    async def _on_tall_screen(self, turn: Turn) -> ScreenReply | None:
         """An alternate screen has no scrollback, but its program draws as much as there is room for."""
         console, (cols, rows) = self.console, self.console.screen.size
         if self.session.keyboard.holder == "human" or not self.member.echo:
@@ -272,7 +275,7 @@ class Seat:
         found = self._on_screen(turn) if await redraw(_TALL_ROWS) else None
         if not console.ending and console.screen.size == (cols, _TALL_ROWS):
             await redraw(rows)
-        return found if found and found[1] else None
+        return found if found and found.is_whole else None
 
     def _read(self, data: bytes) -> None:
         # Before the screen's answers: the last of those tells the member that no more will come.
