@@ -1,6 +1,6 @@
 """Keeps the workspace's `.env`, keys and the like from the model, until a person has let it see one.
 
-A command cannot open such a file. Copies get past that, as in git's history or on a terminal, so its secret
+A command cannot open such a file. Copies get past that, as on a terminal, so its secret
 values are also taken out of whatever a tool returns.
 """
 
@@ -8,8 +8,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ttyhelm.policy.credentials import is_secret_file
 from ttyhelm.sandbox.boundary import Boundary, real
@@ -29,12 +30,27 @@ _ENCODED = re.compile(r"(?m)^[\w+/-]{20,}=*(?=\r?$)")
 _DIFF = re.compile(r"(?m)^(diff --(?:git|cc) (.*)\n)((?:(?!diff --|commit ).*\n?)*)")
 
 
+class Version(NamedTuple):
+    """A secret file as git has stored it."""
+
+    top: Path  # of its repository
+    name: Path  # from there
+    blob: str
+    text: str
+
+    @property
+    def path(self) -> Path:
+        return self.top / self.name
+
+
 class Credentials:
     """What one conversation may see."""
 
     def __init__(self) -> None:
         self._disclosed: dict[Path, str] = {}  # with the text that it had then
         self._known: dict[Path, tuple[Inode | None, str]] = {}
+        self._stored: dict[Version, set[str]] = {}  # those that are withheld, with their values
+        self._disclosed_versions: set[Version] = set()
 
     def withheld(self, boundary: Boundary) -> list[Path]:
         """The real paths of the files that the model may not see, under each of their names."""
@@ -56,14 +72,28 @@ class Credentials:
         """Until somebody else changes them."""
         self._disclosed |= {each: _text(each) for each in paths}
 
+    def withheld_of(self, versions: set[Version]) -> set[Version]:
+        """Those that the model may not see. From now on, their values are taken out of results too."""
+        seen = {*self._disclosed.values(), *(each.text for each in self._disclosed_versions)}
+        withheld = {each for each in versions if each.text not in seen}
+        self._stored |= {each: {*_values(each.text[:_MAX_BYTES])} for each in withheld - self._stored.keys()}
+        return withheld
+
+    def disclose_versions(self, versions: Iterable[Version]) -> None:
+        self._disclosed_versions.update(versions)
+
     def scrubbed(self, result: dict[str, Any], boundary: Boundary) -> dict[str, Any]:
         values = {value for each in self.withheld(boundary) for value in _values(_text(each))}
         values |= {*_passwords(_text(boundary.workspace / ".git/config"))}
+        seen = [*self._disclosed.values(), *(each.text for each in self._disclosed_versions)]
+        stored = {value for each in self._stored.values() for value in each}
+        values |= {value for value in stored if not any(value in text for text in seen)}
+        disclosed = {*self._disclosed, *(boundary.workspace / each.name for each in self._disclosed_versions)}
         longest_first = sorted(values, key=len, reverse=True)
 
         def without_changes(diff: re.Match[str]) -> str:
-            name = diff[2].rpartition(" ")[2].strip('"').removeprefix("b/")
-            is_hidden = is_secret_file(name) and boundary.workspace / name not in self._disclosed
+            name = re.split(" b/" if " b/" in diff[2] else ' (?:"b/)?', diff[2])[-1].strip('"')
+            is_hidden = is_secret_file(name) and boundary.workspace / name not in disclosed
             return f"{diff[1]}{MARKER}\n" if is_hidden else diff[0]
 
         def scrub(value: Any) -> Any:
@@ -80,6 +110,22 @@ class Credentials:
         return {key: scrub(each) for key, each in result.items()}
 
 
+@lru_cache(maxsize=1 << 16)
+def may_be_secret(path: str) -> bool:
+    """Whether a file at this path in a repository is worth a look with `is_secret`."""
+    *folders, name = path.casefold().split("/")
+    is_named = name == ".envrc" or name.endswith(".pem") or is_secret_file("/".join([*folders[-1:], name]))
+    return (is_named or any(each in _FOLDERS for each in folders)) and _LIBRARIES.isdisjoint(folders)
+
+
+def is_secret(path: Path, text: str) -> bool:
+    """For a file whose name suggests that it is."""
+    name = path.name.casefold()
+    if name in (".npmrc", ".envrc"):  # most have only settings
+        return any(_values(text))
+    return not name.endswith(".pem") or is_secret_file(name) or "PRIVATE KEY" in text
+
+
 def _secrets_at(path: Path, boundary: Boundary) -> Iterable[Path]:
     name = path.name.casefold()
     if _LIBRARIES.intersection(path.relative_to(boundary.workspace).parts):
@@ -88,9 +134,7 @@ def _secrets_at(path: Path, boundary: Boundary) -> Iterable[Path]:
         return files_under(path) if real(path).is_relative_to(boundary.workspace) else []
     if name == ".docker":
         return [path / "config.json"]
-    if name in (".npmrc", ".envrc"):  # most have only settings
-        return [path] if any(_values(_text(path))) else []
-    return [path] if is_secret_file(name) or "PRIVATE KEY" in _text(path) else []
+    return [path] if may_be_secret(name) and is_secret(path, _text(path)) else []
 
 
 def _values(text: str) -> Iterator[str]:

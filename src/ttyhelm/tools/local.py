@@ -2,6 +2,8 @@
 
 import os
 import signal
+import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +19,7 @@ from ttyhelm.sandbox.base import Launch, Unconfined
 from ttyhelm.sandbox.boundary import Boundary
 from ttyhelm.sandbox.credentials import Credentials
 from ttyhelm.sandbox.execution import Limit, Outcome, execute
-from ttyhelm.sandbox.git import discreet
+from ttyhelm.sandbox.git import Repositories, Stored, discreet
 from ttyhelm.sandbox.toolchains import find_toolchains, project_path
 from ttyhelm.tools.context import Cancelled, Context
 from ttyhelm.tools.local_admission import admit, judge
@@ -60,6 +62,7 @@ def local_tools(
     sandbox: Sandbox | None, edits: Edits | None = None, credentials: Credentials | None = None
 ) -> list[Tool]:
     edits, credentials = edits or Edits(), credentials or Credentials()
+    repositories = Repositories(sandbox, credentials) if sandbox else None
 
     @tool(Effect.ANYTHING, open_world=sandbox is None)
     def run_command(
@@ -73,18 +76,39 @@ def local_tools(
         environment is active. There is no shell: quotes and | work, and ; && > * ~ $ are refused. Expect no
         network, and nothing outside the workspace. What does more than read waits for the user's approval."""
         runner = sandbox if sandbox and access != "outside" else Unconfined()
-        launches = _admitted(context, credentials, pipeline(command), cwd, access if sandbox else "outside")
+        deadline = time.monotonic() + timeout
+
+        def tick() -> None:
+            if context.client.cancelled_at:
+                raise Cancelled
+            if time.monotonic() > deadline:
+                raise TimeoutError("it takes longer than the command's timeout")
+
+        def in_git(launch: Launch) -> Stored:
+            return repositories.reached_by(launch, tick) if repositories and access != "outside" else Stored()
+
+        stages = pipeline(command)
+        launches, stored = _admitted(
+            context, credentials, stages, cwd, access if sandbox else "outside", in_git
+        )
         with ExitStack() as stack:
             if not isinstance(runner, Unconfined):
-                launches = [stack.enter_context(discreet(each)) for each in launches]
+                launches = [
+                    stack.enter_context(discreet(*each)) for each in zip(launches, stored, strict=True)
+                ]
             return _run(context, runner, launches, timeout)
 
     return [run_command, *file_tools(edits, credentials)]
 
 
 def _admitted(
-    context: Context, credentials: Credentials, stages: list[list[str]], cwd: str, access: str
-) -> list[Launch]:
+    context: Context,
+    credentials: Credentials,
+    stages: list[list[str]],
+    cwd: str,
+    access: str,
+    in_git: Callable[[Launch], Stored],
+) -> tuple[list[Launch], list[Stored]]:
     limits = SettingsFile(context.client.home.config_file).current().sandbox
     boundary = Boundary(context.workspace, context.client.home, limits.readable)
     if not os.path.isdir(directory := boundary.inside(cwd)):  # noqa: PTH112  (Path's raises for a long name)
@@ -100,9 +124,15 @@ def _admitted(
     launches = [_launch(common, argv, outside=access == "outside") for argv in stages]
     beyond = [_BEYOND_THE_SANDBOX[access]] if access != "sandbox" else []
     beyond += [disclosure(shown, boundary)] if shown else []
+    stored = [in_git(each) for each in launches]
+    versions = {version for each in stored for version in each.printed}
+    if old := sorted({each.path for each in versions} - {*shown}):
+        beyond.append(f"{disclosure(old, boundary)} from git's history")
+    beyond += [f"secrets: {each.doubt}" for each in stored if each.doubt]
     admit(context, [each.argv for each in launches], verdicts, directory, beyond)
     credentials.disclose(shown)
-    return launches
+    credentials.disclose_versions(versions)
+    return launches, stored
 
 
 def _launch(common: Launch, argv: list[str], *, outside: bool) -> Launch:

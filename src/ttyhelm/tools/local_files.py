@@ -1,6 +1,7 @@
 """The built-in agent's file tools: in the workspace, under the same boundary as commands, or on a session."""
 
 import io
+import os
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
@@ -50,7 +51,7 @@ def boundary_of(context: Context) -> Boundary:
 
 def disclosure(paths: Sequence[Path], boundary: Boundary) -> str:
     """The reason for which a person is asked."""
-    names = ", ".join(str(each.relative_to(boundary.workspace)) for each in paths)
+    names = ", ".join(os.path.relpath(each, boundary.workspace) for each in paths)
     return f"secrets: the model would get to see {names}"
 
 
