@@ -46,7 +46,8 @@ __wt_wrap_traps() {
 }
 __wt_wrap_trap() {
     eval "set -- \"\$@\" $(trap -p "$1")"
-    [[ -z ${6-} || $6 == *__w[t[]* ]] || trap -- "$2$6"$'\n'"$3" "$1"
+    # VS Code's only announces a line to the editor. Held back for the command, that would land in its output.
+    [[ -z ${6-} || $6 == *__w[t[]* || $6 == '__vsc_preexec_only "$_"' ]] || trap -- "$2$6"$'\n'"$3" "$1"
 }
 # A command that lists the traps gets them as they were set.
 __wt_unwrap_traps() {
