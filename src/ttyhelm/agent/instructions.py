@@ -33,7 +33,8 @@ def instructions(toolbox: Toolbox) -> str:
     workspace = toolbox.workspace
     sections = [
         _ROLE,
-        f"Working directory: {workspace}\nPlatform: {platform.system()} {platform.machine()}",
+        f"Working directory: {workspace}\nGive paths relative to it.",
+        f"Platform: {platform.system()} {platform.machine()}",
         f"{_POLICY}\n{_UNSANDBOXED if toolbox.warning else _SANDBOXED}",
     ]
     if "terminal_run" in toolbox.tools:
