@@ -39,7 +39,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*programs): without them it is skipped, or in CI fails")
     # Started with `&` or nohup, we ignore these, and so would the clients that tests send them to.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    for number in signal.SIGHUP, signal.SIGQUIT:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_runtest_setup(item):

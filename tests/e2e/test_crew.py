@@ -310,7 +310,7 @@ def test_a_send_tells_the_truth_whenever_the_daemon_is_killed(wt, crew, heard, m
     pane, dice = crew.seat(member).pane, random.Random(member)
     for number in range(12):
         message, daemon = "padding\n" * dice.choice([0, 0, 40_000]) + f"task {number}", daemon_process()
-        killer = threading.Timer(dice.uniform(0, 0.8), daemon.kill)
+        killer = threading.Timer(dice.uniform(0, 0.8), kill, [daemon])
         killer.start()
         try:
             result = crew.send(pane, message, background=number % 2 == 1)
@@ -318,7 +318,6 @@ def test_a_send_tells_the_truth_whenever_the_daemon_is_killed(wt, crew, heard, m
             result = None
             assert error.code == "not_submitted"
         killer.join()
-        wait_gone(daemon)
         last = crew.peek(pane, wait=PATIENCE_S)
         assert heard().count(message) == last.submitted == bool(result)
         assert last.reply.endswith(f"task {number}") if result else last.screen.endswith(">")
