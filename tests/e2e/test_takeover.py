@@ -109,6 +109,7 @@ def test_a_line_that_dash_had_typed_ahead_is_logged_after_a_restart(wt, start, a
     wait_screen(term, lambda lines: lines[-1] == "sh -c 'exit 3'", "the echo")
     gate.open()
     term.wait_done()
+    wait_screen(term, lambda lines: lines[-1].endswith(PROMPT), "the prompt")
     if not restarts_first:
         restart_daemon(wt)
         person = attach(term)
