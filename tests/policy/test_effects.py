@@ -74,6 +74,15 @@ def test_the_directory_decides(cwd, line, effect):
     assert judge(line, cwd=cwd).effect == effect
 
 
+@pytest.mark.parametrize("line", ["grep -r token", "grep -r '' .", "tar cf - ."])
+def test_all_of_a_home_directory_asks_and_all_of_a_project_does_not(line):
+    assert [judge(line, cwd=cwd).decision for cwd in ("/home/ada", "/home/ada/app")] == ["ask", "allow"]
+
+
+def test_the_sandbox_may_print_its_own_environment():
+    assert judge("env", "workspace").decision == "allow"
+
+
 def test_the_directory_is_asked_for_only_if_it_decides():
     policy, place = (
         load_policy("guarded", Path(os.devnull)),

@@ -15,7 +15,7 @@ DATA = Path(__file__).with_name("programs")
 
 Language = Literal[
     "awk", "sed", "gdb", "psql", "mysql", "sqlite", "redis", "tar", "dd", "openssl", "names", "variables",
-    "echo", "env",
+    "echo", "env", "ps",
 ]  # fmt: skip
 
 
@@ -50,6 +50,8 @@ class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     alters: Literal["all", "rest"] | None = None  # those that it makes, removes or changes as files
     prints: Literal["all", "rest", "none"] = "all"  # those whose contents it may show
     prints_in: str = "**"  # the forms in which it does
+    descends: str = ""  # those in which it shows all that is below a directory, hidden files too
+    searches: bool = False  # it shows only the lines that match its first operand, or `-e`
     language: Language | None = None  # arguments that forms cannot describe: see `languages.py`
     batch: str = ""  # forms in which it opens no prompt
     screen: Literal["pager", "top"] | None = None  # what takes the keys while it runs

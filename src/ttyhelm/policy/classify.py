@@ -8,10 +8,10 @@ from posixpath import basename
 from ttyhelm.policy import credentials
 from ttyhelm.policy.arguments import Arguments, forms
 from ttyhelm.policy.catalog import Program, find_program, syntax_of
-from ttyhelm.policy.commands import ELSEWHERE, Command, Word
-from ttyhelm.policy.effects import PRINTS_SECRET, PRINTS_SETTINGS, READS, Finding, Kind, worst
-from ttyhelm.policy.languages import LANGUAGES
-from ttyhelm.policy.places import Place, as_written, is_anchored, is_scratch, normal, resolve
+from ttyhelm.policy.commands import ELSEWHERE, HERE, Command, Word
+from ttyhelm.policy.effects import PRINTS_SECRET, PRINTS_SETTINGS, PRINTS_TREE, READS, Finding, Kind, worst
+from ttyhelm.policy.languages import LANGUAGES, with_dash
+from ttyhelm.policy.places import Place, as_written, is_anchored, is_scratch, join, normal, resolve
 
 _SCRATCH = Finding("scratch", "it writes only under a temporary directory")
 _REASONS: dict[Kind, str] = {
@@ -59,7 +59,8 @@ def _program_of(command: Command) -> Program | None:
 def _findings(command: Command, program: Program, place: Place) -> Iterator[Finding]:
     if command.args in ((Word("--help"),), (Word("--version"),)):
         return
-    arguments = Arguments(command.args, syntax_of(program))
+    args = with_dash(command.args) if program.language == "tar" else command.args
+    arguments = Arguments(args, syntax_of(program))
     # After an abbreviation, the file cannot be told from an operand.
     written = [option.value or ELSEWHERE for option in arguments.given(*program.writes.split())]
     written = [word for word in written if word.text != "-"]
@@ -99,6 +100,28 @@ def _by_files_shown(
     is_environment = any(credentials.ENVIRONMENT_FILE.fullmatch(word.text) for word in shown)
     if is_environment and not (command.is_filtered or credentials.leaves_out_credentials(command.words)):
         yield PRINTS_SETTINGS
+    descends = any(form.may_fit(arguments) for form in forms(program.descends))
+    is_filtered = command.is_filtered and not (
+        program.fills or program.language == "tar"
+    )  # these make copies
+    if descends and not (is_filtered or (program.searches and _is_narrow_search(arguments))):
+        tops = shown[:-1] if program.fills == "last" else shown or [HERE]
+        tops = tops[1:] if Word("--sender") in command.args else tops  # rsync's first is always `.`
+        bases = arguments.values("-C", "--directory") if program.language == "tar" else []
+        tops = [join(base, top) for base in bases for top in tops] or tops
+        if any(_has_secrets_below(word, command, place) for word in tops):
+            yield PRINTS_TREE
+
+
+def _is_narrow_search(arguments: Arguments) -> bool:
+    if arguments.given("-l", "-c", "-q", "--files-with*", "--files", "--count", "--quiet"):
+        return True
+    kinds = arguments.values("--include", "--glob", "-g")
+    if kinds and all(credentials.is_plain_kind(each.text) for each in kinds):
+        return True
+    patterns = arguments.values("-e", "--regexp") or arguments.words[:1]
+    is_widened = arguments.given("-v", "--invert-match", "-f", "--file", "-z", "--null-data", "--passthru")
+    return not is_widened and all(map(credentials.is_narrow_pattern, patterns))
 
 
 def _by_form(
@@ -158,6 +181,14 @@ def _writing(word: Word, command: Command, place: Place, *, fills: bool) -> Find
 
 def _may_be_anywhere(word: Word, command: Command, place: Place) -> bool:
     return place.anywhere and not all(map(is_anchored, as_written(word, command)))
+
+
+def _has_secrets_below(word: Word, command: Command, place: Place) -> bool:
+    is_here = not normal(word.text).strip("./*")
+    if is_here and _may_be_anywhere(word, command, place):
+        return True
+    paths = resolve(word, command, place)
+    return any(credentials.has_secrets_below(normal(path.text)) for path in paths)
 
 
 def _holds_secret(word: Word, command: Command, place: Place) -> bool:

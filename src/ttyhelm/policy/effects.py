@@ -26,6 +26,9 @@ class Finding(NamedTuple):
 READS = Finding("read", "it only reads")
 PRINTS_SECRET = Finding("secret", "it prints credentials")
 PRINTS_SETTINGS = Finding("secret", "it prints settings that often hold credentials; pick the fields needed")
+PRINTS_TREE = Finding(
+    "secret", "it prints the credentials below a home directory or /etc; name a narrower one"
+)
 
 
 def worst(findings: Iterable[Finding]) -> Finding:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 from ttyhelm.policy.arguments import Arguments
 from ttyhelm.policy.catalog import Language, find_program
-from ttyhelm.policy.commands import ASSIGN, IN_CONTAINER, PLAIN_NAME, Command, Word
+from ttyhelm.policy.commands import ASSIGN, PLAIN_NAME, Command, Word
 from ttyhelm.policy.credentials import VARIABLE
 from ttyhelm.policy.effects import PRINTS_SECRET, PRINTS_SETTINGS, Finding
 from ttyhelm.policy.scripts import of_awk, of_gdb, of_redis, of_sed
@@ -93,12 +94,20 @@ def _redis(arguments: Arguments, command: Command) -> Found:
     yield of_redis(" ".join(word.text.replace("\n", " ") for word in arguments.words))
 
 
+def with_dash(args: Sequence[Word]) -> Sequence[Word]:
+    """tar's arguments, with the old style of `tar tf a` turned into options."""
+    if args and re.fullmatch("[a-zA-Z]+", first := args[0].text):
+        return [Word("-" + first.replace("f", "") + "f" * ("f" in first)), *args[1:]]
+    return args
+
+
 def _tar(arguments: Arguments, command: Command) -> Found:
-    if command.args and re.fullmatch("[a-zA-Z]+", first := command.args[0].text):  # the old style: `tar tf a`
-        if re.search("[^ctxvzjJapf]", first):
-            yield Finding("unknown", f"the options {first} are not known to be harmless")
-        letters = Word("-" + first.replace("f", "") + "f" * ("f" in first))
-        arguments = Arguments([letters, *command.args[1:]], arguments.syntax)
+    if (
+        command.args
+        and re.fullmatch("[a-zA-Z]+", first := command.args[0].text)
+        and re.search("[^ctxvzjJapf]", first)
+    ):
+        yield Finding("unknown", f"the options {first} are not known to be harmless")
     archives = [word for word in arguments.values("-f", "--file") if word.text != "-"]
     if any(":" in word.text for word in archives):
         yield Finding("unknown", "the archive may be on another host")
@@ -136,8 +145,18 @@ def _echo(arguments: Arguments, command: Command) -> Found:
 
 
 def _env(arguments: Arguments, command: Command) -> Found:
-    """A container gets its credentials in its environment. The shell's own is the agent's to see."""
-    if IN_CONTAINER in command.directories and not (arguments.words or command.wraps or command.is_filtered):
+    """With no name, these print the whole environment. `set -e` and `env -i` print none of it."""
+    prints_none = arguments.options if command.program == "set" else arguments.given("-i")
+    if not (arguments.words or prints_none or command.wraps or command.is_filtered):
+        yield PRINTS_SETTINGS
+
+
+def _ps(arguments: Arguments, command: Command) -> Found:
+    """An `e` among the options without a dash, as in `ps eww`, adds each process's environment."""
+    bare = (each.word.text for each in arguments.operands if not each.doubtful)
+    if not command.is_filtered and any(
+        re.fullmatch(r"[acfhjlmnrsuvwxHST]*e[a-zA-Z]*", each) for each in islice(bare, 1)
+    ):
         yield PRINTS_SETTINGS
 
 
@@ -172,6 +191,7 @@ LANGUAGES: dict[Language, Callable[[Arguments, Command], Found]] = {
     "openssl": _openssl,
     "echo": _echo,
     "env": _env,
+    "ps": _ps,
     "names": _names,
     "variables": _variables,
 }

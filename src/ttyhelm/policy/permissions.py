@@ -177,7 +177,7 @@ def _obeys_input(command: Command, *, from_line: bool) -> bool:
         return not command.wraps and command.program != "tee"
     known = find_program(command.program)
     return bool(
-        (known and known.language not in (None, "echo", "env"))
+        (known and known.language not in (None, "echo", "env", "ps"))
         or command.program in (WRITE, "tee")
         or _OBEYS_INPUT.fullmatch(command.program)
         or any(_NAMES_INPUT.fullmatch(word.text) for word in command.args)

@@ -11,7 +11,7 @@ from ttyhelm.policy.words import text_of, word_of
 
 _REDIRECTED = ("command", "redirected_statement", "function_definition")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
-_FILTERS = ("grep", "egrep", "jq", "yq", "wc")
+_FILTERS = ("grep", "egrep", "fgrep", "rg", "jq", "yq", "wc", "cut", "awk", "sed")
 _DISCARDS = re.compile(r"[1&]?> */dev/null( 2>(&1| */dev/null))?")
 _MAX_STAGES = 4
 

@@ -225,7 +225,9 @@ class _Walk:
                         words = Word(WRITE if ">" in operator else READ), word_of(target, scope.variables)
                         yield Command(words, directories=scope.directories, is_filtered=is_filtered(node))
             case "declaration_command" | "unset_command":
-                for argument in node.named_children:
+                yield from _listing(node)
+                only_prints = re.fullmatch(r"(declare|typeset) -p( \w+)*", text_of(node))
+                for argument in () if only_prints else node.named_children:
                     word = word_of(argument, {})
                     if argument.type != "variable_assignment" and not re.fullmatch("-[^n]*", word.text):
                         yield Command((Word(ASSIGN), word))
@@ -235,6 +237,16 @@ class _Walk:
                 # The grammar overlooks backquotes in a here-document or a ${default}.
                 if re.search(r"`|\$\(", ESCAPE.sub("", text_of(node))) and not is_quoted_heredoc(node):
                     yield Unknowable("it holds a substitution that cannot be parsed")
+
+
+def _listing(declaration: Node) -> Iterator[Command]:
+    """`export`, `declare` and the like print variables if given `-p` or no name, as `printenv` does."""
+    words = [word_of(each, {}) for each in declaration.named_children]
+    names = [word for word in words if not word.text.startswith("-")]
+    options = "".join(word.text for word in words if word not in names)
+    is_listing = ("p" in options or not names) and "f" not in options.lower()
+    if declaration.type == "declaration_command" and is_listing:
+        yield Command((Word("printenv"), *names), is_filtered=is_filtered(declaration))
 
 
 def _moved(words: Sequence[Word], scope: _Scope) -> _Outcome:

@@ -177,6 +177,12 @@ def _of_wrapper(command: Command, wrapper: Wrapper, args: Sequence[Word]) -> Ite
         yield Command((Word(ASSIGN), Word(name)), given=value if rest[0].known else None)
         rest = rest[1:]
     if not rest:
+        if (
+            command.program == "env"
+            and any("=" in word.text for word in args)
+            and not options.keys() & {"-i", "-S", "--split-string"}
+        ):
+            yield command._replace(words=(Word("printenv"),))
         if command.piped_into and command.program in _OPEN_A_SHELL:
             yield Unknowable(f"the shell of {command.program} runs whatever comes on its stdin")
     elif wrapper.joins:
