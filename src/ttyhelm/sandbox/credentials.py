@@ -15,11 +15,10 @@ from typing import Any, NamedTuple
 from ttyhelm.policy.credentials import is_secret_file
 from ttyhelm.sandbox.boundary import Boundary, real
 from ttyhelm.sandbox.protection import Inode, files_under, inode_of
-from ttyhelm.sandbox.repositories import find_notable
+from ttyhelm.sandbox.repositories import LIBRARIES, find_notable
 
 MARKER = "[secret, hidden by ttyhelm]"
 
-_LIBRARIES = {"node_modules", "site-packages"}  # their keys are the fixtures of their tests
 _FOLDERS = (".ssh", ".aws", ".gnupg", ".kube")
 _MAX_BYTES = 1 << 18
 _ASSIGNMENT = re.compile(r"""(?m)(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*["']?([^\s"']+)""")
@@ -115,7 +114,7 @@ def may_be_secret(path: str) -> bool:
     """Whether a file at this path in a repository is worth a look with `is_secret`."""
     *folders, name = path.casefold().split("/")
     is_named = name == ".envrc" or name.endswith(".pem") or is_secret_file("/".join([*folders[-1:], name]))
-    return (is_named or any(each in _FOLDERS for each in folders)) and _LIBRARIES.isdisjoint(folders)
+    return (is_named or any(each in _FOLDERS for each in folders)) and LIBRARIES.isdisjoint(folders)
 
 
 def is_secret(path: Path, text: str) -> bool:
@@ -128,7 +127,7 @@ def is_secret(path: Path, text: str) -> bool:
 
 def _secrets_at(path: Path, boundary: Boundary) -> Iterable[Path]:
     name = path.name.casefold()
-    if _LIBRARIES.intersection(path.relative_to(boundary.workspace).parts):
+    if LIBRARIES.intersection(path.relative_to(boundary.workspace).parts):  # their keys are test fixtures
         return []
     if name in _FOLDERS:
         return files_under(path) if real(path).is_relative_to(boundary.workspace) else []

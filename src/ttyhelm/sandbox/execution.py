@@ -8,12 +8,14 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 import psutil
 
 from ttyhelm.config import SandboxSettings
 from ttyhelm.sandbox.base import Launch, Process, Sandbox, SandboxFailed, Unconfined, descendants
+from ttyhelm.sandbox.hard_links import separate
 from ttyhelm.sandbox.output import Output
 from ttyhelm.sandbox.protection import protecting
 
@@ -23,6 +25,7 @@ Watcher = Callable[[bytes], None]  # gets new output, or nothing at each tick; i
 _TICK_S = 0.05
 _CENSUS_S = 0.2
 _READ_BYTES = 1 << 16
+_COPIED = "sandbox: installed packages had hard links to files outside, so {:,} were replaced by copies"
 
 
 @dataclass
@@ -31,7 +34,8 @@ class Outcome:
     stderr: Output = field(default_factory=Output)
     exit_codes: list[int] = field(default_factory=list)  # none if we killed it
     stopped_by: Limit | None = None
-    undone: list[str] = field(default_factory=list)  # what it did to protected paths
+    notices: list[str] = field(default_factory=list)  # of what we changed in the workspace
+    hard_linked: list[Path] = field(default_factory=list)  # what was read-only for that reason
 
 
 def execute(
@@ -44,7 +48,10 @@ def execute(
     with ExitStack() as stack:
         if any(each.writes for each in pipeline) and not isinstance(sandbox, Unconfined):
             protection = found = stack.enter_context(protecting(boundary))
-            stack.callback(lambda: outcome.undone.extend(found.restore()))
+            stack.callback(lambda: outcome.notices.extend(found.restore()))
+            outcome.hard_linked, copied = separate(boundary, found.paths, lambda: watcher(b""))
+            found.add(outcome.hard_linked)
+            outcome.notices += [_COPIED.format(copied)] * bool(copied)
         watcher(b"")
         try:
             with ExitStack() as running:

@@ -5,7 +5,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count, takewhile
 from pathlib import Path
@@ -56,6 +56,10 @@ class Protection:
         self.paths = outermost([*self._paths])
         self._links = {path: target for path in self.paths if (target := target_of(path))}
         self._absent = {path for path in self.paths if not os.path.lexists(path)}
+
+    def add(self, paths: Iterable[Path]) -> None:
+        """Makes these read-only too. They must exist, and be no links."""
+        self.paths = outermost([*self.paths, *paths])
 
     def covers(self, path: Path) -> bool:
         names = {name.casefold() for name in path.relative_to(self._workspace).parts}

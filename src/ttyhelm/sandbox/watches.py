@@ -43,9 +43,16 @@ class Watches:
 
     def add(self, directory: str) -> int | None:
         """Its watch, which is the same under any name. None if its changes will not be reported."""
+        return self._add(directory, _CHANGES | flags.ONLYDIR)
+
+    def add_file(self, file: str) -> int | None:
+        """A watch that reports when its number of names changes. None if there is no room for one."""
+        return self._add(file, flags.ATTRIB) if self.has_room else None
+
+    def _add(self, path: str, events: int) -> int | None:
         if self._inotify:
             with suppress(OSError):
-                watch: int = self._inotify.add_watch(directory, _CHANGES | flags.ONLYDIR | flags.DONT_FOLLOW)
+                watch: int = self._inotify.add_watch(path, events | flags.DONT_FOLLOW)
                 self._watches.add(watch)
                 return watch
         return None

@@ -158,16 +158,15 @@ def _run(context: Context, sandbox: Sandbox, launches: list[Launch], timeout: fl
         context.show_output(output)
 
     outcome = execute(sandbox, launches, timeout, watch)
-    context.notices += outcome.undone
+    context.notices += outcome.notices
     stdout, stderr, codes = outcome.stdout, outcome.stderr, outcome.exit_codes
     # `pytest | tail` fails if pytest does. `git log | head` does not fail because head has had enough.
     failures = [n for n, code in enumerate(codes) if code and (code != _READER_LEFT or n == len(codes) - 1)]
     remarks = _remarks(outcome)
     if not isinstance(sandbox, Unconfined):
         suspects = [launches[n] for n in failures] if codes else launches
-        remarks += [
-            each for launch in suspects for each in diagnose(launch, f"{stdout.text()}\n{stderr.text()}")
-        ]
+        output = f"{stdout.text()}\n{stderr.text()}"
+        remarks += [each for launch in suspects for each in diagnose(launch, output, outcome.hard_linked)]
     return Executed(
         (codes[failures[-1]] if failures else 0) if codes else None,
         stdout.text(),

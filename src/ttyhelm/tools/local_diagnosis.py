@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,7 +32,7 @@ _UNSET = re.compile(
 _OUTSIDE = "to run it outside the sandbox, with the user's approval, call it again with access='outside'"
 
 
-def diagnose(launch: Launch, output: str) -> Iterator[str]:
+def diagnose(launch: Launch, output: str, hard_linked: Sequence[Path]) -> Iterator[str]:
     """For a command that has failed. Many programs print their errors on stdout, so `output` has both."""
     if not launch.network and _NO_NETWORK.search(output):
         yield (
@@ -42,6 +42,12 @@ def diagnose(launch: Launch, output: str) -> Iterator[str]:
     if _READ_ONLY.search(output):
         writable = "only the workspace and /tmp, without .git and the like" if launch.writes else "only /tmp"
         yield f"sandbox: it can write {writable}; {_OUTSIDE}"
+        if named := [each for each in hard_linked if each.name in output]:
+            names = ", ".join(str(each.relative_to(launch.boundary.workspace)) for each in named[:5])
+            yield (
+                f"sandbox: hard links to files outside the workspace are read-only, as in {names}. "
+                "file_edit can change such a file, and leaves the one outside as it is"
+            )
     elif _FORBIDDEN.search(output):
         yield f"sandbox: it has no privileges, and reaches only the Unix sockets in its /tmp; {_OUTSIDE}"
     if missing := next(_out_of_sight(launch, output), None):
