@@ -123,7 +123,8 @@ def test_nothing_reaches_the_shell_once_the_program_has_ended(wt, term, interact
 def test_authentication(term, interact):
     python = interact("python3 -q")
     without_secret = Driver(python.url.rpartition("/")[0])
-    assert without_secret.request("health")[0] == 403
+    assert without_secret.request("health")[0] == Driver(python.url + "x").request("health")[0] == 403
+    assert "GET /health" in python.request("")[1]["error"]["hint"]
     for headers in {"Host": "evil.example"}, {"Origin": "null"}, {"Sec-Fetch-Site": "cross-site"}:
         assert python.request("command", b'{"send": "1"}', headers)[0] == 403
     assert len(python.get("summary")["steps"]) == 1

@@ -96,8 +96,9 @@ class InteractServer:
         headers = request.headers
         if "Origin" in headers or "Referer" in headers or headers.get("Sec-Fetch-Site", "none") != "none":
             raise Denied("a web page may not drive a terminal", "use curl or a script")
-        prefix, _, name = request.path.rstrip("/").rpartition("/")
-        if not secrets.compare_digest(prefix.encode(errors="replace"), self._prefix.encode()):
+        path, root = request.path.rstrip("/") + "/", self._prefix + "/"
+        name = path[len(root) : -1]
+        if not secrets.compare_digest(path[: len(root)].encode(errors="replace"), root.encode()):
             raise Denied("the address lacks this server's secret", "use the URL that `wt interact` printed")
         if (request.method, name) not in ROUTES:
             routes = ", ".join(f"{method} /{each}" for method, each in ROUTES)
