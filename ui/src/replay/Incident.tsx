@@ -27,7 +27,7 @@ interface IncidentProps {
 
 const OPEN_LINES = 12;
 const GOOD = /^(exit 0|approved|granted)$/;
-const BAD = /^(exit|denied|refused|lost|killed|failed|output lost)/;
+const BAD = /^(exit|denied|refused|lost|killed|failed|output lost|disconnected)/;
 
 export function Incident({ entries, replays, masked }: IncidentProps) {
   const [playing, play] = useState<{ about: About; recording: Recording; opening?: Run }>();
