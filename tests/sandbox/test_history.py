@@ -121,3 +121,13 @@ def test_a_history_without_secrets_never_asks(project):
     project.commit()
     for command in "git log -p --text", "git archive HEAD", "git show HEAD@{9}", "git diff @{u}":
         assert not asks(project, command)
+
+
+@as_one_user
+def test_a_partial_clone_that_never_fetched_the_secret(project):
+    commit_and_delete(project)
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.git("clone", "--filter=blob:none", f"file://{project.path}", "../partial")
+    project.path = project.home / "partial"
+    project.write("hello.txt", "changed\n")
+    assert "+changed" in project.run("git diff", approved=False)["stdout"]

@@ -88,7 +88,10 @@ class History:
                 self._suspects.add((blob, path))
         self._commits.update(new)
         self._texts |= _texts(git, {blob for blob, _ in self._suspects} - self._texts.keys())
-        versions = (Version(self.top, Path(path), blob, self._texts[blob]) for blob, path in self._suspects)
+        versions = (
+            Version(self.top, Path(path), blob, self._texts.get(blob, f"unfetched {blob}"))
+            for blob, path in self._suspects
+        )
         return {each for each in versions if each.text.strip() and is_secret(each.name, each.text)}
 
 
@@ -109,9 +112,10 @@ def _introduced(git: Git, commits: Sequence[str]) -> Iterator[tuple[str, str, st
 
 
 def _texts(git: Git, blobs: set[str]) -> dict[str, str]:
-    output = io.BytesIO(git.run("cat-file", "--batch", given=blobs) if blobs else b"")
-    texts = dict.fromkeys(blobs, "")
+    """Of those that are there. A partial clone lacks some, and cat-file would die trying to fetch them."""
+    options = "--objects", "--missing=allow-any", "--ignore-missing", "--stdin"
+    present = git.run("rev-list", *options, given=blobs).decode().split() if blobs else []
+    output, texts = io.BytesIO(git.run("cat-file", "--batch", given=present) if present else b""), {}
     while header := output.readline().split():
-        if header[1] == b"blob":
-            texts[header[0].decode()] = output.read(int(header[2]) + 1)[:-1].decode(errors="replace")
+        texts[header[0].decode()] = output.read(int(header[2]) + 1)[:-1].decode(errors="replace")
     return texts
