@@ -35,6 +35,8 @@ class _Shared(NamedTuple):
 def separate(boundary: Boundary, protected: Iterable[Path], tick: Callable[[], None]) -> Separation:
     """No other command may be writing meanwhile. `tick` is called between copies, and may raise to cancel."""
     linked, unlisted = find_linked(boundary)
+    if not (linked or unlisted):
+        return Separation([], 0)
     safe = tuple(f"{each}/" for each in protected)
     shared = [each for each in _shared(linked) if not all(f"{name}/".startswith(safe) for name in each.names)]
     start = len(str(boundary.workspace))

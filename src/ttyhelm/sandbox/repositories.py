@@ -80,6 +80,7 @@ class _Survey(ABC):
         self._private = private
         self._watches = Watches(workspace)
         self._top = _Directory()
+        self._found: list[_Directory] | None = None  # the last answer, if any change to it would be reported
 
     @abstractmethod
     def _matters(self, name: str) -> bool:
@@ -97,17 +98,21 @@ class _Survey(ABC):
         changed, moved = changes or (set(), set())
         if self._watches.add(str(self._workspace)) != top.watch:  # no parent reports that it was replaced
             top = _Directory()
-        found, pending = [], [(str(self._workspace), top)]
+        if top.watch and not changed and self._found is not None:
+            self._top = top
+            return self._found
+        found, pending, is_followed = [], [(str(self._workspace), top)], True
         while pending:
             path, directory = pending.pop()
             has_changed = directory.watch in changed or not changed.isdisjoint(directory.file_watches)
             if has_changed or not directory.is_followed:
                 self._list(path, directory, moved)
+            is_followed &= directory.is_followed
             if directory.has_finds:
                 found.append(directory)
             if directory.children:
                 pending += [(path, child) for (path, _), child in directory.children.items()]
-        self._top = top
+        self._top, self._found = top, found if is_followed else None
         return found
 
     def _list(self, path: str, directory: _Directory, moved: set[int]) -> None:
