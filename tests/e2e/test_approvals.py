@@ -266,6 +266,7 @@ def test_read_only_holds_uploads_and_lets_downloads_through(wt):
         wt.json("approvals")["approvals"][1]["text"] == f"wt upload --force {wt.cwd}/a {wt.cwd}/b  # 4 bytes"
     )
     wt.ok("download", "a", "c")
+    held(wt, "download", "-r", "~", "d")
     assert sorted(path.name for path in wt.cwd.iterdir()) == ["a", "c"]
 
 

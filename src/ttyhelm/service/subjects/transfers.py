@@ -110,7 +110,7 @@ def _(request: ChangeText, call: Call) -> PolicySubject | None:
 def _reading(
     call: Call, request: SessionRequest[Any], text: str, paths: list[str], *, recursive: bool = False
 ) -> PolicySubject:
-    subject = _transfer(call, request, text, ["download", *paths], ["cat", *paths])
+    subject = _transfer(call, request, text, ["download", *paths], ["cat", *paths], recursive=recursive)
     session = call.session(request)
 
     def needs() -> tuple[Permission, ...]:
@@ -127,11 +127,18 @@ def _landing(name: str, tops: list[str], destination: str) -> str:
 
 
 def _transfer(
-    call: Call, request: SessionRequest[Any], text: str, ours: list[str], like: list[str], *details: Any
+    call: Call,
+    request: SessionRequest[Any],
+    text: str,
+    ours: list[str],
+    like: list[str],
+    *details: Any,
+    recursive: bool = False,
 ) -> PolicySubject:
     """The subject for an upload or a download.
 
     The rules for the command that it is `like`, which writes or reads its paths, hold for it too.
+    A `recursive` one reads all that lies under them, which in a home includes the keys.
     """
     session = call.session(request)
     place, verdicts = place_of(session), []
@@ -139,4 +146,6 @@ def _transfer(
         if not policy.is_open:
             verdicts.append(policy.judge_argv(["wt", *ours], place, default="allow")._replace(effect="read"))
             verdicts.append(policy.judge_argv(like, place)._replace(part=None))
+            if recursive:
+                verdicts.append(policy.judge_argv(["grep", "-r", "", *like[1:]], place)._replace(part=None))
     return in_session(call, session, text, verdicts, *details, is_command=True)
