@@ -137,9 +137,10 @@ class MemberSettings(Table):
     hook: Hook | None = None
     resume: list[str] | None = None
     resume_last: list[str] | None = None
+    resumed: str | None = None
 
     def __post_init__(self) -> None:
-        _check_patterns(self.composer, self.echo, self.noise, self.error, self.buttons)
+        _check_patterns(self.composer, self.echo, self.noise, self.error, self.buttons, self.resumed)
 
 
 class CrewSettings(Table):

@@ -46,6 +46,7 @@ class Member(msgspec.Struct, kw_only=True):
     hook: Hook | None = None
     resume: list[str] = []  # with {conversation}
     resume_last: list[str] = []  # for the directory's latest, where no hook has told the id
+    resumed: str = ""
 
     def find(self, path: str) -> str | None:
         return shutil.which(os.path.expanduser(self.command), path=path)  # noqa: PTH111  (Path drops "./")

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 import time
 from contextlib import suppress
 
@@ -12,11 +13,21 @@ DIALOG_S = 0.3  # a dialog is drawn in pieces, and may ignore keys at first
 _UNDRAWN_S = 3.0  # Claude Code and Codex hold a dialog back while somebody may still be typing
 SETTLED_S = 0.7
 _UNKNOWN_S = 15.0  # start-ups and silent thinking pause for less
+_LOADING_S = 15.0
 
 
-async def settle(seat: Seat, deadline: float) -> None:
-    """Waits until the screen has content, and the member waits for something."""
+async def settle(seat: Seat, deadline: float, *, resuming: bool = False) -> None:
+    """Waits until the screen has content, and the member waits for something.
+
+    A member may show its composer before it has loaded a conversation, and then lose what it was sent.
+    """
     patience = _UNKNOWN_S if seat.member.composer else seat.member.quiet
+
+    def is_loading() -> bool:
+        if not resuming or seat.verdict.state != "idle" or seat.still_for >= _LOADING_S:
+            return False
+        shown = "\n".join(seat.console.screen.history() + seat.above_composer())
+        return not re.search(seat.member.resumed, shown, re.MULTILINE)
 
     def is_settled() -> bool:
         pane = seat.pane()
@@ -26,7 +37,7 @@ async def settle(seat: Seat, deadline: float) -> None:
             pane.state != "working" and seat.steady_for >= SETTLED_S and is_drawn(seat) and bool(pane.screen)
         )
 
-    await seat.until(is_settled, deadline)
+    await seat.until(lambda: is_settled() and not is_loading(), deadline)
 
 
 async def until_typed(seat: Seat, deadline: float) -> None:

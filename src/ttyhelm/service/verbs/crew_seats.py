@@ -30,7 +30,7 @@ async def seat_member(call: Call, request: api.SeatMember) -> api.Pane:
         raise NotFound(str(member.info(path).reason), "install it, or set its `command` in [[crew.agents]]")
     _check_words(call, request)
     seat = await call.services.shielded.run(_seat(call, request, member, command))
-    await waits.settle(seat, deadline_in(request.timeout))
+    await waits.settle(seat, deadline_in(request.timeout), resuming=request.resume)
     if request.resume and seat.console.ending:
         said = " ".join(seat.snapshot.text.split())[-_LAST_WORDS:]
         raise NotFound(f"{member.id} exited instead of resuming: {said}", "seat it without resuming")
