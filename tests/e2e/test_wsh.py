@@ -30,7 +30,7 @@ def wsh(wt):
 def test_a_command_behaves_as_under_ssh(wt, wsh, way):
     with far_side(way, wt) as target:
         # Under verbatim framing the directory is unknown, so policy would ask about a relative path.
-        got = wt.cwd / "got" if way == "verbatim" else "got"
+        got = wt.cwd / "got" if way in ("verbatim", "drogo") else "got"
         command = f"tee {got}; printf 'caf\\303\\251\\r\\n' >&2; [ -t 0 -o -t 1 -o -t 2 ] || exit 42"
         outcome = wsh(target, "--", command, stdin=NOISE)
     assert (outcome.status, outcome.raw == NOISE) == (42, True), outcome.stderr
