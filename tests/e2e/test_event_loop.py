@@ -227,6 +227,7 @@ def use_crew(person, here, size):
     call, workspace, message = person.call, here["cwd"], size.text[:70_000]
     assert [each.member for each in call(crew.ListMembers(path="")) if each.available] == ["member"]
     git(workspace, "init", "--quiet")
+    Path(workspace, ".gitignore").write_text("many/\n")  # there may be more than a diff takes
     pane = call(crew.SeatMember(member="member", env=here["env"])).pane
     Path(workspace, "long.txt").write_text(size.text[:1_900_000], errors="replace")
     assert "long.txt" in call(crew.DiffPane(pane=pane)).changed_files

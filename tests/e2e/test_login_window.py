@@ -66,7 +66,10 @@ def test_nothing_drives_the_window_and_closing_it_proves_nothing(wt, desktop):
         assert "hunter2" not in command_lines(wt).replace(f"--json {url}?key=hunter2", "")
         client.kill()
         wait_until(lambda: "--user-data-dir" not in command_lines(wt), "the window to close")
-        wait_until(lambda: not any((wt.wt_home / "state/browser").glob("**/History")), "its history to go")
+        profile, records = wt.wt_home / "state/browser/Default", ("History*", "Session*", "Top Sites*")
+        wait_until(
+            lambda: not any(path for each in records for path in profile.glob(each)), "its history to go"
+        )
         assert wt.files_holding("hunter2") == []
 
         client = wt.spawn("login", "--json", url)

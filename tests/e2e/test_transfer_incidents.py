@@ -31,7 +31,7 @@ LOG = b"".join(b"12:00:%02d GET /item/%d 200\n" % (n % 60, n * 7919 % 10007) for
 def far(request, wt, tmp_path):
     """A session with one set of tools, or with a file API."""
     with far_side("jupyter" if request.param == "jupyter" else "local", wt) as target:
-        term = ttyhelm.start(target)
+        term = ttyhelm.start(target, policy="open")
         if request.param == "busybox":
             term.run(f"PATH={busybox_path(tmp_path / 'bin')}")
         elif request.param == "bash":
