@@ -63,7 +63,7 @@ class OutputLog:
 
     def read(self, offset: int, stop: int) -> tuple[int, bytes]:
         """Some bytes before `stop`, and their offset: later than `offset` if those are gone."""
-        if self._files and offset >= self.segments[-1]:
+        if self._files and self.segments[-1] <= offset <= stop:
             return offset, os.pread(self._files[0].fileno(), stop - offset, offset - self.segments[-1])
         data = b""
         for start in self.segments[max(0, bisect_right(self.segments, offset) - 1) :]:

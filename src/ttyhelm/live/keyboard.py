@@ -170,7 +170,7 @@ class Keyboard:
         if self._at_inner_shell:  # the next status that we hear of is that shell's own
             return ""
         ahead = ""
-        if began is not None and not self._state.announces_lines:
+        if began is not None and began < since and not self._state.announces_lines:
             # The bar marks the cursor. What was erased leaves blanks to the right of it.
             ahead = self._shown(began, since, then=b"|").rpartition("|")[0]
         is_at_this_prompt = self._prompt_offset == since
