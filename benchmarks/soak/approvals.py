@@ -55,12 +55,15 @@ def approved(seat: Seat) -> Steps:
 
 
 def approved_too_soon(seat: Seat) -> Steps:
-    """A half line is in the way, so the approval stands until the request is sent again."""
+    """A half line is in the way, so the request stays held until it is approved again."""
     request = _Request(seat)
     half_line = takeovers.leave_half_line(seat)
-    refusal(HeldByHuman, request.approve)
+    refusal(HeldByHuman, partial(seat.person.call, Approve(id=request.id)))
     yield
     takeovers.finish_half_line(seat, half_line)
+    expect("a request that was sent again", request.held(), request.id)
+    request.approve()
+    yield
     request.send()
 
 
