@@ -17,7 +17,7 @@ from ttyhelm.service import permit
 from ttyhelm.service.subjects.subject import PolicySubject
 
 SEEDS = 80
-FOUND_FAULTS = 495, 637, 954, 1027  # seeds that once broke a promise
+FOUND_FAULTS = 495, 637, 954, 1027, 1327, 2479  # seeds that once broke a promise
 
 
 def play_all(directory, seeds):

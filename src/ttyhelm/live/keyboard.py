@@ -18,7 +18,7 @@ from ttyhelm.live.foreground import View
 from ttyhelm.live.state import Phase, line_end_of
 from ttyhelm.modes import LEAVE_ALT_SCREEN
 from ttyhelm.plain import PlainText
-from ttyhelm.shell.echo import command_in, count_prompts
+from ttyhelm.shell.echo import command_in, count_prompts, is_echoed_below
 from ttyhelm.shell.input_line import CTRL_U
 from ttyhelm.shell.prompts import is_prompt, prompt_kind
 
@@ -59,6 +59,7 @@ class Keyboard:
         self._prompt = ""  # what stood left of the cursor when they began
         self._prompt_offset = -1
         self._at_inner_shell = False  # one that was typed ahead, whose prompts have no marker
+        self._follows_typed_ahead = False  # dash and ash give no sign that they have taken such a line
         self._drawn_at_prompt = False  # the half line was echoed there, and not ahead of it
         self._in_full_screen = False
         self._saw_keys = False  # the last ones that an earlier daemon saw may have gone with it
@@ -175,7 +176,11 @@ class Keyboard:
             ahead = self._shown(began, since, then=b"|").rpartition("|")[0]
         is_at_this_prompt = self._prompt_offset == since
         entered, self._entered = self._entered * is_at_this_prompt, []
-        command = command_in(self._shown(since, console.offset), self._prompt, entered, ahead)
+        shown = self._shown(since, console.offset)
+        if self._follows_typed_ahead and entered and is_echoed_below(shown, entered[0]):
+            self._entered = entered
+            return ""  # the next status is that of the line at the prompt
+        command = command_in(shown, self._prompt, entered, ahead)
         # dash's only sign of taking a line is a newline, and that may be something else's, such as Ctrl-C's.
         if not self._state.announces_lines and entered and (entered[0] or "").strip() not in command:
             self._entered = entered
@@ -189,6 +194,9 @@ class Keyboard:
 
     def _begin_line(self, view: View) -> None:
         state = self._state
+        self._follows_typed_ahead = (
+            state.typed_ahead or state.untaken_at_prompt
+        ) and not state.announces_lines
         self._at_inner_shell = (
             state.typed_ahead
             and not state.announces_lines

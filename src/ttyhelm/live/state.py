@@ -121,6 +121,7 @@ class ShellState:
     typed_ahead: bool = False  # a line was entered while something ran, and the shell may get it
     entered_by: CallerKind = "agent"  # who last pressed Enter
     untaken: bool = False  # a person entered a line at the prompt, and the shell has yet to run it
+    untaken_at_prompt: bool = False  # so when the last prompt came, which may be an earlier line's
     entries: int = 0  # of lines, into whatever was reading: it may have been a shell that we do not know
     in_own_shell: bool = False  # the context is surely the session's own shell, and not an adopted one
     entry_lost: bool = False  # there was a gap after the last one, so its echo may not be whole
@@ -341,6 +342,7 @@ class ShellState:
             self.line = self.line._replace(text="", exact=False)
         if self.typed_since_run:  # dash runs a line that was typed ahead, and gives no sign of it
             self.stamps = {}
+        self.untaken_at_prompt = self.untaken
         self.last_line, self.marks_prompts, self.untaken, self.prompt_offset = None, True, False, offset
         self._fire(Trigger.PROMPT)
 
