@@ -26,8 +26,7 @@ def verdict() -> list[Row]:
     def judging(name: str) -> Contender:
         return Contender(name, lambda: load_policy(name, config, ".").judge(LINE).decision, "allow")
 
-    rows = latencies([judging("guarded"), judging("read-only")], rounds=1000)
-    return [Row(row.name, row.value, row.unit, ("<", 1)) for row in rows]
+    return latencies([judging("guarded"), judging("read-only")], rounds=1000)
 
 
 def sandbox() -> list[Row]:

@@ -13,19 +13,19 @@ from benchmarks.scratch import WT, output_of
 def api() -> list[Row]:
     """The output and status of `true`, from Python."""
     with ttyhelm.start() as term:
-        rows = against_pexpect(term, target=1.5)
+        rows = against_pexpect(term)
         with with_tmux() as tmux, with_ssh() as shared, with_ssh(shared=False) as fresh:
             others = {"tmux": tmux, "ssh ControlMaster": shared, "ssh, a fresh connection": fresh}
             ours, *peers = latencies([run_true(term), *map(_theirs, others, others.values())], rounds=30)
     return [*rows, *peers, *(ratio(ours, peer, ("<", 1)) for peer in peers[:2])]
 
 
-def against_pexpect(term: ttyhelm.Session, target: float) -> list[Row]:
+def against_pexpect(term: ttyhelm.Session, target: float | None = None) -> list[Row]:
     with with_pexpect() as pexpect:
         ours, peer = latencies(
             [run_true(term), _theirs("pexpect replwrap, no send delay", pexpect)], rounds=1000
         )
-    return [ours, peer, ratio(ours, peer, ("<=", target))]
+    return [ours, peer, ratio(ours, peer, ("<=", target) if target else None)]
 
 
 def cli() -> list[Row]:

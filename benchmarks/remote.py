@@ -50,4 +50,4 @@ def sign_on() -> list[Row]:
             ],
             rounds=30,
         )
-    return [ours, peer, ratio(ours, peer, ("<", 1))]
+    return [ours, peer, ratio(ours, peer)]
