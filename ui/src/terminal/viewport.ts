@@ -41,6 +41,9 @@ export class Viewport {
   showCursor(): void {
     cancelAnimationFrame(this.gliding);
     this.scrolled(); // its event may be yet to come, and would undo this
+    // If a key's handler asks for a frame, Chromium holds the echo back until that has been drawn.
+    const { viewportY, baseY } = this.terminal.buffer.active;
+    if (this.follows.top && this.follows.left && viewportY === baseY) return;
     this.follows.top = this.follows.left = true;
     this.terminal.scrollToBottom();
     this.follow();
