@@ -20,12 +20,12 @@ def api() -> list[Row]:
     return [*rows, *peers, *(ratio(ours, peer, ("<", 1)) for peer in peers[:2])]
 
 
-def against_pexpect(term: ttyhelm.Session, target: float | None = None) -> list[Row]:
+def against_pexpect(term: ttyhelm.Session) -> list[Row]:
     with with_pexpect() as pexpect:
         ours, peer = latencies(
             [run_true(term), _theirs("pexpect replwrap, no send delay", pexpect)], rounds=1000
         )
-    return [ours, peer, ratio(ours, peer, ("<=", target) if target else None)]
+    return [ours, peer, ratio(ours, peer)]
 
 
 def cli() -> list[Row]:

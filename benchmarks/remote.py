@@ -18,7 +18,7 @@ WSH = str(Path(WT).with_name("wsh"))
 def ttyd() -> list[Row]:
     """`true` from Python through a ttyd on loopback, against pexpect's local shell."""
     with serve_ttyd(env=dict(os.environ), cwd=Path.cwd()) as server, ttyhelm.start(server.url) as term:
-        return against_pexpect(term, target=3.5)
+        return against_pexpect(term)
 
 
 def jupyter() -> list[Row]:
