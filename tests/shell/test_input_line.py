@@ -1,6 +1,6 @@
 import pytest
 
-from ttyhelm.shell.echo import command_in
+from ttyhelm.shell.echo import command_in, is_echoed_below
 from ttyhelm.shell.input_line import InputLine
 
 LEFT, UP = "\x1b[D", "\x1b[A"
@@ -51,3 +51,9 @@ def test_what_keys_enter_and_leave(keys, entered, left):
 )
 def test_the_command_in_an_echo(echo, prompt, typed, command):
     assert command_in(echo, prompt, typed) == command
+
+
+def test_an_echo_below_another_command_is_told_from_a_line_that_ash_wrapped():
+    assert is_echoed_below("$ make\nbuilding\nls -l\n", "ls -l")
+    for line in "echo one two", "":  # the text of a line that was edited is not known
+        assert not is_echoed_below("$ echo one \ntwo\n", line)

@@ -177,7 +177,7 @@ class Keyboard:
         is_at_this_prompt = self._prompt_offset == since
         entered, self._entered = self._entered * is_at_this_prompt, []
         shown = self._shown(since, console.offset)
-        if self._follows_typed_ahead and entered and is_echoed_below(shown, entered[0]):
+        if self._follows_typed_ahead and entered and is_echoed_below(shown, entered[0] or ""):
             self._entered = entered
             return ""  # the next status is that of the line at the prompt
         command = command_in(shown, self._prompt, entered, ahead)

@@ -77,10 +77,10 @@ def command_in(echo: str, prompt: str, typed: Sequence[str | None], ahead: str =
     return UNKNOWN_COMMAND if ahead.endswith("\n") else shown.replace("\n> ", "\n").strip()
 
 
-def is_echoed_below(shown: str, line: str | None) -> bool:
+def is_echoed_below(shown: str, line: str) -> bool:
     """Whether the line's echo begins after the prompt's row, which some other command then has."""
     below = "".join(shown.strip().partition("\n")[2].split())
-    return bool(below) and "".join((line or "").split()) in below
+    return bool(line.strip()) and "".join(line.split()) in below
 
 
 def count_prompts(shown: str) -> int:
