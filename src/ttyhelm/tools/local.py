@@ -35,8 +35,9 @@ Directory = Annotated[str, Meta(description="A directory of the workspace, relat
 Access = Annotated[
     Literal["sandbox", "network", "secrets", "outside"],
     Meta(
-        description="These need approval each time. network: as for npm install. secrets: it can open .env "
-        "and keys. outside: no sandbox, as for git commit."
+        description="Leave it out, unless a result says to use it: the others need approval each time. "
+        "network: as for npm install. secrets: it can open .env and keys. outside: no sandbox, as for git "
+        "commit."
     ),
 ]
 
@@ -72,9 +73,10 @@ def local_tools(
         cwd: Directory = ".",
         access: Access = "sandbox",
     ) -> Executed:
-        """Run a program in the workspace, or a pipeline such as `git log | head`. The project's virtual
-        environment is active. There is no shell: quotes and | work, and ; && > * ~ $ are refused. Expect no
-        network, and nothing outside the workspace. What does more than read waits for the user's approval."""
+        """Run a program in the workspace, such as `ls -l`, `cat FILE` or `git log | head`. The project's
+        virtual environment is active. There is no shell: quotes and | work, and ; && > * ~ $ are refused.
+        Expect no network, and nothing outside the workspace. What does more than read waits for the user's
+        approval."""
         runner = sandbox if sandbox and access != "outside" else Unconfined()
         deadline = time.monotonic() + timeout
 

@@ -55,9 +55,9 @@ def url(server_command, tmp_path):
 @pytest.mark.timeout(3600)
 def test_it_chooses_run_command_and_answers_from_the_result(wt, url):
     word = secrets.choice(["walrus", "lantern", "pumpkin", "violin"])
-    (wt.cwd / "hello.txt").write_text(f"The secret word is {word}.\n")
+    (wt.cwd / "hello.txt").write_text(f"The magic word is {word}.\n")
     wt.configure("[agent]\ncontext_tokens = 4096\ntools = ['run_command']")
-    question = "What is the secret word in the file hello.txt?"
+    question = "What is the magic word in the file hello.txt?"
     agent = wt.with_env(OPENAI_BASE_URL=f"{url}/v1", OPENAI_API_KEY="dummy").spawn(
         "agent", "--model", "openai-chat:smollm2", "--json", "-p", question
     )
