@@ -247,8 +247,12 @@ class Seat:
                 turn.changes_unknown = str(error)
         turn.ended_at = time.time()
 
+    def conversation_rows(self) -> list[str]:
+        """The scrollback, and the screen down to the composer."""
+        return self.console.screen.history() + self.above_composer()
+
     def _on_screen(self, turn: Turn) -> ScreenReply:
-        rows = self.console.screen.history() + self.above_composer()
+        rows = self.conversation_rows()
         return read_reply(self.member, turn, rows, has_scrollback=not self.console.screen.alt_screen)
 
     async def _on_tall_screen(self, turn: Turn) -> ScreenReply | None:

@@ -13,7 +13,6 @@ DIALOG_S = 0.3  # a dialog is drawn in pieces, and may ignore keys at first
 _UNDRAWN_S = 3.0  # Claude Code and Codex hold a dialog back while somebody may still be typing
 SETTLED_S = 0.7
 _UNKNOWN_S = 15.0  # start-ups and silent thinking pause for less
-_LOADING_S = 15.0
 
 
 async def settle(seat: Seat, deadline: float, *, resuming: bool = False) -> None:
@@ -24,10 +23,10 @@ async def settle(seat: Seat, deadline: float, *, resuming: bool = False) -> None
     patience = _UNKNOWN_S if seat.member.composer else seat.member.quiet
 
     def is_loading() -> bool:
-        if not resuming or seat.verdict.state != "idle" or seat.still_for >= _LOADING_S:
+        if not (resuming and seat.member.resumed) or seat.verdict.state != "idle":
             return False
-        shown = "\n".join(seat.console.screen.history() + seat.above_composer())
-        return not re.search(seat.member.resumed, shown, re.MULTILINE)
+        shown = "\n".join(seat.conversation_rows())
+        return seat.still_for < _UNKNOWN_S and not re.search(seat.member.resumed, shown, re.MULTILINE)
 
     def is_settled() -> bool:
         pane = seat.pane()

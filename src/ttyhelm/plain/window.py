@@ -39,6 +39,11 @@ class Window:
     def only_scrolls(self) -> bool:
         return not (self._newlines_to_scroll or self._left)
 
+    @property
+    def _text_grid(self) -> Grid:
+        """The grid of the output itself, also while the cursor is in a status row."""
+        return self._left[0] if self._left else self._grid
+
     def resize(self, cols: int, height: int) -> None:
         self._grid.cols, self.height = cols, height
 
@@ -52,7 +57,7 @@ class Window:
 
     def take_reach(self) -> int | None:
         """How many lines above the cursor's a move has gone since this was last asked. None: no move."""
-        grid = self._left[0] if self._left else self._grid
+        grid = self._text_grid
         top = next((y for y, row in enumerate(grid.rows) if row.revisited), None)
         for row in grid.rows:
             row.revisited = False
@@ -70,7 +75,7 @@ class Window:
             rest = self._unplaced[0]
         else:
             self._place()
-            grid = self._left[0] if self._left else self._grid
+            grid = self._text_grid
             (first, last), rows = grid.line_span(), grid.rows
             last = next((y for y in range(len(rows) - 1, last, -1) if rows[y].text().strip()), last)
             above += "".join(row.line() for row in rows[:first])
@@ -288,7 +293,7 @@ class Window:
         return "" if not self._cleared or _is_new_frame(self._cleared, self._page_text()) else self._cleared
 
     def _page_text(self) -> str:
-        grid = self._left[0] if self._left else self._grid
+        grid = self._text_grid
         return "".join(row.line() for row in grid.rows).rstrip()
 
     def _start_afresh(self) -> None:

@@ -73,7 +73,7 @@ class Credentials:
 
     def withheld_of(self, versions: set[Version]) -> set[Version]:
         """Those that the model may not see. From now on, their values are taken out of results too."""
-        seen = {*self._disclosed.values(), *(each.text for each in self._disclosed_versions)}
+        seen = self._seen_texts()
         withheld = {each for each in versions if each.text not in seen}
         self._stored |= {each: {*_values(each.text[:_MAX_BYTES])} for each in withheld - self._stored.keys()}
         return withheld
@@ -81,10 +81,13 @@ class Credentials:
     def disclose_versions(self, versions: Iterable[Version]) -> None:
         self._disclosed_versions.update(versions)
 
+    def _seen_texts(self) -> set[str]:
+        return {*self._disclosed.values(), *(each.text for each in self._disclosed_versions)}
+
     def scrubbed(self, result: dict[str, Any], boundary: Boundary) -> dict[str, Any]:
         values = {value for each in self.withheld(boundary) for value in _values(_text(each))}
         values |= {*_passwords(_text(boundary.workspace / ".git/config"))}
-        seen = [*self._disclosed.values(), *(each.text for each in self._disclosed_versions)]
+        seen = self._seen_texts()
         stored = {value for each in self._stored.values() for value in each}
         values |= {value for value in stored if not any(value in text for text in seen)}
         disclosed = {*self._disclosed, *(boundary.workspace / each.name for each in self._disclosed_versions)}
