@@ -116,3 +116,20 @@ def test_request_that_never_came_whole(term, delivery):
             assert (b"too_large" if delivery == "oversize" else b"bad_request") in client.recv(4096)
     assert term.run("ls").output == ""
     check_no_complaint()
+
+
+def test_request_of_a_client_that_has_left_is_not_begun(term):
+    term.run("true")
+    wait_prompt(term)
+    daemon = daemon_process()
+    descriptors, client = daemon.num_fds(), Client()
+    daemon.suspend()
+    try:
+        with client.exchange(RunCommand(command="touch ran")):
+            pass
+    finally:
+        daemon.resume()
+    assert Client().call(ListRuns())  # a later connection, so the abandoned one has been read
+    wait_until(lambda: daemon.num_fds() <= descriptors, "the connections to be closed")
+    assert term.run("ls").output == ""
+    check_no_complaint()

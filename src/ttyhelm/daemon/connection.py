@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import logging
+import os
 from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any, cast
@@ -67,7 +68,8 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        self.peer = Peer(transport.get_extra_info("socket"))
+        self._socket = transport.get_extra_info("socket")
+        self.peer = Peer(self._socket)
         self._everyone.add(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -109,7 +111,17 @@ class Connection(asyncio.Protocol):
         elif isinstance(sent, dict) and "verb" in sent:  # else it was meant for a request that just ended
             self.task = self._loop.create_task(self._serve(sent))
 
+    def _has_client_left(self) -> bool:
+        """Asks the kernel: a daemon that has fallen behind reads a request before the end that follows it."""
+        try:
+            os.write(self._socket.fileno(), b"")
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+        return False
+
     async def _serve(self, envelope: dict[str, Any]) -> None:
+        if self._has_client_left():
+            return
         try:
             result = await self._answer(self, envelope)
             is_long = isinstance(result, list) and len(result) > _SHORT_LIST
