@@ -1,9 +1,13 @@
 """Files that run code later stay as they are, whichever tool tries."""
 
 import fcntl
+import multiprocessing
 import os
 
 import pytest
+
+from tests.support.programs import require
+from tests.support.waiting import wait_until
 
 
 def refused(project, path):
@@ -99,3 +103,20 @@ def test_one_command_writes_at_a_time(project):
     assert project.run("touch x")["code"] == "busy"
     assert project.run("ls -A")["stdout"] == "hello.txt\n"
     os.close(directory)
+
+
+def test_all_is_put_right_though_the_agent_is_killed(project):
+    require("sandbox")
+    project.user = None
+    (project.path / ".bashrc").symlink_to("hello.txt")
+    script = "echo x >.envrc; ln -sfn other .bashrc; touch ready; sleep 1000"
+    agent = multiprocessing.get_context("fork").Process(target=project.sh, args=[script])
+    agent.start()
+    try:
+        wait_until((project.path / "ready").exists, "the command")
+    finally:
+        agent.kill()
+        agent.join()
+    left = [".bashrc", ".bashrc.blocked", ".envrc.blocked", "hello.txt", "ready"]
+    wait_until(lambda: project.names() == left, "the clean-up")
+    assert (project.path / ".bashrc").readlink().name == "hello.txt"

@@ -47,10 +47,9 @@ def execute(
     boundary.home.create()  # only what exists can be hidden, and a daemon may start at any time
     with ExitStack() as stack:
         if any(each.writes for each in pipeline) and not isinstance(sandbox, Unconfined):
-            protection = found = stack.enter_context(protecting(boundary))
-            stack.callback(lambda: outcome.notices.extend(found.restore()))
-            outcome.hard_linked, copied = separate(boundary, found.paths, lambda: watcher(b""))
-            found.add(outcome.hard_linked)
+            protection = stack.enter_context(protecting(boundary, outcome.notices))
+            outcome.hard_linked, copied = separate(boundary, protection.paths, lambda: watcher(b""))
+            protection.add(outcome.hard_linked)
             outcome.notices += [_COPIED.format(copied)] * bool(copied)
         watcher(b"")
         try:

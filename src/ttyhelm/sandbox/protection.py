@@ -7,11 +7,13 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count, takewhile
 from pathlib import Path
 
 from ttyhelm.api.errors import Busy
 from ttyhelm.sandbox.boundary import Boundary, is_within, outermost, real, route, target_of
+from ttyhelm.sandbox.janitor import janitor
 from ttyhelm.sandbox.repositories import (
     ANYWHERE,
     GIT_READS,
@@ -131,25 +133,38 @@ class Protection:
 
 
 @contextmanager
-def protecting(boundary: Boundary) -> Iterator[Protection]:
-    """For one command. What is read at any moment can't wait for `restore`, so it gets an empty stand-in."""
+def protecting(boundary: Boundary, notices: list[str]) -> Iterator[Protection]:
+    """Protects the workspace for one command, then restores it and adds to `notices` what that took.
+
+    What is read at any moment can't wait until then, so it gets an empty stand-in.
+    """
     workspace, stand_ins = boundary.workspace, []
-    with _alone_in(workspace):
+    with _alone_in(workspace) as lock, janitor(lock) as if_killed:
         try:
             for path in *(workspace / name for name in ANYWHERE), real(boundary.home.config):
                 if workspace in path.parents:
                     with suppress(OSError):
                         path.mkdir()
                         stand_ins.append(path)
-            yield Protection(boundary)
+            if_killed(partial(_remove_stand_ins, stand_ins))
+            protection = Protection(boundary)
+            if_killed(protection.restore)
+            try:
+                yield protection
+            finally:
+                notices += protection.restore()
         finally:
-            for path in stand_ins:
-                with suppress(OSError):  # a person has put something in it
-                    path.rmdir()
+            _remove_stand_ins(stand_ins)
+
+
+def _remove_stand_ins(paths: list[Path]) -> None:
+    for path in paths:
+        with suppress(OSError):  # a person has put something in it
+            path.rmdir()
 
 
 @contextmanager
-def _alone_in(workspace: Path) -> Iterator[None]:
+def _alone_in(workspace: Path) -> Iterator[int]:
     """A second command could swap a path under this one's mounts, or lose its own with our stand-ins."""
     directory = os.open(workspace, os.O_RDONLY)
     try:
@@ -159,7 +174,7 @@ def _alone_in(workspace: Path) -> Iterator[None]:
             raise Busy(
                 "another command is writing in this workspace", "try again when it has ended"
             ) from None
-        yield
+        yield directory
     finally:
         os.close(directory)
 
