@@ -34,6 +34,8 @@ class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     only: bool = False  # any other option makes it `unknown`
     bundles: bool = True  # `-ab` is `-a -b`
     permutes: bool = True  # options may follow operands
+    dashless: bool = False  # its first word holds options even with no dash, as in `tar tf a`
+    sends: str = ""  # a regular expression for first arguments with which the table NAME-sender holds instead
 
     read: str = ""  # forms, of which the worst that fits counts
     state: str = ""
@@ -50,7 +52,13 @@ class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     alters: Literal["all", "rest"] | None = None  # those that it makes, removes or changes as files
     prints: Literal["all", "rest", "none"] = "all"  # those whose contents it may show
     prints_in: str = "**"  # the forms in which it does
-    descends: str = ""  # those in which it shows all that is below a directory, hidden files too
+    prints_after: str = ""  # what stands before such a path, as `if=` does
+    lists: str = ""  # forms in which it prints the paths of files, which another command may then open
+    narrows: str = ""  # the options whose value is a glob for the names of those files
+    widens: str = ""  # forms in which others are listed all the same
+    descends: str = ""  # forms in which it shows or lists all that is below a directory, hidden files too
+    starts_in: str = ""  # the options whose value is the directory that its operands are in
+    copies: bool = False  # what it shows may go to a file, so no filter on its output helps
     searches: bool = False  # it shows only the lines that match its first operand, or `-e`
     language: Language | None = None  # arguments that forms cannot describe: see `languages.py`
     batch: str = ""  # forms in which it opens no prompt
@@ -59,7 +67,12 @@ class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 @cache
 def syntax_of(program: Program) -> Syntax:
-    valued = {*program.valued.split(), *program.writes.split(), *program.selects.split()}
+    valued = {
+        *program.valued.split(),
+        *program.writes.split(),
+        *program.selects.split(),
+        *program.narrows.split(),
+    }
     harmless = forms(program.read) + forms(program.dry_run) + forms(program.state)
     named = {name for form in harmless for wanted in form.options for name in wanted.names}
     attached = program.attached.split()

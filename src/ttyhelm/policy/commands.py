@@ -51,6 +51,7 @@ class Command(NamedTuple):
     directories: tuple[Word, ...] = (HERE,)  # where it may run: a `cd` can fail
     given: str | None = None  # the text on its stdin, or the value that is assigned, if the line spells it
     is_filtered: bool = False  # of its output, only a part that names no credentials is shown
+    listers: tuple["Command", ...] = ()  # those of its line that may give it the names of files
 
     @classmethod
     def of(cls, argv: Iterable[str]) -> "Command":

@@ -60,11 +60,12 @@ def has_secrets_below(path: str) -> bool:
     return bool(_TREES.fullmatch(_ROOT_OF_PROCESS.sub("", path[-_LONGEST_NAME:])))
 
 
-def is_plain_kind(glob: str) -> bool:
-    """Whether it names files by an ending, such as `*.py`, that credentials files do not have."""
-    return bool(re.fullmatch(r"\*\.(?!json|ya?ml|toml|conf|cnf|pem|db)\w+", glob)) and not is_secret_file(
-        f"a{glob[1:]}"
-    )
+def is_plain_name(glob: str) -> bool:
+    """Whether it is a name, or has an ending such as `*.py`, that credentials files do not have."""
+    if re.fullmatch(r"[\w.-]+", glob):
+        return not (is_secret_file(glob) or is_secret_somewhere(glob))
+    ending = re.fullmatch(r"[\w*?-]+(\.(?!json|ya?ml|toml|conf|cnf|pem|db)\w+)", glob)
+    return ending is not None and not is_secret_file(f"a{ending[1]}") and not is_secret_file(ending[1])
 
 
 def is_narrow_pattern(pattern: Word) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ttyhelm.api.approvals import Effect
 from ttyhelm.policy.catalog import find_program
-from ttyhelm.policy.classify import classify, prints_secret
+from ttyhelm.policy.classify import classify, prints_secret, with_listers
 from ttyhelm.policy.commands import READ, Command, Unknowable
 from ttyhelm.policy.effects import PRINTS_SECRET, Finding, Kind, worst_effect
 from ttyhelm.policy.places import Place
@@ -92,7 +92,7 @@ class Policy:
     def _verdicts(
         self, found: Iterable[Command | Unknowable], place: Place, default: Decision | None = None
     ) -> Iterator[Verdict]:
-        for command in (inner for each in found for inner in all_commands(each)):
+        for command in with_listers([inner for each in found for inner in all_commands(each)]):
             if isinstance(command, Command):
                 yield self._of_command(command, place, default)
             elif self.is_open:
