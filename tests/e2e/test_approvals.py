@@ -449,3 +449,27 @@ def test_held_requests_outlive_the_daemon(wt, start, doomed, person, replace_dae
 def test_a_person_who_pipes_into_a_command_needs_no_approval(wt, ttyd, doomed, terminal):
     shell = terminal("sh", "-c", f"echo | wsh {ttyd().url} -- 'rm -rf doomed'")
     assert shell.wait_exit() == 0 and not doomed.exists()
+
+
+@pytest.mark.own_daemon
+def test_each_file_in_a_downloaded_directory_is_judged(wt, guarded, person):
+    for name in "plain/a", "app/b", "app/.env", "srv/old/customers/c":
+        (wt.cwd / "far" / name).parent.mkdir(parents=True, exist_ok=True)
+        (wt.cwd / "far" / name).write_text(name)
+    (wt.cwd / "link").symlink_to("far/srv")
+    near = wt.inside("near").cwd
+    for hidden in "far/srv", "link":
+        rule = f'[[rules]]\npath = "{wt.cwd}/{hidden}/old/customers/**"\ndecision = "deny"\nreason = "theirs"'
+        (wt.wt_home / "policy.toml").write_text(rule)
+        for sources in ["link"], ["far/app/.env", "link/old/"]:
+            error = wt.error("download", "-r", *sources, "near")
+            assert error["code"] == "denied" and "old/customers" in error["message"]
+    approval = held(wt, "download", "-r", "far/app", "near")
+    assert wt.json("approvals")["approvals"][0]["details"] == [
+        {"label": "holds", "value": f"{wt.cwd}/far/app/.env"}
+    ]
+    assert not [*near.iterdir()]
+    assert person("approve", approval)[0] == 0
+    for source in "far/app", "far/plain":
+        wt.ok("download", "-r", source, "near")
+    assert sorted(each.name for each in near.glob("*/*")) == [".env", "a", "b"]

@@ -57,10 +57,10 @@ class Downloader:
         self._held: dict[str, int] = {}
         self.grown: list[str] = []  # the files that are longer by now, and the directories with more in them
 
-    async def fetch(self, *, block_by_block: bool) -> None:
-        """Gives the client every block, and last the digest of what the far side's disk holds."""
+    async def fetch(self, found: list[Found], *, block_by_block: bool) -> None:
+        """Gives the client every block of what `survey` found, and last the digest of it on the far disk."""
         self._far.require("head", "xargs")
-        found = self._found = await self._survey()
+        self._found = found
         self._files = [each for each in found if each.entry.type == "file"]
         self._held = await hold_generated(self._far, self._files)
         self._sizes = {path: entry.size for path, entry in self._files}
@@ -138,12 +138,12 @@ class Downloader:
         sources = ((self._held.get(path, path), size) for path in paths if (size := self._sizes[path]))
         return ["heads", *(word for source in sources for word in source)]
 
-    async def _survey(self) -> list[Found]:
+    async def survey(self) -> list[Found]:
         return await survey(self._far, self._request.remotes, recursive=self._request.recursive)
 
     async def _look_again(self) -> bool:
         """Tells whether a source has grown. Raises if one has changed in any other way."""
-        now = {entry.name: (path, entry) for path, entry in await self._survey()}
+        now = {entry.name: (path, entry) for path, entry in await self.survey()}
         known = {entry.name for _, entry in self._found}
         with_more = {posixpath.dirname(name) for name in now.keys() - known}
         grown = []

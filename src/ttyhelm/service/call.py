@@ -20,6 +20,7 @@ from ttyhelm.live.scheduler import Permit
 from ttyhelm.live.session import Session
 from ttyhelm.live.shielded_tasks import ShieldedTasks
 from ttyhelm.policy.caller import Caller
+from ttyhelm.policy.policy import Verdict
 from ttyhelm.service.approvals import Approvals
 from ttyhelm.service.grants import Grants
 from ttyhelm.service.jobs import Job, Jobs
@@ -108,6 +109,7 @@ class Call:
     services: Services
     permit: Permit = _unjudged
     previews: dict[str, Preview] = field(default_factory=dict)  # of a change to a text file, by its `path`
+    held_files: dict[tuple[str, ...], dict[str, Verdict]] = field(default_factory=dict)  # by `remotes`
 
     @property
     def registry(self) -> Registry:

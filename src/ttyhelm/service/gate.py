@@ -28,6 +28,7 @@ from ttyhelm.service.approved import collect, started_for
 from ttyhelm.service.call import Call, Handle
 from ttyhelm.service.cancellation import CancelOnInterrupt
 from ttyhelm.service.permit import NEED_NO_CLIENT, Held, NotAtShellYet, PolicyPermit, quoted, read_directory
+from ttyhelm.service.subjects.contents import ContentsNeeded
 from ttyhelm.service.subjects.transfers import DestinationNeeded, PreviewNeeded
 from ttyhelm.service.verbs import files, text_files
 from ttyhelm.service.verdicts import VerdictNeeded
@@ -86,6 +87,8 @@ async def _through(permit: PolicyPermit, call: Call, request: Any, handle: Handl
             await read_directory(call, request)
         except DestinationNeeded:
             call.destinations[request.remote] = await files.find_destination(call, request)
+        except ContentsNeeded as needed:
+            call.held_files[tuple(request.remotes)] = needed.held or await files.find_held(call, request)
         except PreviewNeeded as needed:
             call.previews[request.path] = await text_files.preview(call, request, is_secret=needed.is_secret)
         except Held as held:

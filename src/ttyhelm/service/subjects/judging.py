@@ -13,6 +13,7 @@ from ttyhelm.policy.keys import UNJUDGED
 from ttyhelm.policy.permissions import Permission, permissions_for
 from ttyhelm.policy.places import Place
 from ttyhelm.policy.policy import Policy, Verdict, strictest
+from ttyhelm.policy.rules import Decision
 from ttyhelm.policy.syntax import commands_in
 from ttyhelm.policy.wrappers import all_commands
 from ttyhelm.service.call import Call
@@ -82,6 +83,17 @@ def judge_line(
         if not is_checked or any(list(all_commands(each)) != [each] for each in commands_in(line)):
             readings.append(bytewise)
     return [call.verdicts.of(each.judge, reading, place) for reading in readings for each in policies]
+
+
+def judge_transfer(
+    policies: list[Policy], place: Place, ours: list[str], *like: list[str], default: Decision | None = None
+) -> list[Verdict]:
+    """Judges `wt` with the words `ours`, and the commands that would read or write the same paths."""
+    verdicts = []
+    for policy in (each for each in policies if not each.is_open):
+        verdicts.append(policy.judge_argv(["wt", *ours], place, default="allow")._replace(effect="read"))
+        verdicts += [policy.judge_argv(each, place, default=default)._replace(part=None) for each in like]
+    return verdicts
 
 
 def grantable(

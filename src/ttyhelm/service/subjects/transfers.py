@@ -1,6 +1,7 @@
 """The subjects for uploads and downloads, and for reading and changing a text file where it is."""
 
 import posixpath
+import re
 import shlex
 from dataclasses import replace
 from typing import Any
@@ -11,10 +12,22 @@ from ttyhelm.api.requests import SessionRequest
 from ttyhelm.api.text_files import ChangeText, ReadText
 from ttyhelm.files.frames import checksum
 from ttyhelm.live.scheduler import ContextNeeded
+from ttyhelm.policy.commands import WRITE
 from ttyhelm.policy.permissions import NoSafeGrant, Permission, download_permissions, upload_permissions
+from ttyhelm.policy.policy import strictest
 from ttyhelm.service.call import UNREACHED, Call
-from ttyhelm.service.subjects.judging import grantable, in_session, is_ungoverned, place_of, policies_for
+from ttyhelm.service.subjects.contents import ContentsNeeded
+from ttyhelm.service.subjects.judging import (
+    grantable,
+    in_session,
+    is_ungoverned,
+    judge_transfer,
+    place_of,
+    policies_for,
+)
 from ttyhelm.service.subjects.subject import PolicySubject, subject_of
+
+_FILES_SHOWN = 50
 
 
 class DestinationNeeded(Exception):
@@ -32,8 +45,7 @@ class PreviewNeeded(Exception):
 def _(request: Upload, call: Call) -> PolicySubject:
     # Whether the destination is a directory is not known yet, so it is judged as both.
     paths = [request.remote, *(posixpath.join(request.remote, name) for name in request.files)]
-    ours = ["upload", request.remote]
-    subject = _transfer(call, request, shlex.join(["wt", *ours]), ours, [">", *paths], request.digest)
+    subject = _writing(call, request, "", [request.remote], paths, request.digest)
     tops = sorted({name.partition("/")[0] for name in request.files + request.directories})
     destination = call.destinations.get(request.remote)
     if subject.verdict.decision == "ask" and place_of(call.session(request)).is_lost:
@@ -41,8 +53,7 @@ def _(request: Upload, call: Call) -> PolicySubject:
             raise DestinationNeeded
         if not destination.endswith(UNREACHED):
             real = [_landing(name, tops, destination) for name in tops + request.files]
-            ours = ["upload", destination]
-            subject = _transfer(call, request, subject.text, ours, [">", *real], request.digest)
+            subject = _writing(call, request, "", [destination], real, request.digest)
     options = ["--force"] * request.force + ["-p"] * request.preserve
     if subject.verdict.decision != "ask":
         return replace(subject, text=shlex.join(["wt", "upload", *options, *tops, request.remote]))
@@ -76,7 +87,20 @@ def _(request: Upload, call: Call) -> PolicySubject:
 @subject_of.register
 def _(request: Download, call: Call) -> PolicySubject:
     text = shlex.join(["wt", "download", *["-r"] * request.recursive, *request.remotes])
-    return _reading(call, request, text, request.remotes, recursive=request.recursive)
+    subject = _reading(call, request, text, request.remotes, recursive=request.recursive)
+    held = call.held_files.get(tuple(request.remotes))
+    if held is None and request.recursive and subject.verdict.decision == "ask":
+        raise ContentsNeeded  # one approval must cover all; a download that is allowed looks for itself
+    if not held:
+        return subject
+    paths = sorted(held)
+    shown = paths[:_FILES_SHOWN] + [f"{len(paths) - _FILES_SHOWN} more"] * (len(paths) > _FILES_SHOWN)
+    return replace(
+        subject,
+        verdict=strictest([subject.verdict, *held.values()]),
+        details=tuple(paths),
+        shown=tuple(("holds", each) for each in shown),
+    )
 
 
 @subject_of.register
@@ -92,9 +116,7 @@ def _(request: ChangeText, call: Call) -> PolicySubject | None:
     paths = [request.path]
     if not (preview := call.previews.get(request.path)):
         reading = _reading(call, request, f"read {shlex.quote(request.path)}", paths)
-        writing = _transfer(
-            call, request, f"edit {shlex.quote(request.path)}", ["upload", *paths], [">", *paths]
-        )
+        writing = _writing(call, request, f"edit {shlex.quote(request.path)}", paths, paths)
         if refused := next((each for each in (writing, reading) if each.verdict.decision == "deny"), None):
             return refused
         raise PreviewNeeded(is_secret=reading.verdict.decision == "ask")
@@ -102,7 +124,7 @@ def _(request: ChangeText, call: Call) -> PolicySubject | None:
     text = f"{'edit' if change.digest else 'create'} {shlex.quote(change.path)}"
     after = checksum("sha256", change.after.encode(errors="surrogateescape"))
     paths.append(change.path)
-    subject = _transfer(call, request, text, ["upload", *paths], [">", *paths], change.digest, after)
+    subject = _writing(call, request, text, paths, paths, change.digest, after)
     subject = replace(subject, verdict=subject.verdict._replace(parts=()), shown=(("diff", "\n".join(diff)),))
     return grantable(call, session, subject, lambda: upload_permissions([change.path], replacing=True))
 
@@ -110,8 +132,10 @@ def _(request: ChangeText, call: Call) -> PolicySubject | None:
 def _reading(
     call: Call, request: SessionRequest[Any], text: str, paths: list[str], *, recursive: bool = False
 ) -> PolicySubject:
-    subject = _transfer(call, request, text, ["download", *paths], ["cat", *paths], recursive=recursive)
-    session = call.session(request)
+    session, words = call.session(request), [*map(_operand, paths)]
+    like = [["cat", *words]] + [["grep", "-r", "", *words]] * recursive
+    verdicts = judge_transfer(policies_for(call, session), place_of(session), ["download", *words], *like)
+    subject = in_session(call, session, text, verdicts, is_command=True)
 
     def needs() -> tuple[Permission, ...]:
         if (place := place_of(session)).can_ask:
@@ -126,26 +150,16 @@ def _landing(name: str, tops: list[str], destination: str) -> str:
     return posixpath.join(destination, name) if len(tops) > 1 else destination + name.removeprefix(tops[0])
 
 
-def _transfer(
-    call: Call,
-    request: SessionRequest[Any],
-    text: str,
-    ours: list[str],
-    like: list[str],
-    *details: Any,
-    recursive: bool = False,
+def _writing(
+    call: Call, request: SessionRequest[Any], text: str, named: list[str], paths: list[str], *details: Any
 ) -> PolicySubject:
-    """The subject for an upload or a download.
-
-    The rules for the command that it is `like`, which writes or reads its paths, hold for it too.
-    A `recursive` one reads all that lies under them, which in a home includes the keys.
-    """
+    """The subject for an upload to what is `named`, which may write these `paths`."""
     session = call.session(request)
-    place, verdicts = place_of(session), []
-    for policy in policies_for(call, session):
-        if not policy.is_open:
-            verdicts.append(policy.judge_argv(["wt", *ours], place, default="allow")._replace(effect="read"))
-            verdicts.append(policy.judge_argv(like, place)._replace(part=None))
-            if recursive:
-                verdicts.append(policy.judge_argv(["grep", "-r", "", *like[1:]], place)._replace(part=None))
+    ours, like = ["upload", *map(_operand, named)], [WRITE, *map(_operand, paths)]
+    verdicts = judge_transfer(policies_for(call, session), place_of(session), ours, like)
     return in_session(call, session, text, verdicts, *details, is_command=True)
+
+
+def _operand(path: str) -> str:
+    """A path as a word that no rule takes for an option, or for a setting such as `if=PATH`."""
+    return f"./{path}" if re.match(r"-|[\w-]+=", path) else path

@@ -1,10 +1,21 @@
 """Listing and moving files."""
 
+import posixpath
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from ttyhelm.api.errors import BadRequest, Denied, NotFound
-from ttyhelm.api.files import GLOB, Download, FileEntry, ListFiles, Match, MatchFiles, Transfer, Upload
+from ttyhelm.api.files import (
+    GLOB,
+    Download,
+    FileEntry,
+    ListFiles,
+    Match,
+    MatchFiles,
+    Transfer,
+    Upload,
+    changed,
+)
 from ttyhelm.files import listing
 from ttyhelm.files.carrier import Carrier
 from ttyhelm.files.downloader import Downloader
@@ -14,7 +25,9 @@ from ttyhelm.files.uploader import Uploader, locate
 from ttyhelm.journal.events import Withheld, storable
 from ttyhelm.live.scheduler import no_verdict
 from ttyhelm.live.session import Session
+from ttyhelm.policy.policy import Verdict
 from ttyhelm.service.call import UNREACHED, Call, handler
+from ttyhelm.service.subjects.contents import ContentsNeeded, held_files
 
 
 @handler
@@ -61,13 +74,29 @@ async def find_destination(call: Call, request: Upload) -> str:
     return request.remote + UNREACHED
 
 
+async def find_held(call: Call, request: Download) -> dict[str, Verdict]:
+    """Judges what the sources of a download hold. It reads only names, so it needs no permit."""
+    for path in request.remotes:
+        listing.check_path(path)
+    with call.session(request) as session:
+        label = f"# ttyhelm lists what a download of {' '.join(request.remotes)} would copy"
+        async with call.far_side(session, label, no_verdict) as far:
+            found = await listing.survey(far, request.remotes, recursive=True)
+            return await held_files(call, request, far, found)
+
+
 @handler
 async def download(call: Call, request: Download) -> Transfer:
     with call.session(request) as session:
         label = " ".join(["download", *request.remotes])
         async with _transfer(call, session, label, request.remotes) as (far, client, carrier):
             downloader = Downloader(request, far, client, carrier)
-            await downloader.fetch(block_by_block=session.console.transport.traits.reads_slowly)
+            found = await downloader.survey()
+            held = await held_files(call, request, far, found)
+            judged = call.held_files.get(tuple(request.remotes))
+            if unjudged := held.keys() - (judged or {}).keys():
+                raise ContentsNeeded(held) if judged is None else changed(posixpath.dirname(min(unjudged)))
+            await downloader.fetch(found, block_by_block=session.console.transport.traits.reads_slowly)
         with far.logging_failure():
             done = await downloader.result()
         if grown := downloader.grown:
