@@ -35,9 +35,11 @@ class Model:
         self.calls: Counter[str] = Counter()
 
     async def list_tools(self) -> None:
+        """The server's instructions count with the list, since a model reads both."""
         listed = await self._client.list_tools()
         self.tools = {tool.name for tool in listed.tools}
-        self.bytes[TOOL_LIST] = len(listed.model_dump_json(by_alias=True, exclude_none=True).encode())
+        text = listed.model_dump_json(by_alias=True, exclude_none=True) + (self._client.instructions or "")
+        self.bytes[TOOL_LIST] = len(text.encode())
 
     async def call(self, tool: str, expected: str = "", /, **arguments: Any) -> dict[str, Any]:
         """The result's text must have `expected`. Its structured copy is not counted."""

@@ -104,7 +104,7 @@ def own_shell(agent):
 def test_the_tools_and_what_they_declare(connect, mode):
     agent = connect(mode=mode)
     listed = agent.portal.call(agent.client.list_tools)
-    assert len(json.dumps(listed.model_dump(mode="json", by_alias=True, exclude_none=True))) <= 16_000
+    assert len(json.dumps(listed.model_dump(mode="json", by_alias=True, exclude_none=True))) <= 10_000
     hints = {tool.name: tool.annotations for tool in listed.tools}
     readers = {"terminal_list", "terminal_wait", "terminal_snapshot", "file_list", "job_list", "job_output"}
     harmful = {"terminal_run", "terminal_send", "terminal_close", "file_upload", "file_download", "job_kill"}

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.waiting import wait_until
+from ttyhelm.api.errors import BadRequest
 from ttyhelm.tools.calls import call_tool
 from ttyhelm.tools.catalog import all_tools
 from ttyhelm.tools.context import Context, Scope
@@ -13,10 +14,11 @@ from ttyhelm.tools.tool import Effect, Result, tool
 
 
 @pytest.mark.parametrize("each", all_tools(), ids=lambda each: each.name)
-def test_a_tool_is_short_to_read_and_takes_only_what_it_names(each):
-    assert 40 < len(each.description) < 350
+def test_a_tool_is_short_to_read_and_takes_only_what_it_names(each, tmp_path):
+    assert 10 < len(each.description) < 100
     assert each.input_schema["type"] == "object"
-    assert each.input_schema["additionalProperties"] is False
+    with pytest.raises(BadRequest, match="unknown field `colour`"):
+        each.run(Context(Scope("test", tmp_path)), {"colour": "red"})
 
 
 def test_a_tool_is_a_plain_function(wt, term):

@@ -11,7 +11,7 @@ MOST_OUTPUT = 30_000
 MOST_RESULT = 36_000  # Gemini CLI cuts a result at 40,000 characters
 _LEFT_OUT = "\n[... the middle is left out ...]\n"
 
-MaxOutput = Annotated[int, Meta(ge=1, description=f"Bytes; default {DEFAULT_OUTPUT}, most {MOST_OUTPUT}.")]
+MaxOutput = Annotated[int, Meta(ge=1, description="Bytes")]
 
 
 def encoded(value: object) -> str:

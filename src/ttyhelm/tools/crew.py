@@ -12,7 +12,7 @@ from ttyhelm.tools.context import Context
 from ttyhelm.tools.screen import screen_text
 from ttyhelm.tools.tool import MAX_TEXT, WAIT_S, Effect, Result, Timeout, Tool, tool
 
-AsCommand = Annotated[bool, Meta(description="Let a leading / or ! be the member's own command.")]
+AsCommand = Annotated[bool, Meta(description="Allow a leading / or !")]
 
 _LISTED_FILES = 50
 _FAILED = "the turn failed, and its work may be half done: check before you send the task again"
@@ -82,7 +82,7 @@ class Dismissed(Result):
 
 @tool(Effect.READS, idempotent=True, open_world=False)
 def crew_list(context: Context) -> Roster:
-    """List the coding agents that can be seated, and the panes of those that are."""
+    """List the coding agents that can be seated, and their panes."""
     crew = Crew(context.client)
     return Roster(
         [ListedMember(each.member, each.available, each.reason) for each in crew.members()],
@@ -100,8 +100,7 @@ def crew_seat(
     args: list[str] | None = None,
     resume: bool = False,
 ) -> Seated:
-    """Start a coding agent (claude, codex, ...) in a pane that the user can watch. Give each one that edits
-    a worktree."""
+    """Start a coding agent (claude, codex) in a pane. One that edits needs a worktree."""
     pane = Crew(context.client).seat(
         agent, worktree=worktree, cwd=cwd, name=name, args=args or (), resume=resume, timeout=WAIT_S
     )
@@ -113,12 +112,11 @@ def crew_send(
     context: Context,
     pane: str,
     message: str,
-    run_in_background: Annotated[bool, Meta(description="Return a job's id at once.")] = False,
+    run_in_background: bool = False,
     as_command: AsCommand = False,
     timeout: Timeout = WAIT_S,
 ) -> Replied:
-    """Give a pane a task and get its reply. It cannot see your conversation, so say all that it needs. The
-    message is submitted exactly once, or you get an error. An empty one presses Enter."""
+    """Give a pane a task and get its reply. It cannot see your conversation."""
     crew = Crew(context.client)
     return replied(
         context,
@@ -128,7 +126,7 @@ def crew_send(
 
 @tool(Effect.ANYTHING)
 def crew_answer(context: Context, pane: str, option: str, timeout: Timeout = WAIT_S) -> Replied:
-    """Pick one of a blocked pane's `options` by its label, and get the rest of the turn."""
+    """Pick one of a blocked pane's `options`."""
     return replied(context, Crew(context.client).answer(pane, option, timeout=timeout))
 
 
@@ -136,17 +134,17 @@ def crew_answer(context: Context, pane: str, option: str, timeout: Timeout = WAI
 def crew_peek(
     context: Context,
     pane: str,
-    wait: Annotated[bool, Meta(description="Wait while it works.")] = False,
+    wait: bool = False,
     timeout: Timeout = WAIT_S,
 ) -> Replied:
-    """See a pane's state, its latest reply and, unless you wait, its screen."""
+    """See a pane's state, reply and screen."""
     turn = Crew(context.client).peek(pane, wait=timeout if wait else None)
     return replied(context, turn, with_screen=not wait)
 
 
 @tool(Effect.READS, idempotent=True)
 def crew_diff(context: Context, pane: str, path: str | None = None) -> Diff:
-    """See what a pane's agent has changed, as a unified diff."""
+    """See what a pane's agent has changed."""
     found = Crew(context.client).diff(pane, *filter(None, [path]))
     context.notices += found.notices
     is_cut = found.truncated or len(found.diff) > MAX_TEXT
@@ -156,7 +154,7 @@ def crew_diff(context: Context, pane: str, path: str | None = None) -> Diff:
 
 @tool(Effect.ANYTHING, idempotent=True)
 def crew_dismiss(context: Context, pane: str) -> Dismissed:
-    """End a pane's agent, and everything that it started."""
+    """End a pane's agent and all that it started."""
     ended = Crew(context.client).dismiss(pane)
     return Dismissed(ended.pane, ended.state, ended.kept)
 

@@ -12,11 +12,6 @@ from ttyhelm.tools.tool import Effect, Result, SessionName, tool
 
 _LISTED_FILES = 200
 
-Local = Annotated[str, Meta(description="Inside the workspace, and relative to it.")]
-Remote = Annotated[str, Meta(description="On the session's host, relative to the shell's directory.")]
-Force = Annotated[bool, Meta(description="Replace what is there.")]
-Recursive = Annotated[bool, Meta(description="Needed for a directory.")]
-
 
 class File(msgspec.Struct):
     name: str
@@ -40,11 +35,11 @@ class Copied(Result):
 @tool(Effect.READS, idempotent=True)
 def file_list(
     context: Context,
-    path: Remote = ".",
+    path: str = ".",
     session: SessionName = None,
-    offset: Annotated[int, Meta(ge=0, description="How many entries to skip.")] = 0,
+    offset: Annotated[int, Meta(ge=0)] = 0,
 ) -> Files:
-    """List a directory on the session's host, with sizes. The shell must be at its prompt."""
+    """List a directory on the session's host, with sizes."""
     entries, end = context.shell(session).ls_files(path), offset + _LISTED_FILES
     files = [File(entry.name, entry.type, entry.size) for entry in entries[offset:end]]
     hint = f"there are {len(entries)}: ask again with offset={end}" if len(entries) > end else None
@@ -54,13 +49,13 @@ def file_list(
 @tool(Effect.ANYTHING)
 def file_upload(
     context: Context,
-    local: Local,
-    remote: Remote,
+    local: str,
+    remote: str,
     session: SessionName = None,
-    force: Force = False,
-    recursive: Recursive = False,
+    force: bool = False,
+    recursive: bool = False,
 ) -> Copied:
-    """Copy a file from the workspace to the session's host, and verify it. Prefer it to cat or echo."""
+    """Copy from the workspace to the session's host, verified."""
     upload, show = context.shell(session).upload, partial(_show, context)
     return _copied(
         upload(local, remote, force=force, recursive=recursive, on_progress=show, within=context.workspace)
@@ -70,14 +65,13 @@ def file_upload(
 @tool(Effect.ANYTHING)
 def file_download(
     context: Context,
-    remote: Remote,
-    local: Local,
+    remote: str,
+    local: str,
     session: SessionName = None,
-    force: Force = False,
-    recursive: Recursive = False,
+    force: bool = False,
+    recursive: bool = False,
 ) -> Copied:
-    """Copy a file from the session's host into the workspace, and verify it. See its size with file_list
-    first. A second try resumes the first."""
+    """Copy from the session's host to the workspace, verified."""
     download, show = context.shell(session).download, partial(_show, context)
     return _copied(
         download(remote, local, force=force, recursive=recursive, on_progress=show, within=context.workspace)

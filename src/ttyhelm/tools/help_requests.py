@@ -1,9 +1,5 @@
 """Asking the user to take the keyboard."""
 
-from typing import Annotated
-
-from msgspec import Meta
-
 from ttyhelm.api.viewers import HOW_TO_WATCH
 from ttyhelm.tools.advice import for_model
 from ttyhelm.tools.context import Context
@@ -20,12 +16,11 @@ class HumanAnswer(Result):
 @tool(Effect.ADDS)
 def ask_human(
     context: Context,
-    message: Annotated[str, Meta(description="What they should do, in a sentence or two.")],
+    message: str,
     session: SessionName = None,
     timeout: Timeout = WAIT_S,
 ) -> HumanAnswer:
-    """Ask the user to do something at a terminal's keyboard, such as type a password that you must not see.
-    Returns with their note once they hand the keyboard back."""
+    """Have the user type at a terminal, such as a password, and wait for them."""
     answer = context.session(session).ask_human(message, timeout=timeout, unwatched_timeout=_UNWATCHED_S)
     context.notices.clear()  # `next` says it, if it is still true
     if answer.state == "done":

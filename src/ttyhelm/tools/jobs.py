@@ -1,10 +1,9 @@
 """Work that was started in the background."""
 
 import time
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import msgspec
-from msgspec import Meta
 
 from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.jobs import JobInfo, JobOutput, JobState, ReadJob
@@ -64,7 +63,7 @@ class JobStatus(Result, kw_only=True):
 
 @tool(Effect.READS, idempotent=True, open_world=False)
 def job_list(context: Context) -> Jobs:
-    """List your jobs. No need to poll: any result names those that ended or wait for input."""
+    """List your jobs. Do not poll: any result names those that ended."""
     calls = [call.info() for call in list(context.scope.call_jobs.values())]
     found = sorted([*jobs.list_jobs(context.client), *calls], key=lambda job: job.started_at)
     return Jobs(list(map(_listed, found[-_LISTED_JOBS:])), truncated=len(found) > _LISTED_JOBS)
@@ -74,18 +73,18 @@ def job_list(context: Context) -> Jobs:
 def job_output(
     context: Context,
     job: str,
-    wait: Annotated[bool, Meta(description="Until it ends or asks for input.")] = False,
+    wait: bool = False,
     wait_for: Pattern = None,
     timeout: Timeout = WAIT_S,
     max_output: MaxOutput = DEFAULT_OUTPUT,
 ) -> JobStatus:
-    """Get a job's state, and its output since you last asked."""
+    """Get a job's state and new output."""
     return read_job(context, job, timeout if wait or wait_for is not None else None, wait_for, max_output)
 
 
 @tool(Effect.READS)
 def job_wait(context: Context, ids: list[str], timeout: Timeout = WAIT_S) -> JobStatus | Replied:
-    """Wait for the first of several jobs or crew panes to end or to need input, and get its result."""
+    """Wait for the first of these jobs or panes to end or need input."""
     if not ids:
         raise BadRequest("there is nothing to wait for", "give jobs or panes in `ids`")
     calls = [call for each in ids if (call := context.scope.call_jobs.get(each))]
@@ -108,7 +107,7 @@ def job_wait(context: Context, ids: list[str], timeout: Timeout = WAIT_S) -> Job
 
 @tool(Effect.ANYTHING, idempotent=True)
 def job_kill(context: Context, job: str) -> JobStatus:
-    """Stop a job. job_output still has what it printed."""
+    """Stop a job."""
     if call := context.scope.call_jobs.get(job):
         call.announced = True
         call.kill()
@@ -172,7 +171,7 @@ def _highlighted(context: Context, job: JobInfo) -> list[str]:
 
 
 def _remarks(context: Context, read: JobOutput) -> list[str | None]:
-    goes_on = "it goes on: use job_output and job_kill; to type or look, give its id as `session`"
+    goes_on = "use job_output or job_kill; to type, give the job as `session`"
     return [
         how_to_answer(read) if read.waiting else context.once(goes_on) if read.state == "running" else None,
         context.once(CUT if read.truncated and read.run else None, *caveats(read)),

@@ -12,7 +12,7 @@ from ttyhelm.client.search import Search
 from ttyhelm.policy.caller import name_behind
 from ttyhelm.tools.budget import DEFAULT_OUTPUT, MOST_OUTPUT, MaxOutput, size, start_of
 from ttyhelm.tools.context import Context
-from ttyhelm.tools.tool import Effect, Result, SessionName, tool
+from ttyhelm.tools.tool import Effect, Pattern, Result, SessionName, tool
 
 _MATCH_WIDTH = 400
 
@@ -53,16 +53,15 @@ class _Page:
 @tool(Effect.READS, idempotent=True)
 def terminal_output(
     call: Context,
-    run: Annotated[int | None, Meta(description="Default: the last.")] = None,
-    grep: Annotated[str | None, Meta(description="Regex; (?i) ignores case.")] = None,
-    context: Annotated[int, Meta(ge=0, description="Round each match; default 2.")] = 2,
-    lines: Annotated[str | None, Meta(description="100:150, 100: or -50: (the last 50).")] = None,
-    job: Annotated[str | None, Meta(description="In place of `run`.")] = None,
+    run: int | None = None,
+    grep: Pattern = None,
+    context: Annotated[int, Meta(ge=0)] = 2,
+    lines: Annotated[str | None, Meta(description="10:50, 10: or -50:")] = None,
+    job: str | None = None,
     session: SessionName = None,
     max_output: MaxOutput = DEFAULT_OUTPUT,
 ) -> Lines:
-    """Search or page all that an earlier run printed, with line numbers. Use it in place of running a
-    command again."""
+    """Search or page all that a run printed, by default the last."""
     if job is not None:
         if not (
             info := next((each for each in list_jobs(call.client) if each.job == job and each.run), None)

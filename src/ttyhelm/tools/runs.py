@@ -19,10 +19,7 @@ from ttyhelm.tools.tool import WAIT_S, Effect, Pattern, Result, SessionName, Tim
 
 _LINE_CHARACTERS = 500
 _NOTABLE_S = 1.0
-_SERVER = "For a server or watcher: start it as a job, and return when this regex matches or it ends."
-
-AdoptShell = Annotated[bool, Meta(description="What runs now (ssh, sudo -i) is a shell: run there.")]
-UntilInput = Annotated[bool, Meta(description="Default true: return if it asks for input.")]
+_SERVER = "For a server: run it as a job, and return when this regex matches"
 
 
 class Ran(Result, kw_only=True):
@@ -57,13 +54,11 @@ def terminal_run(
     session: SessionName = None,
     timeout: Timeout = WAIT_S,
     max_output: MaxOutput = DEFAULT_OUTPUT,
-    until_input: UntilInput = True,
-    adopt_shell: AdoptShell = False,
-    run_in_background: Annotated[bool, Meta(description="Start it as a job, and return at once.")] = False,
+    until_input: Annotated[bool, Meta(description="Default true")] = True,
+    adopt_shell: Annotated[bool, Meta(description="Run in the open ssh or sudo -i")] = False,
+    run_in_background: bool = False,
 ) -> Ran | JobStatus:
-    """Run a command in a shell that keeps its directory and variables. If `state` is `waiting_input`, go on
-    with terminal_send; if `running`, with terminal_wait. A long output is cut to its ends and its error
-    lines: terminal_output searches the rest. A job leaves the shell free."""
+    """Run a command in a shell that keeps its directory and variables."""
     terminal = context.session(session)
     if wait_for is not None:
         compile_pattern(wait_for)  # a bad one must not leave a server running
@@ -82,16 +77,15 @@ def terminal_run(
 def terminal_send(
     context: Context,
     text: str = "",
-    enter: Annotated[bool, Meta(description="Press Enter after the text.")] = False,
-    keys: Annotated[list[str] | None, Meta(description="Pressed last: C-c, M-x, Up, Escape, q.")] = None,
-    click: Annotated[list[int] | None, Meta(description="[col, row] from 0, clicked first.")] = None,
+    enter: bool = False,
+    keys: Annotated[list[str] | None, Meta(description="After the text: C-c, M-x, Up")] = None,
+    click: Annotated[list[int] | None, Meta(description="[col, row] from 0")] = None,
     wait_for: Pattern = None,
     session: SessionName = None,
     timeout: Timeout = 10.0,
     max_output: MaxOutput = DEFAULT_OUTPUT,
 ) -> Ran:
-    """Type into the running program (gdb, a REPL, an editor), wait until it wants more, and get its new
-    output or its screen. For shell commands use terminal_run."""
+    """Type into the running program (gdb, a REPL, an editor), and get its answer."""
     if not (text or enter or keys or click):
         raise BadRequest("there is nothing to send", "give `text`, `enter`, `keys` or `click`")
     request = Advance(
@@ -104,13 +98,13 @@ def terminal_send(
 def terminal_wait(
     context: Context,
     text: Pattern = None,
-    quiet: Annotated[float, Meta(ge=0, description="Seconds without output to wait for.")] = 0,
+    quiet: Annotated[float, Meta(ge=0, description="Seconds of silence")] = 0,
     session: SessionName = None,
     timeout: Timeout = WAIT_S,
     max_output: MaxOutput = DEFAULT_OUTPUT,
-    until_input: UntilInput = True,
+    until_input: bool = True,
 ) -> Ran:
-    """Wait for the command that was left running, or for `text` or `quiet`, and get its new output."""
+    """Wait for the running command, or for `text` or `quiet`, and get its new output."""
     if text is not None and quiet:
         raise BadRequest("`text` and `quiet` were both given", "give one of them")
     if text is not None or quiet:

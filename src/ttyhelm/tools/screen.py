@@ -23,9 +23,9 @@ class Screen(Result):
 def terminal_snapshot(
     context: Context,
     session: SessionName = None,
-    scrollback: Annotated[int, Meta(ge=0, description="Rows from above the screen.")] = 0,
+    scrollback: Annotated[int, Meta(ge=0, description="Rows")] = 0,
 ) -> Screen:
-    """See the screen as a person would, with the cursor as [x, y]. Use it when unsure what goes on."""
+    """See the screen as a person would."""
     seen = context.session(session).snapshot(scrollback=scrollback > 0)
     above = screen_text(seen.scrollback[-scrollback:]) if seen.scrollback else None
     return Screen(

@@ -14,7 +14,7 @@ from ttyhelm.tools.tool import Effect, Result, SessionName, tool
 _REMEMBERED_FILES = 2000
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
-Lines = Annotated[str, Meta(description="100:150, 100: or -50: (the last 50).")]
+Lines = Annotated[str, Meta(description="10:50, 10: or -50:")]
 
 
 class Text(Result, kw_only=True):
@@ -33,7 +33,7 @@ class Written(Result):
 
 @tool(Effect.READS, idempotent=True)
 def file_read(context: Context, path: str, lines: Lines = ":", session: SessionName = None) -> Text:
-    """Read a text file on the session's host. `path` starts at the shell's directory."""
+    """Read a text file on the session's host."""
     first, last, from_end = parse_range(lines)
     context.shell(session)
     read = context.client.call(
@@ -53,13 +53,13 @@ def file_read(context: Context, path: str, lines: Lines = ":", session: SessionN
 
 @tool(Effect.ANYTHING, idempotent=True)
 def file_write(context: Context, path: str, content: str, session: SessionName = None) -> Written:
-    """Create a text file on the session's host, or replace one that you have read. Keeps mode and owner."""
+    """Create a file on the session's host, or replace one that you have read."""
     return change(context, session, path, None, content)
 
 
 @tool(Effect.ANYTHING)
 def file_edit(context: Context, path: str, old: str, new: str, session: SessionName = None) -> Written:
-    """Replace `old`, which must occur exactly once, in a file on the session's host."""
+    """Replace the one `old` in a file on the session's host."""
     return change(context, session, path, old, new)
 
 

@@ -11,10 +11,7 @@ from ttyhelm.api.results import CallerKind, Status
 from ttyhelm.tools.context import Context
 from ttyhelm.tools.tool import Effect, Result, SessionName, brief, tool
 
-_TARGETS = (
-    "local, ssh://[USER@]HOST, docker://NAME, k8s://NAMESPACE/POD, a URL, a site or a host. "
-    "Default: the name's last target, else local."
-)
+_TARGETS = "local, ssh://USER@HOST, docker://NAME, k8s://NAMESPACE/POD, a URL, site or host"
 _LOGIN_PENDING = "it asks for a login: ask the user to answer in `wt attach -s {}`, then see terminal_list"
 
 
@@ -47,15 +44,15 @@ def terminal_open(
     context: Context,
     session: SessionName = None,
     target: Annotated[str | None, Meta(description=_TARGETS)] = None,
-    site: Annotated[str | None, Meta(description="The configured site that leads to the host.")] = None,
-    like: Annotated[str | None, Meta(description="A session whose target to use.")] = None,
-    cwd: Annotated[str, Meta(description="For a local shell; in the workspace.")] = ".",
+    site: str | None = None,
+    like: Annotated[str | None, Meta(description="Session whose target to use")] = None,
+    cwd: Annotated[str, Meta(description="Local only")] = ".",
     cols: int | None = None,
     rows: int | None = None,
-    encoding: Annotated[str | None, Meta(description="The host's, if not UTF-8.")] = None,
-    durable: Annotated[bool | None, Meta(description="Outlive a dropped connection.")] = None,
+    encoding: str | None = None,
+    durable: Annotated[bool | None, Meta(description="Outlive a lost connection")] = None,
 ) -> Opened:
-    """Open a lasting shell on a target, or reuse the live one of that name. Then use terminal_run."""
+    """Open a shell, or reuse the live one of that name."""
     request = StartSession(
         session=session,
         target=target,
@@ -75,13 +72,13 @@ def terminal_open(
 
 @tool(Effect.READS, idempotent=True, open_world=False)
 def terminal_list(context: Context) -> Sessions:
-    """List the live sessions that you can use, and what runs in each. Look here before you open another."""
+    """List the live sessions, and what runs in each."""
     return Sessions(list(map(_listed, context.client.call(ListSessions()))))
 
 
 @tool(Effect.ANYTHING, idempotent=True)
 def terminal_close(context: Context, session: SessionName = None) -> Closed:
-    """End a session and everything that it started. To stop only a command, terminal_send C-c."""
+    """End a session and all that it started."""
     status = context.session(session).stop()
     return Closed(status.name, status.state)
 

@@ -13,11 +13,11 @@ from ttyhelm.tools.context import Context
 
 MAX_TEXT = 30_000  # of an output or a screen
 WAIT_S = 50.0  # many clients give up on a call after a minute
-_UNSAID = ("title", "default", "minimum", "exclusiveMinimum")
+_UNSAID = ("title", "default", "minimum", "exclusiveMinimum", "additionalProperties")
 
 SessionName = str | None  # the server's instructions explain these two once, for all tools
-Timeout = Annotated[float, Meta(gt=0, description="Seconds.")]
-Pattern = Annotated[str | None, Meta(description="Regex to wait for in new output.")]
+Timeout = Annotated[float, Meta(gt=0)]
+Pattern = Annotated[str | None, Meta(description="Regex")]
 
 
 class Result(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -72,7 +72,7 @@ def brief(text: str, limit: int = 200) -> str:
 
 
 def _schema(struct: type[msgspec.Struct]) -> dict[str, Any]:
-    """The schema of a tool's arguments. Each model call pays for it, so it has no bounds and no defaults."""
+    """The schema of a tool's arguments. Each model call pays for it, so it leaves out what `run` checks."""
     _, definitions = msgspec.json.schema_components([struct])
     return _shortened(definitions[struct.__name__])
 
