@@ -461,3 +461,12 @@ def test_a_menus_choice_is_seen_and_clicked(wt, agent, term):
     wt("click", "-s", term.name, "3", "0")
     wait_until(lambda: term.snapshot().highlighted == ["keep database"], "the click's effect")
     assert wt("snapshot", "-s", term.name).stderr == "wt: highlighted: keep database\n"
+
+
+def test_a_choice_that_is_marked_only_by_its_letters_is_seen(agent, term):
+    draw = r"printf '\e[%sm%s\e[m\n' $1 'keep database' $2 'drop database'; read -rsn3; printf '\e[2A'"
+    menu = f"draw() {{ {draw}; }}; draw 32 0; draw 0 32; echo; echo"
+    assert agent("terminal_run", command=menu)["highlighted"] == ["keep database"]
+    assert agent("terminal_send", keys=["Down"])["highlighted"] == ["drop database"]
+    assert agent("terminal_send", keys=["Down"])["state"] == "done"
+    assert "highlighted" not in agent("terminal_snapshot")

@@ -4,6 +4,8 @@ from ttyhelm.api.errors import BadRequest
 from ttyhelm.terminal.screen import Screen
 
 REVERSE, BLUE, GREY, RED, PLAIN = "\x1b[7m", "\x1b[44m", "\x1b[47m", "\x1b[41m", "\x1b[0m"
+GREEN, CYAN, BOLD, DIM = "\x1b[32m", "\x1b[36m", "\x1b[1m", "\x1b[2m"
+FULL_SCREEN = "\x1b[?1049h"
 ITEMS = ["keep database", "drop database", "cancel"]
 
 
@@ -38,6 +40,12 @@ def box(pen):
         (f"{BLUE}\x1b[2J{box(GREY)}", RED, GREY),
         (f"{BLUE}\x1b[2J{box(GREY)}", BLUE, GREY),
         (box(REVERSE), PLAIN, REVERSE),
+        ("", GREEN, ""),
+        ("", BOLD, ""),
+        ("", "\x1b[4m", ""),
+        ("", "", DIM),
+        ("", "\x1b[38;2;250;250;250m", "\x1b[38;5;240m"),
+        (f"{BLUE}\x1b[2J", BLUE + GREEN, BLUE),
     ],
     ids=lambda pen: ascii(pen[:12]),
 )
@@ -60,6 +68,38 @@ def test_only_the_choice_of_a_menu_stands_out(chosen, under, choice, others):
 )
 def test_what_stands_out(drawn, texts):
     assert fed(drawn).highlighted() == texts
+
+
+@pytest.mark.parametrize(
+    ("rows", "texts"),
+    [
+        (["$ ./menu", f"{BOLD}What now?", "keep", f"{GREEN}drop", "cancel", f"{DIM}arrows move"], ["drop"]),
+        (["a", "b", f"{BOLD}Menu", "keep", f"{DIM}drop", f"{DIM}cancel"], ["Menu (bold)", "keep (plain)"]),
+        ([f"{CYAN}keep", f"{GREEN}drop", f"{CYAN}cancel"], ["drop"]),
+        (["  1) keep", f"{GREEN}> 2) 漢字", "Choice: "], ["> 2) 漢字"]),
+        (["   keep it", "", f"{BOLD}drop database", "", "    cancel"], ["drop database"]),
+        ([f"│ {BOLD}k{PLAIN}eep │", f"│ {BOLD}d{PLAIN}{GREEN}rop{PLAIN} │"], ["drop"]),
+        ([f"Drop it? Yes / {GREEN}No"], ["No"]),
+        ([f"{BOLD}[ Keep ]{PLAIN}  [ Drop ]"], ["[ Keep ]"]),
+        (["$ ./menu", "starting", "keep", f"{DIM}drop"], ["keep"]),
+        ([f"{CYAN}keep", f"{GREEN}drop"], ["keep (cyan)", "drop (green)"]),
+        ([f"{BOLD}Menu", "keep", f"{GREEN}drop", "cancel"], ["Menu (bold)", "drop (green)"]),
+        ([f"{BOLD}Menu", f"{BOLD}keep", "drop"], ["Menu (bold)", "keep (bold)"]),
+        ([f"{FULL_SCREEN}keep", f"{GREEN}drop", *[""] * 6, f"{REVERSE}F1 help"], ["drop", "F1 help"]),
+        (["> keep", "  drop", "  cancel", f"  {DIM}arrows move"], []),
+        (["keep", f"{GREEN}drop", "", " since then", " much else", " has been", " printed"], []),
+        ([f"a.py  {CYAN}bin{PLAIN}   c.py", f"{CYAN}doc{PLAIN}   e.py  f.py"], []),
+        (["a", *(f"{CYAN}{name}" for name in "bcde"), *"fghi"], []),
+        ([f"{FULL_SCREEN}run()", f"{CYAN}#why", "end()", "", *[f"  {GREEN}import{PLAIN} sys"] * 3], []),
+    ],
+)
+def test_the_letters_of_a_choice_stand_out_but_not_other_colours(rows, texts):
+    assert fed(f"{PLAIN}\r\n".join(rows)).highlighted() == texts
+
+
+def test_at_a_shells_prompt_only_a_background_stands_out():
+    screen = fed(f"a.py\r\n{CYAN}bin{PLAIN}\r\n$ {REVERSE}pasted")
+    assert (screen.highlighted(), screen.highlighted(at_prompt=True)) == (["bin", "pasted"], ["pasted"])
 
 
 @pytest.mark.parametrize(

@@ -138,7 +138,7 @@ class Snapshot(Record):
     cursor: list[int]
     alt_screen: bool
     title: str
-    highlighted: list[str]  # what stands out by reverse video or its background
+    highlighted: list[str]  # what stands out, such as the choice in a menu
     scrollback: list[str] | None = None
 
 

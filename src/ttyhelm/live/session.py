@@ -303,7 +303,7 @@ class Session:
             cursor=list(screen.cursor),
             alt_screen=screen.alt_screen,
             title=screen.title,
-            highlighted=screen.highlighted(),
+            highlighted=screen.highlighted(at_prompt=self.state.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE)),
             scrollback=screen.history() if scrollback else None,
         )
 

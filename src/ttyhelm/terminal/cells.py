@@ -45,6 +45,10 @@ class Cell(NamedTuple):
     def blank(self) -> bool:
         return not self.text and not self.spacer
 
+    @property
+    def shown(self) -> str:
+        return " " if self.blank or "invisible" in self.style.flags else self.text
+
 
 def _color_code(base: int, color: int | Rgb) -> str:
     if isinstance(color, tuple):

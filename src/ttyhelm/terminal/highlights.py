@@ -1,4 +1,4 @@
-"""Finds the texts that stand out on a screen by their background, such as a menu's choice.
+"""Finds the texts that stand out on a screen by their background or, with `choices.py`, by their letters.
 
 A dialog has a background too, but it is only what its choice stands out from. So the commonest background of
 the screen is set aside, and then that of each patch that is left, for as long as a patch is like a panel:
@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ttyhelm.terminal.cells import Cell, Color
+from ttyhelm.terminal.choices import marked_labels
 from ttyhelm.terminal.ghostty import Ghostty
 
 Background = Color | str
@@ -30,34 +31,37 @@ class Strip(NamedTuple):
     text: str
 
 
-def highlighted(terminal: Ghostty) -> list[str]:
-    styled = [terminal.is_styled(y) for y in range(terminal.size[1])]
-    if not any(styled):
+def highlighted(terminal: Ghostty, *, by_letters: bool) -> list[str]:
+    cols, height = terminal.size
+    if not any(map(terminal.is_styled, range(height))):
         return []
-    strips = [strip for y, is_styled in enumerate(styled) for strip in _strips(terminal, y, is_styled)]
-    texts: list[str] = []
+    # Reading each cell of a large, plain screen would be slow. Blanks have a background without a style.
+    rows = {
+        y: terminal.cells(y)
+        for y in range(height)
+        if terminal.is_styled(y) or any(_background(terminal.cell(x, y)) is not None for x in (0, cols - 1))
+    }
+    strips = [strip for y in range(height) for strip in _strips(terminal, y, rows.get(y))]
+    texts = {(each.y, each.start): each.text for each in marked_labels(terminal, rows)} if by_letters else {}
     previous = None
     for strip in sorted(_standing_out(strips, _DEEPEST_PANEL), key=lambda each: (each.y, each.start)):
         # Coloured words in reverse video each have their own background, yet are one choice.
         goes_on = previous and (previous.y, previous.end) == (strip.y, strip.start)
         if previous and goes_on and previous.is_reversed and strip.is_reversed:
-            texts[-1] += strip.text
-        else:
-            texts.append(strip.text)
-        previous = strip
-    return [text.strip() for text in texts if any(map(_is_legible, text))]
+            strip = previous._replace(end=strip.end, text=previous.text + strip.text)
+        texts[strip.y, strip.start], previous = strip.text, strip
+    return [text.strip() for _, text in sorted(texts.items()) if any(map(_is_legible, text))]
 
 
-def _strips(terminal: Ghostty, y: int, is_styled: bool) -> Iterator[Strip]:
-    cols = terminal.size[0]
-    # Reading each cell of a large, plain screen would be slow. Blanks have a background without a style.
-    if not is_styled and all(_background(terminal.cell(x, y)) is None for x in (0, cols - 1)):
+def _strips(terminal: Ghostty, y: int, row: list[Cell] | None) -> Iterator[Strip]:
+    if row is None:
+        cols = terminal.size[0]
         yield Strip(y, 0, cols, None, False, terminal.text((0, y), (cols - 1, y)))
         return
     start = 0
-    for background, group in groupby(terminal.cells(y), _background):
+    for background, group in groupby(row, _background):
         cells = list(group)
-        text = "".join(" " if each.blank or "invisible" in each.style.flags else each.text for each in cells)
+        text = "".join(each.shown for each in cells)
         yield Strip(y, start, start + len(cells), background, "inverse" in cells[0].style.flags, text)
         start += len(cells)
 

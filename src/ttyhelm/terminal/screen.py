@@ -76,9 +76,9 @@ class Screen:
         """The text of each row, without trailing blanks."""
         return self._rows(0, self.size[1])
 
-    def highlighted(self) -> list[str]:
-        """The texts that stand out by reverse video or their background, in the screen's order."""
-        return highlighted(self._terminal)
+    def highlighted(self, *, at_prompt: bool = False) -> list[str]:
+        """The texts that stand out, in the screen's order. At a shell's prompt, coloured letters do not."""
+        return highlighted(self._terminal, by_letters=not at_prompt)
 
     def click(self, cell: Sequence[int]) -> bytes:
         """What tells the program of a click on a column and row, in the mouse mode that it has asked for."""
