@@ -1,9 +1,12 @@
 """What is kept: captures, the log, recordings. And what is not: secrets."""
 
 import json
+import re
 import stat
 
 import pytest
+
+from tests.support.programs import SHELLS
 
 GETPASS = "python -c 'import getpass; print(len(getpass.getpass()))'"
 
@@ -46,6 +49,25 @@ def test_log_lists_commands_even_after_session_and_daemon_end(wt, terminal):
     wt.ok("daemon", "stop")
     assert wt.json("log")["commands"] == live
     assert "(exit 9)" in wt.ok("log")
+
+
+@pytest.mark.parametrize("kind", [*SHELLS, "ttyd"])
+def test_what_a_background_job_prints_while_commands_are_typed_is_recorded(wt, start, kind):
+    (wt.cwd / "job.py").write_text(
+        "import os, time\n"
+        "for n in range(500): os.write(1, b'LINE %d;\\n' % n); time.sleep(0.0005)\n"
+        "open('finished', 'w')\n"
+    )
+    session = start(kind)
+    session.run("python job.py &")
+    while not (wt.cwd / "finished").exists():
+        session.run("true")
+    session.run("wait")
+    wt.ok("export", "-o", "session.cast")
+    _, *events = map(json.loads, (wt.cwd / "session.cast").read_text().splitlines())
+    recorded = "".join(text for _, what, text in events if what == "o")
+    assert re.findall(r"LINE (\d+);", recorded) == [str(n) for n in range(500)]
+    assert "__w" not in recorded
 
 
 def test_export_plays_in_asciinema(wt, term, terminal):

@@ -44,12 +44,13 @@ class Courier:
         """Whether the terminal has shown the last line, so that none is still on its way."""
         return OVER[:6].encode() in self._last_heard
 
-    def deliver(self, serial: int) -> None:
-        """Types the lines. Should an adopted shell go just then, the one round it finds them fenced."""
+    def deliver(self, serial: int) -> bytes:
+        """Types the lines, and gives the keys. If an adopted shell goes, the outer one finds them fenced."""
         self.has_fenced = bool(serial) and not self._console.state.in_own_shell
         keys = self._lines.typed(serial, fenced_run=self.has_fenced * (self._awaited or ""))
         self._awaited, self._heard = None, b""
         self._console.release_keys(keys)
+        return keys
 
     def withdraw(self) -> None:
         """Keeps the lines back for good."""

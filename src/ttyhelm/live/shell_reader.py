@@ -45,9 +45,9 @@ class ShellReader:
         console.on_replaced = self._terminal_replaced
         console.on_end.append(self._session_ended)
 
-    def suppress_echo(self, verbatim_echo: verbatim.Echo | None = None) -> None:
+    def suppress_echo(self, line: bytes, verbatim_echo: verbatim.Echo | None = None) -> None:
         """Keeps the output off the screen until a marker answers the line that is about to be typed."""
-        self._suppressor, self._verbatim_echo, self.answer = EchoSuppressor(), verbatim_echo, None
+        self._suppressor, self._verbatim_echo, self.answer = EchoSuppressor(line), verbatim_echo, None
 
     def release_echo(self, showing: Callable[[EchoSuppressor], bytes] = EchoSuppressor.as_it_came) -> None:
         """Shows what was kept back, or something in its place."""
@@ -58,7 +58,7 @@ class ShellReader:
 
     def ask_status(self, line: bytes) -> None:
         """Types a line that an `abandoned` marker answers."""
-        self.suppress_echo()
+        self.suppress_echo(line)
         self.is_asking_status = True
         self._console.write(line)
 
@@ -109,9 +109,10 @@ class ShellReader:
                 console.prompt_drawn = _shows_text(output[-256:])
 
     def _suppress(self, suppressor: EchoSuppressor, output: bytes) -> None:
-        run, recent = self._state.run, suppressor.tail[-64:] + output
+        run, recent = self._state.run, suppressor.tail + output
         rest = self._verbatim_echo.feed(output) if self._verbatim_echo else None
-        suppressor.absorb(output.removesuffix(rest or b""))
+        if flood := suppressor.absorb(output.removesuffix(rest or b"")):
+            self._console.show(flood, answer=False)
         self.courier.hear(output)
         may_be_refused = run and not run.begun and (not run.sent or self.courier.has_fenced)
         if rest is not None and run:
@@ -162,7 +163,9 @@ class ShellReader:
                 console.record(events.RunSent(serial))
                 if run.context.group == console.transport.pid and not run.context.behind_relay:
                     console.transport.set_line_mode()
-            self.courier.deliver(serial)
+            keys = self.courier.deliver(serial)
+            if self._suppressor:
+                self._suppressor.expect_lines(keys)
         elif not serial or (run and serial == console.runs.last_serial and run.start is None):
             self.courier.call_off(serial)
 

@@ -34,7 +34,7 @@ class Typist:
     def type(self, line: bytes, verbatim_echo: verbatim.Echo | None = None, *, clearing: bytes) -> None:
         self._console.answered = False
         self._console.forget_secrets()
-        self._reader.suppress_echo(verbatim_echo)
+        self._reader.suppress_echo(line, verbatim_echo)
         self._console.write(clearing + line)
 
     def clearing(self) -> bytes:

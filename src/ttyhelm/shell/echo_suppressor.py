@@ -1,51 +1,201 @@
-"""Keeps the echo of a line that we typed off the screen, and says what to show in its place."""
+"""Keeps the echo of what we typed off the screen, and says what to show in its place.
+
+A background job may print at any point of that echo, even inside a word. So the echo is found piece by piece
+and cut out, and all else is shown.
+"""
 
 import re
+from collections import Counter
+from os.path import commonprefix
 
-_KEPT_BYTES = 8192
-_MODE_CHANGE = re.compile(rb"\x1b\[\?[\d;]+[hl]|\x1b[=>]")
-_WRAPPER = re.compile(rb" __wt s[0-9a-f]+\.")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_HELD_BYTES = 64 * 1024  # besides the echo
+_SOUGHT_BYTES = 4096
+_TELLING_BYTES = 12  # so much of our text is no chance likeness
 _MAX_SHOWN_CHARACTERS = 4000
+
+_MODE = rb"\x1b\[\?[\d;]+[hl]|\x1b[=>]"
+_TITLE = rb"\x1b[\]kP_][^\a\x1b]*(?:\a|\x1b\\)?"
+_BLANK = rb"%b|\x1b\[[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]|[\0-\t\v- \x7f]" % _TITLE
+_MODE_CHANGE = re.compile(_MODE)
+_BELL_OR_TITLE = re.compile(rb"\a|%b" % _TITLE)
+_UNSEEN = re.compile(rb"%b|\n" % _BLANK)
+_TEXT = re.compile(rb"%b|([^\0- \x7f]+)" % _BLANK)
+_STRETCH = re.compile(rb"[^\r\n\x08]+?(?:[\r\n\x08]|\x1b\[\d*[A-D]|\Z)")  # between two moves of the cursor
+_REDRAW = re.compile(rb"^.*(?:\x08|\x1b\[\d*[B-D])(?:.*(?:%b))?" % _MODE)
+_OVERWRITTEN = re.compile(rb"^(?:(?!\x1b\[\d*[A-D]).)*\r(?!\r*\n)")  # zsh does that at the margin
+_UP = re.compile(rb"\x1b\[(\d*)A|\x1bM")
+# A shell's complaint about one of our lines, and the wrapper's refusal.
+_ABOUT_OURS = re.compile(rb"__wt(?:\b|_over|_hello|_last)|__w[cx]\b|\d\.s[0-9a-f]+\.\d+$|^ *\^[~^]*$")
+# Under `set -x` or `set -v` the shell prints our own code, in any form. Nothing can then be told from it.
+_TRACE = re.compile(rb"__wc=(?:'' )?\r\n|__wt_(?:mode|key)=[a-z]|\n(?:\{ )?__wt_flags=")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class EchoSuppressor:
     """A buffer for what the terminal prints between one of our own lines and the marker that answers it."""
 
-    def __init__(self) -> None:
-        self._head = b""
+    def __init__(self, line: bytes) -> None:
+        self._line = line
+        self._read_lines = b""
+        self._read_from: int | None = None  # where in `_held` their echo can start
+        self._held = bytearray()
+        self._was_traced = False
         self.tail = b""
 
-    def absorb(self, data: bytes) -> None:
-        """Holds some output back. The middle of a long echo is dropped: it is only the command again."""
-        recent = self.tail + data
-        if len(recent) > _KEPT_BYTES and not self._head:
-            self._head = recent[:_KEPT_BYTES]
-        self.tail = recent[-_KEPT_BYTES:]
+    def expect_lines(self, keys: bytes) -> None:
+        """Takes the lines that the shell reads past its line editor, as they are typed."""
+        self._read_lines, self._read_from = keys.replace(b"\r", b"\r\n"), len(self._held)
+
+    def absorb(self, data: bytes) -> bytes:
+        """Holds some output back. In a flood it gives all back, to be shown as it came."""
+        self._held += data
+        self.tail = (self.tail + data)[-64:]
+        if len(self._held) < _HELD_BYTES + 2 * len(self._read_lines):
+            return b""
+        self._was_traced = self._is_traced
+        flood, self._read_from = self.as_it_came(), self._read_from and 0
+        self._held.clear()
+        return b"" if self._was_traced else flood
 
     @property
     def saw_crlf(self) -> bool:
         """Whether the terminal turned the last LF into CRLF. One is printed just before a start marker."""
-        return self.tail.rpartition(b"\n")[0][-1:] in (b"", b"\r")
+        return (self._held or self.tail).rpartition(b"\n")[0][-1:] in (b"", b"\r")
 
     def as_it_came(self) -> bytes:
-        return self._head + self.tail
+        return bytes(self._held)
 
     def as_command(self, command: str) -> bytes:
         """What a person would have seen had they typed the plain command."""
-        late_prompt, *found = _WRAPPER.split(self.as_it_came(), maxsplit=1)
         shown = command.rstrip("\n")
         if len(shown) > _MAX_SHOWN_CHARACTERS:
             shown = shown[:_MAX_SHOWN_CHARACTERS] + "…"
         shown = _CONTROL.sub(lambda control: repr(control[0])[1:-1], shown).replace("\n", "\r\n")
-        before = late_prompt.replace(b"\a", b"") if found else b""
-        return before + self._mode_changes() + shown.encode(errors="replace") + b"\r\n"
+        return self._round(shown.encode(errors="replace") + b"\r\n")
 
     def as_nothing(self) -> bytes:
         """Clears the prompt's line, for the next prompt to take."""
-        return self._mode_changes() + b"\r\x1b[K"
+        return self._round(b"\r\x1b[K")
 
-    def _mode_changes(self) -> bytes:
+    @property
+    def _is_traced(self) -> bool:
+        return self._was_traced or bool(_TRACE.search(self._held))
+
+    def _round(self, ours: bytes) -> bytes:
+        """`ours` in place of the echo, between what came before it and what others have printed since."""
+        held = self.as_it_came()
+        at_prompt = held[: self._read_from]
+        before, others = _without_echo(self._line, at_prompt)
+        others += _without_lines(self._read_lines, held[len(at_prompt) :])
+        others = [] if others and self._is_traced else others
         # A line editor switches bracketed paste and the keypad off as it takes a line.
-        last_of_each = dict.fromkeys(reversed(_MODE_CHANGE.findall(self.as_it_came())))
-        return b"".join(reversed(last_of_each))
+        last_of_each = dict.fromkeys(reversed(_MODE_CHANGE.findall(held)))
+        before = _BELL_OR_TITLE.sub(b"", before)
+        above = [row for row in before.splitlines(keepends=True) if not _ABOUT_OURS.search(_seen(row))]
+        below = [row + b"\r\n" for row in others if not _ABOUT_OURS.search(row)]
+        return b"".join([*above, *reversed(last_of_each), ours, *below])
+
+
+def _without_echo(typed: bytes, output: bytes) -> tuple[bytes, list[bytes]]:
+    """What came before a line's echo, such as the end of the prompt, and the rows of others after that."""
+    text = _seen(typed)
+    if _seen(output) == text:
+        return output[: max(output.find(typed[:2]), 0)], []
+    # Typed before the line editor was up, it is echoed by the terminal, and again after the prompt.
+    early, echo, late = output.partition(typed + b"\n")
+    if echo and not _UP.search(late) and _spans_of(text, late):
+        output = early + late
+    if len(text) < _TELLING_BYTES // 2 or not (echoes := _echoes_of(text, output)):
+        return b"", [row for row in _rows(output) if not _is_part_of(text, _seen(row))]
+    others, end = [], echoes[0][0][0]
+    for spans in echoes:
+        for index, (start, next_end) in enumerate(spans):
+            gap, end = output[end:start], next_end
+            others += _rows(_less_redraws(gap if index else gap[: gap.rfind(b"\n") + 1]))  # less the prompt
+    before = output[: echoes[0][0][0]].removesuffix(b" " * typed.startswith(b" "))
+    return before, others + _rows(_less_redraws(output[end:]))
+
+
+def _without_lines(echo: bytes, output: bytes) -> list[bytes]:
+    """The rows of others, among the lines that the terminal itself echoes."""
+    if output.startswith(echo):
+        return _rows(output[len(echo) :])
+    if not _spans_of(_seen(echo), output):  # it is long, or not all there
+        due, left = Counter(b"".join(line.split()) for line in echo.split(b"\n")), []
+        for row in output.split(b"\n"):
+            if due[line := b"".join(row.split())]:
+                due[line] -= 1
+            else:
+                left.append(row)
+        echo, output = b"".join(due.elements()), b"\n".join(left)
+    if len(echo) > _HELD_BYTES:
+        return []  # the terminal has garbled so much of a huge command that nothing can be told apart
+    before, others = _without_echo(echo, output)
+    return _rows(before) + others
+
+
+def _echoes_of(text: bytes, output: bytes, offset: int = 0) -> list[list[tuple[int, int]]]:
+    """The spans of each showing of a text. A line editor may draw it again, in colours."""
+    if not (spans := _spans_of(text, output)):
+        return []
+    start, end = spans[0][0], spans[-1][1]
+    found = [(first + offset, last + offset) for first, last in spans]
+    return [*_echoes_of(text, output[:start], offset), found, *_echoes_of(text, output[end:], offset + end)]
+
+
+def _spans_of(text: bytes, output: bytes) -> list[tuple[int, int]]:
+    """Where the output last has all of a text, in pieces. Blanks do not count.
+
+    A short piece counts only where the cursor has just been moved, as it is after another program's line.
+    """
+    spans: list[tuple[int, int, int]] = []  # each with where it ends in the text
+    missing = len(text) if len(text) <= min(len(output), _SOUGHT_BYTES) else 0
+    for stretch in reversed(list(_STRETCH.finditer(output)) if missing else []):
+        offsets = [at for each in _TEXT.finditer(output, *stretch.span()) for at in range(*each.span(1))]
+        seen = bytes(map(output.__getitem__, offsets))
+        while missing and (end := _end_of_piece(text[:missing], seen)):
+            size = len(commonprefix([seen[:end][::-1], text[:missing][::-1]]))  # noqa: RUF071
+            start, text_end, missing = end - size, missing, missing - size
+            # What was taken for the next piece was another's, if that piece stands right here.
+            while spans and seen.startswith(text[text_end : spans[-1][2]], end):
+                end, text_end = end + spans[-1][2] - text_end, spans.pop()[2]
+            spans.append((offsets[start], offsets[end - 1] + 1, text_end))
+            seen = seen[:start]
+        if not missing:
+            return [span[:2] for span in reversed(spans)]
+    return []
+
+
+def _end_of_piece(text: bytes, seen: bytes) -> int:
+    """Where the end of the text stands in a stretch of output, or 0."""
+    tail = text[-_TELLING_BYTES:]
+    if (start := seen.rfind(tail)) >= 0:
+        return start + len(tail)
+    return next((size for size in range(len(tail), 0, -1) if seen.startswith(tail[-size:])), 0)
+
+
+def _less_redraws(gap: bytes) -> bytes:
+    """What follows a piece of echo, less what a line editor drew by moving the cursor."""
+    rows, above = [], 0
+    for row in _OVERWRITTEN.sub(b"", gap).split(b"\n"):
+        above += sum(int(count or 1) for count in _UP.findall(row))
+        rows.append(b"" if above else _REDRAW.sub(b"", row, count=1))
+        above = max(above - 1, 0)
+    return b"\n".join(rows)
+
+
+def _rows(output: bytes) -> list[bytes]:
+    """The rows, less the blank ones at each end: those come of our own Enter."""
+    if not _seen(output):
+        return []
+    rows = [row.rstrip(b"\r") for row in _MODE_CHANGE.sub(b"", _BELL_OR_TITLE.sub(b"", output)).split(b"\n")]
+    with_text = [index for index, row in enumerate(rows) if _seen(row)]
+    return rows[with_text[0] : with_text[-1] + 1] if with_text else []
+
+
+def _is_part_of(text: bytes, row: bytes) -> bool:
+    return len(row) >= _TELLING_BYTES and (row[:_TELLING_BYTES] in text or row[-_TELLING_BYTES:] in text)
+
+
+def _seen(output: bytes) -> bytes:
+    return _UNSEEN.sub(b"", output)
