@@ -41,6 +41,8 @@ def table(rows):
     "dash and ash give no sign of taking a line, so Enter draws one":
         (typed(typed_ahead=True), Look(), Move.PRESS_ENTER),
     "dash may be running what was typed ahead": (typed(typed_ahead=True), Look(""), BUSY),
+    "but erasing what was typed ahead rubs its prompt out":
+        (typed(typed_ahead=True), Look("", prompt_erased=True), Move.PRESS_ENTER),
     "the kernel can say that dash is not": (typed(typed_ahead=True), Look(job=DASH), TYPE),
     "or that it is": (typed(typed_ahead=True), Look(group=7, job=SLEEP), BUSY),
     "bash and zsh would have marked that line": (typed(typed_ahead=True, announces_lines=True), Look(), TYPE),

@@ -52,6 +52,15 @@ ROWS = {
         ([*RUNNING, events.Input("test", "true\r"), GAP, "prompt;s1;0"], Phase.AT_PROMPT, ["daemon_lost"]),
     "its end was lost, and Ctrl-C came at the prompt":
         ([*RUNNING, GAP, CTRL_C_AT_PROMPT, "prompt;s1;130"], Phase.AT_PROMPT, ["daemon_lost"]),
+    "Ctrl-C after a crash ends it":
+        ([*RUNNING, GAP, CTRL_C, "prompt;s1;130;1;1"], Phase.AT_PROMPT, [130]),
+    "its end and its prompt were lost, so that Ctrl-C only seemed to end it":
+        ([*RUNNING, GAP, CTRL_C, "prompt;s1;130;1;2"], Phase.AT_PROMPT, ["daemon_lost"]),
+    "also if that Ctrl-C came before the crash, and our Enter after":
+        ([*RUNNING, CTRL_C, GAP, events.Input(events.OURSELVES, "\r"), "prompt;s1;130;1;3"],
+         Phase.AT_PROMPT, ["daemon_lost"]),
+    "or if we had to ask":
+        ([*RUNNING, CTRL_C, GAP, "abandoned;xs1.1;130"], Phase.AT_PROMPT, ["status_unknown"]),
     "a line by hand": ([*AT_PROMPT, events.HumanTyped(at_shell=True)], Phase.OTHER_PROGRAM, []),
     "half a line by hand": ([*AT_PROMPT, events.HumanTyped("none", True, True)], Phase.AT_PROMPT, []),
     "a line that was typed ahead": ([*AT_PROMPT, "line"], Phase.OTHER_PROGRAM, []),

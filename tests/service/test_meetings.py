@@ -156,11 +156,28 @@ def test_a_half_line_whose_echo_went_with_ours_still_stands(tell):
     tell(LOCAL_DASH, script)
 
 
+@pytest.mark.parametrize("ending", [" 7\r", CTRL_U])
+def test_a_greeting_is_called_off_only_once_a_persons_half_line_has_gone(tell, ending):
+    async def script(story):
+        run(story, "work t90 0 0")
+        await until_phase(story, "GREETING")
+        story.person_types("mine t91 0")
+        await story.restart()
+        await asyncio.sleep(1)
+        story.person_types(ending)
+        await asyncio.sleep(10)
+        assert [each.command for each in story.terminal.executions] == ["mine t91 0 7"] * (ending != CTRL_U)
+        assert (await run(story, "work t92 0 4")).exit_code == 4
+
+    tell(REMOTE_BASH, script)
+
+
+@pytest.mark.parametrize("program", ["mine", "mute"])
 @pytest.mark.parametrize("kind", [LOCAL_DASH, REMOTE_DASH])
-def test_a_persons_line_does_not_get_the_status_of_one_that_dash_had_typed_ahead(tell, kind):
+def test_a_persons_line_does_not_get_the_status_of_one_that_dash_had_typed_ahead(tell, kind, program):
     async def script(story):
         await run(story, "work t90 1 0", timeout=0.5)
-        story.person_types("mine t91 5 1\r")
+        story.person_types(f"{program} t91 5 1\r")
         await asyncio.sleep(2)
         story.person_types("mine t92 0 2\r")
 

@@ -17,7 +17,8 @@ from ttyhelm.service import permit
 from ttyhelm.service.subjects.subject import PolicySubject
 
 SEEDS = 80
-FOUND_FAULTS = 495, 637, 954, 1027, 1327, 2479  # seeds that once broke a promise
+# Seeds that once broke a promise.
+FOUND_FAULTS = 495, 637, 954, 1027, 1327, 1439, 1587, 1699, 2185, 2190, 2242, 2284, 2479
 
 
 def play_all(directory, seeds):

@@ -4,6 +4,7 @@ It is like bash (a line editor, and a marker for each line taken) or like dash (
 
     work|wipe|ruin|mine TAG SECONDS STATUS   prints <TAG>, takes that long, prints </TAG>
     deaf TAG SECONDS STATUS                  the same, and ignores Ctrl-C
+    mute TAG SECONDS STATUS                  the same, and prints nothing
     asks TAG SECONDS STATUS                  the same, but ends early if it can read a line
     cd DIR, D=VALUE, nest, exit              `nest` starts a shell inside this one
 """
@@ -20,7 +21,7 @@ PID, PROMPT = 100, "box$ "
 DISOWN = "\0"  # no key: a crash took the end of a person's line, and the rest is not one that they still type
 
 _KEY = re.compile(r"\x1b\[20[01]~|[ -~]+|.", re.DOTALL)
-_PROGRAM = re.compile(r"(work|wipe|ruin|mine|deaf|asks) (\w+) ([\d.]+) (\d+)(?: \$D)?")
+_PROGRAM = re.compile(r"(work|wipe|ruin|mine|deaf|mute|asks) (\w+) ([\d.]+) (\d+)(?: \$D)?")
 _FENCE = re.compile(r" __wt_over <<\\ __wt_over\\ (\d+);echo \$\?\.(\S+) #")
 _WRAPPER = re.compile(r" __wt (\w+)\.(\d+) ([\d.]+) \w+\|\|echo \$\?\S+;eval \$__wx")
 _HELLO = re.compile(r" (?:\S+;)?stty .*7770\\;(\w+)\\;reading\\;(\w+)\.0.*: __wt_hello\S*")
@@ -186,7 +187,13 @@ class SimulatedTerminal:
             return await self._run_framed(shell, *found.groups())
         elif found := _HELLO.fullmatch(text):
             self._token = found[1]
-            lines = await self._take_lines(found[2], 0)
+            self._mark(f"reading;{found[2]}.0")
+            self.taking_lines = True
+            first = await self._read_line()
+            self.taking_lines = False
+            if first and not first[0].startswith("while "):  # ours is the loop that reads the others
+                return await self._take(shell, *first) if first[0].strip() else None
+            lines = await self._take_lines(0)
             replacing = re.search(r"__wt_old=(\w+)", "\n".join(lines or []))
             if replacing and replacing[1] != shell.id:
                 self._mark("hello;changed")
@@ -210,9 +217,8 @@ class SimulatedTerminal:
             return await self._execute(shell, Execution(text.strip(), None, by_person, self.context))
         return None
 
-    async def _take_lines(self, shell_id, serial):
+    async def _take_lines(self, serial):
         """The lines before the last one, or None after Ctrl-C."""
-        self._mark(f"reading;{shell_id}.{serial}")
         lines, self.taking_lines = [], True
         while (line := await self._read_line()) and not line[0].endswith(f"__wt_over {serial}"):
             lines += [] if _FENCE.fullmatch(line[0]) else [line[0]]
@@ -227,7 +233,8 @@ class SimulatedTerminal:
         if shell.id != shell_id:
             return self._print(f"1.{run}\n" if shell.id else f"__wt: not found\n127.{run}\n")
         shell.serial = int(serial)
-        if (lines := await self._take_lines(shell_id, serial)) is None:
+        self._mark(f"reading;{run}")
+        if (lines := await self._take_lines(serial)) is None:
             return None
         if f"{len(lines)}.{len(''.join(lines))}" not in (size, f"1.{size}"):
             return self._mark(f"refused;{run};lines")
@@ -268,8 +275,9 @@ class SimulatedTerminal:
 
     async def _run_program(self, execution, name, tag, seconds, status):
         def say(text):
-            execution.tags.append(text)
-            self._print(text + "\n")
+            if name != "mute":
+                execution.tags.append(text)
+                self._print(text + "\n")
 
         self.program = execution.command
         say(f"<{tag}>")

@@ -215,15 +215,18 @@ class Console:
         if answers and ours_to_answer and self.transport.backlog < _MAX_UNREAD_ANSWERS:
             self.write(answers, is_answer=True)
 
-    def write(self, data: bytes, *, is_answer: bool = False) -> None:
-        """Sends input, or the answer to a program's query. It is UTF-8 that the `transcoder` can convert."""
+    def write(self, data: bytes, *, is_answer: bool = False, first: bool = False) -> None:
+        """Sends input, or the answer to a program's query. It is UTF-8 that the `transcoder` can convert.
+
+        With `first`, it passes the keys that are kept back.
+        """
         if is_answer:
             self.answered = True
         else:
             self.last_input = time.monotonic()
         if data == CTRL_C.encode() and self._is_in_zmodem():
             data = zmodem.CANCEL + data
-        if self._held_keys is None:
+        if first or self._held_keys is None:
             self.transport.write(self.transcoder.to_terminal(data))
             self.keep_place()
         else:

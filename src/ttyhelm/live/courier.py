@@ -1,5 +1,7 @@
 """Types in two steps: a line at the prompt and then, once the shell says that it is reading, the rest."""
 
+import asyncio
+
 from ttyhelm.api.errors import Denied
 from ttyhelm.journal import events
 from ttyhelm.live.console import Console
@@ -23,6 +25,7 @@ class Courier:
         self._lines = CommandLines([])
         self._heard: bytes | None = None  # since the lines were typed
         self._last_heard = b""
+        self._calling_off: asyncio.Task[None] | None = None
         self.has_fenced = False  # the last lines that it typed
 
     def expect(self, marker_id: str, lines: CommandLines) -> None:
@@ -33,8 +36,7 @@ class Courier:
     def end_line(self) -> None:
         """Ends the line at the prompt again, for a terminal that was left raw, where Enter does not."""
         if self._awaited:
-            self._console.release_keys(b"\n")
-            self._console.hold_keys()
+            self._console.write(b"\n", first=True)
 
     def awaits(self, marker_id: str) -> bool:
         return marker_id == self._awaited
@@ -62,12 +64,30 @@ class Courier:
         """Types only the last line, so that a shell which waits for more gives up and runs nothing.
 
         One more space spoils it, as what a person has typed meanwhile may have just the command's size.
+        While a person's half line stands it types nothing, and the watchdog tries again.
         """
+        if not self._awaited and self._would_join():
+            return
         clearing = KILL_LINE * bool(self._awaited)  # half the wrapper may lie there
         keys = clearing + b" " + CommandLines([]).typed(serial)
         self._awaited = None
         self._console.record(events.CalledOff())
         self._console.release_keys(keys)
+
+    def call_off_greeting(self) -> None:
+        """The shell reads one line and runs it, so a line that somebody enters serves as well as ours."""
+        console, state = self._console, self._console.state
+
+        async def after_half_line() -> None:
+            as_it_was = state.entries, state.phase
+            await console.changed.until(lambda: console.ending or not self._would_join())
+            if not console.ending and (state.entries, state.phase) == as_it_was:
+                self.call_off_greeting()
+
+        if self._would_join():
+            self._calling_off = asyncio.create_task(after_half_line())
+        elif not state.typed_ahead:
+            self.call_off()
 
     def recall(self) -> None:
         """Stops what it can of lines on their way to a shell that has gone: another would run them."""
@@ -84,3 +104,6 @@ class Courier:
 
     def refusal(self, what: str = "the command") -> Denied:
         return self._lines.refusal(self._heard or b"", what)
+
+    def _would_join(self) -> bool:
+        return self._console.state.line.owner == "human"

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ttyhelm.live.console import Console
+from ttyhelm.plain import plain
+from ttyhelm.shell.echo import count_prompts
 from ttyhelm.shell.prompts import QUESTIONS, PromptKind, prompt_kind
 from ttyhelm.transports.base import Foreground
 
@@ -12,6 +14,7 @@ Activity = Literal[PromptKind, "screen", "reading", "working"]
 
 SETTLED_S = 0.1  # of quiet, before the kernel's word counts
 SURE_S = 0.6  # of quiet, before a likeness on the screen counts
+_ROW_BYTES = 16 * 1024
 
 
 class View:
@@ -31,6 +34,12 @@ class View:
     def line(self) -> str:
         """The text left of the cursor."""
         return self._console.screen.before_cursor()
+
+    @cached_property
+    def prompt_erased(self) -> bool:
+        """Whether a prompt was rubbed out. A terminal that erases what was typed ahead does not see it."""
+        row, erasure, _ = self._console.tail(_ROW_BYTES).rpartition(b"\n")[2].partition(b"\b \b")
+        return bool(erasure) and count_prompts(plain(row)) > count_prompts(self.line)
 
     @cached_property
     def row(self) -> str:

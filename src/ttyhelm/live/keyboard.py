@@ -15,6 +15,7 @@ from ttyhelm.api.results import CallerKind
 from ttyhelm.journal import events
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View
+from ttyhelm.live.readiness import TYPEAHEAD_S
 from ttyhelm.live.state import Phase, line_end_of
 from ttyhelm.modes import LEAVE_ALT_SCREEN
 from ttyhelm.plain import PlainText
@@ -25,6 +26,8 @@ from ttyhelm.shell.prompts import is_prompt, prompt_kind
 IDLE_S = 5.0
 
 Hold = Literal["pinned", "draft", "typing"]
+# Whether the shell is at work on a line that was typed before a person's. dash and ash give no sign of that.
+Behind = Literal["no", "if echoed below", "likely"]
 
 _REASONS: dict[Hold, tuple[str, str]] = {
     "pinned": ("a human has taken this session's keyboard", "wait until they hand it back"),
@@ -58,8 +61,8 @@ class Keyboard:
         self._entered: list[str | None] = []  # at this prompt
         self._prompt = ""  # what stood left of the cursor when they began
         self._prompt_offset = -1
-        self._at_inner_shell = False  # one that was typed ahead, whose prompts have no marker
-        self._follows_typed_ahead = False  # dash and ash give no sign that they have taken such a line
+        self._behind: Behind = "no"
+        self._began_unasked = False  # their last line, on an empty row
         self._drawn_at_prompt = False  # the half line was echoed there, and not ahead of it
         self._in_full_screen = False
         self._saw_keys = False  # the last ones that an earlier daemon saw may have gone with it
@@ -168,7 +171,7 @@ class Keyboard:
     def take_command(self) -> str:
         """The command that a person has just entered at the prompt, as far as the terminal echoed it."""
         console, since, began = self._console, self._state.prompt_offset, self._state.early_line_offset
-        if self._at_inner_shell:  # the next status that we hear of is that shell's own
+        if self._behind == "likely":  # the next status that we hear of is the earlier line's
             return ""
         ahead = ""
         if began is not None and began < since and not self._state.announces_lines:
@@ -177,7 +180,7 @@ class Keyboard:
         is_at_this_prompt = self._prompt_offset == since
         entered, self._entered = self._entered * is_at_this_prompt, []
         shown = self._shown(since, console.offset)
-        if self._follows_typed_ahead and entered and is_echoed_below(shown, entered[0] or ""):
+        if self._behind != "no" and entered and is_echoed_below(shown, entered[0] or ""):
             self._entered = entered
             return ""  # the next status is that of the line at the prompt
         command = command_in(shown, self._prompt, entered, ahead)
@@ -194,21 +197,27 @@ class Keyboard:
 
     def _begin_line(self, view: View) -> None:
         state = self._state
-        self._follows_typed_ahead = (
-            state.typed_ahead or state.untaken_at_prompt
-        ) and not state.announces_lines
-        self._at_inner_shell = (
-            state.typed_ahead
-            and not state.announces_lines
-            and count_prompts(self._shown(state.prompt_offset, self._console.offset)) > 1
-        )
+        is_taken = state.phase in (Phase.TYPED, Phase.GREETING)  # by a line whose echo is kept back
+        self._behind, self._began_unasked = self._is_behind(view), not (view.line or view.alt_screen)
         if self._prompt_offset != self._state.prompt_offset:
             self._prompt_offset, self._entered = self._state.prompt_offset, []
         if not self._entered:
             is_bare = self._draft.is_empty and (self._draft.at_shell or is_prompt(view.line))
-            is_taken = self._state.phase in (Phase.TYPED, Phase.GREETING)  # by a line whose echo is kept back
             self._prompt = view.line if is_bare and view.prompt_drawn and not is_taken else ""
-        self._drawn_at_prompt = view.line == self._prompt and self._console.offset > self._state.input_offset
+        is_fresh = self._console.offset > state.input_offset and not is_taken
+        self._drawn_at_prompt = view.line == self._prompt and is_fresh
+
+    def _is_behind(self, view: View) -> Behind:
+        state = self._state
+        if state.announces_lines or not (state.typed_ahead or state.untaken_at_prompt):
+            return "no"
+        # That line may print nothing, or start an inner shell, whose prompts have no marker.
+        may_be_silent = (self._began_unasked or view.since_prompt < TYPEAHEAD_S) and not view.reading
+        if state.typed_ahead and (
+            may_be_silent or count_prompts(self._shown(state.prompt_offset, self._console.offset)) > 1
+        ):
+            return "likely"
+        return "if echoed below"
 
     def _review(self) -> None:
         console, self._review_timer = self._console, None

@@ -192,9 +192,12 @@ class Scheduler:
         try:
             await self._await_known_shell(order)
         except ShellChanged:
-            if not (order.adopt or state.offered_id):
+            offered = "" if order.adopt else state.unfinished_adoption
+            if not (order.adopt or offered):
                 raise
-            await self._greet(order, replacing="" if order.adopt else state.offered_id)
+            if offered and state.typed_ahead:  # dash may be running such a line
+                await self._await_shell(order, partial(readiness.new_shell, vouched=False))
+            await self._greet(order, replacing=offered)
             await self._await_known_shell(order)
         if state.context and state.context.helpers != framing.helpers_version():
             await self._greet(order, replacing=state.context.shell)

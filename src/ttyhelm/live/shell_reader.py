@@ -166,7 +166,9 @@ class ShellReader:
             keys = self.courier.deliver(serial)
             if self._suppressor:
                 self._suppressor.expect_lines(keys)
-        elif not serial or (run and serial == console.runs.last_serial and run.start is None):
+        elif not serial:
+            self.courier.call_off_greeting()
+        elif run and serial == console.runs.last_serial and run.start is None:
             self.courier.call_off(serial)
 
     def _was_broken_off(self, shell: str) -> bool:

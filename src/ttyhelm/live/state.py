@@ -105,6 +105,7 @@ class OpenRun(NamedTuple):
     gap: bool = False  # markers may have been lost
     followed: bool = False  # the shell may have taken more since, so its last status may be another's
     interrupted: bool = False  # the last key was Ctrl-C
+    got_ctrl_c: bool = False  # or an earlier one was: at a prompt, that replaces the last status
 
 
 @dataclass
@@ -140,6 +141,7 @@ class ShellState:
     prompt_offset: int = 0
     before_greeting: Phase = Phase.UNKNOWN
     offered_id: str = ""  # by the last greeting, if its answer may have been lost
+    offer_stands: bool = False  # no line was entered since, or the shell that took it is back at its prompt
 
     def apply(self, event: Event) -> None:
         """Moves on by one event."""
@@ -162,10 +164,13 @@ class ShellState:
             case events.Prompted() if self._is_ours(event.shell):
                 self.prompt_counts[event.shell] = event.count
                 self._prompted(event.offset)
+            case events.Prompted() if event.shell == self.offered_id:
+                self.offer_stands = True
             case events.Prompted() if self.context:
                 self._fire(Trigger.LOSE)
             case events.LineTaken():
                 self.announces_lines, self.untaken = True, False
+                self.offer_stands &= self.phase is Phase.GREETING
                 self._follow_run(self.run is not None and self.run.begun)
                 if self.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE):
                     self._count_command(by_agent=self.entered_by == "agent")
@@ -189,7 +194,7 @@ class ShellState:
                 self.line = InputLine()
             case events.Greeting():
                 self.before_greeting = self.before_greeting if self.phase is Phase.GREETING else self.phase
-                self.offered_id = event.shell
+                self.offered_id, self.offer_stands = event.shell, True
                 self._own_line_typed(Trigger.ASK)
             case events.Unanswered() if self.phase is Phase.GREETING:
                 self.phase, self.typed_since_run = self.before_greeting, True
@@ -219,6 +224,11 @@ class ShellState:
                     self.line = self.line._replace(exact=False)
             case events.Closed():
                 self._fire(Trigger.CLOSE)
+
+    @property
+    def unfinished_adoption(self) -> str:
+        """The id of a shell that we greeted without hearing its answer, if the terminal is still its own."""
+        return self.offered_id if self.offer_stands else ""
 
     def is_replayed(self, marker: Marker) -> bool:
         """Whether it is an old one that a program prints, as from a recording of this very session."""
@@ -253,8 +263,9 @@ class ShellState:
                 return self._other_shell_spoke()
             case "prompt", [shell, status, *place] if self._is_ours(shell):
                 return self._at_prompt(events.Prompted(shell, int(place[1]) if place else 0), int(status))
-            case "prompt", _:
-                return self._other_shell_spoke()
+            case "prompt", [shell, *_]:
+                is_offered = shell == self.offered_id and self.phase is not Phase.GREETING
+                return self._other_shell_spoke() + [events.Prompted(shell)] * is_offered
             case "abandoned", [marker_id, status, *sure] if run and marker_id == f"x{run.marker_id}":
                 return self._abandoned(int(status), is_sure=bool(sure))
             case "unguarded", _ if run:
@@ -306,7 +317,8 @@ class ShellState:
     def _abandoned(self, status: int, *, is_sure: bool) -> list[Event]:
         """The shell's last status may be that of our own broken hook, and an abandoned line's is never 0."""
         is_own = is_sure or (status == _INTERRUPTED if self.context else status != 0)
-        is_own &= not (self.run and self.run.gap and self.run.followed)
+        run = self.run
+        is_own &= not (run and run.gap and (run.followed or (run.got_ctrl_c and not is_sure)))
         unknown = StatusUnknown("the prompt came back, but not the command's status", _CHECK_HINT)
         ended = self.end_run(status if is_own else unknown)
         if not self.context:
@@ -320,7 +332,8 @@ class ShellState:
             return [events.Unanswered(), *prompted]
         if not run:  # a line editor may redraw its prompt, marker and all
             return [] if self.phase in (Phase.AT_PROMPT, Phase.GREETING) else [*prompted]
-        if run.begun and run.gap and run.followed:
+        is_next_prompt = event.count == self.prompt_counts.get(event.shell, 0) + 1
+        if run.begun and run.gap and (run.followed or (run.got_ctrl_c and not is_next_prompt)):
             lost = DaemonLost("the command's end was lost, and the shell has gone on since", _CHECK_HINT)
             return [*self.end_run(lost), *prompted]
         if run.begun:  # the shell abandoned the line, or it was a person's and has no end marker
@@ -376,10 +389,12 @@ class ShellState:
     def _typed(self, event: Event, line_end: LineEnd, line: InputLine) -> None:
         self.line = InputLine() if line.is_empty else line
         self.typed_since_run, self.last_approval, self.input_offset = True, None, event.offset
-        self.run = self.run and self.run._replace(interrupted=line_end == "interrupt")
+        if run := self.run:
+            is_ctrl_c = line_end == "interrupt"
+            self.run = run._replace(interrupted=is_ctrl_c, got_ctrl_c=run.got_ctrl_c or is_ctrl_c)
         if line_end != "none":
             self.entered_by, self.untaken = line.owner, False
-            self.offered_id = "" if line_end == "enter" else self.offered_id
+            self.offer_stands &= line_end != "enter"
             self.entries, self.entry_lost = self.entries + 1, False
             is_behind = self.phase is not Phase.AT_PROMPT or (self.typed_ahead and not line.at_shell)
             self.typed_ahead = line_end == "enter" and is_behind

@@ -75,7 +75,7 @@ class Watchdog:
             lost = Unreachable(f"{cause}, so the command did not run", "look with " + step("snapshot"))
             self._reader.courier.call_off(run.serial)  # it may be only the answer that was lost
             self._reader.end_unstarted(lost)
-        elif run.gap or run.interrupted or self._reader.courier.has_heard_echo:
+        elif run.gap or run.interrupted or not run.sent or self._reader.courier.has_heard_echo:
             if self._acted_at != console.last_input:  # the shell may still be waiting for the last line
                 self._reader.courier.call_off(run.serial)
                 self._acted_at = console.last_input
