@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from dataclasses import replace
 
 import psutil
@@ -234,6 +235,20 @@ def test_typing_is_no_way_round(wt, guarded, doomed, has_run):
         guarded.send("echo harm''less", enter=True)
         assert guarded.wait_text("harmless").matched
     assert doomed.exists()
+
+
+def test_a_secret_needs_no_approval_only_where_a_password_is_asked_for(wt, guarded, doomed, person):
+    def start(command):
+        assert person("run", "--until-input", "--", command)
+        return guarded.wait_text("Password: |>>> ")
+
+    start("read -rs -p 'Password: ' word; echo ${#word}")
+    wt.ok("send", "--secret", "--enter", stdin=b"sesame")
+    assert guarded.wait_done().output.split()[-1] == "6"
+    start(f"{sys.executable} -q")
+    code = b"import shutil; shutil.rmtree('doomed')"
+    assert wt.error("send", "--secret", "--enter", stdin=code)["code"] == "needs_approval"
+    assert doomed.exists() and not wt.files_holding("shutil.rmtree('doomed')")
 
 
 @pytest.mark.own_daemon

@@ -201,8 +201,11 @@ class Session:
         console.write(keys)
         console.transport.secure_input()
 
-    async def send_secret(self, caller: Caller, secret: str, *, enter: bool) -> None:
-        """Types a secret once something asks for it. It is masked in the output, and is in no file."""
+    async def send_secret(self, caller: Caller, secret: str, permit: Permit, *, enter: bool) -> None:
+        """Types a secret once something asks for it. It is masked in the output, and is in no file.
+
+        Only the prompt for a password or a code needs no permit: a REPL would run the text.
+        """
         console, keys = self.console, encode_text(secret, bracketed_paste=False)
         if b"\r" in keys.removesuffix(b"\r"):
             raise BadRequest("a secret is one line", "send each line once it is asked for")
@@ -216,8 +219,11 @@ class Session:
                 raise BadRequest("nothing is asking for a secret, so it was not typed", hint)
             await console.changed.wait(time.monotonic() + _SECRET_WAIT_S / 20)
             console.check_live()
-        is_guess = not self.view().reading
+        view = self.view()
+        is_guess = not view.reading
         self.admit_keys(caller)
+        if not (asks_for_password(view) or prompt_kind(view.line) == "login"):
+            permit()
         console.hide([line for line in keys.split(b"\r") if line])
         keys += b"\r" * enter
         console.record(events.Secret(caller.id, "enter" if keys.endswith(b"\r") else "none"))

@@ -8,7 +8,7 @@ from ttyhelm.api.interaction import Advance, StepCommand, StepSend
 from ttyhelm.live.foreground import appearance, asks_for_password
 from ttyhelm.live.session import Session
 from ttyhelm.policy.effects import Finding
-from ttyhelm.policy.keys import of_keys, opens_prompt
+from ttyhelm.policy.keys import UNJUDGED, of_keys, opens_prompt
 from ttyhelm.policy.places import DirectoryNeeded
 from ttyhelm.policy.policy import Verdict, strictest
 from ttyhelm.service.call import Call
@@ -33,7 +33,15 @@ _ONLY_INTERRUPTS = set("\x03\x1a\x1c")
 
 @subject_of.register
 def _(request: requests.SendText, call: Call) -> PolicySubject | None:
-    return _typing(call, request, request.text + "\r" * request.enter)
+    subject = _typing(call, request, request.text + "\r" * request.enter)
+    if not (request.secret and subject):
+        return subject
+    # Nothing asks for a password, so this is input like any other, but its text must show nowhere.
+    hidden = _typing_into_program(call.session(request), UNJUDGED)
+    if subject.lasting:
+        return replace(hidden, shown=(("types", "(hidden, as it is a secret)"), ("then", _FURTHER_TYPING)))
+    refusal = Verdict("deny", "the secret reads as a command that is not allowed without being shown")
+    return None if subject.verdict.decision == "allow" else replace(hidden, verdict=refusal)
 
 
 @subject_of.register

@@ -35,7 +35,7 @@ async def snapshot(call: Call, request: requests.TakeSnapshot) -> Snapshot:
 async def send_text(call: Call, request: requests.SendText) -> None:
     with call.session(request) as session:
         if request.secret:
-            await session.send_secret(call.caller, request.text, enter=request.enter)
+            await session.send_secret(call.caller, request.text, call.permit, enter=request.enter)
         else:
             await _press(call, session, session.encode(request.text, enter=request.enter))
 
