@@ -40,6 +40,7 @@ def test_an_unset_variable_next_to_code_out_of_sight_fails_only_the_command(wt, 
     for failing in [
         'set -eu; . ./fine; echo "${nope}"',
         ". ./strict",
+        "cd . && cd .; kept=yes . ./strict",
         "set -eu; eval 'echo $nope'",
         "set -eu; trap : USR1; x=${nope:?}",
         "set -eu; earlier",
@@ -163,6 +164,7 @@ def test_a_run_has_no_pager_and_a_person_keeps_theirs(wt, start, kind):
 def test_a_file_sourced_in_the_same_run_brings_no_pager(wt, term):
     (wt.cwd / "rc").write_text("export PAGER=less MANPAGER=less")
     assert term.run("source rc; printenv PAGER MANPAGER").output == "cat\ncat\n"
+    assert term.run("cd . && if ! . ./rc; then :; fi; printenv PAGER").output == "cat\n"
     assert term.run("trap -p RETURN").output == ""
 
 

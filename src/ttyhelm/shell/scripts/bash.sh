@@ -12,7 +12,9 @@ __wt_reads_file() {
     [[ $rest != *source\ * && ${#rest} -lt 2000 ]] || return 0
     while [[ $rest == *'. '* ]]; do
         before=${rest%%'. '*} rest=x${rest#*'. '}
-        case ${before%"${before##*[![:blank:]]}"} in *[\;\&\|\(\{$'\n'] | *then | *else | *do | *if) return 0;; esac
+        case ${before%"${before##*[![:blank:]]}"} in
+            *[\;\&\|\(\)\{!$'\n'] | *then | *else | *do | *if | *while | *until | *time | *command | *builtin | *=*) return 0;;
+        esac
     done
     return 1
 }
@@ -119,7 +121,11 @@ __wt_stepped() { [ -e /dev/fd/19 ] || __wt_check "$@"; }
 # In an `eval` whose status is tested, errexit is on but never exits, and an ERR trap set inside still fires.
 # The braces make one command, as `eval` would go on with the next line after an error.
 __wt_shield() {
-    case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) __wt_calls_function || return 0;; esac
+    case $__wc in
+        *set\ -*) ;;
+        *source\ * | *'. '*) __wt_reads_file || __wt_calls_function || return 0;;
+        *) __wt_calls_function || return 0;;
+    esac
     __wt_shield_in_sight || [[ $__wt_old_bash ]] || ! __wt_may_be_strict || __wx="${__wx%%__wt_start*}$__wt_look; __wt_start${__wx#*__wt_start}"
 }
 __wt_shield_in_sight() {

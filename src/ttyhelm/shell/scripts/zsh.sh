@@ -63,7 +63,7 @@ __wt_hook_functions() {
 
 # zsh cannot have errexit on and yet not exit. So where only the leading `set` names it, it is turned off again.
 __wt_shield() {
-    case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) (( ${+functions[${__wc%%[ ;]*}]} )) || return 0;; esac
+    case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) __wt_calls_function || return 0;; esac
     __wt_shield_in_sight || ! __wt_may_be_strict || [[ ! -o debugbeforecmd || $__wt_flags$- == *x* ]] || __wt_has_trap DEBUG ||
         __wx=$__wt_look __wt_looks=3000 __wt_errexit= __wt_foreseen= __wt_callers=()
 }
