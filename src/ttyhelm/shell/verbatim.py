@@ -4,12 +4,12 @@ import re
 
 from ttyhelm.api.errors import BadRequest, TooLarge
 from ttyhelm.modes import PASTE_OFF
+from ttyhelm.shell.sequels import LITERAL
 
 SHELL = "v"  # with no helpers, shells cannot be told apart
 SURE_LINE_BYTES = 900  # ash cuts a longer line without a word
 _MAX_LINE_BYTES = 4000
 
-_LITERAL = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 _HISTORY_EXPANSION = re.compile(r"""^\^|(?<![$\[{\\])![^\s=("]""")
 _UNFIT = {
     r"""['"\\]""": "an unclosed quote or a trailing backslash",
@@ -23,7 +23,7 @@ _HINT = 'rewrite it as one plain line, or use framing = "exact"'
 def line(token: str, run: str, command: str) -> bytes:
     """The line to type, less its Enter. Refuses what the shell would change, or would swallow the marker."""
     command = command.rstrip("\n")
-    bare = _LITERAL.sub("x", command)
+    bare = LITERAL.sub("x", command)
     unfit = [what for pattern, what in _UNFIT.items() if re.search(pattern, bare)]
     if not command.isprintable():
         unfit.insert(0, "several lines, a tab or a control character")
@@ -41,7 +41,7 @@ def line(token: str, run: str, command: str) -> bytes:
 
 def expands_history(command: str) -> bool:
     return bool(
-        _HISTORY_EXPANSION.search(_LITERAL.sub(lambda text: text[0] if text[0][0] == '"' else "x", command))
+        _HISTORY_EXPANSION.search(LITERAL.sub(lambda text: text[0] if text[0][0] == '"' else "x", command))
     )
 
 

@@ -26,6 +26,10 @@ _STOP_S = 6.0
 log = logging.getLogger(__name__)
 
 
+def connecting() -> Unreachable:
+    return Unreachable("it is connecting", "wait a moment")
+
+
 class User(Protocol):
     """Something that has a stream on a connection."""
 
@@ -53,7 +57,7 @@ class Connection:
         self.link = Link(types=True)
         self.users: dict[int, User] = {}
         self.shells: set[int] = set()  # the holder is told to quit with the last
-        self.outage: Error | None = Unreachable("it is connecting", "wait a moment")
+        self.outage: Error | None = connecting()
         self.failure: Error | None = None  # why it has ended for good
         self.line: Line | None = None
         self.on_login_output: Callable[[bytes], None] = lambda _: None
@@ -87,7 +91,7 @@ class Connection:
     def hurry(self) -> None:
         """Cuts the pause before the next try short."""
         if isinstance(self.outage, LoginRequired) and not self.line:
-            self._set_outage(Unreachable("it is connecting", "wait a moment"))
+            self._set_outage(connecting())
         self._hurry.set()
 
     def end_shell(self, number: int) -> None:
@@ -234,7 +238,7 @@ class Connection:
             hint = "a person types the answer in " + step("attach", session="NAME")
             self._set_outage(LoginRequired(f"the login asks {self.line.question!r}", hint))
         else:
-            self._set_outage(Unreachable("it is connecting", "wait a moment"))
+            self._set_outage(connecting())
 
     def _set_outage(self, outage: Error) -> None:
         self.outage = outage

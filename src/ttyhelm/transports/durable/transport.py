@@ -7,13 +7,11 @@ from ttyhelm.api.errors import Error, Unreachable
 from ttyhelm.transports.base import Foreground, Position, Receiver, Traits, Transport
 from ttyhelm.transports.durable.beside import Beside
 from ttyhelm.transports.durable.channel import discard_unsent
-from ttyhelm.transports.durable.connection import Connection
+from ttyhelm.transports.durable.connection import Connection, connecting
 from ttyhelm.transports.durable.kernel import FarKernel
 from ttyhelm.transports.durable.typed_input import TypedInput
 from ttyhelm.transports.holder.frames import NAK
 from ttyhelm.transports.holder.streams import Stream
-
-_CONNECTING = Unreachable("it is connecting", "wait a moment")
 
 
 class _ShellStream(Stream):
@@ -90,7 +88,7 @@ class DurableTransport(Transport):
     def outage(self) -> Error | None:
         if self._is_over and not self._is_left_running:
             return None
-        return self.connection.outage or (None if self._kernel.leader else _CONNECTING)
+        return self.connection.outage or (None if self._kernel.leader else connecting())
 
     @property
     def position(self) -> Position:

@@ -48,9 +48,7 @@ def polling(pid: int, terminal: str) -> int:
         if status_of(pid)[0] != b"S":  # it woke meanwhile, which also shows as 0
             return NOT_POLLING
         sure = [wait for wait in waits if re.search(b"poll|select", wait)]
-        unnamed = [
-            wait for wait in waits if wait in (b"", b"0")
-        ]  # also a shell, just as it waits for a child
+        unnamed = {b"", b"0"}.intersection(waits)  # also a shell, just as it waits for a child
         if sure and (
             not all(re.search(b"ep_poll|epoll", wait) for wait in sure) or _epoll_has(pid, terminal)
         ):
