@@ -74,6 +74,7 @@ class Journal:
     def __init__(self, directory: Path, header: Header, max_bytes: int) -> None:
         self.directory = directory
         self.header = header
+        self.events_path = directory / "events.jsonl"
         self.output = OutputLog(directory, max_bytes)
         self._bookmark = Bookmark(directory / "bookmark")
         self._events: FileIO | None = None
@@ -110,7 +111,7 @@ class Journal:
     def begin_piece(self) -> None:
         """Has `roll_back` undo all that is written from now until the next `commit`."""
         try:
-            size = self._events.tell() if self._events else (self.directory / "events.jsonl").stat().st_size
+            size = self._events.tell() if self._events else self.events_path.stat().st_size
         except OSError:
             size = 0
         self._bookmark.begin(Sizes(self.output.size, size))
@@ -125,24 +126,23 @@ class Journal:
         place, sizes, is_unfinished = found
         if is_unfinished:
             self.output.truncate(sizes.output)
-            events = self.directory / "events.jsonl"
-            if events.exists() and events.stat().st_size > sizes.events:
-                os.truncate(events, sizes.events)
+            if self.events_path.exists() and self.events_path.stat().st_size > sizes.events:
+                os.truncate(self.events_path, sizes.events)
         place.is_whole &= self.output.size >= sizes.output  # else the machine went down
         self.commit(place)
         return place
 
     def events(self) -> Iterator[Event]:
-        return read_events(self.directory / "events.jsonl")
+        return read_events(self.events_path)
 
     def was_written_since(self, moment: float) -> bool:
         try:
-            return (self.directory / "events.jsonl").stat().st_mtime >= moment
+            return self.events_path.stat().st_mtime >= moment
         except OSError:
             return False
 
     def find(self, kind: type[Kind], *, last: bool = False) -> Kind | None:
-        return find_event(self.directory / "events.jsonl", kind, last=last)
+        return find_event(self.events_path, kind, last=last)
 
     def close(self) -> None:
         self.output.close()
@@ -152,7 +152,7 @@ class Journal:
     def _write(self, event: Event) -> None:
         line = msgspec.json.encode(event) + b"\n"
         if not self._events:
-            self._events = open_private(self.directory / "events.jsonl")
+            self._events = open_private(self.events_path)
             if self._events.tell():
                 line = b"\n" + line  # the last line may have been cut short
         try:

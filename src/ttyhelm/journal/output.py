@@ -43,9 +43,7 @@ class OutputLog:
         self._files: tuple[FileIO, FileIO] | None = None
         self._last_tick = 0.0
         self.segments = sorted(int(path.stem) for path in directory.glob("[0-9]" * 16 + ".out"))
-        self.size = 0
-        if self.segments:
-            self.size = self._end_of(self.segments[-1])
+        self.size = self._end_of(self.segments[-1]) if self.segments else 0
 
     def append(self, data: bytes, checkpoint: Callable[[], Checkpoint]) -> None:
         """Adds output. Offsets advance even when the disk refuses the bytes, so that readers see the hole."""
@@ -112,9 +110,7 @@ class OutputLog:
         """Drops what lies beyond that offset."""
         self.close()
         while self.segments and self.segments[-1] >= size:
-            for suffix in _SUFFIXES:
-                self._path(self.segments[-1], suffix).unlink(missing_ok=True)
-            self.segments.pop()
+            self._unlink(self.segments.pop())
         if self.segments and self._end_of(self.segments[-1]) > size:
             os.truncate(self._path(self.segments[-1], ".out"), size - self.segments[-1])
         self.size = min(self.size, size)
@@ -133,7 +129,7 @@ class OutputLog:
     def _start_segment(self, checkpoint: Checkpoint) -> tuple[FileIO, FileIO]:
         self.close()
         while self.segments and self.size + self._segment_bytes - self.segments[0] > self._max_bytes:
-            self._drop_oldest()
+            self._unlink(self.segments.pop(0))
         screen = _SIZE.pack(checkpoint.cols, checkpoint.rows) + checkpoint.repaint
         replace_private(self._path(self.size, ".screen"), screen)
         files = open_private(self._path(self.size, ".out")), open_private(self._path(self.size, ".time"))
@@ -142,10 +138,9 @@ class OutputLog:
         self._last_tick = 0.0
         return files
 
-    def _drop_oldest(self) -> None:
-        oldest = self.segments.pop(0)
+    def _unlink(self, segment: int) -> None:
         for suffix in _SUFFIXES:
-            self._path(oldest, suffix).unlink(missing_ok=True)
+            self._path(segment, suffix).unlink(missing_ok=True)
 
     def _end_of(self, segment: int) -> int:
         return segment + self._path(segment, ".out").stat().st_size

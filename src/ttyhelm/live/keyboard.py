@@ -16,7 +16,7 @@ from ttyhelm.journal import events
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View
 from ttyhelm.live.readiness import TYPEAHEAD_S
-from ttyhelm.live.state import Phase, line_end_of
+from ttyhelm.live.state import line_end_of
 from ttyhelm.modes import LEAVE_ALT_SCREEN
 from ttyhelm.plain import PlainText
 from ttyhelm.shell.echo import command_in, count_prompts, is_echoed_below
@@ -197,14 +197,13 @@ class Keyboard:
 
     def _begin_line(self, view: View) -> None:
         state = self._state
-        is_taken = state.phase in (Phase.TYPED, Phase.GREETING)  # by a line whose echo is kept back
         self._behind, self._began_unasked = self._is_behind(view), not (view.line or view.alt_screen)
-        if self._prompt_offset != self._state.prompt_offset:
-            self._prompt_offset, self._entered = self._state.prompt_offset, []
+        if self._prompt_offset != state.prompt_offset:
+            self._prompt_offset, self._entered = state.prompt_offset, []
         if not self._entered:
             is_bare = self._draft.is_empty and (self._draft.at_shell or is_prompt(view.line))
-            self._prompt = view.line if is_bare and view.prompt_drawn and not is_taken else ""
-        is_fresh = self._console.offset > state.input_offset and not is_taken
+            self._prompt = view.line if is_bare and view.prompt_drawn and not state.awaits_answer else ""
+        is_fresh = self._console.offset > state.input_offset and not state.awaits_answer
         self._drawn_at_prompt = view.line == self._prompt and is_fresh
 
     def _is_behind(self, view: View) -> Behind:

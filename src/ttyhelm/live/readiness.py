@@ -120,8 +120,7 @@ def in_multiplexer() -> Busy:
 def _at_free_prompt(state: ShellState, view: View, prompt_has_text: bool) -> Move:
     if view.quiet_for < TYPEAHEAD_S and _input_is_recent(state, view):
         return Move.WAIT
-    # dash prints its prompt and runs a line that was typed ahead, with no sign that it does.
-    if state.typed_ahead and not state.announces_lines and not view.program:
+    if state.may_run_unannounced and not view.program:
         return Move.PRESS_ENTER if prompt_kind(view.line) == "shell" or view.prompt_erased else Move.BUSY
     # A line typed before the line editor is up would be echoed twice, and hide the prompt.
     is_drawing = prompt_has_text and not view.prompt_drawn and view.since_prompt < PROMPT_TEXT_S

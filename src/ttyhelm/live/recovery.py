@@ -32,7 +32,7 @@ async def suspend(session: Session) -> None:
     console = session.console
 
     def is_typed() -> bool:
-        return session.state.phase not in (Phase.TYPED, Phase.GREETING)
+        return not session.state.awaits_answer
 
     with suppress(TimeoutError):
         async with asyncio.timeout(_TYPING_S):

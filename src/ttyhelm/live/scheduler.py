@@ -34,7 +34,7 @@ from ttyhelm.live.keyboard import Keyboard
 from ttyhelm.live.operations import Run
 from ttyhelm.live.readiness import Move
 from ttyhelm.live.shell_reader import ShellReader
-from ttyhelm.live.state import ADOPT_HINT, Phase
+from ttyhelm.live.state import Phase
 from ttyhelm.live.typist import SLOW_SHELL_S, Typist
 from ttyhelm.live.watchdog import Watchdog
 from ttyhelm.policy.caller import Caller
@@ -236,8 +236,7 @@ class Scheduler:
                 case Move.WAIT if time.monotonic() < give_up:
                     await console.changed.wait(time.monotonic() + _LOOK_AGAIN_S)
                 case Move.SHELL_CHANGED:
-                    where = f" on {state.context.user}@{state.context.host}" if state.context else ""
-                    raise ShellChanged(f"the shell{where} is gone, so the command did not run", ADOPT_HINT)
+                    raise state.shell_changed("so the command did not run")
                 case Move.LOGIN_REQUIRED:
                     hint = "a human answers it in " + step("attach", session=console.journal.header.name)
                     raise LoginRequired(f"the login asks {view.line.strip()!r}", hint)

@@ -108,14 +108,11 @@ class Session:
     def input_line(self, view: View) -> InputLine:
         """What stands on the input line, and whether Enter would hand it to a shell."""
         line, state = self.state.line, self.state
-        if line.at_shell:
-            return line
-        if state.phase in (Phase.TYPED, Phase.GREETING):  # the screen still shows the prompt that ours took
+        if line.at_shell or state.awaits_answer:
             return line
         if not view.alt_screen and prompt_kind(view.line) == "shell" and line.owner == "agent":
             return InputLine(at_shell=True)  # what an agent typed was used up by a program
-        if state.phase is Phase.AT_PROMPT and state.typed_ahead and not state.announces_lines:
-            # dash may be running a line that was typed ahead.
+        if state.phase is Phase.AT_PROMPT and state.may_run_unannounced:
             is_free = view.program.is_shell if view.program else prompt_kind(view.line) == "shell"
             return line._replace(at_shell=is_free)
         is_next = state.phase is Phase.PROMPT_DUE and not state.typed_ahead and line.is_empty

@@ -77,9 +77,14 @@ class ShellReader:
 
     def saw_enter(self) -> None:
         """Call it after a person's lone Enter. ash echoes none for a line that ends at the margin."""
-        state, column = self._state, self._console.screen.cursor[0]
-        if state.untaken and not (state.announces_lines or state.typed_ahead) and column == 0:
+        if self._newline_takes_line and self._console.screen.cursor[0] == 0:
             self._open_persons_run()
+
+    @property
+    def _newline_takes_line(self) -> bool:
+        """Whether the next one shows that dash or ash has taken a person's line. They give no other sign."""
+        state = self._state
+        return state.untaken and not (state.announces_lines or state.typed_ahead)
 
     def _read(self, data: bytes) -> None:
         for piece in self.scanner.feed(data):
@@ -97,8 +102,8 @@ class ShellReader:
             self._suppress(self._suppressor, output)
         elif self.raw_sink and state.run:
             self.raw_sink(output)
-        elif state.untaken and not (state.announces_lines or state.typed_ahead) and b"\n" in output:
-            echo, newline, rest = output.partition(b"\n")  # dash and ash give no other sign
+        elif self._newline_takes_line and b"\n" in output:
+            echo, newline, rest = output.partition(b"\n")
             console.show(echo + newline)
             self._open_persons_run()
             console.show(rest)

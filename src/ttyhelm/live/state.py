@@ -29,7 +29,6 @@ from ttyhelm.journal.events import OURSELVES, Event, LineEnd
 from ttyhelm.shell.input_line import CTRL_C, InputLine
 from ttyhelm.shell.markers import Marker
 
-ADOPT_HINT = "to run in the shell that is there now, pass " + step("option_adopt_shell")
 RAW_KINDS = ("pipe", "transfer")  # their input and output pass by the screen and the journal
 _INTERRUPTED = 130
 _CHECK_HINT = "check what it did before you run it again"
@@ -106,6 +105,10 @@ class OpenRun(NamedTuple):
     followed: bool = False  # the shell may have taken more since, so its last status may be another's
     interrupted: bool = False  # the last key was Ctrl-C
     got_ctrl_c: bool = False  # or an earlier one was: at a prompt, that replaces the last status
+
+    def may_have_another_status(self, *, is_first_report: bool) -> bool:
+        """Whether its end may have been lost, so that the status which the shell reports is a later one."""
+        return self.gap and (self.followed or (self.got_ctrl_c and not is_first_report))
 
 
 @dataclass
@@ -202,10 +205,8 @@ class ShellState:
                 self._fire(Trigger.ENTER)
             case events.Greeted():
                 self.in_own_shell = event.is_program or not (self.context or self.entries)
-                self.context = ShellContext(
-                    event.shell, event.user, event.host, event.group, event.is_program, event.behind_relay
-                )
-                self.context = self.context._replace(helpers=event.helpers)
+                where = event.user, event.host, event.group, event.is_program, event.behind_relay
+                self.context = ShellContext(event.shell, *where, helpers=event.helpers)
                 self.announces_lines, self.stamps, self.offered_id = False, {}, ""
                 self._fire(Trigger.ANSWER)
             case events.HelpersLost() if self.context:
@@ -224,6 +225,16 @@ class ShellState:
                     self.line = self.line._replace(exact=False)
             case events.Closed():
                 self._fire(Trigger.CLOSE)
+
+    @property
+    def awaits_answer(self) -> bool:
+        """Whether a line of ours has taken the prompt. Its echo is kept back, so the screen does not tell."""
+        return self.phase in (Phase.TYPED, Phase.GREETING)
+
+    @property
+    def may_run_unannounced(self) -> bool:
+        """Whether dash or ash may be running a line that was typed ahead, of which they give no sign."""
+        return self.typed_ahead and not self.announces_lines
 
     @property
     def unfinished_adoption(self) -> str:
@@ -272,7 +283,7 @@ class ShellState:
                 return [events.Unguarded()]
             case "exit", [shell, status] if self._is_ours(shell):
                 return [events.ShellLost(int(status))]
-            case "line", _ if not self.announces_lines or self.phase not in (Phase.TYPED, Phase.GREETING):
+            case "line", _ if not self.announces_lines or not self.awaits_answer:
                 return [events.LineTaken()]
             case "locale", _ if self.phase is Phase.GREETING:  # the shell is as it was before the question
                 return [events.Unanswered(may_be_lost=False)]
@@ -291,9 +302,13 @@ class ShellState:
 
     def lose_shell(self, consequence: str = "the command's status is unknown") -> list[Event]:
         """The events for when another shell, or another terminal, has taken the place of ours."""
+        outcome = self.shell_changed(f"and {consequence}") if self.exit_code is None else self.exit_code
+        return [*self.end_run(outcome), events.ShellLost()]
+
+    def shell_changed(self, consequence: str) -> ShellChanged:
         where = f" on {self.context.user}@{self.context.host}" if self.context else ""
-        error = ShellChanged(f"the shell{where} is gone, and {consequence}", ADOPT_HINT)
-        return [*self.end_run(error if self.exit_code is None else self.exit_code), events.ShellLost()]
+        hint = "to run in the shell that is there now, pass " + step("option_adopt_shell")
+        return ShellChanged(f"the shell{where} is gone, {consequence}", hint)
 
     def close(self, reason: str, program_status: int | None, hint: Advice | str = "") -> list[Event]:
         """The events for the end of the session, once `Closed` has been applied."""
@@ -318,7 +333,7 @@ class ShellState:
         """The shell's last status may be that of our own broken hook, and an abandoned line's is never 0."""
         is_own = is_sure or (status == _INTERRUPTED if self.context else status != 0)
         run = self.run
-        is_own &= not (run and run.gap and (run.followed or (run.got_ctrl_c and not is_sure)))
+        is_own &= not (run and run.may_have_another_status(is_first_report=is_sure))
         unknown = StatusUnknown("the prompt came back, but not the command's status", _CHECK_HINT)
         ended = self.end_run(status if is_own else unknown)
         if not self.context:
@@ -333,7 +348,7 @@ class ShellState:
         if not run:  # a line editor may redraw its prompt, marker and all
             return [] if self.phase in (Phase.AT_PROMPT, Phase.GREETING) else [*prompted]
         is_next_prompt = event.count == self.prompt_counts.get(event.shell, 0) + 1
-        if run.begun and run.gap and (run.followed or (run.got_ctrl_c and not is_next_prompt)):
+        if run.begun and run.may_have_another_status(is_first_report=is_next_prompt):
             lost = DaemonLost("the command's end was lost, and the shell has gone on since", _CHECK_HINT)
             return [*self.end_run(lost), *prompted]
         if run.begun:  # the shell abandoned the line, or it was a person's and has no end marker

@@ -1,7 +1,6 @@
 """Finds a run, however old it is, and whichever of a name's sessions it was in."""
 
 import asyncio
-import math
 
 from msgspec.structs import replace
 
@@ -49,7 +48,7 @@ class RunFinder:
         if run.kind != "launch":
             return session, run
         if wait:
-            await session.console.changed.until(lambda: not run.is_moving, math.inf)
+            await session.console.changed.until(lambda: not run.is_moving)
         if run.moved_to:
             return await self.exactly(run.moved_to)
         if run.is_moving:

@@ -118,11 +118,7 @@ async def _send(call: Call, seat: Seat, request: api.SendMessage) -> TurnResult:
         open_turn, offset = seat.book.open, seat.console.offset
         await answers.press_enter(seat, call.caller)
         return await _after_keys(seat, open_turn, offset, deadline)
-    if (
-        "\n" in request.message.strip()
-        and not seat.console.ending
-        and not seat.console.screen.bracketed_paste
-    ):
+    if "\n" in request.message.strip() and not (seat.console.ending or seat.console.screen.bracketed_paste):
         call.channel.notify(f"{seat.name} takes no pastes, so the message's lines are joined with spaces")
     turn, job = await call.services.shielded.run(_submit(call, seat, request))
     if not job:
