@@ -69,10 +69,11 @@ class Toolbox:
             return {"error": missing.as_dict()}
         if call.tool == ask_human.name and not observer.is_person:
             return {"error": Denied("nobody is there to ask", "say in your answer what you need").as_dict()}
-        jobs: list[Any] = []  # each is announced once, perhaps with a result that the model never sees
+        # Each is announced once, perhaps with a result that the model never sees.
+        news: dict[str, list[Any]] = {"finished_jobs": [], "waiting_jobs": []}
         while True:
             result = await call_tool(tool, self._scope, call.arguments)
-            jobs += result.get("finished_jobs", [])
+            news = {name: jobs + result.get(name, []) for name, jobs in news.items()}
             error = result.get("error", {})
             # Once a person has spoken, the same call gives the one approved run's result, or the denial.
             if error.get("code") != NeedsApproval.code or not await observer.decide(error["id"]):
@@ -82,7 +83,7 @@ class Toolbox:
             self.held[repr((call.tool, call.arguments))] = error["id"]
         while self._edits.unshown:
             observer.edited(self._edits.unshown.pop(0))
-        result |= {"finished_jobs": jobs} if jobs else {}
+        result |= {name: jobs for name, jobs in news.items() if jobs}
         return await asyncio.to_thread(self._credentials.scrubbed, result, self._boundary)
 
     def has_running_jobs(self) -> bool:
