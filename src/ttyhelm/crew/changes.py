@@ -14,6 +14,7 @@ from ttyhelm.crew.placements import Placement
 from ttyhelm.crew.trees import MAX_DIFF_BYTES, Trees
 from ttyhelm.crew.turns import Turn
 
+_ALSO_CHANGED = "{} shares this checkout, and has also changed {}"
 _MAX_LEFT_OUT = 1000  # they go on git's command line
 
 
@@ -31,7 +32,7 @@ def notices(turn: Turn, neighbours: Iterable[Neighbour]) -> list[str]:
     found, ours = [], {*(turn.changed_files or ())}
     for name, turns in neighbours if ours else ():
         if both := ours & _files_of(each for each in turns if not _overlap(turn, each)):
-            found.append(f"{name} shares this checkout, and has also changed {name_files(both)}")
+            found.append(_ALSO_CHANGED.format(name, name_files(both)))
         meanwhile = [each for each in turns if each.submitted and _overlap(turn, each)]
         if (
             unsure := ours
@@ -99,7 +100,7 @@ def _of_others(turns: Sequence[Turn], neighbours: Sequence[Neighbour]) -> tuple[
     for name, others in neighbours:
         theirs |= _files_of(others) - ours
         if both := ours & _files_of(others):
-            remarks.append(f"{name} shares this checkout, and has also changed {name_files(both)}")
+            remarks.append(_ALSO_CHANGED.format(name, name_files(both)))
     if neighbours and (unsure or len(theirs) > _MAX_LEFT_OUT):  # a turn of ours may have changed those too
         return [], [*remarks, "the checkout is shared, so this may include other members' changes"]
     if busy := [

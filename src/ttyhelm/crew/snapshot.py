@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ttyhelm.crew.roster import Member
 from ttyhelm.terminal.cells import Cell
-from ttyhelm.terminal.ghostty import Ghostty
 from ttyhelm.terminal.screen import Screen
 
 PROMPT = r"^[ │┃]*(?:(?:[\w.@~/:()\[\]-]*|\w+ )(?:>{1,3}|[❯›»$λ])|(?i:you|user|prompt|input|message):)(?: |$)"
@@ -32,12 +30,7 @@ class PaneSnapshot:
 
     @classmethod
     def of(cls, screen: Screen) -> "PaneSnapshot":
-        def cells(row: int) -> list[Cell]:
-            with closing(Ghostty.create(*screen.size)) as copy:
-                copy.write(screen.repaint())
-                return copy.cells(row)
-
-        return cls(screen.lines(), screen.cursor[1], screen.before_cursor(), screen.title, cells)
+        return cls(screen.lines(), screen.cursor[1], screen.before_cursor(), screen.title, screen.cells)
 
     @property
     def text(self) -> str:

@@ -67,33 +67,14 @@ class Trees:
         """The files that differ, from the checkout's root. A renamed one is there under both names."""
         if before == after:
             return []
-        line = [
-            "diff-tree",
-            "-r",
-            "-z",
-            "--name-only",
-            "--no-renames",
-            before,
-            after,
-            "--",
-            *_specs(paths, without),
-        ]
-        names = self._checkout.run(*line, env=self._env).split(b"\0")
+        line = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after]
+        names = self._checkout.run(*line, *_specs(paths, without), env=self._env).split(b"\0")
         return [name.decode(errors="backslashreplace") for name in names if name]
 
     def patch(self, before: str, after: str, paths: Sequence[str] = (), without: Sequence[str] = ()) -> Patch:
         with tempfile.TemporaryFile(dir=self._directory) as output:
-            line = [
-                "diff-tree",
-                "-r",
-                "--patch",
-                "--find-renames",
-                before,
-                after,
-                "--",
-                *_specs(paths, without),
-            ]
-            self._checkout.run(*line, stdout=output, env=self._env)
+            line = ["diff-tree", "-r", "--patch", "--find-renames", before, after]
+            self._checkout.run(*line, *_specs(paths, without), stdout=output, env=self._env)
             output.seek(0)
             data = output.read(MAX_DIFF_BYTES + 1)
         is_cut = len(data) > MAX_DIFF_BYTES
@@ -128,7 +109,11 @@ class Trees:
 
 
 def _specs(paths: Sequence[str], without: Sequence[str]) -> list[str]:
-    return [f":(literal){each}" for each in paths] + [f":(literal,exclude){each}" for each in without]
+    return [
+        "--",
+        *(f":(literal){each}" for each in paths),
+        *(f":(literal,exclude){each}" for each in without),
+    ]
 
 
 def _stand_in(path: Path) -> bytes | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ttyhelm.api.errors import BadRequest
+from ttyhelm.terminal.cells import Cell
 from ttyhelm.terminal.ghostty import Ghostty
 from ttyhelm.terminal.highlights import highlighted
 from ttyhelm.terminal.repaint import repaint
@@ -75,6 +76,9 @@ class Screen:
     def lines(self) -> list[str]:
         """The text of each row, without trailing blanks."""
         return self._rows(0, self.size[1])
+
+    def cells(self, row: int) -> list[Cell]:
+        return self._terminal.cells(row)
 
     def highlighted(self, *, at_prompt: bool = False) -> list[str]:
         """The texts that stand out, in the screen's order. At a shell's prompt, coloured letters do not."""

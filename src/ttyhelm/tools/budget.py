@@ -9,7 +9,7 @@ from msgspec import Meta
 DEFAULT_OUTPUT = 8000
 MOST_OUTPUT = 30_000
 MOST_RESULT = 36_000  # Gemini CLI cuts a result at 40,000 characters
-_LEFT_OUT = "\n[... the middle is left out ...]\n"
+LEFT_OUT = "\n[... the middle is left out ...]\n"
 
 MaxOutput = Annotated[int, Meta(ge=1, description="Bytes")]
 
@@ -36,6 +36,10 @@ def end_of(text: str, room: int) -> str:
     return text[text.find("\n", max(0, start - 1), start + count // 2) + 1 or start :]
 
 
+def rest_from(first: int, last: int | None) -> str:
+    return f"there is more: ask again with lines='{first}:{last or ''}'"
+
+
 def capped(fields: dict[str, Any], room: int = MOST_RESULT) -> dict[str, Any]:
     """A result that fits. If it did not, its largest values are cut, and it starts with `truncated`."""
     if size(fields) <= room:
@@ -48,8 +52,8 @@ def _cut(value: Any, room: int) -> Any:
     if size(value) <= room:
         return value
     if isinstance(value, str):
-        half = (room - size(_LEFT_OUT)) // 2
-        return start_of(value, half) + _LEFT_OUT + end_of(value, half)
+        half = (room - size(LEFT_OUT)) // 2
+        return start_of(value, half) + LEFT_OUT + end_of(value, half)
     if isinstance(value, list):
         return value[: bisect_right(range(1, len(value) + 1), room, key=lambda n: size(value[:n]))]
     if not isinstance(value, dict):

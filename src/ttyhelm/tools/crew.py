@@ -8,9 +8,10 @@ from msgspec import Meta
 from ttyhelm.api.crew import Evidence, Pane, State, TurnResult
 from ttyhelm.client.crew import Crew
 from ttyhelm.config import CrewSettings
+from ttyhelm.tools.budget import LEFT_OUT
 from ttyhelm.tools.context import Context
 from ttyhelm.tools.screen import screen_text
-from ttyhelm.tools.tool import MAX_TEXT, WAIT_S, Effect, Result, Timeout, Tool, tool
+from ttyhelm.tools.tool import MAX_TEXT, WAIT_S, Effect, Result, Timeout, Tool, joined, tool
 
 AsCommand = Annotated[bool, Meta(description="Allow a leading / or !")]
 
@@ -177,7 +178,7 @@ def replied(context: Context, turn: TurnResult, *, with_screen: bool = False) ->
     with_screen |= turn.state == "idle" and not turn.reply
     reply, half = turn.reply, MAX_TEXT // 2
     if is_cut := len(reply) > MAX_TEXT:
-        reply = f"{reply[:half]}\n[... the middle is left out ...]\n{reply[-half:]}"
+        reply = reply[:half] + LEFT_OUT + reply[-half:]
     result = Replied(
         **msgspec.structs.asdict(_seen(context, turn, with_screen=with_screen)),
         id=turn.id,
@@ -194,19 +195,17 @@ def replied(context: Context, turn: TurnResult, *, with_screen: bool = False) ->
     if turn.job:
         result.next = context.once("job_output gives the reply")
     if turn.turn_state == "withdrawn":
-        result.next = "; ".join(filter(None, ["the last message was not submitted", result.next]))
+        result.next = joined("the last message was not submitted", result.next)
     if turn.failed:
-        result.next = "; ".join(filter(None, [_FAILED, result.next]))
+        result.next = joined(_FAILED, result.next)
     return result
 
 
 def _foreground_only() -> Tool:
     def send(
         context: Context, pane: str, message: str, as_command: AsCommand = False, timeout: Timeout = WAIT_S
-    ) -> Replied:
-        return replied(
-            context, Crew(context.client).send(pane, message, as_command=as_command, timeout=timeout)
-        )
+    ) -> Result:
+        return crew_send.function(context, pane, message, as_command=as_command, timeout=timeout)
 
     send.__name__, send.__doc__ = crew_send.name, crew_send.description
     return tool(crew_send.effect)(send)

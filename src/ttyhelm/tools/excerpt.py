@@ -97,7 +97,7 @@ class Excerpt(Output):
             if rows
             else f"[... {what} left out ...]\n"
         )
-        return head + "\n" * (not head.endswith("\n")) + gap + tail, omitted
+        return head + "\n" * (head[-1:] not in "\n") + gap + tail, omitted
 
     def _last_before(self, tail: str) -> int:
         """The number of the last line that is not whole in this tail."""

@@ -3,7 +3,7 @@
 from ttyhelm.api.viewers import HOW_TO_WATCH
 from ttyhelm.tools.advice import for_model
 from ttyhelm.tools.context import Context
-from ttyhelm.tools.tool import WAIT_S, Effect, Result, SessionName, Timeout, tool
+from ttyhelm.tools.tool import WAIT_S, Effect, Result, SessionName, Timeout, joined, tool
 
 _UNWATCHED_S = 10.0  # only the model can tell the user to open the page, and only once this has returned
 
@@ -24,7 +24,7 @@ def ask_human(
     answer = context.session(session).ask_human(message, timeout=timeout, unwatched_timeout=_UNWATCHED_S)
     context.notices.clear()  # `next` says it, if it is still true
     if answer.state == "done":
-        return HumanAnswer(True, answer.note, next="; ".join(answer.takeover_remarks) or None)
+        return HumanAnswer(True, answer.note, next=joined(*answer.takeover_remarks))
     context.notices += answer.takeover_remarks
     if answer.reason:
         return HumanAnswer(False, next=f"{answer.reason}: read its result, and run it again if need be")

@@ -16,10 +16,9 @@ from ttyhelm.tools.context import Context
 from ttyhelm.tools.crew import Replied, first_files, replied
 from ttyhelm.tools.excerpt import CUT, Excerpt
 from ttyhelm.tools.job_news import how_to_answer
-from ttyhelm.tools.tool import WAIT_S, Effect, Pattern, Result, Timeout, brief, tool
+from ttyhelm.tools.tool import MAX_LINE, WAIT_S, Effect, Pattern, Result, Timeout, brief, joined, tool
 
 _LISTED_JOBS = 50
-_LINE_CHARACTERS = 500
 _LOOK_AGAIN_S = 0.5
 _GOING_ON: tuple[OperationState, ...] = ("submitting", "running", "cancelling")
 
@@ -125,7 +124,7 @@ def read_job(
     if call := context.scope.call_jobs.get(job):
         call.wait(context.client.limit(wait) if wait else 0)
         read = call.info()
-        call.announced |= read.state != "running" and not context.client.cancelled_at
+        call.announced |= read.state != "running" and not context.was_cancelled
     else:
         request = ReadJob(job=job, wait=wait, wait_for=wait_for, new=True, until_input=True)
         read = jobs.collect(context.client, request, Excerpt(max_output, context.show_output))
@@ -140,7 +139,7 @@ def read_job(
         exit_code=read.exit_code,
         reason=read.reason,
         matched=read.matched,
-        line=read.line and brief(read.line, _LINE_CHARACTERS),
+        line=read.line and brief(read.line, MAX_LINE),
         output=read.output,
         question=None if (read.question or "").strip() in read.output else read.question,
         highlighted=_highlighted(context, read),
@@ -151,7 +150,7 @@ def read_job(
         replaced=read.replaced,
         redrawn=read.redrawn,
         details=_details(context, read) or None,
-        next="; ".join(filter(None, _remarks(context, read))) or None,
+        next=_next(context, read),
     )
 
 
@@ -170,12 +169,12 @@ def _highlighted(context: Context, job: JobInfo) -> list[str]:
     return context.client.call(TakeSnapshot(session=job.terminal, ended_too=True)).highlighted
 
 
-def _remarks(context: Context, read: JobOutput) -> list[str | None]:
+def _next(context: Context, read: JobOutput) -> str | None:
     goes_on = "use job_output or job_kill; to type, give the job as `session`"
-    return [
+    return joined(
         how_to_answer(read) if read.waiting else context.once(goes_on) if read.state == "running" else None,
         context.once(CUT if read.truncated and read.run else None, *caveats(read)),
-    ]
+    )
 
 
 def _state(info: JobInfo) -> State:

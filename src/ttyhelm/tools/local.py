@@ -27,7 +27,7 @@ from ttyhelm.tools.local_diagnosis import diagnose
 from ttyhelm.tools.local_edits import Edits
 from ttyhelm.tools.local_files import disclosure, file_tools
 from ttyhelm.tools.local_syntax import pipeline
-from ttyhelm.tools.tool import Effect, Result, Tool, tool
+from ttyhelm.tools.tool import Effect, Result, Tool, joined, tool
 
 Command = Annotated[str | list[str], Meta(description="A line, or one program and its arguments as a list.")]
 Deadline = Annotated[float, Meta(gt=0, le=3600, description="Seconds, after which it is killed.")]
@@ -81,7 +81,7 @@ def local_tools(
         deadline = time.monotonic() + timeout
 
         def tick() -> None:
-            if context.client.cancelled_at:
+            if context.was_cancelled:
                 raise Cancelled
             if time.monotonic() > deadline:
                 raise TimeoutError("it takes longer than the command's timeout")
@@ -155,7 +155,7 @@ def _launch(common: Launch, argv: list[str], *, outside: bool) -> Launch:
 
 def _run(context: Context, sandbox: Sandbox, launches: list[Launch], timeout: float) -> Executed:
     def watch(output: bytes) -> None:
-        if context.client.cancelled_at:
+        if context.was_cancelled:
             raise Cancelled
         context.show_output(output)
 
@@ -177,7 +177,7 @@ def _run(context: Context, sandbox: Sandbox, launches: list[Launch], timeout: fl
         binary=stdout.binary or stderr.binary,
         stopped_by=outcome.stopped_by,
         exit_codes=codes if len(codes) > 1 else [],
-        next="; ".join(dict.fromkeys(remarks)) or None,
+        next=joined(*dict.fromkeys(remarks)),
     )
 
 

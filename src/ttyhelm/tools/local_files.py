@@ -22,8 +22,8 @@ from ttyhelm.sandbox.output import is_binary
 from ttyhelm.tools import session_files
 from ttyhelm.tools.context import Context
 from ttyhelm.tools.local_edits import Change, Edits, content_of
-from ttyhelm.tools.session_files import Lines
-from ttyhelm.tools.tool import MAX_TEXT, Effect, Result, Tool, tool
+from ttyhelm.tools.session_files import how_to_go_on
+from ttyhelm.tools.tool import MAX_TEXT, Effect, LineRange, Result, Tool, tool
 
 _SNIFFED_BYTES = 8192
 
@@ -76,11 +76,11 @@ def file_tools(edits: Edits, credentials: Credentials) -> list[Tool]:
         return written
 
     @tool(Effect.READS, idempotent=True)
-    def file_read(context: Context, path: str, lines: Lines = ":", session: Host = None) -> Result:
+    def file_read(context: Context, path: str, lines: LineRange = None, session: Host = None) -> Result:
         """Read a text file. A long one comes in parts, and `next` says how to go on."""
         if session:
             return session_files.file_read.function(context, path, lines, session)
-        boundary, wanted = boundary_of(context), parse_range(lines)
+        boundary, wanted = boundary_of(context), parse_range(lines or ":")
         ask_if_secret(context, boundary, place := boundary.inside(path))
         with suppress(TooLarge):  # such a file can be read in parts, and never replaced
             if (content := content_of(boundary, place)) is not None:
@@ -150,15 +150,13 @@ def _part(
             break
         elif len(content) + len(piece) <= MAX_TEXT:
             content, count = content + piece, count + 1
-        elif count:
-            hint = f"there is more: ask again with lines='{first + count}:{last or ''}'"
-            break
         else:
-            hint = f"this line is cut short: `cut -b` gives the rest, and lines='{first + 1}:' the next"
-            return Text(piece[:MAX_TEXT].decode(errors="replace"), 1, truncated=True, next=hint), first, first
+            hint, content = how_to_go_on(first, count, last), content or piece[:MAX_TEXT]
+            break
     else:
         has_ended = True
-    text = Text(content.decode(errors="replace"), count, truncated=hint is not None, next=hint)
+    shown = max(count, 1) if content else 0  # a line that is cut short counts
+    text = Text(content.decode(errors="replace"), shown, truncated=hint is not None, next=hint)
     return text, first, None if has_ended else first + count
 
 

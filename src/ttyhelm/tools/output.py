@@ -10,9 +10,9 @@ from ttyhelm.api.results import RunState, caveats
 from ttyhelm.client.jobs import list_jobs
 from ttyhelm.client.search import Search
 from ttyhelm.policy.caller import name_behind
-from ttyhelm.tools.budget import DEFAULT_OUTPUT, MOST_OUTPUT, MaxOutput, size, start_of
+from ttyhelm.tools.budget import DEFAULT_OUTPUT, MOST_OUTPUT, MaxOutput, rest_from, size, start_of
 from ttyhelm.tools.context import Context
-from ttyhelm.tools.tool import Effect, Pattern, Result, SessionName, tool
+from ttyhelm.tools.tool import Effect, LineRange, Pattern, Result, SessionName, joined, tool
 
 _MATCH_WIDTH = 400
 
@@ -56,7 +56,7 @@ def terminal_output(
     run: int | None = None,
     grep: Pattern = None,
     context: Annotated[int, Meta(ge=0)] = 2,
-    lines: Annotated[str | None, Meta(description="10:50, 10: or -50:")] = None,
+    lines: LineRange = None,
     job: str | None = None,
     session: SessionName = None,
     max_output: MaxOutput = DEFAULT_OUTPUT,
@@ -75,7 +75,7 @@ def terminal_output(
     if page.is_row_cut:
         remarks.append("this line is cut short: grep shows the part round a match")
     if page.rest and page.rest <= search.total_lines:
-        remarks.append(f"there is more: ask again with lines='{page.rest}:{search.last_wanted or ''}'")
+        remarks.append(rest_from(page.rest, search.last_wanted))
     return Lines(
         truncated=page.rest is not None,
         run=run or result.run,
@@ -86,7 +86,7 @@ def terminal_output(
         matches=None if grep is None else search.matches,
         output="".join(page.rows),
         incomplete=result.incomplete,
-        next="; ".join(remarks) or None,
+        next=joined(*remarks),
     )
 
 

@@ -15,9 +15,19 @@ from ttyhelm.tools.context import Context
 from ttyhelm.tools.excerpt import CUT, Excerpt
 from ttyhelm.tools.jobs import JobStatus, read_job
 from ttyhelm.tools.screen import screen_text
-from ttyhelm.tools.tool import WAIT_S, Effect, Pattern, Result, SessionName, Timeout, brief, tool
+from ttyhelm.tools.tool import (
+    MAX_LINE,
+    WAIT_S,
+    Effect,
+    Pattern,
+    Result,
+    SessionName,
+    Timeout,
+    brief,
+    joined,
+    tool,
+)
 
-_LINE_CHARACTERS = 500
 _NOTABLE_S = 1.0
 _SERVER = "For a server: run it as a job, and return when this regex matches"
 
@@ -128,7 +138,7 @@ def _advance(context: Context, request: Advance, max_output: int) -> Ran:
         ran = _ran(context, request.session, output.result(RunOutcome(**progress.run)))
     else:
         ran = _no_command(context, progress.session, progress.session_ended)
-    ran.matched, ran.line = progress.matched, progress.line and brief(progress.line, _LINE_CHARACTERS)
+    ran.matched, ran.line = progress.matched, progress.line and brief(progress.line, MAX_LINE)
     return ran
 
 
@@ -161,7 +171,7 @@ def _ran(context: Context, named: str | None, result: RunResult) -> Ran:
         redrawn=result.redrawn,
     )
     is_of_job = name_behind(result.session) != result.session  # its `run` means nothing without its terminal
-    if scope.is_news(("session", named), result.session, named) or (is_of_job and result.truncated):
+    if result.truncated if is_of_job else scope.is_news(("session", named), result.session, named):
         ran.session = result.session
     if scope.is_news(("place", result.session), (result.host, result.user), scope.own_place):
         ran.host, ran.user = result.host, result.user
@@ -176,7 +186,7 @@ def _ran(context: Context, named: str | None, result: RunResult) -> Ran:
     ran.run = result.run if ran.truncated else None
     secret = ["it asks for a secret: have the user type it, with ask_human"] * result.asks_secret
     hints = context.once(*_hints(ran), *caveats(result))
-    ran.next = "; ".join(filter(None, [*result.takeover_remarks, *secret, hints])) or None
+    ran.next = joined(*result.takeover_remarks, *secret, hints)
     return ran
 
 

@@ -1,20 +1,15 @@
 """Reading and changing text files where they are, on a session's host."""
 
 import re
-from typing import Annotated
-
-from msgspec import Meta
 
 from ttyhelm.api.text_files import ChangeText, ReadText
 from ttyhelm.client.search import parse_range
-from ttyhelm.tools.budget import MOST_OUTPUT, size, start_of
+from ttyhelm.tools.budget import MOST_OUTPUT, rest_from, size, start_of
 from ttyhelm.tools.context import Context
-from ttyhelm.tools.tool import Effect, Result, SessionName, tool
+from ttyhelm.tools.tool import Effect, LineRange, Result, SessionName, tool
 
 _REMEMBERED_FILES = 2000
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
-
-Lines = Annotated[str, Meta(description="10:50, 10: or -50:")]
 
 
 class Text(Result, kw_only=True):
@@ -32,9 +27,9 @@ class Written(Result):
 
 
 @tool(Effect.READS, idempotent=True)
-def file_read(context: Context, path: str, lines: Lines = ":", session: SessionName = None) -> Text:
+def file_read(context: Context, path: str, lines: LineRange = None, session: SessionName = None) -> Text:
     """Read a text file on the session's host."""
-    first, last, from_end = parse_range(lines)
+    first, last, from_end = parse_range(lines or ":")
     context.shell(session)
     read = context.client.call(
         ReadText(session=session, path=path, first=first, last=last, from_end=from_end, limit=MOST_OUTPUT)
@@ -47,7 +42,7 @@ def file_read(context: Context, path: str, lines: Lines = ":", session: SessionN
         text.content, text.truncated = fits[: fits.rfind("\n") + 1] or fits, True
         if from_end:
             first = max(read.total_lines - from_end + 1, 1) if read.total_lines else 0
-        text.next = _how_to_go_on(first, text.content.count("\n"), last)
+        text.next = how_to_go_on(first, text.content.count("\n"), last)
     return text
 
 
@@ -82,12 +77,13 @@ def _remember(context: Context, session: str | None, path: str, digest: str | No
         del seen[next(iter(seen))]
 
 
-def _how_to_go_on(first: int, count: int, last: int | None) -> str:
+def how_to_go_on(first: int, count: int, last: int | None) -> str:
+    """After `count` whole lines from line `first` on, which is 0 if its number is not known."""
     if not first:
         return "this is only the start of those lines: ask for fewer"
     if not count:
         return f"this line is cut short: `cut -b` gives the rest, and lines='{first + 1}:' the next"
-    return f"there is more: ask again with lines='{first + count}:{last or ''}'"
+    return rest_from(first + count, last)
 
 
 TOOLS = [file_read, file_write, file_edit]

@@ -12,12 +12,14 @@ from ttyhelm.api.errors import BadRequest
 from ttyhelm.tools.context import Context
 
 MAX_TEXT = 30_000  # of an output or a screen
+MAX_LINE = 500  # characters of the line that matched
 WAIT_S = 50.0  # many clients give up on a call after a minute
 _UNSAID = ("title", "default", "minimum", "exclusiveMinimum", "additionalProperties")
 
 SessionName = str | None  # the server's instructions explain these two once, for all tools
 Timeout = Annotated[float, Meta(gt=0)]
 Pattern = Annotated[str | None, Meta(description="Regex")]
+LineRange = Annotated[str | None, Meta(description="10:50, 10: or -50:")]
 
 
 class Result(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -65,6 +67,11 @@ class Tool:
 def tool(effect: Effect, *, idempotent: bool = False, open_world: bool = True) -> Callable[[Function], Tool]:
     """`open_world` is for tools that reach other machines, or return what a terminal printed."""
     return lambda function: Tool(function, effect, idempotent=idempotent, open_world=open_world)
+
+
+def joined(*hints: str | None) -> str | None:
+    """Those that are given, as a result's `next`."""
+    return "; ".join(filter(None, hints)) or None
 
 
 def brief(text: str, limit: int = 200) -> str:
