@@ -86,6 +86,35 @@ def test_an_incident_is_one_timeline_and_one_file(wt, ttyd, terminal):
         assert "token" in exported and "c3D4e5F6" not in exported
 
 
+@pytest.mark.own_daemon
+def test_requests_to_start_a_session_are_in_the_record_whatever_came_of_them(wt, ttyd):
+    url, person = ttyd().url, Client(has_terminal=True)
+
+    def ask(*program):
+        with pytest.raises(ttyhelm.Error) as held:
+            ttyhelm.start(None if program else url, name="box", durable=True, program=program)
+        return held.value.id
+
+    person.call(Deny(id=ask("ssh", "denied.invalid"), note="not that host"))
+    ask("ssh", "unanswered.invalid")
+    person.call(Approve(id=ask()))
+    target = ttyhelm.start(url, name="box", durable=True).stop().target
+    wt.ok("daemon", "restart")
+    rows = rows_of(person.call(ListTimeline(all=True)))
+    assert [(row.status, row.text.split()[-1]) for row in rows if "session start" in row.text] == [
+        ("held", "denied.invalid"),
+        ("denied", "denied.invalid"),
+        ("held", "unanswered.invalid"),
+        ("held", target),
+        ("approved", target),
+    ]
+    assert rows[1].by.startswith("person")
+    for form in "md", "html":
+        assert "not that host" in wt.ok("export", "--all", "--format", form, "-o", "-")
+    assert [each.name for each in ttyhelm.sessions(ended=True)] == ["box"]
+    assert wt.json("prune", "--all")["removed"] == 3
+
+
 def test_a_download_that_fails_here_after_the_far_side_is_done_is_logged_as_failed(wt, term):
     (wt.cwd / "core").write_text("theirs")
     with pytest.raises(ttyhelm.Error) as failed:

@@ -1,20 +1,23 @@
 """All journals, of live sessions and of ended ones."""
 
+import secrets
 import shutil
 import threading
 import time
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import closing, suppress
 from operator import attrgetter
 from pathlib import Path
 
 from ttyhelm.api.results import Pruned
 from ttyhelm.config import JournalSettings, SettingsFile
-from ttyhelm.journal.events import RunTyped
+from ttyhelm.journal.events import Event, RunTyped
 from ttyhelm.journal.journal import Ending, Header, Journal
 
 MB = 1024 * 1024
+NO_SESSION = "(none)"  # no session can have this name
 _MOMENT_S = 0.001
+_DAY_S = 86400
 
 
 class Archive:
@@ -45,6 +48,28 @@ class Archive:
             raise
         self._headers[header.id] = header
         return journal
+
+    def note_late(self, name: str, event: Event) -> None:
+        """Adds an event to the journal of the last session that had this name, and that has ended."""
+        for header in self.headers(name)[-1:]:
+            with closing(self.open(header)) as journal:
+                journal.note(event)
+
+    def note_sessionless(self, event: Event, host: str, workspace: str) -> None:
+        """Records what belongs to no session, in a journal that has only such events, for up to a day.
+
+        It is born ended and transient, so it is pruned like any other, and never listed as a session.
+        """
+        now = time.time()
+        recent = (each for each in self.headers(NO_SESSION) if each.started_at > now - _DAY_S)
+        header = next((each for each in recent if (each.target, each.workspace) == (host, workspace)), None)
+        if header:
+            header.ending, journal = Ending(now, ""), self.open(header)
+            journal.save_header()
+        else:
+            journal = self.create(_sessionless_header(host, workspace, now))
+        with closing(journal):
+            journal.note(event)
 
     def open(self, header: Header) -> Journal:
         return Journal(self.directory_of(header), header, self._limits.max_session_mb * MB)
@@ -110,7 +135,7 @@ class Archive:
         ended = {header.id: header.ending.at for header in headers if header.ending}
         sizes = {header.id: self._size(header) for header in headers}
         excess = sum(sizes.values()) - self._limits.max_total_mb * MB
-        expiry = time.time() - self._limits.max_age_days * 86400
+        expiry = time.time() - self._limits.max_age_days * _DAY_S
         latest = {header.name: header for header in headers}
         pruned = Pruned(removed=0, freed_bytes=0)
         for header in sorted((each for each in headers if each.id in ended), key=lambda each: ended[each.id]):
@@ -138,3 +163,21 @@ class Archive:
             with suppress(FileNotFoundError):  # a live session drops segments meanwhile
                 size += path.stat().st_size
         return size
+
+
+def _sessionless_header(host: str, workspace: str, now: float) -> Header:
+    return Header(
+        id=secrets.token_hex(6),
+        name=NO_SESSION,
+        workspace=workspace,
+        target=host,
+        program=None,
+        transport="",
+        token="",
+        cols=80,
+        rows=24,
+        started_at=now,
+        record=True,
+        transient=True,
+        ending=Ending(now, ""),
+    )

@@ -15,6 +15,7 @@ from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import ApprovalInfo, Effect
 from ttyhelm.api.errors import Error, NotFound, TooLarge
 from ttyhelm.api.results import OperationState
+from ttyhelm.journal.archive import Archive
 from ttyhelm.journal.events import Judged, storable
 from ttyhelm.journal.storage import replace_private
 from ttyhelm.live.change_signal import ChangeSignal
@@ -101,19 +102,19 @@ def info_of(members: Sequence[Approval]) -> ApprovalInfo:
 
 
 class Approvals:
-    """All held requests, until they expire. Each change is also an event in its session's journal."""
+    """All held requests, until they expire. Each change is also an event in a journal."""
 
     def __init__(
         self,
         directory: Path,
         live: dict[str, Session],
-        record_late: Callable[[str, Judged], None],
+        archive: Archive,
         on_change: Callable[[], None],
         on_held: Callable[[ApprovalInfo], None],
     ) -> None:
         self._directory = directory
         self._live = live
-        self._record_late = record_late
+        self._archive = archive
         self._on_change = on_change
         self._on_held = on_held
         self.batches = Batches(self._announce)
@@ -201,12 +202,17 @@ class Approvals:
         self._save(approval)
 
     def record_start(self, approval: Approval, name: str) -> None:
-        """Journals the approval that let a session start, which had no journal to go in until now."""
+        """Journals the approval that let a session start, in that session's own journal too."""
         event = Judged("approved", approval.text, approval.reason, approval.decided_by, approval.id, "")
         if session := self._live.get(name):
             session.console.record(event)
-        else:
-            self._record_late(name, event)
+
+    def record_sessionless(self, event: Judged, host: str, caller: Caller) -> None:
+        """Journals a verdict on a request that has no session, such as one to start a session."""
+        try:
+            self._archive.note_sessionless(event, storable(host), caller.workspace)
+        except OSError as error:
+            log.warning("a request that was %s is not recorded: %s", event.outcome, error)
 
     def _announce(self, approval_id: str) -> None:
         if members := self.listed().get(approval_id):
@@ -222,11 +228,17 @@ class Approvals:
         event = Judged(
             approval.state, approval.text, approval.reason, by, approval.id, storable(approval.note)
         )
-        if approval.state != "running" and (session := self.session_of(approval)):
-            session.console.record(event)
-        elif approval.state != "running" and approval.session and approval.session_id is None:
-            self._record_late(approval.session, event)  # `wsh` has left, and may never come back
+        if approval.state != "running":
+            self._record(approval, event)
         self._notify()
+
+    def _record(self, approval: Approval, event: Judged) -> None:
+        if session := self.session_of(approval):
+            session.console.record(event)
+        elif not approval.session:
+            self.record_sessionless(event, approval.host, approval.caller)
+        elif approval.session_id is None:  # `wsh` has left, and may never come back
+            self._archive.note_late(approval.session, event)
 
     def _notify(self) -> None:
         self.changed.notify()

@@ -88,7 +88,7 @@ class Services:
     def approvals(self) -> Approvals:
         directory = self.registry.home.state / "approvals"
         return Approvals(
-            directory, self.registry.live, self.registry.record_late, self.page.changed, self.notifier.held
+            directory, self.registry.live, self.registry.archive, self.page.changed, self.notifier.held
         )
 
     @cached_property

@@ -103,7 +103,7 @@ class PolicyPermit:
         return grants[0].id
 
     def _use(self, approval: Approval, subject: PolicySubject) -> str:
-        if approval.session_id is None:  # the session that it was held in, if any, has gone
+        if approval.session_id is None and subject.session:  # the session that it was held in has gone
             self._record(subject, "approved", approval.decided_by, approval.id)
         self._approvals.advance(approval, "running", self._call.caller)
         self.used = approval
@@ -150,9 +150,11 @@ class PolicyPermit:
         return approval
 
     def _record(self, subject: PolicySubject, outcome: str, by: str, approval: str | None = None) -> None:
+        event = Judged(outcome, storable(subject.text), storable(subject.verdict.reason), by, approval, "")
         if subject.session:
-            text, reason = storable(subject.text), storable(subject.verdict.reason)
-            subject.session.console.record(Judged(outcome, text, reason, by, approval, ""))
+            subject.session.console.record(event)
+        else:
+            self._approvals.record_sessionless(event, subject.host, self._call.caller)
 
 
 async def read_directory(call: Call, request: Any) -> None:

@@ -5,7 +5,6 @@ import logging
 import re
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import closing
 from fnmatch import fnmatchcase
 
 from ttyhelm.api.advice import Advice, step
@@ -14,7 +13,6 @@ from ttyhelm.api.results import Pruned, Status
 from ttyhelm.config import SettingsFile
 from ttyhelm.journal.archive import Archive
 from ttyhelm.journal.bookmark import ResumePoint
-from ttyhelm.journal.events import Event
 from ttyhelm.journal.journal import Ending, Header, Journal
 from ttyhelm.live import recovery
 from ttyhelm.live.console import durable_hint
@@ -143,12 +141,6 @@ class Registry:
         """Whether the session whose jobs it runs has ended."""
         owner = self.live.get(name_behind(terminal.header.name))
         return not owner or owner.header.id != terminal.header.job_of
-
-    def record_late(self, name: str, event: Event) -> None:
-        """Adds an event to the journal of the last session that had this name, and that has ended."""
-        for header in self.archive.headers(name)[-1:]:
-            with closing(self.archive.open(header)) as journal:
-                journal.note(event)
 
     def missing(self, name: str, caller: Caller) -> NoSession:
         if name == session_name(None, caller):  # a name that the caller has never seen
