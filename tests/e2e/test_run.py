@@ -6,6 +6,7 @@ import hashlib
 import random
 import shlex
 import socket
+import subprocess
 
 import pytest
 
@@ -18,6 +19,20 @@ def test_first_run_starts_a_session_and_says_so_on_stderr(wt):
     assert (first.status, first.stdout) == (0, "hello\n")
     assert wt.json("status")["name"] in first.stderr
     assert (second.status, second.stdout, second.stderr) == (0, "again\n", "")
+
+
+def test_data_on_stdin_is_left_unread_with_a_notice(wt, term):
+    def in_a_script(line):
+        done = subprocess.run(["sh", "-c", line], capture_output=True, text=True, check=True)
+        return done.stdout, done.stderr.count("does not go to the command")
+
+    (wt.cwd / "hosts").write_text("a\nb\n")
+    loop = "while read host; do wt run -- echo $host; done"
+    assert in_a_script("echo hi | { wt run -- true; cat; }") == ("hi\n", 1)
+    assert in_a_script("wt run -- true <hosts") == ("", 1)
+    assert in_a_script(f"cat hosts | {loop}") == ("a\nb\n", 1)
+    assert in_a_script(f"{loop} <hosts") == ("a\nb\n", 0)
+    assert in_a_script("true | wt run -- true; echo true | wt run -; wt run -- true </dev/null") == ("", 0)
 
 
 def test_state_lasts_between_calls(wt):

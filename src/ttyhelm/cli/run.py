@@ -1,6 +1,10 @@
 """`wt run`."""
 
+import os
+import select
+import stat
 import sys
+from contextlib import suppress
 
 import click
 
@@ -9,8 +13,13 @@ from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.cli import results
 from ttyhelm.cli.connection import is_fleet, open_session
 from ttyhelm.cli.options import TakesCommand, command_argument, json_option, sessions_option
-from ttyhelm.cli.output import report
+from ttyhelm.cli.output import notify, report
 from ttyhelm.client.session import OnOutput, Session
+
+_UNREAD_INPUT = (
+    "the data on stdin does not go to the command, which reads the session's terminal: "
+    "to pipe it in, use `wsh -s NAME -- COMMAND`; if it is not for the command, add </dev/null"
+)
 
 
 @click.command(cls=TakesCommand, short_help="Run a command, with its exact output and status.")
@@ -46,7 +55,7 @@ def run(
     """Run a command in the session's shell, which keeps its state between calls, and exit with its status.
 
     Options go before the command. Its words are joined with spaces, as ssh does. A lone - reads it from
-    stdin.
+    stdin. The command itself reads the session's terminal; to pipe data into one, use wsh.
 
     \b
     Example:
@@ -54,6 +63,7 @@ def run(
     """
     command = _read_command() if words == ("-",) else " ".join(words)
     several = is_fleet(sessions)
+    was_told = _tell_of_unread_input()
     if background:
         if several or until_input or raw or capture:
             raise click.UsageError("--background takes one session, and no --until-input, --raw or --capture")
@@ -78,7 +88,27 @@ def run(
         from ttyhelm.cli.fan_out import run_on_all
 
         return run_on_all(sessions, run_in, group=group)
-    return results.conclude(run_in(open_session(sessions[0] if sessions else None), delivery["on_output"]))
+    result = run_in(open_session(sessions[0] if sessions else None), delivery["on_output"])
+    if not was_told:  # whatever feeds the pipe may have been slower to start than we were
+        _tell_of_unread_input()
+    return results.conclude(result)
+
+
+def _tell_of_unread_input() -> bool:
+    """Says so if data waits on stdin. None is read, since it may be for the loop that we are called in."""
+    if os.isatty(0) or not select.select([0], [], [], 0)[0] or stat.S_ISCHR(os.fstat(0).st_mode):
+        return False
+    with suppress(OSError):
+        if os.lseek(0, 0, os.SEEK_CUR):  # a file that our caller is reading
+            return False
+    import fcntl  # most calls need not pay for these
+    import termios
+
+    with suppress(OSError):
+        if any(fcntl.ioctl(0, termios.FIONREAD, bytes(4))):
+            notify(_UNREAD_INPUT)
+            return True
+    return False
 
 
 def _read_command() -> str:
