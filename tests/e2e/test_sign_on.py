@@ -137,8 +137,12 @@ def test_a_login_outlasts_its_first_tokens(wt, ttyd):
         assert wt.ok("run", "-s", "s20", "--", "echo $FAR_SIDE") == "yes\n"
 
 
-def test_a_person_at_a_terminal_is_offered_the_sign_in(sso, terminal):
-    person = terminal("wsh", "--transport", "direct", sso.url, "--", "true")
+def test_a_person_at_a_terminal_is_offered_the_sign_in_if_there_is_a_display(sso, terminal):
+    command = ("wsh", "--transport", "direct", sso.url, "--", "true")
+    with_none = terminal("env", "-u", "DISPLAY", "SSH_CONNECTION=far", *command)
+    assert with_none.wait_exit() == 255
+    assert "wt login" in "".join(with_none.lines()) and "Open the" not in "".join(with_none.lines())
+    person = terminal("env", "DISPLAY=:none", *command)
     person.wait_line("Open the browser to sign in? [Y/n]")
     person.type("n\r")
     assert person.wait_exit() == 255

@@ -12,6 +12,7 @@ from ttyhelm.api.results import Status
 from ttyhelm.cli.output import notify, wants_json
 from ttyhelm.client.link import Client
 from ttyhelm.client.session import Session
+from ttyhelm.display import can_show_window
 
 
 def client(
@@ -47,11 +48,11 @@ def fleet_names(names: Sequence[str]) -> list[str]:
 
 
 def start_session(client: Client, request: StartSession) -> Status:
-    """A person at a terminal is offered the sign-in that is missing."""
+    """A person at a terminal is offered the sign-in that is missing, if a window can be shown."""
     try:
         return client.call(request)
     except LoginRequired as error:
-        is_attended = os.isatty(0) and os.isatty(2) and not wants_json()
+        is_attended = os.isatty(0) and os.isatty(2) and not wants_json() and can_show_window(request.env)
         names_site = request.target or request.host or request.site
         if not is_attended or "login" not in error.advice.actions or not names_site:
             raise

@@ -13,6 +13,7 @@ from ttyhelm.cli.connection import client, open_session
 from ttyhelm.cli.durations import parse_seconds
 from ttyhelm.cli.options import json_option, session_option
 from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, wants_json
+from ttyhelm.display import can_show_window
 
 
 @click.command(short_help="Watch every session in a browser, and take the keyboard.")
@@ -85,8 +86,7 @@ def hand_back(name: str | None, note: str) -> None:
 
 def _open_browser(url: str, detour: Path) -> None:
     """By way of a private file, because other users can read a browser's command line."""
-    has_display = sys.platform == "darwin" or {"BROWSER", "DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
-    if not has_display:
+    if not (can_show_window(os.environ) or os.environ.get("BROWSER")):
         notify("there is no display here: open that address in a browser")
         return
     detour.touch(mode=0o600)

@@ -14,6 +14,7 @@ from ttyhelm.api.advice import Advice, Notify, step
 from ttyhelm.api.errors import BadRequest, Error, LoginRequired, Unreachable
 from ttyhelm.api.results import DirectInfo, LoggedOut, LoginInfo
 from ttyhelm.config import SettingsFile
+from ttyhelm.display import can_show_window
 from ttyhelm.paths import Home
 from ttyhelm.transports.base import Launch, Transport
 from ttyhelm.transports.direct.endpoint import Endpoint
@@ -197,8 +198,6 @@ async def _check_login(target: Web, route: Route, jar: Jar, notify: Notify) -> S
 
 
 def _can_browse(launch: Launch) -> bool:
-    from ttyhelm.transports.browser import can_show_window
-
     return launch.headless or can_show_window(launch.env)
 
 

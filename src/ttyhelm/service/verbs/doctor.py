@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from ttyhelm.api.doctor import Diagnose, Finding
 from ttyhelm.api.errors import Error, NotFound
+from ttyhelm.display import can_show_window
 from ttyhelm.policy.files import load_policy
 from ttyhelm.service.call import Call, handler
-from ttyhelm.transports.browser.desktop import WITH_NO_DISPLAY, can_show_window, find_browser
+from ttyhelm.transports.browser.desktop import WITH_NO_DISPLAY, find_browser
 from ttyhelm.transports.browser.recipes import find_recipe
 from ttyhelm.transports.logins import login_hint, origin_of
 from ttyhelm.transports.targets import Web, check_default_site

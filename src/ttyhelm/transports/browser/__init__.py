@@ -2,12 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ttyhelm.transports.browser.desktop import can_show_window
-
 if TYPE_CHECKING:
     from ttyhelm.transports.browser.browser import Browser
 
-__all__ = ["Browser", "can_show_window"]
+__all__ = ["Browser"]
 
 
 def __getattr__(name: str) -> Any:

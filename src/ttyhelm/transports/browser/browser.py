@@ -11,12 +11,13 @@ from playwright.async_api import Error as PlaywrightError
 from ttyhelm.api.advice import Notify
 from ttyhelm.api.errors import Busy, LoginRequired, Unreachable
 from ttyhelm.config import SettingsFile
+from ttyhelm.display import can_show_window
 from ttyhelm.transports.addresses import redact
 from ttyhelm.transports.base import Launch, Transport
 from ttyhelm.transports.browser import cookies
 from ttyhelm.transports.browser.chromium import Chromium
 from ttyhelm.transports.browser.cookies import Cookie
-from ttyhelm.transports.browser.desktop import WITH_NO_DISPLAY, can_show_window, find_browser
+from ttyhelm.transports.browser.desktop import WITH_NO_DISPLAY, find_browser
 from ttyhelm.transports.browser.profile import remove_profile
 from ttyhelm.transports.browser.recipes import find_recipe
 from ttyhelm.transports.browser.tab import PAGE_SCRIPT, Tab

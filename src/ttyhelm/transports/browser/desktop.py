@@ -1,8 +1,7 @@
-"""What the caller's machine offers: a browser, and a screen to show it on."""
+"""Finds the caller's browser, and says what to do with no screen to show it on."""
 
 import os
 import shutil
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,12 +17,6 @@ WITH_NO_DISPLAY = (
     f"sign in on a desktop, in a browser started with {DEBUGGING_FLAGS}; forward that port here, "
     "and run " + step("login_by_cdp")
 )
-
-
-def can_show_window(env: Mapping[str, str]) -> bool:
-    if sys.platform == "darwin":
-        return not env.get("SSH_CONNECTION")
-    return bool(env.get("DISPLAY") or env.get("WAYLAND_DISPLAY"))
 
 
 def find_browser(setting: str | None, env: Mapping[str, str]) -> str:
