@@ -7,9 +7,10 @@ import pytest
 import ttyhelm
 from tests.e2e.test_approvals import held
 from tests.support.daemons import killing_the_daemon
-from tests.support.programs import SCRIPTS
+from tests.support.programs import SCRIPTS, SHELLS
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
+from ttyhelm.api.approvals import Approve
 from ttyhelm.api.errors import Denied, NeedsApproval
 from ttyhelm.api.grants import ApproveAlways, OfferGrant
 from ttyhelm.api.requests import RunCommand
@@ -183,3 +184,40 @@ def test_typing_shows_where_it_would_act(wt, start):
     assert [each["cwd"] for each in wt.json("approvals")["approvals"]] == [str(wt.cwd)] * 2
     with pytest.raises(Denied, match="that program's state"):
         grant(into_program)
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_grant_holds_only_with_the_variables_that_it_was_given_with(wt, start, shell):
+    term, line = start(shell, policy="guarded"), "no-such-program"
+    grant(held(wt, "run", "--", line))
+    term.wait_done()
+    term.run("cd /; ls; cd - >/dev/null; unexported=1")
+    wt.ok("run", "--", f"{line}; true")
+    for change, undo in ("export STAGE=prod", "unset STAGE"), (f"alias {line}=true", f"unalias {line}"):
+        Client(has_terminal=True).call(RunCommand(command=change))
+        approval = held(wt, "run", "--", f"{line}; true")
+        assert Client(has_terminal=True).call(OfferGrant(id=approval)).scopes == ["session"]
+        term.run(undo)
+        wt.ok("run", "--", f"{line}; true")
+
+    exporting = f"export STAGE=test; {line}; true"
+    grant(held(wt, "run", "--", exporting))
+    term.wait_done()
+    term.run("ls")
+    wt.ok("run", "--", exporting)
+    term.run("export REGION=prod")
+    held(wt, "run", "--", exporting)
+
+
+@pytest.mark.slow
+def test_a_command_beside_a_durable_shell_is_held_to_its_variables_too(wt, ttyd):
+    opening = "session", "start", "-s", "far", "--durable", ttyd().url
+    Client(has_terminal=True).call(Approve(id=held(wt, *opening)))
+    wt.ok(*opening)
+    term, wsh = ttyhelm.session("far"), replace(wt, executable=SCRIPTS / "wsh")
+    assert wsh("far", "--", "no-such-program").status == 255
+    grant(wt.json("approvals")["approvals"][0]["id"], scope="site")
+    for command, status in ("ls", 127), ("export STAGE=prod", 255), ("unset STAGE", 127):
+        term.run(command)
+        assert wsh("far", "--", "no-such-program").status == status
+    term.stop()

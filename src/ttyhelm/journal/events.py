@@ -154,7 +154,10 @@ class HelpersLost(Event):
 
 
 class ContextRead(Event):
-    """The shell gave its real directory, and a stamp that changes with the state that `key` names."""
+    """The shell gave its real directory, and a stamp that changes with the state that `key` names.
+
+    A dot follows in `stamp`, and then one for the exported variables and aliases alone.
+    """
 
     key: str
     stamp: str

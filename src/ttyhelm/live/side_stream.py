@@ -175,7 +175,9 @@ class SideStream(CommandStream):
     def _judge_at(self, place: Location) -> str | None:
         """The shell may be at work and move on, so what the holder saw stands for this one verdict only."""
         state = self._session.state
-        as_it_was = state.context, state.stamps
+        as_it_was = state.context, state.stamps, state.environment
+        if state.environment is None and state.commands != self._session.handed_over_after:
+            state.environment = place.stamp  # it is busy. One that is free is asked, if a grant needs that
         directory = place.directory.decode(self.encoding, "replace")
         state.context = state.context and state.context._replace(directory=directory)
         state.stamps = {context_key(()): place.stamp}
@@ -186,4 +188,4 @@ class SideStream(CommandStream):
                 state.stamps[context_key(needed.variables)] = place.stamp
                 return self._order.permit()
         finally:
-            state.context, state.stamps = as_it_was
+            state.context, state.stamps, state.environment = as_it_was

@@ -133,6 +133,7 @@ class ShellState:
     lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status
     commands: int = 0  # runs, and lines entered at the prompt: any of them may have changed the shell
     stamps: dict[str, str] = field(default_factory=dict)  # see ContextRead; good until the next command
+    environment: str | None = None  # likewise, for exported variables and aliases; "" is as at the greeting
     command_directory: str | None = None  # where the last command started, if the shell had been asked
     last_approval: str | None = None  # that of the last input, if it needed one
     announces_lines: bool = False  # the shell has a marker for taking a line; dash and ash have none
@@ -208,12 +209,14 @@ class ShellState:
                 where = event.user, event.host, event.group, event.is_program, event.behind_relay
                 self.context = ShellContext(event.shell, *where, helpers=event.helpers)
                 self.announces_lines, self.stamps, self.offered_id = False, {}, ""
+                self.environment = None
                 self._fire(Trigger.ANSWER)
             case events.HelpersLost() if self.context:
                 self.context = self.context._replace(helpers="")
             case events.ContextRead() if self.context:
                 self.context = self.context._replace(directory=event.directory)
-                self.stamps[event.key] = event.stamp
+                self.stamps[event.key] = event.stamp.partition(".")[0]
+                self.environment = event.stamp.rpartition(".")[2]
                 self._fire(Trigger.ANSWER)
             case events.ShellLost():
                 self.exit_code = event.exit_code if self.run and self.run.begun else None
@@ -369,7 +372,7 @@ class ShellState:
         if not self.line.is_empty and not self.line.at_shell:  # the program may have read any part of it
             self.line = self.line._replace(text="", exact=False)
         if self.typed_since_run:  # dash runs a line that was typed ahead, and gives no sign of it
-            self.stamps = {}
+            self.stamps, self.environment = {}, None
         self.untaken_at_prompt = self.untaken
         self.last_line, self.marks_prompts, self.untaken, self.prompt_offset = None, True, False, offset
         self._fire(Trigger.PROMPT)
@@ -423,7 +426,7 @@ class ShellState:
         self.commands += 1
         self.lines_since_run += by_agent
         self.command_directory = self.context.directory if self.context and self.stamps else None
-        self.stamps = {}
+        self.stamps, self.environment = {}, None
 
 
 def line_end_of(keys: str) -> LineEnd:

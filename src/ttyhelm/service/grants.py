@@ -13,8 +13,10 @@ from ttyhelm.api.errors import BadRequest, NotFound, StorageFailed
 from ttyhelm.api.grants import GrantInfo, Scope
 from ttyhelm.journal.events import storable
 from ttyhelm.journal.storage import replace_private
+from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.live.session import Session
 from ttyhelm.policy.permissions import NoSafeGrant, Permission
+from ttyhelm.shell.exports import may_export
 
 FORMAT = 1
 _LONGEST_DAYS = 30
@@ -42,6 +44,8 @@ class Offer(msgspec.Struct, frozen=True, kw_only=True):
     session_id: str
     shell: str
     scopes: tuple[Scope, ...]  # the narrowest first
+    environment: str | None = None  # the shell's stamp for it, unless it has no bearing, as on a transfer
+    exporting_line: str | None = None  # the request's own line, if that may change the environment
 
 
 class Grant(msgspec.Struct, frozen=True, kw_only=True):
@@ -54,12 +58,14 @@ class Grant(msgspec.Struct, frozen=True, kw_only=True):
     expires_at: float
     workspace: str
     granted_by: str
+    left_by_own_line: dict[str, str] = {}  # the environment after an `exporting_line`, by shell
 
     def gives(self, permission: Permission, wanted: Offer) -> bool:
         any_shell = self.scope == "site" and "site" in wanted.scopes
         return any(
             (any_shell or (offer.session_id, offer.shell) == (wanted.session_id, wanted.shell))
             and offer.account == wanted.account
+            and wanted.environment in (offer.environment, self.left_by_own_line.get(wanted.shell))
             and permission.is_among(offer.permissions)
             for offer in self.offers
         )
@@ -91,7 +97,7 @@ def shared_scopes(offers: Sequence[Offer]) -> list[Scope]:
 
 
 def offer_for(
-    session: Session, needs: Callable[[], tuple[Permission, ...]], policies: tuple[str, ...]
+    session: Session, needs: Callable[[], tuple[Permission, ...]], policies: tuple[str, ...], line: str
 ) -> Offer:
     """Raises NoSafeGrant."""
     header, context = session.header, session.state.context
@@ -100,8 +106,10 @@ def offer_for(
     permissions = needs()
     if any(storable(text := str(each)) != text for each in permissions):
         raise NoSafeGrant("it is not valid UTF-8")
+    environment = None if all(each.is_transfer for each in permissions) else session.state.environment
     # Two hosts can have one name, so a shell that was reached from another is known only by its id.
-    usable: dict[Scope, bool] = {"session": not header.transient, "site": session.state.in_own_shell}
+    is_like_others = session.state.in_own_shell and not environment
+    usable: dict[Scope, bool] = {"session": not header.transient, "site": is_like_others}
     if not (scopes := tuple(scope for scope, is_usable in usable.items() if is_usable)):
         raise NoSafeGrant("its shell cannot be recognised in another session")
     target = header.target_identity or header.target
@@ -113,6 +121,8 @@ def offer_for(
         session_id=header.id,
         shell=context.shell,
         scopes=scopes,
+        environment=environment,
+        exporting_line=line if environment is not None and may_export(line) else None,
     )
 
 
@@ -137,7 +147,7 @@ def check_terms(scopes: Sequence[Scope], scope: Scope, expires_at: float) -> Non
     if scope not in scopes:
         why = {
             "session": "no session outlasts this command",
-            "site": "this shell may not be the one that the session opened, so it may be on another host",
+            "site": "this shell's variables have changed, or it may be on another host than its session",
         }
         raise BadRequest(why[scope], f"choose the scope {scopes[0]}")
     if (left := expires_at - time.time()) <= 0:
@@ -182,6 +192,22 @@ class Grants:
                 return []
             used[grant.id] = grant
         return list(used.values())
+
+    def follow(self, session: Session) -> None:
+        """Has a grant hold in the environment that its own line has just left, as `. ./env && make` does.
+
+        Call it before the next command, which may change more. Raises ContextNeeded.
+        """
+        state, run = session.state, session.runs.last
+        if not (grant := self._all.get(state.last_approval or "")) or not run or run.approval != grant.id:
+            return
+        if state.context and any(each.exporting_line == run.command for each in grant.offers):
+            if state.environment is None:
+                raise ContextNeeded(())
+            if grant.left_by_own_line.get(state.context.shell) != state.environment:
+                grant.left_by_own_line[state.context.shell] = state.environment
+                with suppress(StorageFailed):  # after a restart it asks again
+                    self.add(grant)
 
     def add(self, grant: Grant) -> None:
         try:

@@ -62,6 +62,8 @@ class PolicyPermit:
             subject = subject_of(self._request, self._call)
         except DirectoryNeeded:  # with the variables that an approval is bound to, one round trip serves both
             raise ContextNeeded(variables_in(getattr(self._request, "command", ""))) from None
+        if subject and subject.session and isinstance(self._request, requests.RunCommand | StartJob):
+            self._call.services.grants.follow(subject.session)
         if subject and subject.verdict.decision == "deny":
             self._record(subject, "refused", caller.id)
             why = f"policy forbids {quoted(subject.verdict.part, subject.text)}: {subject.verdict.reason}"

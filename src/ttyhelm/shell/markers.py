@@ -23,7 +23,7 @@ _KINDS = (
     r"detour(?:;\w+\.\d+)?",  # the run's output goes through a pipe, and may come after the end marker
     r"abandoned;x\w*\.\d+;\d+(?:;sure)?",  # run, and the status that a shell with no hooks was left with
     r"unguarded",  # the shell would go on with this command if its program were stopped
-    r"context;\w+;\w+;[^\a\x1b]*",  # which state, a stamp that changes with it, the real directory
+    r"context;\w+;[\w.]+;[^\a\x1b]*",  # which state, a stamp that changes with it, the real directory
     r"moved",  # from a shell that 0.1.0 greeted, and of no use
     r"line",  # the shell has taken a line and is about to run it
 )

@@ -106,7 +106,7 @@ def grantable(
 
 def grantable_line(call: Call, session: Session, subject: PolicySubject, place: Place) -> PolicySubject:
     def needs() -> tuple[Permission, ...]:
-        if place.can_ask:
+        if place.can_ask or (place.directory and session.state.environment is None):
             raise ContextNeeded(variables_in(subject.text))
         return permissions_for(subject.text, subject.verdict.parts, place)
 

@@ -47,7 +47,7 @@ class PolicySubject:
             return sandbox_offer(*self.in_sandbox, self.user or "", self.host)
         if not (self.session and self.needs):
             raise NoSafeGrant(self.no_grant)
-        return offer_for(self.session, self.needs, self.policies)
+        return offer_for(self.session, self.needs, self.policies, self.text)
 
     @property
     def user(self) -> str | None:

@@ -39,6 +39,14 @@ __wt_ask() {
     __wt_arm "$__wt_context"
 }
 
+# The shell's first exported variables and aliases. A site's grant holds in any shell that still has its own.
+case ${__wt_first_exports+set}${__wt_old-} in '') __wt_first_exports=$(export -p; alias);; esac
+
+# Takes out of such a listing the variables that the shell, or our hooks, change by themselves.
+__wt_lasting() {
+    command grep -Ev '^[a-z]+( -[^ ]+)* (_|__w[^=]*|(OLD)?PWD|PS[01]|PROMPT_COMMAND|LINES|COLUMNS)(=|$)' || :
+}
+
 # $__wx has no quotes round it, so it must come through field splitting and globbing.
 __wt_arm() {
     __wx='eval "$__wy"' __wy=$1
