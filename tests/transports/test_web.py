@@ -16,7 +16,6 @@ from tests.support.waiting import PATIENCE_S
 from ttyhelm.api.errors import LoginRequired, Unreachable
 from ttyhelm.config import SettingsFile
 from ttyhelm.paths import Home
-from ttyhelm.transports import browser
 from ttyhelm.transports.base import Launch
 from ttyhelm.transports.direct import endpoint, websocket
 from ttyhelm.transports.direct.endpoint import _explain
@@ -53,7 +52,7 @@ class Recorder:
 
 @pytest.fixture
 def terminals(tmp_path, monkeypatch):
-    monkeypatch.setattr(browser, "can_show_window", lambda env: "DISPLAY" in env)
+    monkeypatch.setattr("ttyhelm.transports.web.can_show_window", lambda env: "DISPLAY" in env)
     terminals = WebTerminals(Home(tmp_path, tmp_path), SettingsFile(tmp_path / "config.toml"))
     terminals._browser = StandInBrowser()
     return terminals

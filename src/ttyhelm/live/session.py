@@ -24,7 +24,7 @@ from ttyhelm.live.scheduler import Order, Permit, Scheduler, no_verdict
 from ttyhelm.live.secrets import SHORTEST_MASKED
 from ttyhelm.live.shell_reader import ShellReader
 from ttyhelm.live.state import RAW_KINDS, Phase, line_end_of
-from ttyhelm.policy.caller import Caller
+from ttyhelm.policy.caller import Caller, default_policy
 from ttyhelm.shell import locales
 from ttyhelm.shell.echo import EchoFilter
 from ttyhelm.shell.input_line import InputLine
@@ -94,7 +94,7 @@ class Session:
     @property
     def policy(self) -> str:
         """The name of the policy that governs agents here."""
-        return self.header.policy or ("guarded" if self.is_remote else "open")
+        return self.header.policy or default_policy(remote=self.is_remote)
 
     @property
     def raw_run(self) -> Run | None:

@@ -17,6 +17,7 @@ import re
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from ttyhelm.policy.commands import Word
@@ -116,6 +117,25 @@ class Arguments:
             and name.startswith(given)
             and not self.syntax.knows(given)
         )
+
+
+def leading_options(args: Sequence[Word], valued: Sequence[str]) -> tuple[list[tuple[str, Word]], list[Word]]:
+    """The options before a command or a subcommand, each with its value, and the words after them."""
+    options: list[tuple[str, Word]] = []
+    rest = list(args)
+    while rest and rest[0].text.startswith("-") and (word := rest.pop(0)).text != "--":
+        if word.text.startswith("--"):
+            name, has_value, value = word.text.partition("=")
+            name = next((each for each in valued if each.startswith(name)), name)
+        else:
+            letters = "".join(takewhile(lambda letter: f"-{letter}" not in valued, word.text[1:]))
+            options += [(f"-{letter}", word) for letter in letters]
+            name = "-" + word.text[1 + len(letters) :][:1]
+            has_value = value = word.text[2 + len(letters) :]
+        if name != "-":
+            takes_next = name in valued and not has_value and rest
+            options.append((name, rest.pop(0) if takes_next else Word(value, word.known)))
+    return options, rest
 
 
 class _Wanted(NamedTuple):

@@ -45,6 +45,11 @@ class Caller:
         return name in self.confined_to or name_behind(name) in self.confined_to
 
 
+def default_policy(*, remote: bool) -> str:
+    """The one that governs agents in a session that was given none."""
+    return "guarded" if remote else "open"
+
+
 def job_terminal_name(session: str, number: int) -> str:
     """Whoever reaches a session also reaches the terminals of its jobs, which are known by this name."""
     return f"job{number}+{session}"

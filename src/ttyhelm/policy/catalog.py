@@ -54,6 +54,7 @@ class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     prints_in: str = "**"  # the forms in which it does
     prints_after: str = ""  # what stands before such a path, as `if=` does
     lists: str = ""  # forms in which it prints the paths of files, which another command may then open
+    describes: str = ""  # forms in which its lines are no bare paths after all
     narrows: str = ""  # the options whose value is a glob for the names of those files
     widens: str = ""  # forms in which others are listed all the same
     descends: str = ""  # forms in which it shows or lists all that is below a directory, hidden files too

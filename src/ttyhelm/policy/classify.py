@@ -62,10 +62,10 @@ def with_listers(found: list[Command | Unknowable]) -> list[Command | Unknowable
 
 
 def _lists_files(command: Command) -> bool:
-    program = find_program(command.program)
-    return bool(
-        program and program.lists and _may_be(program.lists, Arguments(command.args, syntax_of(program)))
-    )
+    if not (program := find_program(command.program)) or not program.lists:
+        return False
+    arguments = Arguments(command.args, syntax_of(program))
+    return _may_be(program.lists, arguments) and not _may_be(program.describes, arguments)
 
 
 def _program_of(command: Command) -> Program | None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 WRITE = ">"  # a redirection into a file counts as this program, with the file as its argument
 READ = "<"  # one from a file as this one
 ASSIGN = "="  # and setting a variable as this one, with the variable's name
+SHELLS = {"ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"}
 
 # These are taken at their names: an address, a number or a user is no option. Setting one to an option asks.
 PLAIN_NAME = re.compile(r"HOME|USER|UID|(?i:(\w+_)?(url|uri|dsn|pids?))")

@@ -5,11 +5,11 @@ import re
 from ttyhelm.policy.arguments import Arguments, forms
 from ttyhelm.policy.catalog import find_program, syntax_of
 from ttyhelm.policy.classify import classify
-from ttyhelm.policy.commands import Command
+from ttyhelm.policy.commands import SHELLS, Command
 from ttyhelm.policy.effects import READS, Finding
 from ttyhelm.policy.languages import PROMPTS
 from ttyhelm.policy.places import Place
-from ttyhelm.policy.wrappers import SHELLS, nested_commands
+from ttyhelm.policy.wrappers import nested_commands
 
 UNJUDGED = Finding("unknown", "what is typed into a program that is not a shell cannot be judged")
 _MAX_CHARACTERS = 4000  # keys are judged while the daemon waits

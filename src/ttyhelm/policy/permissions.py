@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 from ttyhelm.policy.catalog import find_program
 from ttyhelm.policy.classify import classify
-from ttyhelm.policy.commands import ASSIGN, READ, WRITE, Command, Word
+from ttyhelm.policy.commands import ASSIGN, READ, SHELLS, WRITE, Command, Word
 from ttyhelm.policy.places import Place, as_written, is_scratch, join, normal, resolve
 from ttyhelm.policy.policy import Part
 from ttyhelm.policy.syntax import commands_in
-from ttyhelm.policy.wrappers import SHELLS, all_commands, is_wrapper
+from ttyhelm.policy.wrappers import all_commands, is_wrapper
 
 LONGEST_LINE = 1000  # a person has to read the rule, and it is derived on the event loop
 
 _INTERPRETER = re.compile(
-    r"(i?python|pypy|perl|ruby|irb|node(js)?|deno|bun|php|lua(jit)?|R(script)?|julia|tclsh|expect|pwsh|t?csh"
+    r"(i?python|pypy|perl|ruby|irb|node(js)?|deno|bun|php|lua(jit)?|R(script)?|julia|tclsh|expect|pwsh"
     r"|jshell|mongo(sh)?|source|\.)[\d.]*"
 )
 _OBEYS_INPUT = re.compile(

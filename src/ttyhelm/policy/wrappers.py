@@ -6,11 +6,11 @@ from itertools import takewhile
 from posixpath import normpath
 from typing import NamedTuple
 
-from ttyhelm.policy.commands import ASSIGN, ELSEWHERE, IN_CONTAINER, Command, Unknowable, Word
+from ttyhelm.policy.arguments import leading_options
+from ttyhelm.policy.commands import ASSIGN, ELSEWHERE, IN_CONTAINER, SHELLS, Command, Unknowable, Word
 from ttyhelm.policy.syntax import commands_in
 
 MAX_DEPTH = 12
-SHELLS = {"ash", "bash", "dash", "fish", "ksh", "mksh", "sh", "zsh"}
 
 _INIT_SCRIPT = re.compile(r"/+etc/(init|rc)\.d/")
 _FROM_STDIN = Word("$(stdin)", known=False, splits=True)
@@ -209,18 +209,5 @@ def _of_script(command: Command, words: Sequence[Word]) -> Iterator[Command | Un
 
 
 def _split(args: Sequence[Word], valued: Sequence[str]) -> tuple[dict[str, Word], Sequence[Word]]:
-    """The leading options with their values, as getopt reads them, and the words after them."""
-    options: dict[str, Word] = {}
-    rest = list(args)
-    while rest and rest[0].text.startswith("-") and (word := rest.pop(0)).text != "--":
-        if word.text.startswith("--"):
-            name, has_value, value = word.text.partition("=")
-            name = next((each for each in valued if each.startswith(name)), name)
-        else:
-            letters = "".join(takewhile(lambda letter: f"-{letter}" not in valued, word.text[1:]))
-            options |= {f"-{letter}": word for letter in letters}
-            name = "-" + word.text[1 + len(letters) :][:1]
-            has_value = value = word.text[2 + len(letters) :]
-        takes_next = name in valued and not has_value and rest
-        options[name] = rest.pop(0) if takes_next else Word(value, word.known)
-    return options, rest
+    options, rest = leading_options(args, valued)
+    return dict(options), rest

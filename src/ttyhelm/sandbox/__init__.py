@@ -2,7 +2,8 @@
 
 `boundary` says which paths are in reach, and `protection` which of those stay read-only. `toolchains` adds
 what may be read elsewhere, and `credentials` takes away what is secret. A `Sandbox` has the system enforce
-all that, and `execution` runs one pipeline in it, within limits.
+all that, and `execution` runs one pipeline in it, within limits. `git` and `history` keep
+stored secrets out of git's output, and `janitor` cleans up if we are killed.
 """
 
 import sys

@@ -6,13 +6,14 @@ so that a person can be asked.
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from ttyhelm.policy.arguments import leading_options
 from ttyhelm.policy.commands import Command
 from ttyhelm.policy.wrappers import all_commands
 from ttyhelm.sandbox.base import Launch, Sandbox
@@ -55,13 +56,15 @@ class _Call(NamedTuple):
     args: list[str]
 
     @classmethod
-    def of(cls, words: Sequence[str]) -> "_Call":
-        options, rest = [], list(words)
-        while rest and rest[0].startswith("-"):
-            size = 2 if rest[0] in _VALUED else 1
-            options += rest[:size] * (rest[0].partition("=")[0] not in _RUNS_CODE)
-            del rest[:size]
-        return cls(options, rest[0] if rest else "", rest[1:])
+    def of(cls, git: Command) -> "_Call":
+        leading, rest = leading_options(git.args, _VALUED)
+        kept = (
+            [name, value.text] if name in _VALUED else [name]
+            for name, value in leading
+            if name not in _RUNS_CODE
+        )
+        verb, *args = [word.text for word in rest] or [""]
+        return cls([word for each in kept for word in each], verb, args)
 
     @property
     def may_print_files(self) -> bool:
@@ -102,7 +105,7 @@ class Repositories:
         """`tick` is called while git is at work, and may raise TimeoutError if that takes too long."""
         commands = [each for each in all_commands(Command.of(launch.argv)) if isinstance(each, Command)]
         gits = [each for each in commands if each.program == "git"]
-        calls = [_Call.of([word.text for word in each.args]) for each in gits]
+        calls = [_Call.of(each) for each in gits]
         is_plain = all(word.known for each in gits for word in each.args)
         if is_plain and not any(each.may_print_files for each in calls):
             return Stored()

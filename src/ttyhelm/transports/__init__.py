@@ -1,1 +1,1 @@
-"""How bytes travel to and from a terminal. Nothing above this package asks which way it is."""
+"""How bytes travel to and from a terminal. `base.py` has what every transport offers."""

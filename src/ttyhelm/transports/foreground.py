@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import psutil
 
+from ttyhelm.policy.commands import SHELLS
 from ttyhelm.transports.base import Foreground
 from ttyhelm.transports.ssh_leader import unwrap
 from ttyhelm.transports.system import system
 from ttyhelm.transports.system.base import Job, JobKind
 
-SHELLS = {"ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"}
 REMOTE_RELAYS = {
     "docker",
     "kubectl",

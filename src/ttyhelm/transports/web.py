@@ -32,7 +32,7 @@ from ttyhelm.transports.logins import Logins, first_expiry, from_browser, login_
 from ttyhelm.transports.targets import Web
 
 if TYPE_CHECKING:
-    from ttyhelm.transports.browser import Browser
+    from ttyhelm.transports.browser.browser import Browser
 
 
 class WebTerminals:
@@ -143,7 +143,7 @@ class WebTerminals:
 
     @cached_property
     def _browser(self) -> "Browser":
-        from ttyhelm.transports.browser import Browser  # direct sessions need not load Playwright
+        from ttyhelm.transports.browser.browser import Browser  # direct sessions need not load Playwright
 
         return Browser(self._home.state / "browser", self._settings)
 

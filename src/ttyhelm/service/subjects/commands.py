@@ -7,6 +7,7 @@ from ttyhelm.api import requests
 from ttyhelm.api.approvals import AskApproval
 from ttyhelm.api.interaction import StartInteraction
 from ttyhelm.api.jobs import StartJob
+from ttyhelm.policy.caller import default_policy
 from ttyhelm.policy.keys import opens_prompt
 from ttyhelm.policy.permissions import Permission
 from ttyhelm.policy.places import DirectoryNeeded, Place
@@ -61,7 +62,7 @@ def _(request: requests.StartSession, call: Call) -> PolicySubject | None:
     place = Place(site, directory, is_lost=remote)
     verdicts = [OUT_OF_SANDBOX] if call.caller.sandboxed and _is_this_machine(wanted.target) else []
     if wanted.program and not is_interactive_shell(wanted.program):
-        names = {wanted.policy or ("guarded" if remote else "open"), call.caller.inherited} - {None}
+        names = {wanted.policy or default_policy(remote=remote), call.caller.inherited}
         verdicts += [named_policy(call, name).judge_argv(wanted.program, place) for name in names if name]
     needs_consent = wanted.durable and not wanted.beside and not _is_live(call, request)
     if needs_consent or request.forwards:
