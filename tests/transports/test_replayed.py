@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from ttyhelm.transports.replayed import WINDOW, Replayed
 
-LINES = b"".join(b"line %d\r\n" % number for number in range(600))
+MARKER = b"\x1b]7770;0a1b2c3d;start;s1.%d\a"
+LINES = b"".join(MARKER % number + b"line %d\r\n" % number for number in range(150))
 places = st.integers(0, len(LINES))
 
 
@@ -27,6 +28,12 @@ def test_nothing_comes_twice_and_every_loss_is_reported(seen, forgotten, by_anot
     assert certain == (forgotten <= max(seen - WINDOW, 0))
     if certain:
         assert data == LINES[seen:]
+
+
+def test_a_gap_is_reported_in_output_that_repeats_over_more_than_a_replay():
+    report = b"".join(b"line %d\r\n" % number for number in range(600))
+    replayed = having_seen(MARKER % 1 + report[:3000])
+    assert replayed.fresh(report[1000:5000]) == (report[3000:5000], False)  # it may be a second printing
 
 
 def test_one_replay_after_another():

@@ -8,6 +8,7 @@ two parts, and a background job could print between them.
 import re
 from typing import NamedTuple
 
+OPENING = b"\x1b]7770;"
 _MAX_BODY = 1200
 
 _KINDS = (
@@ -47,7 +48,7 @@ class MarkerScanner:
     """A splitter of a stream into output and markers, with the same result however the stream was cut."""
 
     def __init__(self, token: str) -> None:
-        self._opening = f"\x1b]7770;{token};".encode()
+        self._opening = OPENING + f"{token};".encode()
         self.held = b""  # what may yet turn out to be a marker
 
     def feed(self, data: bytes) -> list[bytes | Marker]:

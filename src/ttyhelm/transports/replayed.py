@@ -5,6 +5,8 @@ from hashlib import blake2b
 from itertools import islice
 from typing import NamedTuple
 
+from ttyhelm.shell import markers
+
 WINDOW = 512  # Jupyter replays its last 1000 reads, so a replay is never shorter unless it is everything
 
 
@@ -56,8 +58,10 @@ class Replayed:
         ends = [mark.length] if from_the_start else list(islice(_ends_last_first(mark, replay), 2))
         self.bookmark, self._head, self._tail = Bookmark(), b"" if from_the_start else None, b""
         self.note(replay)
+        # Any text may be printed again, a whole replay later. Only our markers never are.
+        certain = from_the_start or (len(ends) == 1 and markers.OPENING in replay[: ends[0]])
         # With no match, less than a window of the old output can be left at the replay's head.
-        return Fresh(replay[ends[0] if ends else window :], certain=len(ends) == 1)
+        return Fresh(replay[ends[0] if ends else window :], certain)
 
 
 def _ends_last_first(mark: Bookmark, replay: bytes) -> Iterator[int]:

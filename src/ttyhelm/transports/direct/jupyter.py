@@ -133,7 +133,7 @@ class JupyterTransport(WebSocketTransport):
             self._replay_is_next = False
             data, certain = self._replayed.fresh(data)
             if not certain:
-                self.receiver.missed("the server did not keep all that was printed while we were away")
+                self.receiver.missed("the server may not have kept all that was printed while we were away")
         else:
             self._replayed.note(data)
         self._handover.mark(self._replayed.bookmark)  # first, as a loss is reported and a repeat is not
