@@ -68,6 +68,19 @@ def test_a_line_typed_by_hand(far, shell):
     check_force(term, f"{CAT}; : >more", by_hand=True)
 
 
+@pytest.mark.parametrize("shell", ["bash", "dash"])
+def test_it_says_so_if_the_rest_may_have_run(wt, far, shell):
+    term = far(shell)
+    exits_on_ctrl_z = (
+        "python -c 'import signal, sys, time; signal.signal(signal.SIGTSTP, lambda *_: sys.exit()); "
+        "print(6 * 7); time.sleep(600)'"
+    )
+    for command, has_run in (f"{CAT}; : >more", False), (f"{exits_on_ctrl_z}; : >more; sleep 600", True):
+        begin(term, command)
+        said = wt("interrupt", "--force").stderr
+        assert ((wt.cwd / "more").exists(), "may have run" in said) == (has_run, has_run)
+
+
 def test_it_refuses_where_the_rest_would_run(wt, far):
     term = far("dash")
     term.run(f"f() {{ {LEAVES_ON_INT}; : >more; }}")

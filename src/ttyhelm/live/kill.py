@@ -37,16 +37,19 @@ _ZSH_JOB = re.compile(rb"suspended:\+:(\d+)=")
 _LIST_JOB = """jobs -l %+; [ -z "${ZSH_VERSION-}" ] || echo $jobstates"""
 
 
-async def kill(session: Session, run: Run | None, caller: Caller, *, politely: bool = False) -> None:
+async def kill(session: Session, run: Run | None, caller: Caller, *, politely: bool = False) -> bool:
     """Ends a run's program, or with no run whatever was started by hand, and keeps the shell.
 
+    Says whether the rest of the line may have run even so, as a program can answer a key by exiting.
     `politely` starts with Ctrl-C, so that a debugger can end in good order, and ends the program even where
     the rest of its line may then run.
     """
     async with session.scheduler.killing:
         if session.console.ending or (run and not _is_latest(session, run)):
-            return
-        await _Kill(session, run, caller).carry_out(politely)
+            return False
+        attempt = _Kill(session, run, caller)
+        await attempt.carry_out(politely)
+        return attempt.rest_may_have_run
 
 
 async def resume_kill(session: Session, run: Run) -> None:
@@ -81,6 +84,7 @@ class _Kill:
         self._command = run.command if run else session.state.last_line or ""
         self._is_verbatim = session.header.framing == "verbatim"
         self._end_stopped: Callable[[], Awaitable[None]] | None = None
+        self.rest_may_have_run = False
         self._since = (run and run.state == "cancelling" and run.end) or session.console.offset
 
     async def carry_out(self, politely: bool) -> None:
@@ -131,7 +135,13 @@ class _Kill:
             raise _cannot_abandon()
         if shell and not self._is_over():
             await self._signal(shell)
-        await self._suspend()
+        typed_inside = state.last_line if self._run and state.typed_since_run else None  # in a nested shell
+        has_rest = not (shell or is_job or self._is_over()) and (
+            not is_plain or has_sequel(typed_inside or "")
+        )
+        await self._press(_CTRL_Z, then_wait=True)
+        self.rest_may_have_run = has_rest and not self._was_abandoned()
+        await self._suspend_again()
         for _ in range(_TRIES):  # our helpers tell a program's death by it from `exit 131` by the next one
             await self._press(_QUIT)
         # To a program that reads keys for itself, Ctrl-C may mean a plain exit, after which the line goes on.
@@ -153,8 +163,13 @@ class _Kill:
         self._end_stopped = await asyncio.to_thread(self._console.transport.stop_foreground, shell)
         await self._console.changed.until(self._is_over, deadline_in(_SIGNAL_S))
 
-    async def _suspend(self) -> None:
-        await self._press(_CTRL_Z, then_wait=True)
+    def _was_abandoned(self) -> bool:
+        """Whether the line has ended with its program's stop. Our traps pass that status on."""
+        if self._run:
+            return self._run.exit_code in (128, *_STOPPED_STATUSES)
+        return self._is_over() and self._has_stopped()
+
+    async def _suspend_again(self) -> None:
         if self._console.screen.alt_screen:
             await self._press(_ESCAPE)  # out of vim's insert mode, and then out of what Emacs makes of that
             await self._press(_CTRL_G)

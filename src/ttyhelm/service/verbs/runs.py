@@ -105,7 +105,9 @@ async def interrupt(call: Call, request: Interrupt) -> Interrupted:
         if not request.force or session.is_at_prompt():
             return await session.interrupt(call.caller)
         run = session.runs.current
-        await call.services.shielded.run(kill(session, run, call.caller))
+        if await call.services.shielded.run(kill(session, run, call.caller)):
+            cause = "the program did not stop at once, so more of its command line may have run"
+            call.channel.notify(cause + "; look with " + step("snapshot", session=session.header.name))
         return session.report_interrupt(run, call.caller)
 
 
