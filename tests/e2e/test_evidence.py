@@ -1,11 +1,13 @@
 """What is kept: captures, the log, recordings. And what is not: secrets."""
 
 import json
+import os
 import re
 import stat
 
 import pytest
 
+from tests.support.cli import finish
 from tests.support.programs import SHELLS
 
 GETPASS = "python -c 'import getpass; print(len(getpass.getpass()))'"
@@ -68,6 +70,20 @@ def test_what_a_background_job_prints_while_commands_are_typed_is_recorded(wt, s
     recorded = "".join(text for _, what, text in events if what == "o")
     assert re.findall(r"LINE (\d+);", recorded) == [str(n) for n in range(500)]
     assert "__w" not in recorded
+
+
+def test_export_keeps_what_stands_at_its_path_and_says_what_masking_misses(wt, term):
+    term.run(": ./login hunter2")
+    (private := wt.cwd / "private.md").touch(0o600)
+    (link := wt.cwd / "link.md").symlink_to(private)
+    assert "nothing to mark it" in wt("export", "-o", link).stderr
+    assert link.is_symlink() and stat.S_IMODE(private.stat().st_mode) == 0o600
+    assert "nothing to mark it" in private.read_text() and "hunter2" in private.read_text()
+    os.mkfifo(fifo := wt.cwd / "fifo.md")
+    exporting = wt.spawn("export", "-o", fifo)
+    assert (fifo.read_text(), finish(exporting).status, fifo.is_fifo()) == (private.read_text(), 0, True)
+    assert wt.error("export", "-o", ".")["code"] == "storage_failed"
+    assert wt.json("log", "--since", "0s")["commands"] == []
 
 
 def test_export_plays_in_asciinema(wt, term, terminal):

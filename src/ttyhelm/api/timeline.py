@@ -8,6 +8,8 @@ from ttyhelm.api.results import LogEntry
 
 EventKind = Literal["decision", "file", "typed", "ask", "hand_back", "gap", "connection", "ended"]
 
+MASKING = "What looks like a credential is masked, but a password with nothing to mark it is not found."
+
 _BY_A_PERSON = ("approved", "denied", "granted")
 _BY_AN_AGENT = ("typed", "held", "refused")
 

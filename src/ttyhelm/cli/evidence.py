@@ -1,9 +1,11 @@
 """`wt log`, `wt output`, `wt export` and `wt prune`."""
 
-import sys
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 from click.core import ParameterSource
@@ -12,18 +14,13 @@ from ttyhelm.api.errors import StorageFailed
 from ttyhelm.api.record import Request
 from ttyhelm.api.requests import ExportCast, Prune, ReadOutput
 from ttyhelm.api.results import LogEntry
-from ttyhelm.api.timeline import (
-    ExportHtml,
-    ExportMarkdown,
-    ListTimeline,
-    Row,
-    rows_of,
-)
+from ttyhelm.api.timeline import MASKING, ExportHtml, ExportMarkdown, ListTimeline, Row, rows_of
 from ttyhelm.cli import results
 from ttyhelm.cli.connection import client, open_session
 from ttyhelm.cli.durations import parse_duration
 from ttyhelm.cli.options import json_option, session_option
 from ttyhelm.cli.output import local_time, notify, report, table, wants_json, write
+from ttyhelm.client.link import Listener
 from ttyhelm.client.session import FileWriter
 from ttyhelm.paths import Home
 
@@ -138,22 +135,45 @@ def export(
     if form != "cast":
         request = (ExportHtml if form == "html" else ExportMarkdown)(**span, keep_secrets=keep_secrets)
     if path is None or path == "-":
-        return client().call(request, FileWriter(sys.stdout.buffer))
-    final = Path(path)
-    draft = final.with_name(f".{final.name}.part")  # a failure leaves an earlier file as it was
-    try:
-        final.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                client().call(request, FileWriter(file))
-            draft.replace(final)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise StorageFailed(f"cannot write {path}: {error.strerror}", "choose another path") from None
+        client().call(request, _Printer())
+    else:
+        with _replacing(path) as file:
+            client().call(request, FileWriter(file))
+        report({"path": path, "format": form})
+    if not keep_secrets:
+        notify(f"{MASKING} Read the export before you share it.")
     if is_guess:
         notify(f"{path} was written as {form}, since {ending} is not one of the formats: cast, html and md")
-    return report({"path": path, "format": form})
+
+
+class _Printer(Listener):
+    """Unlike a FileWriter on stdout, it leaves quietly when the reader does, as `head` will."""
+
+    def data(self, data: bytes) -> None:
+        write(data)
+
+
+@contextmanager
+def _replacing(path: str) -> Iterator[BinaryIO]:
+    """A failure leaves an earlier file as it was. A link, a pipe and a device stay what they are."""
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            with Path(path).open("wb") as file:
+                yield file
+        else:
+            final = Path(os.path.realpath(path))
+            draft = final.with_name(f".{final.name}.part")
+            final.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("wb") as file:
+                    if final.exists():  # it may be private
+                        draft.chmod(final.stat().st_mode)
+                    yield file
+                draft.replace(final)
+            finally:
+                draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StorageFailed(f"cannot write {path}: {error.strerror}", "choose another path") from None
 
 
 @click.command()
@@ -184,7 +204,8 @@ def _span(name: str | None, everything: bool, since: float | None) -> dict[str, 
     """The fields of a request that say which sessions and which time it is about."""
     if everything and click.get_current_context().get_parameter_source("name") is ParameterSource.COMMANDLINE:
         raise click.UsageError("--all is for every session, so leave out -s")
-    return {"session": name, "all": everything, "since": since and max(time.time() - since, 0)}
+    start = None if since is None else max(time.time() - since, 0)
+    return {"session": name, "all": everything, "since": start}
 
 
 def _row(entry: LogEntry) -> list[str]:

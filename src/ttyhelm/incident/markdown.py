@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 
+from ttyhelm.api.timeline import MASKING
 from ttyhelm.incident.report import Entry
 
 _TICKS = re.compile("`+")
@@ -16,7 +17,7 @@ def markdown(entries: list[Entry], *, is_masked: bool) -> Iterator[str]:
         return
     first, last = (time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(entries[n].row.at)) for n in (0, -1))
     places = ", ".join(map(_code, dict.fromkeys(entry.row.place for entry in entries)))
-    masking = "What looks like a credential is masked." if is_masked else "Credentials are **not** masked."
+    masking = MASKING if is_masked else "Credentials are **not** masked."
     yield f"From {first} to {last}, on {places}. {masking}\n"
     day = None
     for entry in entries:

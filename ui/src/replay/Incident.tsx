@@ -25,6 +25,8 @@ interface IncidentProps {
   masked: boolean;
 }
 
+const MASKING =
+  "What looks like a credential is masked, but a password with nothing to mark it is not found.";
 const OPEN_LINES = 12;
 const GOOD = /^(exit 0|approved|granted)$/;
 const BAD = /^(exit|denied|refused|lost|killed|failed|output lost|disconnected)/;
@@ -49,8 +51,7 @@ export function Incident({ entries, replays, masked }: IncidentProps) {
           <ThemeButton />
         </header>
         <p>
-          {summary(entries)}{" "}
-          {masked ? "What looks like a credential is masked." : "Credentials are not masked."}
+          {summary(entries)} {masked ? MASKING : "Credentials are not masked."}
         </p>
         {entries.map((entry, index) => (
           <>
