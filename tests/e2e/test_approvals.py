@@ -13,6 +13,7 @@ from tests.support.programs import SCRIPTS, SHELLS
 from tests.support.sampling import sample
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
+from ttyhelm.api.approvals import Deny
 from ttyhelm.api.requests import RunCommand
 from ttyhelm.client.link import Client
 
@@ -479,6 +480,8 @@ def test_each_file_in_a_downloaded_directory_is_judged(wt, guarded, person):
         for sources in ["link"], ["far/app/.env", "link/old/"]:
             error = wt.error("download", "-r", *sources, "near")
             assert error["code"] == "denied" and "old/customers" in error["message"]
+    (wt.cwd / "-x").symlink_to("far/app")
+    Client(has_terminal=True).call(Deny(id=held(wt, "download", "--", "-x/.env", "near")))
     approval = held(wt, "download", "-r", "far/app", "near")
     assert wt.json("approvals")["approvals"][0]["details"] == [
         {"label": "holds", "value": f"{wt.cwd}/far/app/.env"}
