@@ -82,7 +82,7 @@ __wt_may_fork() {
 # Uncut, the search for that word's end would take the square of its length.
 __wt_calls_function() {
     __wt_first=${__wc:0:200} __wt_first=${__wt_first%%[ ;]*}
-    typeset -f -- "$__wt_first" >/dev/null
+    typeset -f -- "$__wt_first" >/dev/null 2>&1
 }
 
 # After `exec > >(tee log)` the output takes a detour, and the marker would overtake it.
