@@ -2,6 +2,7 @@
 
 import asyncio
 import posixpath
+import shlex
 from collections.abc import Iterator
 from itertools import islice
 
@@ -63,4 +64,4 @@ def _held(
     while batch := list(islice(paths, _JUDGED_TOGETHER)):
         for written, real in batch if judge(*batch).decision != "allow" else ():
             if (verdict := judge((written, real))).decision != "allow":
-                yield real, verdict._replace(part=f"wt download {written}", parts=())
+                yield real, verdict._replace(part=shlex.join(["wt", "download", written]), parts=())

@@ -107,7 +107,7 @@ async def interrupt(call: Call, request: Interrupt) -> Interrupted:
         run = session.runs.current
         if await call.services.shielded.run(kill(session, run, call.caller)):
             cause = "the program did not stop at once, so more of its command line may have run"
-            call.channel.notify(cause + "; look with " + step("snapshot", session=session.header.name))
+            call.channel.notify(cause + "; look with " + step("snapshot").about(session.header.name))
         return session.report_interrupt(run, call.caller)
 
 
