@@ -135,10 +135,8 @@ class _Kill:
             raise _cannot_abandon()
         if shell and not self._is_over():
             await self._signal(shell)
-        typed_inside = state.last_line if self._run and state.typed_since_run else None  # in a nested shell
-        has_rest = not (shell or is_job or self._is_over()) and (
-            not is_plain or has_sequel(typed_inside or "")
-        )
+        nested_line = (state.typed_since_run and state.last_line) or ""
+        has_rest = not (shell or is_job or self._is_over()) and (not is_plain or has_sequel(nested_line))
         await self._press(_CTRL_Z, then_wait=True)
         self.rest_may_have_run = has_rest and not self._was_abandoned()
         await self._suspend_again()
