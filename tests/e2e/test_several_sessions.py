@@ -32,6 +32,15 @@ def test_each_is_reported_and_any_failure_is_1(wt, both):
     assert results[2]["error"]["code"] == "no_session"
 
 
+def test_a_repeated_session_option_never_means_only_the_last(wt, both, gate):
+    wt("run", *both, "--timeout", 0.1, "--", f'{gate}; test -n "$FAR_SIDE"')
+    gate.open()
+    results = wt.json("wait", "--done", *both, status=1)["results"]
+    assert [each["exit_code"] for each in results] == [1, 0]
+    for verb in ("send", *both, "x"), ("wait", *both, "--quiet", 0.1), ("ls-files", *both):
+        assert wt(*verb).status == 2
+
+
 def test_ctrl_c_interrupts_all(wt, both):
     process = wt.spawn("run", *both, "--", "sh -c 'echo up; exec sleep 300'")
     assert all(process.stdout.readline().endswith(b"up\n") for _ in range(2))

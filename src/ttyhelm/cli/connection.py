@@ -28,6 +28,11 @@ def open_session(name: str | None) -> Session:
     return Session(client(), name)
 
 
+def first_of(names: Sequence[str]) -> Session:
+    """The session of a `-s` that may be repeated, where it is no fleet."""
+    return open_session(next(iter(names), None))
+
+
 def is_pattern(name: str) -> bool:
     return any(sign in name for sign in "*?[")
 

@@ -14,6 +14,14 @@ from ttyhelm.cli.words import command_in, split_command
 
 _DOUBTFUL = "ttyhelm.doubtful"  # the words of a command that came with neither -s nor -- before it
 
+
+def _only_one(ctx: click.Context, _: click.Parameter, names: tuple[str, ...]) -> str | None:
+    """click would take the last, and the command would succeed with nothing done in the others."""
+    if len(set(names)) > 1 and not ctx.resilient_parsing:
+        raise click.UsageError("this command takes one session, so give -s once", ctx)
+    return names[0] if names else None
+
+
 json_option = click.option(
     "--json",
     is_flag=True,
@@ -26,6 +34,8 @@ session_option = click.option(
     "-s",
     "--session",
     "name",
+    multiple=True,
+    callback=_only_one,
     envvar="WT_SESSION",
     metavar="NAME",
     help="Default: $WT_SESSION, else this workspace's.",

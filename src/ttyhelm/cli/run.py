@@ -11,7 +11,7 @@ import click
 from ttyhelm.api.results import RunResult
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.cli import results
-from ttyhelm.cli.connection import is_fleet, open_session
+from ttyhelm.cli.connection import first_of, is_fleet
 from ttyhelm.cli.options import TakesCommand, command_argument, json_option, sessions_option
 from ttyhelm.cli.output import notify, report
 from ttyhelm.client.session import OnOutput, Session
@@ -67,7 +67,7 @@ def run(
     if background:
         if several or until_input or raw or capture:
             raise click.UsageError("--background takes one session, and no --until-input, --raw or --capture")
-        job = open_session(sessions[0] if sessions else None).run_background(command, adopt_shell=adopt_shell)
+        job = first_of(sessions).run_background(command, adopt_shell=adopt_shell)
         report(job.as_dict(), job.job)
         return 0
     delivery = results.delivery(raw, max_output)
@@ -88,7 +88,7 @@ def run(
         from ttyhelm.cli.fan_out import run_on_all
 
         return run_on_all(sessions, run_in, group=group)
-    result = run_in(open_session(sessions[0] if sessions else None), delivery["on_output"])
+    result = run_in(first_of(sessions), delivery["on_output"])
     if not was_told:  # whatever feeds the pipe may have been slower to start than we were
         _tell_of_unread_input()
     return results.conclude(result)

@@ -9,7 +9,7 @@ from click.core import ParameterSource
 
 from ttyhelm.api.requests import ListSessions, StartSession, TransportChoice
 from ttyhelm.api.results import Status
-from ttyhelm.cli.connection import client, fleet_names, is_fleet, open_session, start_session
+from ttyhelm.cli.connection import client, first_of, fleet_names, is_fleet, start_session
 from ttyhelm.cli.fleet import names_of, on_sessions, report_each, start_each
 from ttyhelm.cli.options import (
     TakesProgram,
@@ -139,7 +139,7 @@ def status(sessions: tuple[str, ...]) -> int:
     """
     if is_fleet(sessions):
         return report_each(on_sessions(fleet_names(sessions), Session.status), _listing)
-    fields = open_session(sessions[0] if sessions else None).status().as_dict()
+    fields = first_of(sessions).status().as_dict()
     shown = [[key, _shown(key, value)] for key, value in fields.items() if value is not None]
     report(fields, table(shown))
     return 0
@@ -157,7 +157,7 @@ def stop(sessions: tuple[str, ...]) -> int:
     """
     if is_fleet(sessions):
         return report_each(on_sessions(fleet_names(sessions), Session.stop), names_of)
-    report(open_session(sessions[0] if sessions else None).stop().as_dict())
+    report(first_of(sessions).stop().as_dict())
     return 0
 
 

@@ -4,15 +4,15 @@ import click
 
 from ttyhelm.api.results import OperationInfo, RunResult
 from ttyhelm.cli import results
-from ttyhelm.cli.connection import fleet_names, is_fleet, is_pattern, open_session
+from ttyhelm.cli.connection import first_of, fleet_names, is_fleet
 from ttyhelm.cli.durations import parse_seconds
-from ttyhelm.cli.options import json_option, session_option, sessions_option
+from ttyhelm.cli.options import json_option, sessions_option
 from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, wants_json
 from ttyhelm.client.session import OnOutput, Session
 
 
 @click.command(short_help="Wait for a run, a job or an approval, for text, for quiet or for the end.")
-@session_option
+@sessions_option
 @click.option(
     "--done", is_flag=True, help="For the run that was left running: prints the rest, exits with its status."
 )
@@ -29,7 +29,7 @@ from ttyhelm.client.session import OnOutput, Session
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 def wait(
     ids: tuple[str, ...],
-    name: str | None,
+    sessions: tuple[str, ...],
     done: bool,
     text: str | None,
     quiet: float | None,
@@ -55,7 +55,9 @@ def wait(
         raise click.UsageError("give IDs, or one of --done, --text, --quiet and --exit")
     if not done and (run is not None or until_input or raw or capture):
         raise click.UsageError("--run, --until-input, --raw and --capture go with --done")
-    session = open_session(name)
+    if not done and len(set(sessions)) > 1:
+        raise click.UsageError("only --done takes several sessions")
+    session = first_of(sessions)
     if ids:
         return _conclude(session.wait_any(*ids, timeout=timeout))
     if done:
@@ -72,10 +74,10 @@ def wait(
                 on_output=on_output,
             )
 
-        if name and is_pattern(name):
+        if is_fleet(sessions):
             from ttyhelm.cli.fan_out import run_on_all
 
-            return run_on_all([name], rest_of)
+            return run_on_all(sessions, rest_of)
         return results.conclude(rest_of(session, delivery["on_output"]))
     if text is not None:
         waited = session.wait_text(text, timeout=timeout)
@@ -127,7 +129,7 @@ def interrupt(sessions: tuple[str, ...], force: bool) -> int:
         if going_on and not wants_json():
             notify(f"it goes on in {', '.join(going_on)}; `wt interrupt --force` ends it")
         return report_each(outcomes) or STILL_RUNNING * bool(going_on)
-    outcome = open_session(sessions[0] if sessions else None).interrupt(force=force)
+    outcome = first_of(sessions).interrupt(force=force)
     report(outcome.as_dict())
     if outcome.state == "running" and not wants_json():
         notify("it goes on; `wt snapshot` shows the screen, and `wt interrupt --force` ends it")
