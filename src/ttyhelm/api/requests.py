@@ -1,8 +1,8 @@
-"""Everything that can be asked of the daemon."""
+"""Requests about sessions, runs, the screen, logins, journals and the daemon itself."""
 
-from typing import Literal, TypeVar
+from typing import Literal
 
-from ttyhelm.api.record import Record, Request
+from ttyhelm.api.record import Record, Request, Result
 from ttyhelm.api.results import (
     DaemonInfo,
     Detached,
@@ -20,7 +20,6 @@ from ttyhelm.api.results import (
     WaitResult,
 )
 
-Result = TypeVar("Result")
 TransportChoice = Literal["auto", "direct", "browser"]
 
 DEFAULT_TIMEOUT_S = 120.0

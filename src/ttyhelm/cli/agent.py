@@ -10,7 +10,7 @@ import click
 
 from ttyhelm.api.errors import Error
 from ttyhelm.cli.options import json_option
-from ttyhelm.cli.output import FAILED, notify, wants_json, write
+from ttyhelm.cli.output import FAILED, notify, remark, wants_json, write
 
 if TYPE_CHECKING:
     from ttyhelm.agent.loop import Agent
@@ -67,15 +67,14 @@ def _answer_once(agent: "Agent", prompt: str) -> int:
         usage = {"usage": msgspec.to_builtins(agent.usage)}
         answer = json.dumps({"ok": not held, **fields, **usage, **failure})  # ASCII cannot act on a terminal
     write(harmless(answer).rstrip("\n").encode() + b"\n")
-    if not wants_json():
-        notify(describe_usage(agent.usage))
-        if held:
-            raise held
+    remark(describe_usage(agent.usage))
+    if held and not wants_json():
+        raise held
     return FAILED if held else 0
 
 
 def _piped_input() -> str:
-    if sys.stdin is None or os.isatty(0):
+    if os.isatty(0):
         return ""
     if not select.select([0], [], [], _SILENT_STDIN_S)[0]:
         notify("waiting for the end of standard input; with nothing to pipe, add </dev/null")

@@ -10,7 +10,7 @@ from ttyhelm.api.errors import BadRequest, Error
 from ttyhelm.cli.connection import client
 from ttyhelm.cli.durations import parse_seconds
 from ttyhelm.cli.options import SplitCommand, TakesText, json_option
-from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, table, wants_json
+from ttyhelm.cli.output import STILL_RUNNING, one_line, remark, report, table
 from ttyhelm.client.crew import Crew
 
 timeout_option = click.option(
@@ -80,8 +80,9 @@ def seat(member: str, **options: Any) -> int:
     """
     pane = Crew(client()).seat(member, **options)
     report(pane.as_dict(), pane.pane)
-    _remark([f"{pane.pane} works in {pane.cwd}, on the branch {pane.branch}"] if pane.branch else [])
-    _remark(_state_remarks(pane))
+    if pane.branch:
+        remark(f"{pane.pane} works in {pane.cwd}, on the branch {pane.branch}")
+    remark(*_state_remarks(pane))
     return STILL_RUNNING if pane.state == "working" else 0
 
 
@@ -138,8 +139,8 @@ def peek(pane: str, wait: bool, timeout: float) -> int:
     if wait:
         return _conclude(result)
     report(result.as_dict(), result.screen)
-    _remark(_failure_remarks(result))
-    _remark(_state_remarks(result) or [f"{result.pane} is idle (by its {result.evidence})"])
+    remark(*_failure_remarks(result))
+    remark(*_state_remarks(result) or [f"{result.pane} is idle (by its {result.evidence})"])
     return 0
 
 
@@ -160,7 +161,7 @@ def diff(pane: str, paths: tuple[str, ...], last_turn: bool) -> int:
     found = Crew(client()).diff(pane, *paths, last_turn=last_turn)
     text = found.diff.removesuffix("\n")
     report(found.as_dict(), (_printable(text) if sys.stdout.isatty() else text) or None)
-    _remark(found.notices or ([] if text else [f"{found.pane} has no changes to show"]))
+    remark(*found.notices or ([] if text else [f"{found.pane} has no changes to show"]))
     return int(found.truncated)
 
 
@@ -176,7 +177,8 @@ def dismiss(pane: str) -> None:
     """
     ended = Crew(client()).dismiss(pane)
     report(ended.as_dict())
-    _remark([ended.kept] if ended.kept else [])
+    if ended.kept:
+        remark(ended.kept)
 
 
 @crew.command(cls=TakesText)
@@ -194,7 +196,7 @@ def broadcast(message: str, background: bool, timeout: float) -> int:
     results = Crew(client()).broadcast(_read(message), background=background, timeout=timeout)
     parts = (f"== {each.pane} ==\n{_printable(each.job or each.reply)}".rstrip() for each in results)
     report({"results": results}, "\n".join(parts))
-    _remark([remark for each in results for remark in _turn_remarks(each)])
+    remark(*(text for each in results for text in _turn_remarks(each)))
     return 1 if any(each.error or each.failed for each in results) else max(map(_status, results))
 
 
@@ -206,7 +208,7 @@ def _read(message: str) -> str:
 
 def _conclude(result: TurnResult) -> int:
     report(result.as_dict(), _printable(result.job or result.reply) or None)
-    _remark(_turn_remarks(result))
+    remark(*_turn_remarks(result))
     return _status(result)
 
 
@@ -219,11 +221,6 @@ def _status(result: TurnResult) -> int:
 
 def _printable(text: str) -> str:
     return "\n".join("\t".join(map(one_line, line.split("\t"))) for line in text.split("\n"))
-
-
-def _remark(remarks: list[str]) -> None:
-    for remark in [] if wants_json() else remarks:
-        notify(remark)
 
 
 def _turn_remarks(result: TurnResult) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from ttyhelm.api.errors import Error, StorageFailed
 from ttyhelm.api.results import RunResult
 from ttyhelm.cli.connection import client, fleet_names, is_pattern
-from ttyhelm.cli.output import notify, one_line, report, wants_json, write
+from ttyhelm.cli.output import one_line, remark, report, wants_json, write
 from ttyhelm.cli.results import remarks, result_fields
 from ttyhelm.client.session import OnOutput, Session
 
@@ -87,9 +87,8 @@ def run_on_all(given: Sequence[str], task: Task, *, group: bool | None = None) -
         if group and not wants_json():
             _print_groups(outcomes, kept)
     report({"results": [_fields(name, outcome) for name, outcome in outcomes.items()]})
-    if not group and not wants_json():
-        for name, outcome in outcomes.items():
-            notify(f"{name}: {_summary(outcome)}")
+    if not group:
+        remark(*(f"{name}: {_summary(outcome)}" for name, outcome in outcomes.items()))
     return int(any(isinstance(outcome, Error) or outcome.exit_code != 0 for outcome in outcomes.values()))
 
 

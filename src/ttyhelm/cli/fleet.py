@@ -13,7 +13,7 @@ from ttyhelm.api.record import Record
 from ttyhelm.api.requests import StartSession
 from ttyhelm.api.results import Status
 from ttyhelm.cli.connection import client, start_session
-from ttyhelm.cli.output import notify, report, wants_json
+from ttyhelm.cli.output import remark, report
 from ttyhelm.client.session import Session
 
 Outcome = TypeVar("Outcome", bound=Record)
@@ -105,8 +105,7 @@ def report_each(
     for name, outcome in outcomes.items():
         if isinstance(outcome, Error):
             results.append({"session": name, "ok": False, "error": outcome.as_dict()})
-            if not wants_json():
-                notify(f"{name}: {outcome.code}: {outcome}")
+            remark(f"{name}: {outcome.code}: {outcome}")
         else:
             results.append({"session": name, "ok": True, **outcome.as_dict()})
     successes = [each for each in outcomes.values() if not isinstance(each, Error)]

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ttyhelm.api.approvals import Approve
+from ttyhelm.api.approvals import ApprovalInfo, Approve
 from ttyhelm.api.errors import Denied
 from ttyhelm.api.grants import ApproveAlways, GrantInfo, ListGrants, OfferGrant, Revoke, Scope
 from ttyhelm.cli.connection import client
@@ -59,9 +59,12 @@ def approve_always(approval: str, shown: list[str], scope: Scope | None, seconds
         _confirm("\n".join([*shown, "", describe_grant(offer), "Approve the request, and grant this?"]))
         approved = person.call(ApproveAlways(id=approval, scope=offer.scope, expires_at=offer.expires_at))
         grant = offer
-    outcome = f"approved{' and started' * approved.started}: {one_line(approved.text)}"
     granted = f"granted; `wt revoke {grant.id}` ends it" if grant else "nothing was granted"
-    return approved.as_dict() | {"grant": grant}, f"{outcome}\n{granted}"
+    return approved.as_dict() | {"grant": grant}, f"{describe_approved(approved)}\n{granted}"
+
+
+def describe_approved(approved: ApprovalInfo) -> str:
+    return f"approved{' and started' * approved.started}: {one_line(approved.text)}"
 
 
 def _confirm(question: str) -> None:

@@ -10,7 +10,7 @@ from ttyhelm.api.results import caveats
 from ttyhelm.cli import results
 from ttyhelm.cli.connection import client
 from ttyhelm.cli.options import json_option
-from ttyhelm.cli.output import STILL_RUNNING, notify, report, table, wants_json
+from ttyhelm.cli.output import STILL_RUNNING, remark, report, table
 from ttyhelm.client import jobs
 from ttyhelm.client.output import Output
 
@@ -64,9 +64,8 @@ def output(
     kept = Output(raw=False, limit=delivery["max_output"], on_output=delivery["on_output"])
     read = jobs.collect(client(), request, kept)
     report(_fields(read))
-    if not wants_json():
-        changes = change_remarks(read.details or {})
-        notify("; ".join([f"{job_id}: {_state(read)}", *caveats(read, streamed=True), *changes]))
+    changes = change_remarks(read.details or {})
+    remark("; ".join([f"{job_id}: {_state(read)}", *caveats(read, streamed=True), *changes]))
     if read.state == "failed" or (read.kind, read.state) == ("turn", "lost"):
         return 1
     return STILL_RUNNING if wait and read.state == "running" else 0

@@ -52,6 +52,12 @@ def notify(text: str) -> None:
     print(f"{Path(sys.argv[0]).name}: {one_line(text)}", file=sys.stderr, flush=True)
 
 
+def remark(*texts: str) -> None:
+    """Tells a person what --json has in its fields."""
+    for text in () if wants_json() else texts:
+        notify(text)
+
+
 def one_line(text: str) -> str:
     """Text from a terminal or a user, made unable to act on the terminal that it is printed to."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -7,7 +7,7 @@ from ttyhelm.api.errors import Error
 from ttyhelm.api.grants import Scope
 from ttyhelm.cli.connection import client
 from ttyhelm.cli.durations import parse_duration
-from ttyhelm.cli.grants import Outcome, approve_always
+from ttyhelm.cli.grants import Outcome, approve_always, describe_approved
 from ttyhelm.cli.options import TakesCommand, command_argument, json_option
 from ttyhelm.cli.output import one_line, report
 
@@ -107,7 +107,7 @@ def _approve_one(approval: str, always: bool, scope: Scope | None, seconds: floa
         shown = [describe(each) for each in client().call(ListApprovals()) if each.id == approval]
         return approve_always(approval, shown, scope, seconds)
     approved = client().call(Approve(id=approval))
-    return approved.as_dict(), f"approved{' and started' * approved.started}: {one_line(approved.text)}"
+    return approved.as_dict(), describe_approved(approved)
 
 
 @click.command()
@@ -129,17 +129,12 @@ def describe(held: ApprovalInfo) -> str:
     """Every line that holds someone else's words starts with a mark or a label of ours."""
     rows = []
     for place in held.places:
-        session = f", session {place['session']}" if place["session"] else ""
-        rows += [("host", f"{place['host']}{session}")]
-        rows += [("user", place["user"] or "(not known)"), ("directory", place["cwd"] or "(not known)")]
-    if len(held.places) > 1:
-        rows = [
-            (
-                "host",
-                f"{each['session']}: {each['host']}, in {each['cwd'] or 'a directory that is not known'}",
-            )
-            for each in held.places
-        ]
+        host, session, cwd = place["host"], place["session"], place["cwd"]
+        if len(held.places) > 1:
+            rows += [("host", f"{session}: {host}, in {cwd or 'a directory that is not known'}")]
+        else:
+            rows += [("host", f"{host}, session {session}" if session else f"{host}")]
+            rows += [("user", place["user"] or "(not known)"), ("directory", cwd or "(not known)")]
     rows += [("effect", held.effect)]
     rows += [
         ("asks", f"{each['text'] or '(the line)'}  # {each['effect']}: {each['reason']}")

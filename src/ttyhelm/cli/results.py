@@ -8,7 +8,7 @@ import click
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
 from ttyhelm.api.results import RunResult, caveats
 from ttyhelm.cli.durations import parse_seconds
-from ttyhelm.cli.output import STILL_RUNNING, notify, report, wants_json, write
+from ttyhelm.cli.output import STILL_RUNNING, remark, report, wants_json, write
 from ttyhelm.client.session import OnOutput
 
 JSON_OUTPUT_BYTES = 30_000
@@ -65,9 +65,7 @@ def result_fields(result: RunResult) -> dict[str, Any]:
 def conclude(result: RunResult, **more_fields: object) -> int:
     """Prints what is left to say, and gives the exit status."""
     report(result_fields(result) | more_fields)
-    if not wants_json():
-        for remark in remarks(result):
-            notify(remark)
+    remark(*remarks(result))
     return STILL_RUNNING if result.exit_code is None else result.exit_code
 
 
@@ -87,6 +85,6 @@ def remarks(result: RunResult, name: str | None = None) -> list[str]:
     }
     return (
         result.takeover_remarks
-        + [remark for remark, holds in possible.items() if holds]
+        + [text for text, holds in possible.items() if holds]
         + caveats(result, streamed=True)
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ttyhelm.cli.options import json_option
-from ttyhelm.cli.output import notify, report, table, wants_json
+from ttyhelm.cli.output import remark, report, table
 from ttyhelm.paths import current_directory, workspace_of
 from ttyhelm.skills.installer import install_skills, project_folders, user_folders
 
@@ -40,5 +40,5 @@ def install(project: bool, folder: Path | None) -> None:
     usual = project_folders(workspace_of(current_directory())) if project else user_folders()
     copies = install_skills([folder] if folder else usual)
     report({"skills": copies}, table([[copy.state, copy.path] for copy in copies]))
-    if any(copy.state == "kept" for copy in copies) and not wants_json():
-        notify("those that were kept have your edits; to get our text, move them away and install again")
+    if any(copy.state == "kept" for copy in copies):
+        remark("those that were kept have your edits; to get our text, move them away and install again")

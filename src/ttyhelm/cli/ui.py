@@ -12,7 +12,7 @@ from ttyhelm.api.viewers import ASK_TIMEOUT_S, ServePage
 from ttyhelm.cli.connection import client, open_session
 from ttyhelm.cli.durations import parse_seconds
 from ttyhelm.cli.options import json_option, session_option
-from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, wants_json
+from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, remark, report
 from ttyhelm.display import can_show_window
 
 
@@ -58,8 +58,7 @@ def ask_human(name: str | None, timeout: float, message: str) -> int:
     """
     answer = open_session(name).ask_human(message, timeout=timeout)
     report(answer.as_dict(), one_line(answer.note) or None)
-    for remark in [] if wants_json() else answer.takeover_remarks:
-        notify(remark)
+    remark(*answer.takeover_remarks)
     if answer.state == "done":
         return 0
     if answer.reason:

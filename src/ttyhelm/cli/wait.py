@@ -7,7 +7,7 @@ from ttyhelm.cli import results
 from ttyhelm.cli.connection import first_of, fleet_names, is_fleet
 from ttyhelm.cli.durations import parse_seconds
 from ttyhelm.cli.options import json_option, sessions_option
-from ttyhelm.cli.output import STILL_RUNNING, notify, one_line, report, wants_json
+from ttyhelm.cli.output import STILL_RUNNING, one_line, remark, report
 from ttyhelm.client.session import OnOutput, Session
 
 
@@ -90,13 +90,11 @@ def wait(
         return 0
     if waited.state == "done":
         status = "" if waited.exit_code is None else f", with status {waited.exit_code}"
-        remark = f"the command ended first{status}; `wt wait --done` gives the rest of its output"
-    else:
-        given = ", and output that you were already given is no match" * (text is not None)
-        remark = f"it did not happen in {timeout:g} s{given}; `wt snapshot` shows the screen"
-    if not wants_json():
-        notify(remark)
-    return 1 if waited.state == "done" else STILL_RUNNING
+        remark(f"the command ended first{status}; `wt wait --done` gives the rest of its output")
+        return 1
+    given = ", and output that you were already given is no match" * (text is not None)
+    remark(f"it did not happen in {timeout:g} s{given}; `wt snapshot` shows the screen")
+    return STILL_RUNNING
 
 
 def _conclude(info: OperationInfo) -> int:
@@ -126,11 +124,11 @@ def interrupt(sessions: tuple[str, ...], force: bool) -> int:
 
         outcomes = on_sessions(fleet_names(sessions), lambda each: each.interrupt(force=force))
         going_on = [name for name, each in outcomes.items() if getattr(each, "state", None) == "running"]
-        if going_on and not wants_json():
-            notify(f"it goes on in {', '.join(going_on)}; `wt interrupt --force` ends it")
+        if going_on:
+            remark(f"it goes on in {', '.join(going_on)}; `wt interrupt --force` ends it")
         return report_each(outcomes) or STILL_RUNNING * bool(going_on)
     outcome = first_of(sessions).interrupt(force=force)
     report(outcome.as_dict())
-    if outcome.state == "running" and not wants_json():
-        notify("it goes on; `wt snapshot` shows the screen, and `wt interrupt --force` ends it")
+    if outcome.state == "running":
+        remark("it goes on; `wt snapshot` shows the screen, and `wt interrupt --force` ends it")
     return STILL_RUNNING if outcome.state == "running" else 0

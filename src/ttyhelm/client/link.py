@@ -35,6 +35,11 @@ def out_of_reach(action: str, error: OSError) -> Unreachable:
     return Unreachable(f"cannot {action}: {error.strerror or error}", hint)
 
 
+def time_left(timeout: float | None, began: float) -> float | None:
+    """The timeout for a request that is sent again. It is never 0, which would mean none."""
+    return timeout and max(_LAST_LOOK_S, timeout - (time.monotonic() - began))
+
+
 Size = tuple[int, int]  # a terminal's columns and rows
 
 
@@ -233,7 +238,7 @@ class Client:
                     if lost and if_gone:
                         raise DaemonLost(if_gone, "check what took effect before you repeat it") from None
                     raise
-            vars(request)["timeout"] = timeout and max(_LAST_LOOK_S, timeout - (time.monotonic() - began))
+            vars(request)["timeout"] = time_left(timeout, began)
 
     @contextmanager
     def exchange(self, request: Request[Any], listener: Listener | None = None) -> Iterator[Exchange]:

@@ -7,10 +7,9 @@ from ttyhelm.api import wire
 from ttyhelm.api.errors import DaemonLost, Error
 from ttyhelm.api.requests import ReadOutput, RunCommand, WaitDone
 from ttyhelm.api.results import RunOutcome
-from ttyhelm.client.link import Client, Listener, Size
+from ttyhelm.client.link import Client, Listener, Size, time_left
 
 _RESUMES = 3
-_LAST_LOOK_S = 0.01
 
 
 class RunFollower(Listener):
@@ -42,19 +41,18 @@ class RunFollower(Listener):
             sink.wake()
 
     def follow(self, request: RunCommand | WaitDone | ReadOutput) -> RunOutcome:
-        started = time.monotonic()
         for _ in range(_RESUMES):
+            began = time.monotonic()
             try:
                 return self._ask(request)
             except DaemonLost:
                 if not self.position or isinstance(request, ReadOutput):
                     raise
-                spent, started = time.monotonic() - started, time.monotonic()
                 request = WaitDone(
                     session=request.session,
                     id=self.position[0],
                     offset=self.position[1],
-                    timeout=request.timeout and max(_LAST_LOOK_S, request.timeout - spent),
+                    timeout=time_left(request.timeout, began),
                     until_input=request.until_input,
                 )
         return self._ask(request)

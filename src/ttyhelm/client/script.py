@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-import regex
 from msgspec import Meta
 
 from ttyhelm.api import interaction as api
@@ -15,9 +14,9 @@ from ttyhelm.api.requests import CheckKeys, TakeSnapshot
 from ttyhelm.client.link import Client
 from ttyhelm.client.session import call_starting
 from ttyhelm.config import Table, load_toml
+from ttyhelm.patterns import compile_pattern, search
 
 Seconds = Annotated[float, Meta(gt=0, le=10**6)]
-_SEARCH_S = 1.0
 
 
 class ScriptStep(Table):
@@ -104,22 +103,17 @@ def _perform(client: Client, session: str, step: ScriptStep, timeout: float) -> 
                     session=session, send=step.text, keys=step.keys, wait_for=step.expect, timeout=timeout
                 )
             )
-            answer = done.screen or ""
+            answer, found = done.screen or "", done.matched
         else:
             done = client.call(
                 api.StepCommand(session=session, send=step.send, prompt=step.prompt, timeout=timeout)
             )
             answer = _without_echo(done.plain_output, step.send)
+            found = bool(search(compile_pattern(step.expect or ""), answer))
     except Error as error:
         return "", error.message
-    if step.expect is not None:
-        found = (
-            done.matched
-            if step.send is None
-            else regex.search(step.expect, answer, regex.M, timeout=_SEARCH_S)
-        )
-        if not found:
-            return answer, f"expected {step.expect!r}"
+    if step.expect is not None and not found:
+        return answer, f"expected {step.expect!r}"
     if done.timed_out:
         return answer, f"timed out after {timeout:g} s"
     if step.expect is None and done.waiting in ("pager", "question"):
@@ -141,6 +135,6 @@ def _without_echo(output: str, sent: str) -> str:
 
 def _check_pattern(pattern: str | None, place: str) -> None:
     try:
-        regex.compile(pattern or "")
-    except regex.error as error:
-        raise BadConfig(f"{place} is not a regular expression: {error}", "correct it") from None
+        compile_pattern(pattern or "")
+    except Error as error:
+        raise BadConfig(f"{place}: {error.message}", error.advice) from None

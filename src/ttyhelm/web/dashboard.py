@@ -11,6 +11,7 @@ from aiohttp import web
 
 from ttyhelm.api import approvals, crew, grants, requests, timeline, viewers
 from ttyhelm.api.errors import BadRequest, Denied, Error, Exists, NotFound
+from ttyhelm.api.forwards import LOOPBACK
 from ttyhelm.api.record import Request, field_names
 from ttyhelm.policy.caller import Caller
 from ttyhelm.service.call import Call, Channel, NoChannel, Services
@@ -82,7 +83,7 @@ class Dashboard:
 
     def invite(self) -> viewers.PageInfo:
         """The secret is in the fragment, which a browser sends to no server or proxy."""
-        base = f"http://{servers.LOOPBACK}:{self.port}/#key="
+        base = f"http://{LOOPBACK}:{self.port}/#key="
         return viewers.PageInfo(url=base + self.secret, url_for_once=base + self._invitations.issue())
 
     async def _answer(self, request: web.Request) -> web.StreamResponse:

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from ttyhelm.api import interaction as api
 from ttyhelm.api.errors import BadRequest, Denied, Error, NotFound, SessionEnded
+from ttyhelm.api.forwards import LOOPBACK
 from ttyhelm.api.requests import SessionRequest, TakeSnapshot
 from ttyhelm.live.interaction import Interaction
 from ttyhelm.patterns import compile_pattern
@@ -42,7 +43,7 @@ class InteractServer:
         self._prefix = f"/{secret}" if secret else ""
         self._listener = listener
         self.port = listener.getsockname()[1]
-        self.url = f"http://{servers.LOOPBACK}:{self.port}{self._prefix}"
+        self.url = f"http://{LOOPBACK}:{self.port}{self._prefix}"
         self._runner = web.ServerRunner(
             web.Server(self._answer, access_log=None), shutdown_timeout=_FAREWELL_S
         )

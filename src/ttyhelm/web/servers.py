@@ -9,9 +9,9 @@ from typing import Any
 from aiohttp import web
 
 from ttyhelm.api.errors import BadRequest, Denied, Error, Exists, TooLarge
+from ttyhelm.api.forwards import LOOPBACK
 from ttyhelm.api.record import as_json
 
-LOOPBACK = "127.0.0.1"
 _LOOPBACK_NAMES = (LOOPBACK, "localhost", "[::1]")
 _STATUSES = {"bad_request": 400, "denied": 403, "needs_approval": 403, "not_found": 404, "too_large": 413}
 _CONFLICT, _FAULT = 409, 500

@@ -10,7 +10,6 @@ export interface Status {
   rows: number;
   started_at: number;
   ended_at: number | null;
-  transient: boolean;
   forwards: string[] | null;
   running: string | null;
   host: string | null;

@@ -12,7 +12,7 @@ export function SessionList() {
   const [showAll, setShowAll] = useState(false);
   const listed = [...sessions.value.map(({ name }) => name), ...exitedPanes.value.map(({ pane }) => pane)];
   const past = ended.value.filter(({ name }) => !listed.includes(name));
-  const first = past.filter(({ transient }) => !transient).slice(0, FEW); // each `wsh` leaves one
+  const first = past.slice(0, FEW);
   return (
     <div class="entries">
       <button class="entry" aria-current={view.value.kind === "grid"} onClick={() => show({ kind: "grid" })}>

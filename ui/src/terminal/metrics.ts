@@ -4,7 +4,7 @@ import type { Size } from "../daemon/types";
 
 export const FONT =
   'ui-monospace, "SF Mono", "JetBrains Mono", "Cascadia Mono", Menlo, "DejaVu Sans Mono", monospace';
-export const USUAL_FONT_PX = 13;
+const USUAL_FONT_PX = 13;
 const LARGEST_FONT_PX = 15;
 const SMALLEST_FONT_PX = 11; // below this it is hard to read, so the pane scrolls instead
 const SCROLLBAR_PX = 14;
