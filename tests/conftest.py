@@ -92,6 +92,7 @@ def wt(request, tmp_path, shared_wt_home, shared_wt_home_with_default_policy):
             wt.stop_daemon()
         else:
             stop_sessions()
+            (wt.wt_home / "config.toml").unlink(missing_ok=True)  # the next test must not inherit it
             if default_policy:
                 assert not wt.json("approvals")["approvals"], "one that has no session needs `own_daemon`"
 

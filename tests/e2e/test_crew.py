@@ -50,8 +50,7 @@ def wt(wt, tmp_path):
     """With nothing on its PATH, so that no coding CLI of the machine's can be found."""
     os.environ["PATH"] = str(tmp_path / "bin")
     wt.configure(f"grace = 0.2\n{ROSTER}")
-    yield wt.with_env(PATH=os.environ["PATH"])
-    wt.configure("")
+    return wt.with_env(PATH=os.environ["PATH"])
 
 
 @pytest.fixture

@@ -34,7 +34,6 @@ def crew(wt):
     yield (crew := ttyhelm.Crew())
     for pane in crew.panes():
         crew.dismiss(pane.pane)
-    wt.configure("")
 
 
 def refusal(action, *args, **options):

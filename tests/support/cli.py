@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -33,6 +34,7 @@ class Wt:
     cwd: Path
     executable: Path = SCRIPTS / "wt"
     spawned: list[subprocess.Popen] = field(default_factory=list)
+    earlier_journals: frozenset[Path] = frozenset()  # what other tests left in a shared WT_HOME
 
     @classmethod
     def fresh(cls, root, wt_home):
@@ -44,7 +46,8 @@ class Wt:
         for rc_file in (".bashrc", ".zshrc"):
             (home / rc_file).write_text(f"PS1='{PROMPT} '\n")
         env = {"HOME": str(home), "WT_HOME": str(wt_home), "PATH": PATH, "SHELL": program("bash")}
-        return cls(env | {"LANG": "C.UTF-8", "TERM": "xterm-256color"}, workspace)
+        env |= {"LANG": "C.UTF-8", "TERM": "xterm-256color"}
+        return cls(env, workspace, earlier_journals=frozenset(wt_home.glob("state/sessions/*")))
 
     @property
     def home(self):
@@ -120,9 +123,17 @@ class Wt:
         return psutil.Process(self.json("daemon", "status")["pid"])
 
     def files_holding(self, text):
-        """The files of ttyhelm, the user and the workspace that contain `text`."""
-        paths = (path for root in (self.wt_home, self.home, self.cwd) for path in root.rglob("*"))
-        return [path for path in paths if path.is_file() and text.encode() in path.read_bytes()]
+        """This test's files that contain `text`: those of ttyhelm, the user and the workspace."""
+        found = []
+        for root in self.wt_home, self.home, self.cwd:
+            for folder, _, names in os.walk(root):
+                if Path(folder) in self.earlier_journals:
+                    continue
+                for path in (Path(folder, name) for name in names):
+                    with suppress(FileNotFoundError):  # the daemon renames and deletes files meanwhile
+                        if path.is_file() and text.encode() in path.read_bytes():
+                            found.append(path)
+        return found
 
     def end_clients(self):
         for process in self.spawned:

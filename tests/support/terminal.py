@@ -1,7 +1,6 @@
 """A person's terminal: a real PTY, and an emulator that shows what they would see."""
 
 import contextlib
-import termios
 
 import pexpect
 import pyghostty
@@ -25,9 +24,6 @@ class Terminal:
     def resize(self, cols, rows):
         self.screen.resize(cols, rows)
         self.child.setwinsize(rows, cols)
-
-    def line_settings(self):
-        return termios.tcgetattr(self.child.child_fd)
 
     def lines(self):
         """The screen after all output so far, without its blank last rows."""
