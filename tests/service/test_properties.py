@@ -18,7 +18,9 @@ from ttyhelm.service.subjects.subject import PolicySubject
 
 SEEDS = 80
 # Seeds that once broke a promise.
-FOUND_FAULTS = 495, 637, 954, 1027, 1327, 1439, 1587, 1699, 2185, 2190, 2242, 2284, 2479
+FOUND_FAULTS = (
+    495, 637, 954, 1027, 1327, 1439, 1587, 1699, 2185, 2190, 2242, 2284, 2479, 2522, 3637, 3641, 4115,
+)  # fmt: skip
 
 
 def play_all(directory, seeds):

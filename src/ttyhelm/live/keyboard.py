@@ -63,7 +63,7 @@ class Keyboard:
         self._prompt_offset = -1
         self._behind: Behind = "no"
         self._began_unasked = False  # their last line, on an empty row
-        self._drawn_at_prompt = False  # the half line was echoed there, and not ahead of it
+        self._drawn_at: float | None = None  # the `last_prompt` at which the half line was echoed, if any
         self._in_full_screen = False
         self._saw_keys = False  # the last ones that an earlier daemon saw may have gone with it
 
@@ -143,7 +143,7 @@ class Keyboard:
         if at_shell and line_end_of(keys) == "enter":  # the shell gets the line, wherever it was begun
             self._draft = self._draft._replace(at_shell=True)
         self._draft, entered = self._draft.after(keys)
-        self._drawn_at_prompt &= not entered
+        self._drawn_at = None if entered else self._drawn_at
         self._entered += [line.text if line.exact else None for line in entered if line.at_shell]
         if keys == "\x1b":  # as vim leaves its insert mode
             self._draft = self._draft._replace(text="")
@@ -204,7 +204,7 @@ class Keyboard:
             is_bare = self._draft.is_empty and (self._draft.at_shell or is_prompt(view.line))
             self._prompt = view.line if is_bare and view.prompt_drawn and not state.awaits_answer else ""
         is_fresh = self._console.offset > state.input_offset and not state.awaits_answer
-        self._drawn_at_prompt = view.line == self._prompt and is_fresh
+        self._drawn_at = self._console.last_prompt if view.line == self._prompt and is_fresh else None
 
     def _is_behind(self, view: View) -> Behind:
         state = self._state
@@ -242,7 +242,11 @@ class Keyboard:
             return False
         # Only a line editor draws again what was typed ahead. dash holds it unseen.
         would_show = self._in_full_screen or view.paste_mode or self._state.announces_lines
-        if self._prompt and line == self._prompt and (self._drawn_at_prompt or would_show):
+        if (
+            self._prompt
+            and line == self._prompt
+            and (self._drawn_at == self._console.last_prompt or would_show)
+        ):
             return True
         if self._state.line_erased and (self._saw_keys or is_prompt(line)):
             return True

@@ -247,7 +247,7 @@ class ShellReader:
             and self._state.phase is Phase.OTHER_PROGRAM
             and not self._state.entry_lost
             and (command := self._keyboard.take_command())
-            and not command.startswith("__wt")  # ours, where a crash took the line that they entered
+            and not (command.startswith("__wt") or console.journal.header.token in command)  # ours, come late
         ):
             serial = console.runs.next_serial
             console.record(

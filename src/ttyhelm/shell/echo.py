@@ -74,7 +74,8 @@ def command_in(echo: str, prompt: str, typed: Sequence[str | None], ahead: str =
             rest = rest.partition(squeezed)[2] if squeezed else rest
     if known and None not in typed:
         return "\n".join(known).strip()
-    return UNKNOWN_COMMAND if ahead.endswith("\n") else shown.replace("\n> ", "\n").strip()
+    is_mixed = ahead.endswith("\n") or (start.strip() and (any(typed) or count_prompts(shown)))
+    return UNKNOWN_COMMAND if is_mixed else shown.replace("\n> ", "\n").strip()
 
 
 def is_echoed_below(shown: str, line: str) -> bool:
