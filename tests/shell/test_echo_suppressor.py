@@ -52,6 +52,15 @@ def test_a_line_that_looks_like_ours_stays():
     assert shown(WRAPPER + b"\nx marks it\r\n", b"ls -l\r\n" + READ) == SHOWN + "x marks it\nls -l\n"
 
 
+def test_a_line_stays_in_the_midst_of_a_long_command():
+    keys = b"".join(b"echo line %d\r" % n for n in range(1000))
+    echo, suppressor = keys.replace(b"\r", b"\r\n"), EchoSuppressor(WRAPPER)
+    suppressor.absorb(AT_THE_PROMPT["bash"])
+    suppressor.expect_lines(keys)
+    suppressor.absorb(echo.replace(b"line 500", b"liJOB\r\nne 500"))
+    assert plain(suppressor.as_command("long")) == "long\nJOB\n"
+
+
 def test_a_late_prompt_stands_before_the_command():
     assert shown(WRAPPER + b"\nlate\r\n~/top\r\n$ " + AT_THE_PROMPT["bash"]) == "late\n~/top\n$ " + SHOWN
 

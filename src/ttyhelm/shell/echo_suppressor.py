@@ -120,7 +120,7 @@ def _without_lines(echo: bytes, output: bytes) -> list[bytes]:
     """The rows of others, among the lines that the terminal itself echoes."""
     if output.startswith(echo):
         return _rows(output[len(echo) :])
-    if not _spans_of(_seen(echo), output):  # it is long, or not all there
+    if len(echo) > _SOUGHT_BYTES or not _spans_of(_seen(echo), output):  # then it goes by whole lines
         due, left = Counter(b"".join(line.split()) for line in echo.split(b"\n")), []
         for row in output.split(b"\n"):
             if due[line := b"".join(row.split())]:
