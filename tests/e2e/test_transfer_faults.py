@@ -327,3 +327,12 @@ def test_a_download_does_not_write_through_links(term):
     Path("to/tree/in").unlink()
     term.download("tree", "to", recursive=True, force=True)
     assert contents("outside") == {"kept": b"old"} and contents("to/tree") == contents("tree")
+
+
+def test_keys_sent_right_after_a_refused_transfer_reach_the_shell(wt, start):
+    term = start("bash")
+    for name in "source", "taken":
+        (wt.cwd / name).write_text(name)
+    assert refusal(term.upload, "source", "taken").code == "exists"
+    term.send("echo $((6 * 7))nd", enter=True)
+    assert term.wait_text("42nd").matched

@@ -36,6 +36,7 @@ from ttyhelm.transports.base import Transport
 CTRL_C = b"\x03"
 INTERRUPT_S = 2.0
 _FORKING_S = 0.3
+_DISCARDING_S = 5.0
 _SECRET_WAIT_S = 2.0
 _SECRET_READ_S = 0.5
 _PROMPT_GONE = "the password prompt has ended, so your keys were not typed; press Escape to type again"
@@ -154,8 +155,17 @@ class Session:
     def send_keys(self, caller: Caller, names: Sequence[str]) -> None:
         self.press(caller, self.encode("", keys=names))
 
-    async def check_locale(self, caller: Caller, keys: bytes) -> None:
-        """Refuses keys that a shell in another locale would misread. Call it before `press`."""
+    async def get_ready_for(self, caller: Caller, keys: bytes) -> None:
+        """Waits until keys would not be thrown away, and refuses any that would be misread. Then `press`."""
+        console, last = self.console, self.runs.by_serial.get(self.runs.last_serial)
+        if keys and last and last.kind in (*RAW_KINDS, "interaction"):
+            # Until its prompt, the shell discards what may have been meant for that run's program.
+            await console.changed.until(
+                lambda: self.state.phase is not Phase.PROMPT_DUE, console.last_run_end + _DISCARDING_S
+            )
+        await self._check_locale(caller, keys)
+
+    async def _check_locale(self, caller: Caller, keys: bytes) -> None:
         is_ascii = keys.isascii() and self.state.line.text.isascii()
         if is_ascii or not keys or self.console.transcoder.encoding != UTF8:
             return

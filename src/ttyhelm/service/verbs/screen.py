@@ -47,7 +47,7 @@ async def send_keys(call: Call, request: requests.SendKeys) -> None:
 
 
 async def _press(call: Call, session: Session, keys: bytes) -> None:
-    await session.check_locale(call.caller, keys)
+    await session.get_ready_for(call.caller, keys)
     session.press(call.caller, keys, call.permit)
 
 

@@ -26,7 +26,7 @@ async def advance(call: Call, request: Advance, *, already_typed: bool = False) 
     deadline = deadline_in(request.timeout)
     with await call.any_session(request, with_screen=True) as session:
         keys = b"" if already_typed else _encoded(session, request)
-        await session.check_locale(call.caller, keys)
+        await session.get_ready_for(call.caller, keys)
         run = session.runs.current if keys else session.runs.current or waits.watched_run(session)
         matched, line, is_at_rest = None, None, False
         is_watcher = bool(run and keys) and watches(session.view())  # a key sets it to work
@@ -67,7 +67,7 @@ async def advance(call: Call, request: Advance, *, already_typed: bool = False) 
 
 async def type_unattended(call: Call, request: Advance) -> None:
     with call.session(request) as session:
-        await session.check_locale(call.caller, keys := _encoded(session, request))
+        await session.get_ready_for(call.caller, keys := _encoded(session, request))
         session.press(call.caller, keys, call.permit)
 
 
