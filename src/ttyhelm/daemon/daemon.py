@@ -28,6 +28,7 @@ from ttyhelm.service.jobs import Jobs
 from ttyhelm.service.registry import Registry
 from ttyhelm.service.starter import Starter
 from ttyhelm.service.sweeper import sweep
+from ttyhelm.transports.system import system
 from ttyhelm.version import VERSION
 from ttyhelm.web import verbs  # also registers the handlers
 
@@ -125,6 +126,7 @@ class Daemon:
             console.screen.compact()
         if settled and all(each.quiet_for >= _TICK_S for each in consoles):
             gc.collect()  # they are old and refer to themselves, so Python is slow to free them
+            system.return_free_memory()
 
     async def _shut_down(self) -> None:
         if self._keep_sessions:  # their clients go on with the next daemon

@@ -193,7 +193,9 @@ class Approvals:
     def mark_failed(self, approval: Approval, error: Error) -> None:
         """Notes why a request did not start, for the person who approved it or was about to."""
         if approval.state in ("approved", "stale"):
-            self.errors[approval.key], approval.failure = error, storable(error.message)
+            # A copy, as its traceback would keep the whole request in memory.
+            self.errors[approval.key] = Error.from_dict(error.with_steps())
+            approval.failure = storable(error.message)
             self._save(approval)
             self._notify()
 

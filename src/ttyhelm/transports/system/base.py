@@ -80,6 +80,9 @@ class System:
     def pipe_ends(self, process: psutil.Process) -> PipeEnds | None:
         return None
 
+    def return_free_memory(self) -> None:
+        """Hands the heap's unused pages back, where the allocator does not do that by itself."""
+
     def tls_context(self) -> ssl.SSLContext:
         """A client's context that trusts the system's roots. On macOS they are in the Keychain."""
         import truststore  # it loads the system's frameworks, which a local session has no need of

@@ -1,5 +1,6 @@
 """Linux's answers, most of which come from /proc."""
 
+import ctypes
 import ssl
 import stat
 from contextlib import suppress
@@ -44,6 +45,10 @@ class Linux(System):
                         read.add(pipe)
                         stdin = pipe if descriptor.name == "0" else stdin
         return PipeEnds(stdin, read, written)
+
+    def return_free_memory(self) -> None:
+        with suppress(AttributeError):  # only glibc has it, or needs it
+            ctypes.CDLL(None).malloc_trim(0)
 
     def tls_context(self) -> ssl.SSLContext:
         """OpenSSL's own roots. truststore and load_default_certs would obey the daemon's SSL_CERT_FILE."""
