@@ -171,6 +171,28 @@ def test_holder_expires_and_a_stop_that_did_not_get_through_says_so(wt):
             wait_gone(shell)
 
 
+@pytest.mark.parametrize("verb", ["stop", *slow("restart")])
+@pytest.mark.parametrize("way", ["ttyd", *slow("ssh")])
+def test_daemon_that_goes_during_a_start_leaves_no_holder(wt, way, verb):
+    with durable_far_side(wt, way) as far:
+        far.relay.delay = 0.1
+        starting = wt.spawn("session", "start", far.url)
+        wait_until(lambda: any(far.temporary.glob("ttyhelm-*")), "the holder")
+        wt.ok("daemon", verb)
+        finish(starting)
+        if not ttyhelm.sessions():  # on a busy machine, the start may win
+            assert not any(far.temporary.glob("ttyhelm-*"))
+        check_no_complaint()
+
+
+@pytest.mark.slow
+def test_daemon_that_is_stopped_names_the_shells_that_it_cannot_end(wt, far):
+    with far.unreachable(far.start(name="prod")):
+        assert "'prod' cannot be reached, so its shell may still run" in wt("daemon", "stop").stderr
+    for holder in far.holders():
+        holder.terminate()
+
+
 @pytest.mark.slow
 def test_person_sees_the_outage_and_answers_the_next_login(wt, terminal):
     login = 'printf "Password: "; stty -echo; read -r word; stty echo; [ "$word" = sesame ] && exec bash'

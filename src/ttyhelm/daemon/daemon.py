@@ -56,6 +56,7 @@ class Daemon:
         self._connections: set[Connection] = set()
         self._stopping = self._services.stopping
         self._keep_sessions = True
+        self._sessions_stopped = asyncio.Event()
         self._last_needed = time.monotonic()
 
     async def serve(self, on_ready: Callable[[], object]) -> None:
@@ -137,7 +138,9 @@ class Daemon:
                 await asyncio.wait(leaving, timeout=_FAREWELL_S)
             await self._services.shielded.finish(_UNFINISHED_WORK_S)
         await asyncio.gather(*(close() for close in self._services.on_shutdown))
+        await self._services.starter.close()
         await self._registry.shut_down(keep_sessions=self._keep_sessions)
+        self._sessions_stopped.set()
         if answering := [connection.task for connection in self._connections if connection.task]:
             await asyncio.wait(answering, timeout=_FAREWELL_S)
 
@@ -151,9 +154,21 @@ class Daemon:
                     message = f"a human holds the keyboard of {session.header.name!r}, which would be ended"
                     raise HeldByHuman(message, "wait until they hand it back, or ask them to stop the daemon")
 
+    async def _tell_of_shells_left(self, connection: Connection) -> None:
+        """Waits for the sessions to be stopped, and names those whose far side the order did not reach."""
+        sessions = list(self._registry.live.values())
+        await self._sessions_stopped.wait()
+        for session in sessions:
+            if session.console.transport.outage and not self._keep_sessions:
+                connection.notify(
+                    f"the far side of {session.header.name!r} cannot be reached,"
+                    " so its shell may still run until `durable_expiry` is up"
+                )
+
     async def _answer(self, connection: Connection, envelope: dict[str, Any]) -> Any:
         self._last_needed = time.monotonic()
         verb, fields = envelope.get("verb", ""), envelope.get("fields")
+        sessions = len(self._registry.live)
         if verb == StopDaemon.__name__:
             keep_sessions = parse(fields, StopDaemon).keep_sessions
             await self._respect_holds(
@@ -161,8 +176,9 @@ class Daemon:
             )
             self._keep_sessions = keep_sessions
             self._stopping.set()
+            if not keep_sessions:
+                await self._tell_of_shells_left(connection)
         if verb in (GetDaemon.__name__, StopDaemon.__name__):
-            sessions = len(self._registry.live)
             return DaemonInfo(
                 pid=os.getpid(), version=VERSION, sessions=sessions, socket=str(self._home.socket)
             )

@@ -4,13 +4,15 @@ import asyncio
 import math
 import secrets
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from copy import copy
 from pathlib import Path
 from typing import Literal
 from weakref import WeakValueDictionary
 
 from ttyhelm.api.advice import Notify, step
-from ttyhelm.api.errors import BadRequest, Error, Exists, NoSession, StorageFailed, TooLarge
+from ttyhelm.api.errors import BadRequest, Error, Exists, NoSession, StorageFailed, TooLarge, Unreachable
 from ttyhelm.api.requests import STARTED_LOCAL, StartSession
 from ttyhelm.charsets import UTF8
 from ttyhelm.journal.events import storable
@@ -40,6 +42,8 @@ class Starter:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._starting: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._under_way: dict[asyncio.Timeout, asyncio.Event] = {}
+        self._is_closed = False
 
     async def start(
         self,
@@ -83,6 +87,32 @@ class Starter:
                 raise Exists(f"a session has just taken the name {name!r}", "start the job again")
             return await self._open(name, wanted, request, caller, lambda _: None, None)
 
+    async def close(self) -> None:
+        """Calls off the starts that are still connecting, and waits until they have ended what they began."""
+        self._is_closed = True
+        for limit in self._under_way:
+            limit.reschedule(0)
+        for over in list(self._under_way.values()):
+            await over.wait()
+
+    @asynccontextmanager
+    async def _until_closed(self) -> AsyncIterator[None]:
+        called_off = Unreachable("the daemon is stopping, so the session was not started", "start it again")
+        if self._is_closed:
+            raise called_off
+        limit, over = asyncio.timeout(None), asyncio.Event()
+        self._under_way[limit] = over
+        try:
+            async with limit:
+                yield
+        except TimeoutError:
+            if limit.expired():
+                raise called_off from None
+            raise
+        finally:
+            del self._under_way[limit]
+            over.set()
+
     def _check_never_remote(self, caller: Caller) -> None:
         if names := self._registry.remotes.names(caller.workspace):
             message = f"no session was named, and this workspace has remote ones ({', '.join(names)})"
@@ -125,13 +155,14 @@ class Starter:
         identity = registry.targets.remember(target)
         if wanted.policy:
             load_policy(wanted.policy, registry.home.config)  # an unknown one is refused before connecting
-        if wanted.beside:
-            transport = await registry.opener.holders.start_beside(wanted.beside, target, launch)
-        elif wanted.durable:
-            expiry = min(settings.durable_expiry, _TRANSIENT_EXPIRY_S if request.transient else math.inf)
-            transport = await registry.opener.holders.start(target, launch, site_name, expiry)
-        else:
-            transport = await registry.opener.open(target, launch)
+        async with self._until_closed():
+            if wanted.beside:
+                transport = await registry.opener.holders.start_beside(wanted.beside, target, launch)
+            elif wanted.durable:
+                expiry = min(settings.durable_expiry, _TRANSIENT_EXPIRY_S if request.transient else math.inf)
+                transport = await registry.opener.holders.start(target, launch, site_name, expiry)
+            else:
+                transport = await registry.opener.open(target, launch)
         cols, rows = transport.initial_size or (cols, rows)
         header = Header(
             id=launch.id,

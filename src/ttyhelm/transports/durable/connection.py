@@ -104,7 +104,7 @@ class Connection:
             self._is_quitting = True
             self.order("quit", 0)
             self.dialer.forget()
-            if not self.dialer.record.directory:
+            if not (self.dialer.record.directory or (self.line and self.line.is_booting)):
                 self.task.cancel()
         self.hurry()
 

@@ -32,6 +32,7 @@ class Holders:
         self._carriers = carriers
         self._keeper = keeper
         self._connections: dict[str, Connection] = {}
+        self._undoing: set[asyncio.Task[None]] = set()  # starts that failed or were called off
 
     async def start(self, target: Target, launch: Launch, site: str | None, expiry: float) -> Transport:
         """Returns once the shell runs, or the login asks a question."""
@@ -95,6 +96,7 @@ class Holders:
             connection.hurry()
 
     async def close(self) -> None:
+        await asyncio.gather(*self._undoing)
         connections = list(self._connections.values())
         for connection in connections:
             connection.task.cancel()
@@ -124,7 +126,9 @@ class Holders:
             if transport.failure:
                 raise transport.failure
         except BaseException as error:
-            await asyncio.shield(transport.stop(0))
+            self._undoing.add(undoing := asyncio.create_task(transport.stop(0)))
+            undoing.add_done_callback(self._undoing.discard)
+            await asyncio.shield(undoing)
             if isinstance(error, TimeoutError):
                 raise Unreachable("the holder does not answer", "try again") from None
             raise

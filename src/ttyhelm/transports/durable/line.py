@@ -37,7 +37,8 @@ class Line:
         self._screen = Screen(*(carrier.initial_size or SIZE), scrollback_rows=0)
         self._news = asyncio.Event()
         self._active_at = time.monotonic()
-        self._is_booting = self._was_answered = False
+        self.is_booting = False  # the program has been typed, so a holder may be running
+        self._was_answered = False
         self._patience = _SILENCE_S
         carrier.start(self)
 
@@ -49,7 +50,7 @@ class Line:
         self.heard, self._active_at = (self.heard + data)[-_HEARD_BYTES:], time.monotonic()
         self._was_answered = False
         answers = self._screen.feed(data)
-        if not self._is_booting:
+        if not self.is_booting:
             if answers and not self.carrier.traits.answers_queries:
                 self.carrier.write(answers)
             self.on_login_output(data)
@@ -57,7 +58,7 @@ class Line:
 
     def closed(self, reason: str, exit_code: int | None = None, *, orderly: bool = False) -> None:
         if not self.lost:
-            says_why = self.on_frames or self._is_booting or self.carrier.connecting
+            says_why = self.on_frames or self.is_booting or self.carrier.connecting
             cause = reason if says_why else self._last_lines() or reason
             self.lost = Unreachable(cause, "check the target and your access")
             self._news.set()
@@ -128,7 +129,7 @@ class Line:
 
     async def attach(self, boot: Boot) -> tuple[str, str]:
         """Types the program at the prompt. Gives the holder's directory, and the Python that runs there."""
-        self._is_booting, self.question = True, None
+        self.is_booting, self.question = True, None
         self._on_change()
         self._type(encode_text(boot.line, bracketed_paste=self._screen.bracketed_paste) + b"\r")
         has_program = False
