@@ -1,5 +1,6 @@
 """Where ttyhelm keeps its files. Every command imports this, so it leaves out platformdirs (10 ms)."""
 
+import _thread
 import json
 import os
 import stat
@@ -13,6 +14,7 @@ from ttyhelm.api.errors import BadConfig, NotFound
 MAX_SOCKET_DIRECTORY = 88  # a socket's whole path may have 103 bytes on macOS, 107 on Linux
 SESSION_VARIABLE = "TTYHELM_SESSION_ID"  # marks a session's processes, even those that leave its terminal
 XDG_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
+_UMASK_LOCK = _thread.allocate_lock()  # `threading` is slow to import
 
 
 class Home:
@@ -71,6 +73,19 @@ class Home:
         found = self.runtime.lstat()
         if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
             raise BadConfig(f"{self.runtime} is not private to you", "remove it, or make it yours and 0700")
+
+
+def current_umask() -> int:
+    """The process's umask.
+
+    Where /proc does not tell, it can be read only by setting it. A file that another thread makes meanwhile
+    is private.
+    """
+    with suppress(OSError, IndexError):
+        return int(Path("/proc/self/status").read_bytes().split(b"\nUmask:")[1].split()[0], 8)
+    with _UMASK_LOCK:
+        os.umask(umask := os.umask(0o077))
+    return umask
 
 
 def folders_record() -> Path:

@@ -1,5 +1,6 @@
 """Starting, finding and stopping sessions."""
 
+import os
 import subprocess
 
 import psutil
@@ -55,6 +56,16 @@ def test_local_session_has_the_callers_surroundings_and_not_the_daemons(wt):
     second = wt.inside("elsewhere").with_env(SECOND="second", SHELL=program("zsh"), TERM="dumb")
     shown = second.ok("run", "--", 'echo "[$FIRST] $SECOND $PWD ${ZSH_NAME} $TERM $COLORTERM"; stty size')
     assert shown == f"[] second {second.cwd} zsh xterm-256color truecolor\n30 100\n"
+
+
+def test_local_session_has_the_callers_umask_and_not_the_daemons(wt):
+    usual = os.umask(0o022)
+    try:
+        for umask in "0022", "0077", "0002":
+            os.umask(int(umask, 8))
+            assert wt.inside(umask).ok("run", "--", "umask") == f"{umask}\n"
+    finally:
+        os.umask(usual)
 
 
 def test_size_and_directory_options(wt):

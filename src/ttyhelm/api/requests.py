@@ -37,6 +37,7 @@ class Claim(Record):
     sandboxed: bool = False
     waits_for_approval: bool = True
     confined_to: list[str] | None = None  # it reaches only its workspace's sessions, and these
+    umask: int | None = None
 
 
 class SessionRequest(Request[Result]):

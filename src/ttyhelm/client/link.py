@@ -14,7 +14,7 @@ from ttyhelm.api.advice import Advice
 from ttyhelm.api.errors import DaemonLost, Error, NotFound, Unreachable
 from ttyhelm.api.record import Request, Result
 from ttyhelm.api.requests import Claim
-from ttyhelm.paths import Home, current_directory, record_folders, workspace_of
+from ttyhelm.paths import Home, current_directory, current_umask, record_folders, workspace_of
 from ttyhelm.version import VERSION
 
 _FIRST_BYTES = 32 * 1024  # most answers are short, and room for more is mapped and unmapped for each read
@@ -213,6 +213,7 @@ class Client:
             confined_to=confined_to,
             sandboxed=sandboxed,
             waits_for_approval=waits_for_approval,
+            umask=current_umask(),
         ).as_dict()
         self._idle: list[Link] = []
         self._exchanges: set[Exchange] = set()

@@ -67,6 +67,7 @@ def _identify(claim: Claim, host: Session | None) -> Caller:
         confined_to=None if claim.confined_to is None else tuple(claim.confined_to),
         sandboxed=claim.sandboxed,
         waits_for_approval=claim.waits_for_approval,
+        umask=None if claim.umask is None else claim.umask & 0o777,
     )
 
 

@@ -20,6 +20,7 @@ class Caller:
     confined_to: tuple[str, ...] | None = None  # a model's tools reach only their workspace, and these
     sandboxed: bool = False  # the built-in agent, for which anything local is a way out
     waits_for_approval: bool = True
+    umask: int | None = None  # for the local sessions that it starts
 
     @property
     def is_tool(self) -> bool:

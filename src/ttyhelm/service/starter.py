@@ -145,6 +145,7 @@ class Starter:
             program=program,
             env=request.env,
             cwd=request.cwd,
+            umask=caller.umask,
             cols=cols,
             rows=rows,
             notify=notify,

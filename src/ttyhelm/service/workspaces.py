@@ -12,10 +12,11 @@ _STASH_PREFIX = "workspaces/"
 
 
 class Surroundings(NamedTuple):
-    """The environment and policy that the page's sessions get in one workspace."""
+    """The environment, policy and umask that the page's sessions get in one workspace."""
 
     env: dict[str, str]
     policy: str | None
+    umask: int | None
 
 
 class Workspaces:
@@ -29,16 +30,16 @@ class Workspaces:
     async def recover(self) -> None:
         for key, data, _ in await self._keeper.stashed(_STASH_PREFIX):
             workspace = key.removeprefix(_STASH_PREFIX)
-            self.known[workspace] = Surroundings(data["env"], data["policy"])
+            self.known[workspace] = Surroundings(data["env"], data["policy"], data.get("umask"))
             self.page_opened_at[workspace] = data.get("page_opened_at", 0)
 
     def remember(self, caller: Caller, env: dict[str, str], *, opens_page: bool = False) -> None:
         if caller.inherited:  # an environment can run code, which would then be outside that policy
             return
         if opens_page or caller.workspace not in self.known:
-            self.known[caller.workspace] = Surroundings(env, caller.policy)
+            self.known[caller.workspace] = Surroundings(env, caller.policy, caller.umask)
             self.page_opened_at[caller.workspace] = opened_at = time.time() if opens_page else 0
-            data = {"env": env, "policy": caller.policy, "page_opened_at": opened_at}
+            data = {"env": env, "policy": caller.policy, "umask": caller.umask, "page_opened_at": opened_at}
             self._keeper.stash(_STASH_PREFIX + caller.workspace, data)
 
     def find(self, workspace: str) -> Surroundings:

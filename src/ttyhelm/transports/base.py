@@ -22,7 +22,7 @@ class Traits:
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
-    """What to start and with what. `env` and `cwd` are the caller's, never the daemon's."""
+    """What to start and with what. `env`, `cwd` and `umask` are the caller's, never the daemon's."""
 
     id: str
     program: list[str] | None
@@ -33,6 +33,7 @@ class Launch:
     notify: Notify  # tells the caller what we are waiting for
     transport: TransportChoice | None = None
     headless: bool = False
+    umask: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,10 +5,10 @@ standard library, and is run as a script. It outlives upgrades too: its messages
 
 Each message is a line of JSON. The daemon asks, and the answer carries the PTY where there is one:
 
-    {"do": "spawn", "id", "argv", "env", "cwd", "cols", "rows"}  ->  {"pid", "tty"} or {"error"}
-    {"do": "take", "id"}                                         ->  {"pid", "tty"} or {"error"}
-    {"do": "release", "id"}                                      ->  no answer
-    {"do": "release", "id": "", "all_but": [ID]}                 ->  no answer
+    {"do": "spawn", "id", "argv", "env", "cwd", "umask", "cols", "rows"}  ->  {"pid", "tty"} or {"error"}
+    {"do": "take", "id"}                                                  ->  {"pid", "tty"} or {"error"}
+    {"do": "release", "id"}                                               ->  no answer
+    {"do": "release", "id": "", "all_but": [ID]}                          ->  no answer
 
 Unasked, the keeper says {"exited": ID, "status": N}, N being negative for a signal.
 

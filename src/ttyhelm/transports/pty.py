@@ -64,8 +64,9 @@ class PtyTransport(Transport):
         env[SESSION_VARIABLE] = launch.id
         if _runs_ssh(argv, env, launch.cwd):
             argv = ssh_leader.wrap(argv, env)
+        umask = -1 if launch.umask is None else launch.umask
         kept = await keeper.spawn(
-            launch.id, argv=argv, env=env, cwd=launch.cwd, cols=launch.cols, rows=launch.rows
+            launch.id, argv=argv, env=env, cwd=launch.cwd, umask=umask, cols=launch.cols, rows=launch.rows
         )
         return cls(keeper, kept)
 

@@ -14,6 +14,7 @@ from typing import BinaryIO
 from ttyhelm.api.errors import BadRequest, Busy, ChecksumMismatch, Denied, Exists, StorageFailed
 from ttyhelm.api.files import BLOCK_BYTES, FileEntry, failure, misnamed, not_regular
 from ttyhelm.client.files.local import Options, explaining
+from ttyhelm.paths import current_umask
 
 
 class Destination:
@@ -61,7 +62,7 @@ class Destination:
             if [entry.type for entry in self._entries] == ["file"]:
                 os.fsync(part.fileno())  # some file systems report a full disk only now
                 self._check_free()
-                self._set_attributes(self.part, self._entries[0], _umask())
+                self._set_attributes(self.part, self._entries[0], current_umask())
                 self.part.replace(self.path)
                 return
             with TemporaryDirectory(prefix="ttyhelm-", dir=self.part.parent) as stage:
@@ -126,7 +127,7 @@ class Destination:
             with (stage / entry.name).open("xb") as file:
                 for start in range(0, entry.size, BLOCK_BYTES):
                     file.write(part.read(min(entry.size - start, BLOCK_BYTES)))
-        umask = _umask()
+        umask = current_umask()
         for entry in reversed(self._entries):
             self._set_attributes(stage / entry.name, entry, umask)
 
@@ -162,12 +163,3 @@ def _merge(staged: Path, place: Path) -> None:
             _merge(child, place / child.name)
     else:
         staged.replace(place)
-
-
-def _umask() -> int:
-    """The process's umask.
-
-    It can be read only by setting it. A file that another thread makes meanwhile is private.
-    """
-    os.umask(umask := os.umask(0o077))
-    return umask

@@ -37,10 +37,10 @@ def panes(call: Call) -> dict[str, Any]:
 @handler
 async def seat(call: Call, request: api.SeatFromPage) -> api.Pane:
     inside = _inside(call, request.workspace)
-    env, policy = call.services.workspaces.find(request.workspace)
+    env, policy, umask = call.services.workspaces.find(request.workspace)
     seating = api.SeatMember(member=request.member, env=env, worktree=request.worktree, timeout=_AT_ONCE_S)
     return await crew_seats.seat_member(
-        replace(inside, caller=replace(inside.caller, policy=policy)), seating
+        replace(inside, caller=replace(inside.caller, policy=policy, umask=umask)), seating
     )
 
 

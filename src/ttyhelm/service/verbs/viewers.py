@@ -114,7 +114,7 @@ async def ask_human(call: Call, request: api.AskHuman) -> api.Answer:
 
 @handler
 async def open_session(call: Call, request: api.OpenSession) -> Status:
-    env, policy = call.services.workspaces.find(request.workspace)
+    env, policy, umask = call.services.workspaces.find(request.workspace)
     live = call.registry.live
     if request.session in live:
         raise Exists(f"session {request.session!r} is already live", "choose another name")
@@ -129,7 +129,7 @@ async def open_session(call: Call, request: api.OpenSession) -> Status:
         rows=request.rows,
     )
     policy = None if request.session in taken else policy  # it reconnects, with the one that it had
-    caller = replace(call.caller, workspace=request.workspace, policy=policy)
+    caller = replace(call.caller, workspace=request.workspace, policy=policy, umask=umask)
     return await sessions.start(replace(call, caller=caller), start)
 
 
