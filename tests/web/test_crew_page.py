@@ -10,8 +10,9 @@ from playwright.sync_api import expect
 import ttyhelm
 from tests.e2e.test_crew import ROSTER
 from tests.support.coding_clis import install, shut_in
+from tests.support.git import make_repository
 from tests.support.programs import program
-from tests.web.page import Pane, entry, seat
+from tests.web.page import Pane, entry, seat, wait_held
 
 BROKEN = (
     """[[crew.agents]]\nid = "broken"\ncommand = "/bin/sh"\nargs = ["-c", "echo no key is set; exit 1"]\n"""
@@ -58,6 +59,9 @@ def test_a_member_is_seated_once_in_the_latest_workspace_and_its_x_dismisses_it(
     first.mkdir()
     wt.inside(first).ok("ui", "--no-open")
     wt.ok("ui", "--no-open")
+    page.get_by_role("button", name="Seat an agent").click()
+    expect(page.get_by_role("option").nth(1)).to_have_text(str(first))  # the page has heard of both
+    page.keyboard.press("Escape")
     expect(page.get_by_text("not on the host PATH")).to_have_count(0)
     page.get_by_role("button", name="Seat an agent").click()
     expect(page.get_by_role("button", name="codex is not on the host PATH")).to_be_disabled()
@@ -75,10 +79,8 @@ def test_a_member_is_seated_once_in_the_latest_workspace_and_its_x_dismisses_it(
 
 @pytest.mark.needs("git")
 def test_a_members_changes_are_shown_as_a_diff(wt, new_page):
-    git = ["git", "-c", "user.name=Tester", "-c", "user.email=tester@example.com"]
-    subprocess.run([*git, "init", "--quiet"], check=True)
+    make_repository(wt.cwd, {})
     (wt.cwd / ".git/info/exclude").write_text("heard\n")  # the member's own log
-    subprocess.run([*git, "commit", "--quiet", "--allow-empty", "-m", "First"], check=True)
     page = new_page(wt.json("ui", "--no-open", "--port", 0)["url"])
     page.get_by_role("button", name="Seat an agent").click()
     page.get_by_label("worktree").check()
@@ -91,6 +93,15 @@ def test_a_members_changes_are_shown_as_a_diff(wt, new_page):
     page.get_by_role("button", name="Last turn only").click()
     expect(page.locator(".diff .added")).to_have_text(["+<b>two</b>"])
     assert not (wt.cwd / "first.txt").exists()
+
+
+def test_the_members_come_into_a_dialog_that_was_opened_before_the_page_was_connected(page):
+    tickets = []
+    page.route("**/ticket", tickets.append, times=1)
+    page.reload()
+    page.get_by_role("button", name="Seat an agent").click()
+    wait_held(page, tickets, 1)[0].continue_()
+    expect(page.get_by_role("button", name="modern", exact=True)).to_be_enabled()
 
 
 def test_a_member_that_exits_leaves_its_last_screen(wt, page):

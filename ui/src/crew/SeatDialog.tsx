@@ -10,7 +10,8 @@ import "./crew.css";
 import { rosters } from "./panes";
 
 export function SeatDialog() {
-  const [workspace, setWorkspace] = useState(workspaces.value[0]);
+  const [chosen, setWorkspace] = useState(workspaces.value[0]);
+  const workspace = chosen ?? workspaces.value[0]; // it may have opened before the page was connected
   const members = rosters.value.find((each) => each.workspace === workspace)?.members ?? [];
 
   async function seat(form: FormData): Promise<void> {

@@ -36,8 +36,10 @@ export function useSteadyClick(card: RefObject<HTMLElement | null>, onMissed: ()
     steady.value = performance.now() - last.movedAt >= STEADY_MS;
   }
 
+  const look = () => void (document.hidden || measure());
+  useLayoutEffect(look); // or a button would go on looking ready while a click on it is refused
   useLayoutEffect(() => {
-    const timer = setInterval(() => document.hidden || measure(), CHECK_MS);
+    const timer = setInterval(look, CHECK_MS);
     const until = new AbortController();
     const release = () => (measure(), (last.isPressed = false));
     for (const type of ["pointerup", "pointercancel"])
