@@ -55,7 +55,9 @@ def new_page(chromium):
 
 @pytest.fixture
 def page(new_page, url):
-    return new_page(url)
+    page = new_page(url)
+    expect(page.locator(".tools .link")).to_have_text("Live")
+    return page
 
 
 @pytest.fixture

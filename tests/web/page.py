@@ -3,7 +3,8 @@
 from playwright.sync_api import expect
 
 from tests.support.cli import finish
-from tests.support.waiting import wait_until
+from tests.support.screens import wait_prompt
+from tests.support.waiting import PATIENCE_S, wait_until
 
 KEEP_SOCKETS = """
     window.sockets = [];
@@ -67,6 +68,11 @@ class Pane:
 
         wait_until(lambda: not differences(), lambda: f"the daemon's grid, but: {differences()}")
 
+    def wait_prompt(self):
+        """After this, no more output is on its way to the page."""
+        wait_prompt(self.session)
+        self.wait_same_as_daemon()
+
     def type(self, text):
         self.wait_live().display.click()
         self.page.keyboard.type(text)
@@ -122,6 +128,11 @@ def wait_held(page, routes, count):
     """Playwright hands over the requests that it holds only during a call."""
     wait_until(lambda: page.title() and len(routes) == count, f"{count} requests")
     return routes
+
+
+def stop_clock(page):
+    """Playwright stops an installed clock only at a time that is still to come."""
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + PATIENCE_S)
 
 
 def seat(page, label):

@@ -6,8 +6,7 @@ from playwright.sync_api import expect
 import ttyhelm
 from tests.support.cli import finish
 from tests.support.sshd import serve_sshd
-from tests.support.waiting import PATIENCE_S
-from tests.web.page import Held, Pane, entry
+from tests.web.page import Held, Pane, entry, stop_clock
 
 
 def test_a_held_request_waits_for_the_person_in_the_page(wt, start, page):
@@ -80,8 +79,8 @@ def test_a_card_stays_under_the_pointer_when_the_one_above_is_withdrawn(wt, hold
     page.mouse.move(*(spot := second.aim()))
     first.withdraw()
     page.mouse.click(*spot)
-    assert waiting(wt) == ["third"]
     second.wait_run()
+    assert waiting(wt) == ["third"]
     page.mouse.move(0, 0)
     expect(page.get_by_text("No longer waiting")).to_have_count(0)
 
@@ -89,7 +88,7 @@ def test_a_card_stays_under_the_pointer_when_the_one_above_is_withdrawn(wt, hold
 def test_a_card_that_has_just_moved_or_arrived_refuses_a_tap_and_says_so(wt, hold):
     page, first, second, third = hold("first", "second", "third")
     top, middle, bottom = first.aim(), second.aim(), third.aim()
-    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + PATIENCE_S)  # so that every tap comes at once
+    stop_clock(page)  # so that every tap comes at once
     first.withdraw()
     page.touchscreen.tap(*middle)
     expect(page.get_by_role("alert")).to_contain_text("Nothing was decided")
@@ -131,8 +130,8 @@ def guarded(start, page):
 def test_approving_just_after_typing_runs_it_and_a_hold_keeps_the_card(wt, page, guarded):
     held = Held(wt, page, "first")
     held.aim()
-    guarded.type("pwd\n")
-    guarded.wait_line(str(wt.cwd))
+    guarded.type("echo typed\n")
+    guarded.wait_line("typed")
     held.approve.click()
     held.wait_run()
     guarded.expect_focus()
@@ -140,6 +139,7 @@ def test_approving_just_after_typing_runs_it_and_a_hold_keeps_the_card(wt, page,
     held = Held(wt, page, "second")
     guarded.type("echo half")
     expect(guarded.root).to_contain_text("echo half")
+    expect(guarded.holder).to_contain_text("You")  # with this the first card's gap closes
     held.approve.click()
     expect(held.card).to_contain_text("nothing was approved; enter or clear the half-typed line")
     assert held.agent.poll() is None
@@ -163,9 +163,11 @@ def test_a_request_is_stale_once_its_shell_has_moved(wt, page, guarded):
     expect_stale(held)  # with no click
 
     held = Held(wt, page, "second")
+    guarded.press("Take the keyboard and keep it")  # so that the shell is not asked beforehand
+    expect(guarded.holder).to_have_text("You · pinned")
     guarded.type("cd ..; echo moved\n")
     guarded.wait_line("moved")
-    guarded.press("Take the keyboard and keep it")  # so that the shell is not asked beforehand
+    guarded.wait_prompt()
     held.aim()
     page.route("**/RecheckApproval", lambda route: route.abort())
     guarded.press("Hand back")

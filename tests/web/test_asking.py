@@ -31,6 +31,7 @@ def test_ask_human_gets_a_password_typed_unseen(wt, term, new_page, url):
     pane.type("hunter2-unseen\n")
     wait_line(term, "14")
     expect(pane.holder).to_have_text("You · pinned")
+    expect(page.locator(".card")).to_contain_text("The command has ended")  # which may move its button
     page.get_by_label("Note for the agent").fill("it is in")
     page.get_by_role("button", name="Hand back").click()
     outcome = finish(asking)

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import ttyhelm
 from tests.e2e.test_durable_channels import forwarded_port
+from tests.support.cli import PROMPT
 from tests.support.durable import durable_far_side
 from tests.support.programs import SCRIPTS
 from tests.support.waiting import PATIENCE_S, wait_until
@@ -58,6 +59,7 @@ def test_a_phone_reads_a_session_by_touch(start, term, new_page, url):
             touch.send("Input.dispatchTouchEvent", event)
 
     term.run("sleep 100", timeout=0.1)
+    pane.wait_line(f"{PROMPT} sleep 100")
     flick(-250, 0)
     wait_until(lambda: pane.display.evaluate("box => box.scrollLeft") > 200, "the ends of the lines")
     flick(0, 300)
@@ -67,6 +69,7 @@ def test_a_phone_reads_a_session_by_touch(start, term, new_page, url):
 
     pane.root.get_by_role("button", name="Ctrl-C").tap()  # a key ends the glide
     assert term.wait_done(timeout=PATIENCE_S).exit_code == 130
+    pane.wait_prompt()
     pane.wait_cursor_in_sight()
 
     pane.ask(r"terminal.write('\x1b[95G')")

@@ -13,6 +13,7 @@ from tests.support.daemons import (
     killing_the_daemon,
 )
 from tests.support.processes import processes_of
+from tests.support.servers import free_port
 from tests.support.waiting import wait_until
 from tests.web.page import Pane
 from tests.web.test_auth import Visitor
@@ -30,6 +31,7 @@ def is_free(port):
 
 @killing_the_daemon
 def test_an_open_tab_comes_back_by_itself_and_can_type(wt, term, pane, url, new_page, replace_daemon):
+    pane.wait_prompt()
     pane.ask("void (terminal.reset(), terminal.write('stale'))")  # only a new connection paints over it
     pane.wait_line("stale")
     replace_daemon(wt)
@@ -43,9 +45,7 @@ def test_an_open_tab_comes_back_by_itself_and_can_type(wt, term, pane, url, new_
 def test_the_port_is_held_between_daemons_and_the_workspaces_come_back(wt):
     other = wt.inside("other").with_env(TOKEN="only-in-memory")
     first = Visitor(wt.json("ui", "--no-open", "--port", 0)["url"])
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    second = Visitor(other.json("ui", "--no-open", "--port", port)["url"])
+    second = Visitor(other.json("ui", "--no-open", "--port", free_port())["url"])
     wt.ok("ui", "--no-open")
     for _ in range(2):
         kill_daemon(wt)

@@ -87,7 +87,8 @@ def test_every_run_of_a_name_plays_back_also_from_0_1_0(wt, new_page):
 
 def test_a_session_without_a_recording_says_so(wt, start, name, page):
     start(name=name, record=False).stop()
-    page.get_by_role("button", name=name).click()
+    expect(entry(page, name)).to_have_attribute("data-state", "ended")
+    entry(page, name).click()
     expect(page.locator(".message")).to_contain_text("--no-record")
     assert wt.error("export", "-s", name, "--format", "html", "-o", "none.html")["code"] == "not_found"
     assert list(wt.cwd.iterdir()) == []

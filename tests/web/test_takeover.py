@@ -10,11 +10,13 @@ from tests.support.cli import finish
 from tests.support.programs import SCRIPTS
 from tests.support.screens import wait_line
 from tests.support.waiting import wait_until
-from tests.web.page import KEEP_SOCKETS, Pane, entry, wait_held
+from tests.web.page import KEEP_SOCKETS, Pane, entry, stop_clock, wait_held
 
 
-def test_typing_takes_the_keyboard_and_the_button_returns_it(wt, term, pane):
-    term.run("read -rs word; echo ${#word}", timeout=0.1)
+def test_typing_takes_the_keyboard_and_the_button_returns_it(wt, term, pane, gate):
+    term.run(f"stty -echo; {gate}; read -r word; echo ${{#word}}", timeout=0.1)
+    gate.wait_reached()
+    gate.open()
     pane.type("by-hand-only\n")
     result = term.wait_done()
     assert (result.output, result.human_typed) == ("12\n", True)
@@ -86,9 +88,11 @@ def test_ctrl_c_gets_through_a_raw_stream(wt, page, name, gate):
 
 
 def test_a_line_typed_just_after_switching_arrives_whole(start, page):
+    page.clock.install()
     first, second = (Pane(page, start(name=name)) for name in ("one", "two"))
     entry(page, "one").click()
     first.wait_live()
+    stop_clock(page)  # or keys that wait long for a connection would be given up
     tickets = []
     page.route("**/ticket", tickets.append)  # no pane connects until every key has been typed
     for word in "0123456789", "abc":
@@ -96,8 +100,10 @@ def test_a_line_typed_just_after_switching_arrives_whole(start, page):
         page.keyboard.type(f"echo {word}\n")
     for ticket in wait_held(page, tickets, 2):
         ticket.continue_()
-    first.wait_line("abc")
+    wait_line(first.session, "abc")
     wait_line(second.session, "0123456789")
+    page.clock.resume()
+    first.wait_line("abc")
 
 
 def test_the_rest_of_a_line_does_not_follow_a_start_that_was_lost(term, new_page, url):

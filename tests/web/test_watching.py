@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import ttyhelm
 from tests.support.sampling import slow
-from tests.support.screens import wait_line, wait_screen
+from tests.support.screens import wait_screen
 from tests.support.waiting import wait_until
 from tests.terminal.recordings import NAMES, Recording
 from tests.web.page import KEEP_SOCKETS, Pane
@@ -206,7 +206,7 @@ def test_output_stays_text_and_reaches_neither_clipboard_nor_other_schemes(term,
     link = r"\033]8;;%s\007%s\033]8;;\007\n"
     term.run(rf"printf '{link}' file:///a FILE https://a.example/ WEB")
     term.run(r"printf '\033]52;c;dGhlaXJz\007\033]2;<b id=x>title\007'")
-    wait_line(term, "WEB")
+    pane.wait_prompt()
     expect(pane.root.locator(".doing")).to_contain_text("<b id=x>title")
     for text in "FILE", "WEB":
         pane.root.locator(".xterm-rows").get_by_text(text, exact=True).hover(force=True)
