@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tests.support.programs import require
+from tests.support.runs import leave_running
 
 CASE_SIZE = {"cols": 120, "rows": 40}
 NEEDS = {"git_log_pager": ["git"], "clear_screen": ["clear"]}
@@ -36,7 +37,8 @@ def check_case(session, case):
     adopt_shell = False
     for step in steps_of(case):
         if isinstance(step, Unfinished):
-            assert session.run(step.command, timeout=1).exit_code is None
+            leave_running(session, step.command)
+            assert session.wait_done(timeout=1).exit_code is None
             if step.then == "interrupt":
                 session.interrupt()
             adopt_shell = step.then == "leave"

@@ -7,6 +7,7 @@ import ttyhelm
 from tests.support.cli import finish
 from tests.support.daemons import daemon_process, kill
 from tests.support.programs import SHELLS
+from tests.support.runs import leave_running
 from tests.support.waiting import wait_until
 
 UP = "echo $((6 * 7))"
@@ -23,7 +24,7 @@ def far(ttyd):
 
 def begin(term, command, *, by_hand=False):
     term.run("clear")
-    term.send(command, enter=True) if by_hand else term.run(command, timeout=0.1)
+    term.send(command, enter=True) if by_hand else leave_running(term, command)
     wait_until(lambda: any(line.strip() == "42" for line in term.snapshot().lines), command)
 
 

@@ -4,6 +4,8 @@ import pytest
 
 import ttyhelm
 from tests.support.programs import unavailable
+from tests.support.runs import leave_running
+from tests.support.screens import wait_line
 from tests.support.waiting import wait_until
 
 PAIRING_ZSH = r"""
@@ -56,6 +58,7 @@ def test_a_question_at_start_up_is_shown_and_not_answered(wt, start, kind, askin
 def test_a_slow_start_up_is_waited_for_until_the_timeout(wt, start, gate):
     add_to_rc(wt, ".bashrc", f"printf 'Loading... '; {gate}; read -t 0 && touch typed")
     session = start("ttyd")
+    wait_line(session, "Loading...")
     assert "Loading..." in refusal_of(session, "true", timeout=1.5).message
     gate.open()
     assert session.run("test -e typed").exit_code == 1
@@ -80,7 +83,7 @@ def test_a_dead_programs_modes_do_not_reach_the_next_run(start, gate, kind):
     session = start(kind)
     session.run(r"sh -c 'stty raw -echo intr undef; printf \\033[?1049h\\033[?1000h\\033\(0'")
     assert not session.snapshot().alt_screen
-    assert session.run(f"echo quick; {gate}", timeout=0.01).state == "running"
+    leave_running(session, f"echo quick; {gate.until_interrupted}")
     gate.wait_reached()
     wait_until(lambda: "quick" in session.snapshot().lines, "letters, not line drawing")
     assert session.interrupt().exit_code == 130
@@ -92,7 +95,7 @@ def test_a_dead_programs_modes_do_not_reach_the_next_run(start, gate, kind):
 )
 def test_an_interrupted_run_ends_without_our_prompt_hook(start, gate, kind, unhook):
     session = start(kind)
-    session.run(f"{unhook}; {gate}", timeout=0.01)
+    leave_running(session, f"{unhook}; {gate.until_interrupted}")
     gate.wait_reached()
     assert session.interrupt().exit_code == 130
     assert session.run("echo next").output == "next\n"

@@ -10,6 +10,7 @@ import ttyhelm
 from tests.support.cli import finish
 from tests.support.daemons import killing_the_daemon
 from tests.support.programs import SCRIPTS, SHELLS
+from tests.support.runs import leave_running
 from tests.support.sampling import sample
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
@@ -189,7 +190,7 @@ def test_a_denial_and_its_note_go_back(wt, guarded, doomed, person):
 
 def test_an_approval_is_bound_to_its_shell(wt, guarded, doomed, person):
     approval = held(wt, "run", "--", REMOVE)
-    guarded.run("sh", timeout=0.3)
+    leave_running(guarded, "sh")
     guarded.run("true", adopt_shell=True)
     status, said = person("approve", approval)
     assert status == 255 and "shell_changed" in said
@@ -240,8 +241,8 @@ def test_typing_is_no_way_round(wt, guarded, doomed, has_run):
 
 def test_a_secret_needs_no_approval_only_where_a_password_is_asked_for(wt, guarded, doomed, person):
     def start(command):
-        assert person("run", "--until-input", "--", command)
-        return guarded.wait_text("Password: |>>> ")
+        assert person("run", "--until-input", "--", command)[0] == 124
+        assert guarded.wait_text("Password: |>>> ").matched
 
     start("read -rs -p 'Password: ' word; echo ${#word}")
     wt.ok("send", "--secret", "--enter", stdin=b"sesame")

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.programs import SCRIPTS
+from tests.support.runs import leave_running
 
 
 def assert_refused(wt, *args, code, naming, stdin=b""):
@@ -62,7 +63,7 @@ def test_a_session_that_is_named_in_the_wrong_place_runs_nothing(wt, start, name
 
 
 def test_a_hint_names_the_session_that_was_named(wt, start, name):
-    start(name=name).run("cat", timeout=0.1)
+    leave_running(start(name=name), "cat")
     assert f"`wt interrupt -s {name}`" in wt.error("run", "-s", name, "--", "true")["hint"]
 
 

@@ -13,6 +13,7 @@ import ttyhelm
 from tests.support.cli import finish
 from tests.support.daemons import kill_daemon, replacing_the_daemon
 from tests.support.processes import processes_of, wait_gone
+from tests.support.runs import leave_at, leave_running
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.own_daemon
@@ -98,7 +99,8 @@ def test_shell_and_screen_outlive_the_daemon(wt, replace_daemon):
 
 @replacing_the_daemon
 def test_running_command_outlives_the_daemon(wt, term, gate, replace_daemon):
-    assert term.run(f"echo early; {gate}; echo late; touch ended; (exit 5)", timeout=1).output == "early\n"
+    command = f"echo early; {gate}; echo late; touch ended; (exit 5)"
+    assert leave_running(term, command, showing="early").output == "early\n"
     replace_daemon(wt)
     gate.open()
     wait_until((wt.cwd / "ended").exists, "the command to go on")
@@ -118,7 +120,7 @@ def test_waiting_caller_outlives_the_daemon(wt, term, gate, replace_daemon):
 
 def test_shell_that_ends_while_no_daemon_runs_still_gives_its_status(wt, term, gate):
     shell = psutil.Process(int(term.run("echo $$").output))
-    term.run(f"{gate}; exit 7", timeout=1)
+    leave_at(gate, term, "exit 7")
     kill_daemon(wt)
     gate.open()
     wait_gone(shell)

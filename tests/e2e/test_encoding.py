@@ -7,6 +7,7 @@ import pytest
 
 import ttyhelm
 from tests.support.programs import SCRIPTS, SHELLS, program, require
+from tests.support.runs import leave_running
 from tests.support.screens import wait_line, wait_prompt
 from tests.support.waiting import wait_until
 from ttyhelm.api.errors import BadRequest
@@ -75,7 +76,7 @@ def test_without_it_keys_lose_no_pipe(wt, url, greeted):
 
 
 def test_without_it_keys_for_a_nested_shell_lose_no_pipe(term, locales):
-    term.run(f"LOCPATH={locales} LC_ALL=zh_CN.GBK PS1='far$ ' bash --norc", timeout=0.1)
+    leave_running(term, f"LOCPATH={locales} LC_ALL=zh_CN.GBK PS1='far$ ' bash --norc")
     wait_line(term, "far$")
     with pytest.raises(BadRequest, match="locale"):
         term.send("echo 中|wc -l", enter=True)

@@ -14,6 +14,7 @@ import pytest
 import ttyhelm
 from tests.support.git import git
 from tests.support.programs import CHECKOUT
+from tests.support.runs import leave_running
 from tests.support.waiting import PATIENCE_S
 from ttyhelm.api import (
     approvals,
@@ -285,7 +286,7 @@ def test_every_verb_takes_a_large_case_while_a_ttyd_session_runs(wt, ttyd, monke
     ttyhelm.start(program=["bash"])
     far = ttyhelm.start(ttyd().url, name="far", policy="open")
     counting = "n=0; until [ -e stop ]; do echo $((n += 1)); sleep 0.05; done"
-    assert far.run(counting, timeout=0.01).state == "running"
+    leave_running(far, counting)
 
     for use in use_history, use_flood, use_long_input, use_files, use_interaction, use_crew, use_the_rest:
         use(person, here, size)

@@ -23,6 +23,7 @@ def test_capture_writes_three_files_and_their_folders(wt, any_term):
 
 
 def test_capture_after_a_timeout(wt, term, gate):
+    term.run("true")
     assert wt("run", "--timeout", 1, "--capture", "x.raw.log", "--", f"echo early; {gate}").status == 124
     assert (wt.cwd / "x.raw.log").read_text() == (wt.cwd / "x.plain").read_text() == "early\n"
     assert "early" in json.loads((wt.cwd / "x.snapshot.json").read_text())["lines"]

@@ -3,6 +3,7 @@
 import pytest
 
 import ttyhelm
+from tests.support.waiting import PATIENCE_S
 
 
 def refusal(call, *args, **options):
@@ -36,4 +37,4 @@ def test_text_past_4_mb_is_not_typed(term):
 @pytest.mark.parametrize("pattern", [r"^(a|aa)+$", "(" * 5000, "(((a{999}){999}){999})"])
 def test_pattern_that_takes_too_long(term, pattern):
     term.run_background(f"echo {'a' * 90}b")
-    assert refusal(term.wait_text, pattern, timeout=5) == "bad_request"
+    assert refusal(term.wait_text, pattern, timeout=PATIENCE_S) == "bad_request"

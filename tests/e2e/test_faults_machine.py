@@ -11,6 +11,7 @@ import pytest
 import ttyhelm
 from tests.support.daemons import daemon_process, kill_daemon, restart_daemon
 from tests.support.programs import unavailable
+from tests.support.runs import leave_at
 from tests.support.screens import wait_line, wait_prompt
 from tests.support.waiting import PATIENCE_S
 
@@ -53,8 +54,7 @@ def small_disk(wt):
 def test_daemon_that_cannot_write(wt, start, gate):
     term, ending = start(), start(name="ending")
     ending.run("true")
-    term.run(f"{gate}; seq 50000; (exit 5)", timeout=0.1)
-    gate.wait_reached()
+    leave_at(gate, term, "seq 50000; (exit 5)")
     with refusing_writes():
         gate.open()
         result = term.wait_done()
@@ -112,8 +112,7 @@ def set_clock(wt, tmp_path):
 @pytest.mark.parametrize("jump", ["+1d", "-1d"])
 def test_clock_jump_ends_no_wait_and_stretches_no_duration(set_clock, start, gate, jump):
     term = start()
-    term.run(f"{gate}; (exit 5)", timeout=0.1)
-    gate.wait_reached()
+    leave_at(gate, term, "(exit 5)")
     set_clock(jump)
     assert term.wait_done(timeout=0.3).state == "running"
     gate.open()

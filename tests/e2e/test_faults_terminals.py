@@ -14,7 +14,8 @@ from tests.support import trickle
 from tests.support.cli import PROMPT, finish
 from tests.support.programs import SHELLS, require
 from tests.support.relay import Relay
-from tests.support.screens import wait_line, wait_screen
+from tests.support.runs import leave_running
+from tests.support.screens import wait_screen
 from tests.support.waiting import PATIENCE_S
 
 slow = pytest.mark.slow
@@ -51,8 +52,7 @@ def check_everyday_work(term):
         result = term.run(command, timeout=3 * PATIENCE_S)
         assert (result.exit_code, result.incomplete) == (status, False), command
         assert output in (None, result.output)
-    assert term.run("sh -c 'echo asleep; exec sleep 600'", timeout=0.1).state == "running"
-    wait_line(term, "asleep")
+    leave_running(term, "sh -c 'echo asleep; exec sleep 600'", showing="asleep")
     term.interrupt()
     assert term.wait_done().exit_code == 130
     assert term.run("echo next").output == "next\n"
@@ -171,7 +171,7 @@ def test_verbatim_site_that_opens_in_tmux(wt, ttyd, tmux):
 def test_tmux_that_is_started_after_commands_were_framed(wt, start, tmux, by_hand):
     term = start("ttyd")
     term.run("K=kept")
-    term.send(" ".join(tmux), enter=True) if by_hand else term.run(" ".join(tmux), timeout=0.1)
+    term.send(" ".join(tmux), enter=True) if by_hand else leave_running(term, " ".join(tmux))
     wait_in_tmux(term)
     check_refused(wt)
     check_refused(wt, "--adopt-shell")

@@ -38,7 +38,7 @@ def test_an_incident_is_one_timeline_and_one_file(wt, ttyd, terminal):
         )
     wait_until(lambda: len(ttyhelm.sessions()) == 2, "the one-off sessions to end")
     person.call(Deny(id=person.call(ListApprovals())[0].id, note="not now"))
-    here.run("cat", timeout=0.1)
+    here.run("cat", until_input=True)
     here.send("into cat", enter=True)
     here.interrupt()
     here.send("echo typed at the prompt", enter=True)

@@ -10,6 +10,7 @@ from tests.support.cli import finish
 from tests.support.daemons import daemon_process, kill
 from tests.support.processes import wait_gone
 from tests.support.programs import SHELLS
+from tests.support.runs import leave_at
 from tests.support.sampling import slow
 from tests.support.screens import wait_prompt
 from tests.support.waiting import PATIENCE_S, wait_until
@@ -305,7 +306,7 @@ def test_a_kill_ends_what_left_its_group_or_the_terminal_raw(wt, start, shell, c
 
 
 def test_a_wait_says_when_it_gives_an_earlier_run(wt, term, gate):
-    term.run(str(gate), timeout=0.1)
+    leave_at(gate, term)
     gate.open()
     wait_until(lambda: term.log()[-1].state == "done", "the run")
     term.run("false")

@@ -10,6 +10,7 @@ import ttyhelm
 from tests.support.cli import finish
 from tests.support.processes import wait_gone
 from tests.support.relay import Relay
+from tests.support.runs import leave_running
 from tests.support.waiting import wait_until
 from ttyhelm.transports.logins import Cookie, Logins
 
@@ -129,7 +130,7 @@ def test_session_outlives_the_daemon_and_leaves_no_token(wt, jupyter, gate):
     term.run("kept=yes")
     wt.ok("daemon", "restart")
     assert wt.ok("run", "--", "echo $kept") == "yes\n"
-    assert term.run(f"{gate}; echo after; touch {wt.cwd}/printed; false", timeout=0.2).state == "running"
+    leave_running(term, f"{gate}; echo after; touch {wt.cwd}/printed; false")
     gate.wait_reached()
     daemon = wt.daemon()
     daemon.kill()

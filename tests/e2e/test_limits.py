@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.runs import leave_at
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.own_daemon
@@ -43,7 +44,7 @@ def test_prune_removes_the_oldest_until_the_rest_fit(wt, start):
 def test_output_dropped_by_the_size_limit_is_reported_as_incomplete(wt, start, gate):
     wt.configure("journal.max_session_mb = 1")
     session = start()
-    session.run(f"{gate}; {print_megabytes(8)}; echo last", timeout=1)
+    leave_at(gate, session, f"{print_megabytes(8)}; echo last")
     gate.open()
     wait_until(lambda: "last" in session.snapshot().lines, "the command to end")
     result = wt.json("wait", "--done")

@@ -11,6 +11,7 @@ import ttyhelm
 from tests.support.cli import AS_MACOS, shared_daemon
 from tests.support.processes import wait_gone
 from tests.support.programs import CHECKOUT, program
+from tests.support.runs import leave_running
 from tests.support.waiting import PATIENCE_S, wait_until
 
 GETPASS = "python -c 'import getpass; print(len(getpass.getpass({})))'"
@@ -63,7 +64,7 @@ def test_a_password_prompt_takes_a_secret(term, prompt):
 
 @pytest.mark.parametrize("worker", ["sleep 600", "tail -f /dev/null"])
 def test_a_secret_that_nothing_reads_is_refused(term, worker):
-    term.run(f"printf 'Pass''word: '; {worker}; read rest; echo \"[$rest]\"", timeout=0.1)
+    leave_running(term, f"printf 'Pass''word: '; {worker}; read rest; echo \"[$rest]\"")
     wait_until(lambda: "Password:" in map(str.strip, term.snapshot().lines), "the prompt")
     with pytest.raises(ttyhelm.Error, match=r"nothing .* secret"):
         term.send("hunter2", enter=True, secret=True)

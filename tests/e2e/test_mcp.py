@@ -170,6 +170,7 @@ def test_typing_where_no_command_runs_gives_the_screen(agent, term):
 
 
 def test_a_timeout_stops_only_the_waiting(agent, term, gate):
+    term.run("true")
     first = agent("terminal_run", command=f"echo before; {gate}; echo after; false", timeout=1)
     assert (first["state"], first.get("exit_code")) == ("running", None)
     unmatched = agent("terminal_wait", text="after", timeout=0.1)
@@ -288,6 +289,7 @@ def test_a_cancelled_run_that_is_queued_is_never_typed(agent, term, gate, backgr
 
 
 def test_cancelling_a_wait_leaves_the_command_and_its_output(agent, term, gate):
+    term.run("true")
     first = agent("terminal_run", command=f"{gate}; echo after", timeout=0.5)
     agent.begin_waiting("terminal_wait").cancel()
     second = agent.begin_waiting("terminal_wait")

@@ -7,6 +7,7 @@ import pytest
 
 import ttyhelm
 from tests.support.programs import SHELLS
+from tests.support.runs import leave_at, leave_running
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
 
@@ -63,8 +64,7 @@ def test_text_typed_without_echo_can_be_matched(term):
 
 def test_a_program_typed_ahead_on_a_remote_dash_gets_no_command(wt, ttyd, gate):
     session = ttyhelm.start(ttyd(shell=["dash"]).url, policy="open")
-    session.run(str(gate), timeout=0.1)
-    gate.wait_reached()
+    leave_at(gate, session)
     session.send("cat >victim", enter=True)
     gate.open()
     session.wait_done()
@@ -73,15 +73,14 @@ def test_a_program_typed_ahead_on_a_remote_dash_gets_no_command(wt, ttyd, gate):
 
 
 def test_a_secret_is_refused_while_nothing_reads(wt, term):
-    term.run("sleep 300", timeout=0.1)
+    leave_running(term, "sleep 300")
     assert wt.error("send", "--secret", "--enter", stdin=b"hunter2")["code"] == "bad_request"
 
 
 @pytest.mark.parametrize("kind", SHELLS)
 def test_a_hang_up_is_not_a_status_of_success_or_plain_failure(wt, start, kind, gate):
     session = start(kind)
-    session.run(str(gate), timeout=0.1)
-    gate.wait_reached()
+    leave_at(gate, session)
     psutil.Process(session.status().pid).send_signal(signal.SIGHUP)
     assert wt("wait", "--done").status in (128 + signal.SIGHUP, 255)
 

@@ -8,6 +8,7 @@ import pytest
 
 import ttyhelm
 from tests.support.cli import finish
+from tests.support.runs import leave_at, leave_running
 from tests.support.screens import wait_line
 from tests.support.waiting import PATIENCE_S, wait_until
 from ttyhelm.tools.catalog import all_tools
@@ -28,7 +29,7 @@ def model(wt, term):
 
 
 def leave_failing(term, gate):
-    term.run(f"{gate}; (exit 5)", timeout=0.01)
+    leave_at(gate, term, "(exit 5)")
     gate.open()
     wait_until(lambda: term.log()[-1].state == "done", "the run")
 
@@ -70,8 +71,7 @@ def test_a_run_that_was_left_keeps_its_status_however_many_follow(wt, term, gate
 
 
 def test_each_caller_has_its_own_read_position(wt, term, gate, model):
-    term.run(f"echo early; {gate}; echo late; (exit 5)", timeout=0.01)
-    wait_line(term, "early")
+    leave_running(term, f"echo early; {gate}; echo late; (exit 5)", showing="early")
     first, second = model(), model()
     assert first("terminal_wait", timeout=0.1).output == "early\n"
     gate.open()

@@ -1,5 +1,6 @@
 """Output as a person sees it, through a real terminal."""
 
+from tests.support.runs import leave_running
 from tests.support.waiting import wait_until
 
 
@@ -29,7 +30,7 @@ def test_a_stream_gets_lines_as_they_come_and_is_told_of_a_redraw(term, gate):
 
 def test_a_caller_who_polls_gets_the_changed_lines_and_a_notice(wt, term, gate):
     command = rf"printf 'top\nfile 1 of 2\n'; {gate}; printf '\033[A\033[6G2\n'"
-    assert term.run(command, timeout=1).output == "top\nfile 1 of 2\n"
+    assert leave_running(term, command, showing="file 1 of 2").output == "top\nfile 1 of 2\n"
     gate.open()
     rest = wt("wait", "--done")
     assert (rest.stdout, "redrew" in rest.stderr) == ("file 2 of 2\n", True)
@@ -37,7 +38,7 @@ def test_a_caller_who_polls_gets_the_changed_lines_and_a_notice(wt, term, gate):
 
 def test_a_screen_and_a_payload_stay_out_across_polls(term):
     for opening, closing in (r"\033[?1049h", r"\033[?1049l"), (r"\033_G", r"\033\\"):
-        term.run(f"printf 'a\\n{opening}'; seq 30000; read; seq 9; printf '{closing}b\\n'", timeout=0.1)
+        leave_running(term, f"printf 'a\\n{opening}'; seq 30000; read; seq 9; printf '{closing}b\\n'")
         wait_until(lambda: term.output(raw=True).raw.endswith(b"\n30000\n"), "the drawing")
         term.wait_done(timeout=0.1)
         term.send("", enter=True)

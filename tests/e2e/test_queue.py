@@ -44,6 +44,7 @@ def test_left_behind_command_makes_the_session_busy(wt, any_term):
 
 
 def test_queued_run_is_busy_once_the_run_before_it_is_left_behind(wt, term, gate):
+    term.run("true")
     holder = wt.spawn("run", "--timeout", 1.5, "--", f"({gate}); cat >typed")
     gate.wait_reached()
     assert wt.error("run", "--", "touch ran")["code"] == "busy"

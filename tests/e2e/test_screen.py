@@ -7,6 +7,7 @@ import pytest
 
 import ttyhelm
 from tests.support.cli import PROMPT
+from tests.support.runs import leave_running
 from tests.support.screens import wait_line, wait_prompt
 
 # Sets modes, then records what the terminal sends until a full stop.
@@ -131,7 +132,7 @@ def test_wait_for_text_fails_when_the_session_ends(wt, term):
 
 
 def test_wait_quiet(wt, term):
-    term.run("until [ -e stop ]; do echo noise; sleep 0.02; done; echo last", timeout=1)
+    leave_running(term, "until [ -e stop ]; do echo noise; sleep 0.02; done; echo last")
     assert wt("wait", "--quiet", 1, "--timeout", 1.5).status == 124
     (wt.cwd / "stop").touch()
     wt.ok("wait", "--quiet", 1)

@@ -9,6 +9,7 @@ import pytest
 from tests.support import dying_hop
 from tests.support.cli import PROMPT
 from tests.support.programs import SHELLS
+from tests.support.runs import leave_running
 from tests.support.screens import shown_lines, wait_line, wait_prompt, wait_screen
 from tests.support.waiting import wait_until
 
@@ -50,7 +51,7 @@ def test_lines_on_their_way_to_a_dying_ssh_do_not_run_in_the_outer_shell(wt, sta
         wait_prompt(session)
         session.send(hop, enter=True)
     else:
-        session.run(hop, timeout=0.1)
+        leave_running(session, hop)
     wait_line(session, "far$")
     assert session.run("echo $LEVEL\ntouch doomed", adopt_shell=True).output == "inner\n"
     assert wt.error("run", "--", "touch ran; touch ran\ntouch ran")["code"] == "shell_changed"

@@ -24,6 +24,7 @@ from tests.support.daemons import (
 )
 from tests.support.processes import is_alive, wait_gone
 from tests.support.relay import Relay
+from tests.support.runs import leave_at, leave_running
 from tests.support.sampling import slow
 from tests.support.screens import shown_lines, wait_line, wait_prompt
 from tests.support.waiting import PATIENCE_S, wait_until
@@ -46,11 +47,6 @@ def kept(request, start):
     return kept
 
 
-def leave_at(gate, term, rest):
-    assert term.run(f"{gate}; {rest}", timeout=0.1).state == "running"
-    gate.wait_reached()
-
-
 def swallow_output(journal, until):
     """Reads the terminal as a daemon would that then died."""
     with socket.socket(socket.AF_UNIX) as keeper:
@@ -68,7 +64,7 @@ def swallow_output(journal, until):
 @pytest.mark.parametrize("kind", ["bash", *slow("ssh")])
 def test_flood_is_whole_or_flagged(wt, kept, kind, replace_daemon, tmp_path):
     term, stop, whole = kept(kind), tmp_path / "stop", "".join(f"{n}\n" for n in range(1, 20_001))
-    first = term.run(f"n=0; until [ -e {stop} ]; do seq 20000; n=$((n+1)); done; (exit 5)", timeout=0.2)
+    first = leave_running(term, f"n=0; until [ -e {stop} ]; do seq 20000; n=$((n+1)); done; (exit 5)")
     assert "20000\n" in first.output or term.wait_text("^20000$").matched
     replace_daemon(wt)
     stop.touch()
@@ -127,6 +123,7 @@ def test_restart_just_after_typing(wt, sshd):
 
 @pytest.mark.parametrize("size", [20_000, *slow(4_000_000)])
 def test_restart_never_leaves_half_a_command(wt, term, size):
+    term.run("true")
     term.run(f"x={'a' * size}; echo ${{#x}}", timeout=0.01)
     restart_daemon(wt)
     try:
@@ -186,7 +183,7 @@ def test_lost_sessions_say_why_and_keep_their_journals(wt, start, gate):
     private = start(name="private", record=False)
     for term in web, local, private:
         term.run(f"printf 'said-%s\\n' {term.name}")
-    leave_at(gate, local, "true")
+    leave_at(gate, local)
     keeper = keeper_process(wt)
     kill_daemon(wt)
     kill(keeper)

@@ -6,6 +6,7 @@ import pytest
 from tests.support.cli import PROMPT, finish
 from tests.support.daemons import killing_the_daemon, replacing_the_daemon, restart_daemon
 from tests.support.programs import SHELLS
+from tests.support.runs import leave_at, leave_running
 from tests.support.screens import shown_lines, wait_line, wait_prompt, wait_screen
 from tests.support.waiting import wait_until
 
@@ -49,8 +50,7 @@ def test_a_half_line_outlasts_a_hand_back(wt, term, attach):
 )
 def test_a_half_line_that_was_typed_during_a_run_stands(wt, start, attach, gate, shell, keys):
     term = start(shell)
-    term.run(f"{gate}; echo over", timeout=0.01)
-    gate.wait_reached()
+    leave_at(gate, term, "echo over")
     attach(term).type(keys)
     wait_until(lambda: term.status().keyboard == "human", "the keys")
     gate.open()
@@ -104,7 +104,7 @@ def test_a_line_that_dash_had_typed_ahead_is_logged_after_a_restart(wt, start, a
     (term := start("dash")).run(f"PS1='{PROMPT} '")
     if restarts_first:
         restart_daemon(wt)
-    term.run(str(gate), timeout=0.01)
+    leave_at(gate, term)
     (person := attach(term)).type("sh -c 'exit 3' spare\x17")
     wait_screen(term, lambda lines: lines[-1] == "sh -c 'exit 3'", "the echo")
     gate.open()
@@ -121,7 +121,7 @@ def test_a_line_that_dash_had_typed_ahead_is_logged_after_a_restart(wt, start, a
 @pytest.mark.parametrize("shell", ["dash", "ash"])
 def test_the_agent_is_told_of_a_command_that_was_begun_during_a_run(start, attach, gate, shell):
     term = start(shell)
-    term.run(f"PS1='{PROMPT} '; {gate}", timeout=0.01)
+    leave_running(term, f"PS1='{PROMPT} '; {gate}")
     gate.wait_reached()
     (person := attach(term)).type("sh -c 'exit oops\x17")
     wait_line(term, "sh -c 'exit")

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.cli import finish
 from tests.support.programs import SHELLS
+from tests.support.runs import leave_at, leave_running
 from tests.support.waiting import wait_until
 
 
@@ -22,6 +23,7 @@ def test_timeout_stops_the_waiting_and_not_the_command(wt, any_term, gate):
 
 
 def test_timeout_notice_names_the_next_step(wt, term, gate):
+    term.run("true")
     outcome = wt("run", "--timeout", 1, "--", gate)
     assert (outcome.status, outcome.stdout) == (124, "")
     assert "wait --done" in outcome.stderr
@@ -32,7 +34,7 @@ def test_timeout_zero_waits_for_the_end(wt):
 
 
 def test_wait_done_finds_a_command_that_ended_unwatched(wt, term, gate):
-    term.run(f"{gate}; echo late; false", timeout=1)
+    leave_at(gate, term, "echo late; false")
     gate.open()
     wait_until(lambda: "late" in term.snapshot().lines, "the command to end")
     outcome = wt("wait", "--done")
@@ -40,10 +42,11 @@ def test_wait_done_finds_a_command_that_ended_unwatched(wt, term, gate):
 
 
 @pytest.mark.parametrize("raw", [False, True])
-def test_nothing_is_repeated_or_skipped_across_many_timeouts(any_term, raw):
+def test_nothing_is_repeated_or_skipped_across_many_timeouts(any_term, gate, raw):
     any_term.run("true")
     command = r"for i in $(seq 60); do printf '\033[1m%s é' $i; sleep 0.01; printf '\033[0m\n'; done"
-    results = [any_term.run(command, timeout=0.3, raw=raw)]
+    results = [any_term.run(f"{command}; {gate}", timeout=0.3, raw=raw)]
+    gate.open()
     while results[-1].state != "done":
         results.append(any_term.wait_done(timeout=0.02, raw=raw))
     assert len(results) > 1
@@ -56,13 +59,15 @@ def test_nothing_is_repeated_or_skipped_across_many_timeouts(any_term, raw):
 
 
 def test_character_split_by_a_timeout_arrives_whole(term, gate):
-    first = term.run(rf"printf '\344\270'; {gate}; printf '\255\n'", timeout=1)
+    first = leave_running(term, rf"printf '\344\270'; {gate}; printf '\255\n'")
+    gate.wait_reached()
+    second = term.wait_done(timeout=0.1)
     gate.open()
-    assert (first.output, term.wait_done().output) == ("", "中\n")
+    assert (first.output + second.output, term.wait_done().output) == ("", "中\n")
 
 
 def test_ctrl_c_in_the_client_interrupts_the_command(wt, any_term, gate):
-    client = wt.spawn("run", "--", f"{gate}; touch finished")
+    client = wt.spawn("run", "--", f"{gate.until_interrupted}; touch finished")
     gate.wait_reached()
     client.send_signal(signal.SIGINT)
     outcome = finish(client)
@@ -93,7 +98,7 @@ def test_interrupt_ends_the_run_with_130(wt, start, kind):
 
 
 def test_interrupt_gives_up_on_a_command_that_ignores_it(wt, term, gate):
-    term.run(f"(trap '' INT; {gate}); echo survived", timeout=1)
+    leave_running(term, f"(trap '' INT; {gate}); echo survived")
     gate.wait_reached()
     wt("interrupt")
     assert term.wait_done(timeout=0.1).state == "running"

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.runs import leave_running
+
 PROMPTS = {
     "password": "python -c 'import getpass; getpass.getpass()'",
     "question": "printf 'Continue? [y/N] '; read answer",
@@ -41,7 +43,7 @@ def test_quiet_work_is_not_waiting(any_term, worker):
 
 
 def test_a_silent_loop_of_the_shell_is_not_waiting_however_often_it_is_looked_at(term):
-    term.run("until [ -e never ]; do sleep 0.01; done", timeout=1)
+    leave_running(term, "until [ -e never ]; do sleep 0.01; done")
     assert {term.wait_done(timeout=0.02, until_input=True).state for _ in range(150)} == {"running"}
 
 

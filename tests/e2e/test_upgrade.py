@@ -9,6 +9,7 @@ import pytest
 
 import ttyhelm
 from tests.support.programs import CHECKOUT, SCRIPTS, program, unavailable
+from tests.support.runs import leave_running
 from tests.support.sampling import slow
 from tests.support.waiting import Gate, wait_until
 
@@ -68,7 +69,7 @@ def check_later_work(wt, term):
     result = term.run("echo $?; greet\n(exit 3)")
     assert (result.output, result.exit_code, result.incomplete) == ("5\nkept in gate\n", 3, False)
 
-    term.run("sh -c ': >asleep; exec sleep 600'", timeout=0.1)
+    leave_running(term, "sh -c ': >asleep; exec sleep 600'")
     wait_until((wt.cwd / "gate/asleep").exists, "the command to start")
     term.interrupt()
     assert term.wait_done().exit_code == 130

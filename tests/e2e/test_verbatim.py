@@ -3,6 +3,7 @@ import pytest
 import ttyhelm
 from tests.e2e.cases import CASE_SIZE
 from tests.support.programs import SHELLS
+from tests.support.runs import leave_running
 from tests.support.sampling import sample
 
 pytestmark = pytest.mark.own_daemon
@@ -56,7 +57,7 @@ def test_a_line_that_the_shell_would_cut_does_not_run(wt, verbatim):
 def test_an_abandoned_line_gets_its_status(wt, verbatim):
     session = verbatim()
     assert session.run("echo hi )").exit_code == 2
-    assert session.run("sleep 300", timeout=0.5).state == "running"
+    leave_running(session, "sleep 300")
     assert wt.error("run", "--", "touch ran")["code"] == "busy"
     assert session.interrupt().exit_code == 130
     assert session.run("ls").output == ""

@@ -4,6 +4,7 @@ import pytest
 
 import ttyhelm
 from tests.support.browser import give_browser, person_at
+from tests.support.runs import leave_running
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
 
@@ -18,7 +19,7 @@ def check_interrupts(wt, term, *more):
     (wt.cwd / "file").write_text("content")
     for command, options in [("sz file", []), ("rz", []), *more]:
         term.run("clear")
-        assert term.run(command, timeout=0.5).state == "running"
+        leave_running(term, command)
         wait_for_header(term)
         assert wt.json("interrupt", *options)["state"] == "done"
         result = term.run("echo exact; (exit 3)")

@@ -29,6 +29,14 @@ class Gate:
         reached, opened = shlex.quote(str(self._reached)), shlex.quote(str(self._opened))
         return f"touch {reached}; until [ -e {opened} ]; do sleep 0.05; done"
 
+    @property
+    def until_interrupted(self):
+        """A command that reaches the gate, and lasts until Ctrl-C.
+
+        The gate's own loop will not do: a shell misses a Ctrl-C that comes between two of its programs.
+        """
+        return shlex.join(["sh", "-c", f": >{shlex.quote(str(self._reached))}; exec sleep 600"])
+
     def wait_reached(self):
         wait_until(self._reached.exists, "the command to reach the gate")
 
