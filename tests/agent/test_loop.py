@@ -9,6 +9,7 @@ import pytest
 import ttyhelm
 from tests.agent.support import MODELS, both_formats, doing, echo
 from tests.support.debugger import build_crasher
+from tests.support.git import make_repository
 from tests.support.model import Say, Use
 from ttyhelm.sandbox.credentials import MARKER
 
@@ -162,10 +163,7 @@ def test_one_set_of_file_tools_reaches_the_workspace_and_a_session(wt, scripted,
 
 @pytest.mark.needs("sandbox", "/usr/bin/git")
 def test_no_tool_gives_the_model_a_secret_unasked(wt, scripted):
-    (wt.cwd / ".env").write_text("OLD=hunter\n")
-    commit = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-qm", "first"]
-    for command in ["git", "init", "-q"], ["git", "add", "."], commit:
-        subprocess.run(command, cwd=wt.cwd, check=True)
+    make_repository(wt.cwd, {".env": "OLD=hunter\n"})
     (wt.cwd / ".env").write_text("API_KEY=hunter2hunter2\n")
     (wt.cwd / "log").write_text("sent hunter2hunter2\n")
     (wt.cwd / "AGENTS.md").symlink_to(".env")

@@ -119,7 +119,7 @@ QUOTINGS = st.sampled_from(
 )
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(max_examples=200)
 @given(st.sampled_from(["rm --", "./deploy", "sudo touch --"]), WORDS, WORDS, QUOTINGS)
 def test_a_grant_matches_its_own_command_and_no_other(needs, program, words, others, quote):
     line = " ".join([program, *map(quote, words)])

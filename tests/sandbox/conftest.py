@@ -4,7 +4,6 @@ import codecs
 import multiprocessing
 import os
 import pwd
-import subprocess
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -12,6 +11,7 @@ from unittest import mock
 import msgspec
 import pytest
 
+from tests.support.git import git
 from tests.support.programs import require
 from ttyhelm.api.errors import Error, NeedsApproval
 from ttyhelm.paths import Home
@@ -46,8 +46,7 @@ class Project:
 
     def git(self, *args):
         require("/usr/bin/git")
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "safe.directory=*"]
-        subprocess.run(["git", *identity, *args], cwd=self.path, check=True, capture_output=True)
+        return git(self.path, "-c", "safe.directory=*", *args)
 
     def commit(self):
         for args in ["init"], ["add", "."], ["commit", "-m", "first"]:

@@ -1,7 +1,5 @@
 """Secret files that only git still has."""
 
-import subprocess
-
 import pytest
 
 from ttyhelm.paths import Home
@@ -14,8 +12,7 @@ as_one_user = pytest.mark.parametrize("project", ["ordinary"], indirect=True)
 
 
 def id_of(project, name):
-    command = ["git", "-c", "safe.directory=*", "rev-parse", name]
-    return subprocess.check_output(command, cwd=project.path, text=True).strip()
+    return project.git("rev-parse", name).strip()
 
 
 def commit_and_delete(project, name="my app/.env"):

@@ -16,15 +16,23 @@ from ttyhelm.api.errors import Unreachable
 from ttyhelm.transports import keeper
 from ttyhelm.transports.keeper_link import KeeperLink
 
+CAT = {"argv": ["/bin/cat"], "env": {"WHO": "cat"}, "cwd": "/", "cols": 80, "rows": 24}
+
+
+def started(kept):
+    """The keeper may answer while the kernel has yet to give the program its arguments and variables."""
+    process = psutil.Process(kept.pid)
+    wait_until(process.environ, "the program to be loaded")
+    return process
+
 
 def with_keeper(tmp_path, test):
     async def main():
         link, spawned = KeeperLink(tmp_path / "keeper"), []
 
         async def spawn(key, **env):
-            program = {"argv": ["/bin/cat"], "env": env | {"WHO": key}, "cwd": "/", "cols": 80, "rows": 24}
-            spawned.append(kept := await link.spawn(key, **program))
-            return psutil.Process(kept.pid).environ()["WHO"]
+            spawned.append(kept := await link.spawn(key, **CAT | {"env": env | {"WHO": key}}))
+            return started(kept).environ()["WHO"]
 
         try:
             await asyncio.wait_for(test(spawn), PATIENCE_S)
@@ -86,9 +94,6 @@ def test_a_program_ends_if_its_asker_goes_at_any_turn_of_the_loop(tmp_path, turn
     uvloop.run(main())
 
 
-CAT = {"argv": ["/bin/cat"], "env": {}, "cwd": "/", "cols": 80, "rows": 24}
-
-
 def with_two_links(tmp_path, test):
     """As two daemons have them, one after the other."""
 
@@ -145,7 +150,7 @@ def test_a_keeper_that_has_no_stash_stays_in_step(tmp_path, monkeypatch):
         listed, kept, _ = await asyncio.gather(link.stashed(""), link.spawn("cat", **CAT), link.clear_stash())
         os.close(kept.master)
         assert listed == []
-        assert psutil.Process(kept.pid).cmdline() == CAT["argv"]
+        assert started(kept).cmdline() == CAT["argv"]
         socket.create_server(address).close()
 
     with_two_links(tmp_path, test)

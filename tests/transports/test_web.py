@@ -302,7 +302,7 @@ def test_jupyter_never_waits_for_our_acknowledgement(terminals):
 
 
 def test_a_quiet_connection_outlives_a_proxy_that_is_as_patient_as_we_are(terminals, tmp_path, monkeypatch):
-    scale = 0.1
+    scale = 0.25  # a busy machine may then hold us up for 3 s
     monkeypatch.setattr(endpoint, "HEARTBEAT_S", scale * endpoint.HEARTBEAT_S)
     monkeypatch.setattr(websocket, "KEEP_ALIVE_S", scale * websocket.KEEP_ALIVE_S)
     user, seen = Wt.fresh(tmp_path, tmp_path), Recorder()
