@@ -12,6 +12,7 @@ import pytest
 import ttyhelm
 from tests.agent.support import STARTING_S, both_formats, doing, echo, scripted
 from tests.support.model import Say, Use
+from tests.support.processes import named, wait_gone
 from tests.support.waiting import wait_until
 
 __all__ = ["scripted"]
@@ -170,12 +171,12 @@ def test_ctrl_c_cancels_the_turn(wt, scripted, repl):
     wait_prompt(person)
 
     def tails():
-        return [each for each in psutil.Process(person.child.pid).children(True) if each.name() == "tail"]
+        return named(psutil.Process(person.child.pid).children(recursive=True), "tail")
 
     person.type("tail -f log\r")
     (tail,) = wait_until(tails, "tail to start")
     person.type("\x03")
-    wait_until(lambda: not tail.is_running(), "tail to end")
+    wait_gone(tail)
     wait_prompt(person)
     enter(person, "ls")
     assert "  exit code 0" in person.lines()

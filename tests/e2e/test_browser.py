@@ -12,7 +12,7 @@ import ttyhelm
 from tests.e2e.cases import CASES, check_case
 from tests.support.browser import browsers_of, give_browser, serve_page
 from tests.support.cli import finish
-from tests.support.processes import wait_gone
+from tests.support.processes import ask_each, wait_gone
 from tests.support.programs import SHELLS
 from tests.support.sampling import sample
 from tests.support.screens import wait_line, wait_prompt
@@ -70,7 +70,8 @@ def test_start_run_stop(wt, ttyd):
 
     (chromium,) = browsers_of(wt)
     family = [chromium, *chromium.children(recursive=True)]
-    assert not [c for each in family for c in each.net_connections() if c.status == psutil.CONN_LISTEN]
+    sockets = itertools.chain(*ask_each(family, psutil.Process.net_connections).values())
+    assert not [each for each in sockets if each.status == psutil.CONN_LISTEN]
     (profile,) = (path.parent for path in wt.wt_home.rglob("Default"))
     assert stat.S_IMODE(profile.stat().st_mode) == 0o700
 

@@ -2,14 +2,15 @@
 
 import os
 import sys
-from contextlib import suppress
 
 import psutil
 import pytest
 
 import ttyhelm
+from tests.support.processes import ask_each, named
 from tests.support.programs import CHECKOUT, program
 from tests.support.sampling import slow
+from tests.support.screens import wait_screen
 from tests.support.waiting import wait_until
 
 pytestmark = [pytest.mark.kernel, pytest.mark.needs("busybox", "dash")]
@@ -38,9 +39,7 @@ def container(wt):
                 (path / name).symlink_to(program(real))
 
     yield make
-    for process in inside(wt):
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+    ask_each(inside(wt), psutil.Process.kill)
 
 
 def inside(wt):
@@ -54,7 +53,7 @@ def inside(wt):
 
 def start_jobs(wt, term):
     term.run_background(JOBS)
-    wait_until(lambda: sum(each.name() == "sleep" for each in inside(wt)) == 3, "the jobs")
+    wait_until(lambda: len(named(inside(wt), "sleep")) == 3, "the jobs")
 
 
 @pytest.mark.own_daemon
@@ -75,6 +74,7 @@ def test_stop_ends_all_of_its_own_and_no_other(wt, container, target, programs, 
     wt.configure("grace = 0.2")
     container(**programs)
     other = ttyhelm.start(target, name="other")
+    wait_screen(other, any, "its prompt")
     others = inside(wt)
     start_jobs(wt, ttyhelm.start(target, name="it", policy="open", program=words))
     assert wt("session", "stop", "-s", "it").stderr == ""
@@ -105,7 +105,7 @@ def test_stop_spares_a_tmux_that_others_may_use(wt, container):
     container(tmux="tmux")
     term = ttyhelm.start("docker://web", policy="open")
     assert term.run("LC_ALL=C.UTF-8 tmux -S socket -f /dev/null new -d 'exec sleep 304'").exit_code == 0
-    wait_until(lambda: any(each.name() == "sleep" for each in inside(wt)), "the pane")
+    wait_until(lambda: named(inside(wt), "sleep"), "the pane")
     assert wt("session", "stop").stderr == ""
     assert sorted(each.name() for each in inside(wt)) == ["sleep", "tmux: server"]
 

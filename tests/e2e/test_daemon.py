@@ -12,7 +12,7 @@ import pytest
 import ttyhelm
 from tests.support.cli import finish
 from tests.support.daemons import kill_daemon, replacing_the_daemon
-from tests.support.processes import processes_of, wait_gone
+from tests.support.processes import ask_each, processes_of, wait_gone
 from tests.support.runs import leave_at, leave_running
 from tests.support.waiting import wait_until
 
@@ -25,10 +25,12 @@ def test_twenty_clients_at_once_get_one_daemon(wt):
     shell = outcomes[0].stdout.split()[-1]
     assert [(o.status, o.stdout) for o in outcomes] == [(0, f"{n} {shell}\n") for n in range(20)]
     daemon = wt.daemon()
-    wait_until(
-        lambda: [p for p in processes_of(wt.wt_home) if p.cmdline() == daemon.cmdline()] == [daemon],
-        "one daemon to be left",
-    )
+
+    def daemons():
+        commands = ask_each(processes_of(wt.wt_home), psutil.Process.cmdline)
+        return [process for process, words in commands.items() if words == daemon.cmdline()]
+
+    wait_until(lambda: daemons() == [daemon], "one daemon to be left")
 
 
 def test_only_a_private_unix_socket_is_open(wt, term):
@@ -41,8 +43,7 @@ def test_only_a_private_unix_socket_is_open(wt, term):
 def test_stale_socket_is_no_obstacle(wt, term):
     term.stop()
     everything = processes_of(wt.wt_home)
-    for process in everything:
-        process.kill()
+    ask_each(everything, psutil.Process.kill)  # the keeper may leave by itself, once the daemon has gone
     for process in everything:
         wait_gone(process)
     assert wt.ok("run", "--", "echo hello") == "hello\n"
@@ -63,6 +64,7 @@ def test_stop_ends_every_session(wt, term):
     wt.ok("daemon", "stop")
     for process in processes:
         wait_gone(process)
+    wait_until(lambda: not processes_of(wt.wt_home), "the keeper to leave")
     wt.ok("daemon", "stop")
     assert processes_of(wt.wt_home) == []
 

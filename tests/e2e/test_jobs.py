@@ -8,7 +8,7 @@ import pytest
 import ttyhelm
 from tests.support.cli import finish
 from tests.support.daemons import daemon_process, kill
-from tests.support.processes import wait_gone
+from tests.support.processes import ask_each, is_alive, wait_gone
 from tests.support.programs import SHELLS
 from tests.support.runs import leave_at
 from tests.support.sampling import slow
@@ -193,7 +193,9 @@ def test_a_kill_spares_the_shells_other_jobs(wt, start, shell):
     assert term.wait_text("up").matched
     killed = wt.json("job", "kill", job)
     assert (killed["state"], killed["reason"]) == ("killed", None)
-    assert [child.cmdline() for child in living_children(term)] == [["sleep", "7304"]]
+    commands = ask_each(living_children(term), psutil.Process.cmdline).values()
+    assert [words for words in commands if words[:1] == ["sleep"]] == [["sleep", "7304"]]
+    wait_until(lambda: len(living_children(term)) == 1, "the `stty` that follows a run to end")
 
 
 def test_the_last_run_is_never_one_of_our_own(wt, term):
@@ -235,9 +237,7 @@ def test_a_job_that_outlasts_its_kill_and_the_daemon_has_its_own_status(wt, term
         other.run_background("true")  # which saves the list of jobs
         kill(daemon)
         gate.open()
-        for process in started:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.resume()
+        ask_each(started, psutil.Process.resume)
         wait_until(lambda: started[0].status() == psutil.STATUS_ZOMBIE, "the job's end")
     read = wt.json("job", "output", job, "--wait")
     assert (read["state"], read["exit_code"]) == ("done", 3)
@@ -285,7 +285,7 @@ def terminal_of(term):
 
 def living_children(term):
     children = psutil.Process(term.status().pid).children(recursive=True)
-    return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+    return list(filter(is_alive, children))
 
 
 @pytest.mark.parametrize("shell", SHELLS)

@@ -8,7 +8,7 @@ import pytest
 
 import ttyhelm
 from tests.support.cli import finish
-from tests.support.processes import wait_gone
+from tests.support.daemons import kill_daemon
 from tests.support.relay import Relay
 from tests.support.runs import leave_running
 from tests.support.waiting import wait_until
@@ -132,9 +132,7 @@ def test_session_outlives_the_daemon_and_leaves_no_token(wt, jupyter, gate):
     assert wt.ok("run", "--", "echo $kept") == "yes\n"
     leave_running(term, f"{gate}; echo after; touch {wt.cwd}/printed; false")
     gate.wait_reached()
-    daemon = wt.daemon()
-    daemon.kill()
-    wait_gone(daemon)
+    kill_daemon(wt)
     gate.open()
     wait_until((wt.cwd / "printed").exists, "the command to go on")
     result = wt.json("wait", "--done", status=1)

@@ -6,10 +6,10 @@ import psutil
 import pytest
 
 import ttyhelm
+from tests.support.processes import wait_gone
 from tests.support.programs import SHELLS
 from tests.support.runs import leave_at, leave_running
 from tests.support.screens import wait_prompt
-from tests.support.waiting import wait_until
 
 
 @pytest.mark.parametrize("kind", ["bash", "zsh"])
@@ -108,4 +108,4 @@ def test_stopping_an_ended_session_ends_what_it_left(term):
     left = psutil.Process(int(term.run("(trap '' HUP; sleep 300 & echo $!)").output))
     term.run("exit")
     term.stop()
-    wait_until(lambda: not left.is_running(), "the job to end")
+    wait_gone(left)

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import ttyhelm
-from tests.support.processes import is_alive, wait_gone
+from tests.support.processes import is_alive, named, wait_gone
 from tests.support.programs import SCRIPTS, program
 from tests.support.screens import wait_line
 from tests.support.waiting import PATIENCE_S, wait_until
@@ -75,7 +75,7 @@ def user(wt, sshd):
 
 
 def clients_of(term):
-    return [each for each in psutil.Process(term.status().pid).children() if each.name() == "ssh"]
+    return named(psutil.Process(term.status().pid).children(), "ssh")
 
 
 @pytest.mark.parametrize("host", ["jumped", pytest.param("proxied", marks=pytest.mark.kernel)])

@@ -129,6 +129,7 @@ def test_the_agent_is_told_of_a_command_that_was_begun_during_a_run(start, attac
     term.wait_done()
     wait_screen(term, lambda lines: PROMPT in lines[-1], "the prompt")
     person.type("3'\r")
+    wait_until(lambda: term.log()[-1].exit_code == 3, "the command")
     wait_prompt(term)
     assert [(each.command, each.exit_code) for each in term.log()[1:]] == [("sh -c 'exit 3'", 3)]
 

@@ -10,6 +10,7 @@ import ttyhelm
 from tests.files.support import put_first_on_path
 from tests.support.cli import PROMPT, finish
 from tests.support.far import WAYS, far_side
+from tests.support.processes import wait_gone
 from tests.support.programs import SCRIPTS, SHELLS
 from tests.support.relay import Relay
 from tests.support.sampling import slow
@@ -161,7 +162,7 @@ def test_a_detached_command_ends_with_its_client_or_its_session(wsh, ttyd, name,
     client = wsh.spawn(name, "echo $$; exec sleep 300")
     command = psutil.Process(int(client.stdout.readline()))
     client.kill() if ending == "client" else session.stop()
-    wait_until(lambda: not command.is_running() or command.status() == "zombie", "the command to end")
+    wait_gone(command)
 
 
 def test_keys_that_a_command_on_a_terminal_leaves_unread_are_never_run(wsh, term):

@@ -53,13 +53,14 @@ def give_browser(wt, *, person=False, display=None):
 
 def browsers_of(wt):
     """The main processes of the daemon's browsers."""
-    found = []
+    found = {}
     for process in wt.daemon().children(recursive=True):
         with contextlib.suppress(psutil.Error):
             command = " ".join(process.cmdline())
             if "--remote-debugging-pipe" in command and "--type=" not in command:
-                found.append(process)
-    return found
+                found[process.pid] = process, process.ppid()
+    # Until it has started its own program, a browser's child has the same command line.
+    return [process for process, parent in found.values() if parent not in found]
 
 
 @contextlib.contextmanager

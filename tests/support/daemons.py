@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import ttyhelm
-from tests.support.processes import processes_of, wait_gone
+from tests.support.processes import ask_each, processes_of, wait_gone
 from tests.support.sampling import slow
 from tests.support.waiting import wait_until
 from ttyhelm.client import daemon
@@ -19,11 +19,8 @@ def daemon_process():
 
 
 def keeper_process(wt):
-    def is_keeper(process):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return "keeper.py" in " ".join(process.cmdline())
-
-    (keeper,) = filter(is_keeper, processes_of(wt.wt_home))
+    commands = ask_each(processes_of(wt.wt_home), psutil.Process.cmdline)
+    (keeper,) = (process for process, words in commands.items() if "keeper.py" in " ".join(words))
     return keeper
 
 

@@ -19,6 +19,19 @@ def wait_gone(process):
     wait_until(lambda: not is_alive(process), f"{process} to end")
 
 
+def ask_each(processes, question):
+    """The answer to `question(process)` for each of them that has not ended meanwhile."""
+    answers = {}
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            answers[process] = question(process)
+    return answers
+
+
+def named(processes, name):
+    return [process for process, found in ask_each(processes, psutil.Process.name).items() if found == name]
+
+
 def processes_of(wt_home):
     """Everything that inherited this WT_HOME. Daemons leave the process tree, but keep their environment."""
     this_test = psutil.Process()
@@ -31,10 +44,10 @@ def processes_of(wt_home):
     return found
 
 
-def end_leftovers(wt_home, timeout=10):
+def end_leftovers(wt_home):
     """Give the processes of a WT_HOME time to end, then kill the rest and describe them."""
     with contextlib.suppress(pytest.fail.Exception):
-        wait_until(lambda: not processes_of(wt_home), "processes to end", timeout)
+        wait_until(lambda: not processes_of(wt_home), "processes to end")
     leftovers = []
     for process in processes_of(wt_home):
         with contextlib.suppress(psutil.Error):

@@ -45,4 +45,6 @@ class Terminal:
         return self.child.exitstatus
 
     def close(self):
-        self.child.close(force=True)
+        with contextlib.suppress(pexpect.ExceptionPexpect):  # it gives a killed program only 0.1 s to go
+            self.child.close(force=True)
+        wait_until(lambda: not self.child.isalive(), "the killed program to end")
