@@ -175,6 +175,19 @@ def test_command_beside_a_busy_shell_has_its_variables_or_does_not_run(wt, wsh):
 
 
 @pytest.mark.slow
+@pytest.mark.kernel
+def test_files_made_beside_a_busy_shell_have_its_umask(wt, wsh):
+    with durable_far_side(wt) as far:
+        session = far.start(name="lab")
+        session.run("umask 077")
+        session.run("cat", until_input=True)
+        (wt.cwd / "key").write_text("private")
+        wt.ok("upload", "-s", "lab", "key", "uploaded")
+        wsh.ok("lab", "touch made")
+        assert [(wt.cwd / name).stat().st_mode & 0o777 for name in ("uploaded", "made")] == [0o600, 0o600]
+
+
+@pytest.mark.slow
 def test_command_goes_to_an_adopted_shell_and_never_past_it(wt, wsh):
     with durable_far_side(wt) as far:
         session = far.start(name="lab")

@@ -33,6 +33,12 @@ def environment_of(pid: int) -> Environment:
     return {}
 
 
+def umask_of(pid: int, otherwise: int) -> int:
+    with suppress(OSError, IndexError):
+        return int(read_proc(pid, "status").split(b"\nUmask:")[1].split()[0], 8)
+    return otherwise
+
+
 def link_of(pid: int, name: str) -> bytes:
     """Where `cwd` or `exe` leads. Empty if that cannot be known."""
     with suppress(OSError):

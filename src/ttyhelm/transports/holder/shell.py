@@ -14,6 +14,7 @@ from ttyhelm.transports.holder.inspection import (
     environment_of,
     link_of,
     members_of,
+    umask_of,
 )
 from ttyhelm.transports.holder.streams import ROOM_FOR_KEYS, Control
 
@@ -80,10 +81,11 @@ class Shell(Terminal):
         handed = self.place.environment
         environment = {name: value for name, value in (of_job or handed).items() if name not in jobs_own}
         environment.update({name: handed[name] for name in jobs_own if name in handed})
-        directory = link_of(self.process.pid if self.process else 0, "cwd") or self.place.directory
+        pid = self.process.pid if self.process else 0
+        directory = link_of(pid, "cwd") or self.place.directory
         lasting = sorted(each for each in environment.items() if not _PASSING.fullmatch(each[0]))
         stamp = hashlib.sha256(repr((directory, lasting)).encode()).hexdigest()[:16]
-        return Surroundings(directory, environment, self.place.umask), stamp
+        return Surroundings(directory, environment, umask_of(pid, self.place.umask)), stamp
 
     def _holder_and_modes(self) -> tuple[int, int]:
         try:
