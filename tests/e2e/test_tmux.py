@@ -7,8 +7,10 @@ import pytest
 import ttyhelm
 from tests.e2e.cases import CASE_SIZE, CASES, check_case
 from tests.support.cli import PROMPT
+from tests.support.programs import program
 from tests.support.sampling import sample, slow
 from tests.support.screens import wait_screen
+from tests.support.sshd import serve_sshd
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.needs("tmux")
@@ -94,6 +96,24 @@ def test_start_up_file_that_enters_tmux(wt, ttyd, tmux, start):
     assert wt.ok("run", "--", "echo $FAR_SIDE") == "yes\n"
     wt.ok("session", "stop")
     assert tmux("list-sessions", "-F", "#S #{session_attached}") == "main 0"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_set_for_session", [False, True])
+def test_start_up_file_that_enters_tmux_for_any_command_under_sshd(wt, tmux, is_set_for_session):
+    bash = program("bash")
+    tmux.settings.write_text(f"set -g default-shell {bash}")
+    tmux("new", "-d", "-s", "main")
+    if is_set_for_session:
+        tmux("set", "-t", "main", "default-shell", bash)
+    options = tmux("show", "-t", "main")
+    with (wt.home / ".bashrc").open("a") as rc_file:
+        rc_file.write(f'[ -z "$TMUX" ] && [ -t 0 ] && [ "$FAR_SIDE" ] && exec {" ".join(tmux.enter)}\n')
+    with serve_sshd(env=wt.env, cwd=wt.cwd) as sshd:
+        wt.with_env(PATH=sshd.path).ok("session", "start", "--policy", "open", sshd.url)
+        outcome = wt("run", "--", "echo $FAR_SIDE $SHELL")
+        assert outcome.stdout == f"yes {bash}\n" and "stepped out" in outcome.stderr
+        assert (tmux.clients(), tmux("show", "-t", "main")) == ([], options)
 
 
 @pytest.mark.slow

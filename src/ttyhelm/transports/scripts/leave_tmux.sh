@@ -7,10 +7,14 @@ stay() { "$t" -S "$s" display-message -c "$c" ttyhelm-stays-$1; exit 0; };
 case '#{destroy-unattached}#{exit-unattached}' in *[1nk]*) stay unattached;; esac;
 started=$("$t" -S "$s" display-message -p -t '#{pane_id}' '##{pane_start_command}');
 for name in $RELAYS; do case " $started " in *[!a-z.]$name[!a-z.]*) stay elsewhere;; esac; done;
-shell=$("$t" -S "$s" show -gv default-command);
-case $shell in '' | *' '*) shell='$SHELL -l';; esac;
+shell=$("$t" -S "$s" show -gv default-command) id='#{session_id}';
+case $shell in '' | *' '*) shell="'#{default-shell}' -l";; esac;
+# The client leaves by way of `default-shell -c`. Under sshd bash then reads .bashrc, as fish always reads its
+# own file, and may enter tmux again. So that shell is sh for this one list of commands, which nothing interrupts.
+own=$("$t" -S "$s" show -v -t "$id" default-shell);
+if [ "$own" ]; then set -- set -t "$id" default-shell "$own"; else set -- set -u -t "$id" default-shell; fi;
 # With TMUX set, a start-up file does not enter tmux again.
-"$t" -S "$s" detach-client -t "$c" -E "echo ttyhelm: outside tmux until exit;
-    env TMUX='$s,#{pid},0' $shell;
-    exec '$t' -S '$s' attach-session -t '"'#{session_id}'"'";
+"$t" -S "$s" set -t "$id" default-shell /bin/sh ';' detach-client -t "$c" -E "echo ttyhelm: outside tmux until exit;
+    env SHELL='#{default-shell}' TMUX='$s,#{pid},0' $shell;
+    exec '$t' -S '$s' attach-session -t '$id'" ';' "$@" || "$t" -S "$s" "$@";
 exit 0
