@@ -183,6 +183,8 @@ class SimulatedTerminal:
         if self._signal:
             self._signal, shell.status = None, 130
             self._print("\n")
+            if by_person:  # it was taken, and the shell's status is that of this line
+                self.executions.append(Execution(text.strip(), None, by_person, self.context, 130))
         elif found := _WRAPPER.fullmatch(text):
             return await self._run_framed(shell, *found.groups())
         elif found := _HELLO.fullmatch(text):

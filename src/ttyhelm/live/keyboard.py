@@ -183,6 +183,8 @@ class Keyboard:
         if self._behind != "no" and entered and is_echoed_below(shown, entered[0] or ""):
             self._entered = entered
             return ""  # the next status is that of the line at the prompt
+        if not (self._saw_keys or self._state.announces_lines) and "\n" in shown.strip():
+            return ""  # an earlier daemon saw the keys, and which row is their echo is not known
         command = command_in(shown, self._prompt, entered, ahead)
         # dash's only sign of taking a line is a newline, and that may be something else's, such as Ctrl-C's.
         if not self._state.announces_lines and entered and (entered[0] or "").strip() not in command:
@@ -248,7 +250,7 @@ class Keyboard:
             and (self._drawn_at == self._console.last_prompt or would_show)
         ):
             return True
-        if self._state.line_erased and (self._saw_keys or is_prompt(line)):
+        if self._state.line_erased and (self._saw_keys or is_prompt(line) or view.prompt_erased):
             return True
         if self._state.line.at_shell or is_shown:
             return False
