@@ -4,6 +4,7 @@ import pytest
 
 import ttyhelm
 from tests.support.programs import unavailable
+from tests.support.refusals import refusal
 from tests.support.runs import leave_running
 from tests.support.screens import wait_line
 from tests.support.waiting import wait_until
@@ -29,12 +30,6 @@ def add_to_rc(wt, name, text):
         rc_file.write(text + "\n")
 
 
-def refusal_of(session, command, **options):
-    with pytest.raises(ttyhelm.Error) as refusal:
-        session.run(command, **options)
-    return refusal.value
-
-
 @pytest.mark.parametrize(
     ("kind", "asking", "shown"),
     [
@@ -48,9 +43,9 @@ def refusal_of(session, command, **options):
 def test_a_question_at_start_up_is_shown_and_not_answered(wt, start, kind, asking, shown):
     add_to_rc(wt, ".zshrc" if kind == "zsh" else ".bashrc", asking)
     session = start(kind)
-    refusal = refusal_of(session, "true")
-    assert refusal.code == "busy"
-    assert shown in refusal.message
+    error = refusal(session.run, "true")
+    assert error.code == "busy"
+    assert shown in error.message
     session.send("y", enter=kind != "bash")
     assert session.run("echo $a").output == "y\n"
 
@@ -59,7 +54,7 @@ def test_a_slow_start_up_is_waited_for_until_the_timeout(wt, start, gate):
     add_to_rc(wt, ".bashrc", f"printf 'Loading... '; {gate}; read -t 0 && touch typed")
     session = start("ttyd")
     wait_line(session, "Loading...")
-    assert "Loading..." in refusal_of(session, "true", timeout=1.5).message
+    assert "Loading..." in refusal(session.run, "true", timeout=1.5).message
     gate.open()
     assert session.run("test -e typed").exit_code == 1
 
@@ -123,5 +118,5 @@ def test_a_command_is_not_run_in_a_locale_that_would_read_it_otherwise(wt, term)
     if built.exit_code:
         unavailable(f"no GBK locale can be built: {built.output}")
     session = ttyhelm.start(name="gbk", program=["env", f"LOCPATH={wt.cwd}", "LC_ALL=zh_CN.GBK", "bash"])
-    assert "encoding" in refusal_of(session, "touch ran; echo 中|wc -l").message
+    assert "encoding" in refusal(session.run, "touch ran; echo 中|wc -l").message
     assert session.run("test -e ran").exit_code == 1

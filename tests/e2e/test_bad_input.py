@@ -1,12 +1,11 @@
 """Bad input gets one line that names the cause and the next step."""
 
-import http.server
 import socket
-import threading
 from dataclasses import replace
 
 import pytest
 
+from tests.support.browser import serve_page
 from tests.support.programs import SCRIPTS
 from tests.support.runs import leave_running
 
@@ -19,21 +18,6 @@ def assert_refused(wt, *args, code, naming, stdin=b""):
     error = wt.error(*args, stdin=stdin)
     assert error["code"] == code
     assert error["hint"]
-
-
-@pytest.fixture
-def ordinary_page():
-    class Page(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "text/html")
-            self.end_headers()
-            self.wfile.write(b"<h1>Not a terminal</h1>")
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Page) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
-        yield f"127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 @pytest.mark.parametrize(
@@ -83,9 +67,11 @@ def test_unreachable_server(wt):
         assert_refused(wt, "session", "start", f"http://{address}", code="unreachable", naming=address)
 
 
-def test_page_that_is_no_terminal(wt, ordinary_page):
-    start = "session", "start", f"http://{ordinary_page}", "--transport", "direct"
-    assert_refused(wt, *start, code="unreachable", naming="terminal")
+def test_page_that_is_no_terminal(wt):
+    with serve_page("<h1>Not a terminal</h1>") as url:
+        assert_refused(
+            wt, "session", "start", url, "--transport", "direct", code="unreachable", naming="terminal"
+        )
 
 
 def test_read_only_ttyd(wt, ttyd):

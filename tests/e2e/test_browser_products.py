@@ -12,10 +12,10 @@ import pytest
 import ttyhelm
 from tests.e2e.cases import check_case
 from tests.support.browser import give_browser
-from tests.support.drogo import DEVELOPER_ENV, npm_package
+from tests.support.drogo import npm_package
 from tests.support.large_programs import debian_files, python_programs
-from tests.support.programs import CHECKOUT, program
-from tests.support.servers import end_server, free_port, wait_listening
+from tests.support.programs import CHECKOUT, DEVELOPER_ENV, program
+from tests.support.servers import free_port, running, wait_listening
 from tests.support.sshd import serve_sshd
 from tests.support.waiting import wait_until
 
@@ -40,12 +40,8 @@ FILL_WEBSSH_FORM = """({
 @contextlib.contextmanager
 def serve(wt, *command):
     env = {name: value for name, value in wt.env.items() if name != "WT_HOME"} | {"EXTENSIONS_GALLERY": "{}"}
-    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    process = psutil.Popen(command, env=env, cwd=wt.cwd, **quiet)
-    try:
+    with running(command, env=env, cwd=wt.cwd) as process:
         yield process
-    finally:
-        end_server(process)
 
 
 def port_of_a_child(process):

@@ -16,6 +16,7 @@ from tests.support.cli import finish
 from tests.support.daemons import check_no_complaint, daemon_process, kill
 from tests.support.processes import wait_gone
 from tests.support.programs import CHECKOUT
+from tests.support.refusals import refusal_code
 from tests.support.waiting import PATIENCE_S, wait_until
 from ttyhelm.tools.calls import call_tool
 from ttyhelm.tools.catalog import all_tools
@@ -70,12 +71,6 @@ def heard(wt):
     return heard
 
 
-def refusal(action, *args):
-    with pytest.raises(ttyhelm.Error) as raised:
-        action(*args)
-    return raised.value.code
-
-
 def test_a_member_with_no_rules_gives_each_turn_its_own_reply(wt, crew, heard):
     seated = wt.json("crew", "seat", "generic")
     assert (seated["state"], seated["evidence"], seated["screen"]) == ("idle", "quiet", "Hello.\n>")
@@ -100,13 +95,13 @@ def test_a_member_that_shows_nothing_for_7_seconds_is_sent_nothing_again(crew, h
 
 def test_a_message_that_is_never_taken_is_reported_and_withdrawn(crew, heard):
     pane = crew.seat("deaf").pane
-    assert refusal(crew.send, pane, "hello") == "not_submitted"
+    assert refusal_code(crew.send, pane, "hello") == "not_submitted"
     assert heard() == []
     assert "hello" not in crew.peek(pane).screen
 
 
 def test_a_dialog_that_opens_after_the_paste_gets_no_enter(crew, heard):
-    assert refusal(crew.send, crew.seat("popping").pane, "hello") == "not_submitted"
+    assert refusal_code(crew.send, crew.seat("popping").pane, "hello") == "not_submitted"
     assert heard() == heard("chose") == heard("stray") == []
 
 
@@ -114,7 +109,7 @@ def test_a_menu_that_no_rule_knows_is_not_idle_and_takes_no_message(crew, heard)
     pane = crew.seat("generic").pane
     crew.send(pane, "odd", background=True)
     wait_until(lambda: crew.peek(pane).state == "unknown", "the menu")
-    assert refusal(crew.send, pane, "hello") == "blocked"
+    assert refusal_code(crew.send, pane, "hello") == "blocked"
     assert heard("stray") == []
 
 
@@ -122,14 +117,14 @@ def test_a_trust_dialog_is_answered_by_label(wt, crew, heard):
     seated = wt.json("crew", "seat", "wary")
     assert (seated["state"], seated["options"]) == ("blocked", ["No, exit", "Yes, I trust this folder"])
     assert wt.error("crew", "send", "wary", "hello")["code"] == "blocked"
-    assert refusal(crew.answer, "wary", "trust") == "bad_request"
+    assert refusal_code(crew.answer, "wary", "trust") == "bad_request"
     assert wt.json("crew", "answer", "wary", "yes")["state"] == "idle"
     assert (heard("chose"), heard("stray")) == (["Yes, I trust this folder"], [])
 
 
 def test_enter_is_not_pressed_on_the_wrong_option_unless_an_empty_message_asks(crew, heard):
     pane = crew.seat("stuck").pane
-    assert refusal(crew.answer, pane, "Yes") == "not_submitted"
+    assert refusal_code(crew.answer, pane, "Yes") == "not_submitted"
     assert heard("chose") == []
     assert crew.send(pane, "").state == "exited"
     assert heard("chose") == ["No, exit"]
@@ -172,7 +167,7 @@ def test_a_timeout_leaves_the_turn_going(wt, crew, heard):
     pane = crew.seat("modern").pane
     outcome = wt("crew", "send", pane, "gate", "--timeout", "0.1")
     assert (outcome.status, "still working: peek later" in outcome.stderr) == (124, True)
-    assert refusal(crew.send, pane, "hello") == "busy"
+    assert refusal_code(crew.send, pane, "hello") == "busy"
     (wt.cwd / "gate").touch()
     assert wt.ok("crew", "peek", pane, "--wait") == "got 1: gate\n"
     assert heard() == ["gate"]
@@ -329,9 +324,9 @@ def test_a_human_keeps_the_keyboard_and_their_draft(wt, crew, heard, terminal):
     person.wait_line("Hello.")
     person.type("mine")
     wait_until(lambda: "> mine" in crew.peek(pane).screen, "the human's draft")
-    assert refusal(crew.send, pane, "hello") == "held_by_human"
+    assert refusal_code(crew.send, pane, "hello") == "held_by_human"
     assert wt.as_person("hand-back", "-s", pane).status == 0
-    assert refusal(crew.send, pane, "hello") == "held_by_human"
+    assert refusal_code(crew.send, pane, "hello") == "held_by_human"
     assert heard() == []
 
 
@@ -361,9 +356,9 @@ def test_settings_shape_the_roster_and_the_panes(wt, crew):
     members = {each["member"]: each["reason"] for each in wt.json("crew", "list")["members"]}
     assert (members["codex"], members["modern"]) == ("codex is not on the host PATH", None)
     assert "aider" not in members
-    assert refusal(crew.seat, "codex") == refusal(crew.seat, "aider") == "not_found"
+    assert refusal_code(crew.seat, "codex") == refusal_code(crew.seat, "aider") == "not_found"
     seen = ttyhelm.session(crew.seat("modern").pane).snapshot()
-    assert (seen.cols, seen.rows, refusal(crew.seat, "modern")) == (60, 12, "too_large")
+    assert (seen.cols, seen.rows, refusal_code(crew.seat, "modern")) == (60, 12, "too_large")
 
 
 @pytest.mark.own_daemon

@@ -9,6 +9,7 @@ import pytest
 import ttyhelm
 from tests.support.git import git, make_repository
 from tests.support.programs import CHECKOUT
+from tests.support.refusals import refusal_code
 from ttyhelm.client.link import Client
 from ttyhelm.tools.calls import call_tool
 from ttyhelm.tools.catalog import all_tools
@@ -36,12 +37,6 @@ def crew(wt):
         crew.dismiss(pane.pane)
 
 
-def refusal(action, *args, **options):
-    with pytest.raises(ttyhelm.Error) as raised:
-        action(*args, **options)
-    return raised.value.code
-
-
 def test_two_members_change_one_file_in_worktrees_of_their_own(wt, crew):
     one = wt.json("crew", "seat", "coder", "--worktree", "--name", "one", "--", "--model", "m")
     two = crew.seat("coder", worktree=True, cwd="sub")
@@ -65,7 +60,7 @@ def test_two_members_change_one_file_in_worktrees_of_their_own(wt, crew):
         [],
     )
     assert (crew.diff("one").changed_files, crew.diff("one", last_turn=True).diff) == (["a.py"], "")
-    assert refusal(crew.seat, "coder", name="one", resume=True) == "busy"
+    assert refusal_code(crew.seat, "coder", name="one", resume=True) == "busy"
     git(one["cwd"], "restore", "a.py")
     git(one["cwd"], "clean", "-xf")
     assert (crew.dismiss("one").kept, Path(one["cwd"]).exists()) == (None, False)
@@ -98,5 +93,7 @@ def test_a_member_is_seated_in_the_worktree_that_its_lead_has_changed_to(wt, cre
         ({"name": "../x", "worktree": True}, "bad_request"),
         ({"resume": True}, "not_found"),
     ]:
-        assert refusal(crew.seat, "coder", **options) == code
-    assert refusal(ttyhelm.Crew(Client(confined_to=[])).seat, "coder", args=["--yes"]) == "needs_approval"
+        assert refusal_code(crew.seat, "coder", **options) == code
+    assert (
+        refusal_code(ttyhelm.Crew(Client(confined_to=[])).seat, "coder", args=["--yes"]) == "needs_approval"
+    )

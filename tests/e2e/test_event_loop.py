@@ -14,6 +14,7 @@ import pytest
 import ttyhelm
 from tests.support.git import git
 from tests.support.programs import CHECKOUT
+from tests.support.refusals import refusal, refusal_code
 from tests.support.runs import leave_running
 from tests.support.waiting import PATIENCE_S
 from ttyhelm.api import (
@@ -110,20 +111,14 @@ def first_frame(client, request):
     return arrivals[0]
 
 
-def refusal(client, request):
-    with pytest.raises(ttyhelm.Error) as raised:
-        client.call(request)
-    return raised.value
-
-
 def use_history(person, here, size):
     call = person.call
     assert [each.exit_code for each in call(jobs.ListJobs())] == [run % 7 for run in range(1, size.jobs + 1)]
     assert len(call(jobs.AnnounceJobs())) == size.jobs
     assert call(jobs.ReadJob(job="job-3")).exit_code == call(jobs.KillJob(job="job-3")).exit_code == 3
     assert len(call(requests.ListSessions(ended=True))) > size.sessions / 2
-    assert refusal(person, requests.RunCommand(session="past-7", command="true")).code == "session_ended"
-    assert refusal(person, requests.GetStatus(session="unheard-of")).code == "no_session"
+    assert refusal_code(call, requests.RunCommand(session="past-7", command="true")) == "session_ended"
+    assert refusal_code(call, requests.GetStatus(session="unheard-of")) == "no_session"
     assert call(requests.FindSession(name="past-7")) == []
     assert len(call(requests.ListRuns(session="old"))) == size.runs
     assert call(requests.WaitDone(session="old", run=5)).exit_code == 5
@@ -160,19 +155,24 @@ def use_long_input(person, here, size):
     assert guarded.call(approvals.CheckPolicy(command=size.script)).decision == "allow"
     assert guarded.call(requests.RunCommand(command=size.script)).exit_code == 0
     writing = requests.RunCommand(command=f"{STATEMENT * 40}$(echo echo) ran >> approved")
-    assert refusal(guarded, writing).code == "needs_approval"
+    assert refusal_code(guarded.call, writing) == "needs_approval"
     assert call(approvals.Approve(id=call(approvals.ListApprovals())[0].id)).started
     assert (guarded.call(writing).exit_code, Path("approved").read_text()) == (0, "ran\n")
-    assert refusal(guarded, requests.RunCommand(command="rm -rf " + "no " * 330)).code == "needs_approval"
+    assert (
+        refusal_code(guarded.call, requests.RunCommand(command="rm -rf " + "no " * 330)) == "needs_approval"
+    )
     offer = call(grants.OfferGrant(id=call(approvals.ListApprovals())[0].id))
     call(grants.ApproveAlways(id=offer.id, scope=offer.scope, expires_at=offer.expires_at))
     assert call(grants.Revoke(id=call(grants.ListGrants())[0].id)) == offer
-    held = refusal(guarded, requests.RunCommand(command=f": '{size.text}'"))
+    held = refusal(guarded.call, requests.RunCommand(command=f": '{size.text}'"))
     (listed,) = call(approvals.ListApprovals())
     assert (held.code, first_frame(person, viewers.FollowPageState())[:1]) == ("needs_approval", b"{")
     call(approvals.RecheckApproval(id=listed.id))
     call(approvals.Deny(id=listed.id))
-    assert refusal(agent, approvals.AskApproval(text=size.text, reason="it is long")).code == "needs_approval"
+    assert (
+        refusal(agent.call, approvals.AskApproval(text=size.text, reason="it is long")).code
+        == "needs_approval"
+    )
     call(approvals.Approve(id=call(approvals.ListApprovals())[0].id))
     call(requests.StartSession(session="long", program=["sh"], **here))
     assert call(requests.RunCommand(session="long", command=f": '{size.text}'")).exit_code == 0
@@ -257,8 +257,8 @@ def use_the_rest(person, here, size):
     assert call(viewers.AskHuman(message="look", timeout=0.01)).state == "running"
     assert call(doctor.Diagnose(env=here["env"]))
     assert call(requests.GetDirectInfo(session="far", **here))
-    assert refusal(person, forwards.Forward(session="far", routes=["0:localhost:1"])).code == "bad_request"
-    assert refusal(person, requests.Login(target="no-such-site", **here))
+    assert refusal_code(call, forwards.Forward(session="far", routes=["0:localhost:1"])) == "bad_request"
+    assert refusal(call, requests.Login(target="no-such-site", **here))
     call(requests.Logout(target=None))
     assert call(requests.Prune(everything=True)).removed > size.sessions
 

@@ -15,7 +15,7 @@ from tests.support.cli import PROMPT, finish
 from tests.support.programs import SHELLS, require
 from tests.support.relay import Relay
 from tests.support.runs import leave_running
-from tests.support.screens import wait_screen
+from tests.support.screens import wait_prompt, wait_screen
 from tests.support.waiting import PATIENCE_S
 
 slow = pytest.mark.slow
@@ -120,7 +120,7 @@ def test_silent_ssh_is_unfinished_until_keep_alive_ends_it(wt, sshd):
     with Relay(sshd.port) as relay:
         term = ttyhelm.start(sshd.url_at(relay.port), policy="open")
         term.run("true")
-        wait_screen(term, lambda lines: lines[-1] == PROMPT, "the prompt")
+        wait_prompt(term)
         relay.silent = True
         assert term.run("true", timeout=0.1).state == "running"
         assert wt.error("wait", "--done")["code"] == "session_ended"
@@ -176,7 +176,7 @@ def test_tmux_that_is_started_after_commands_were_framed(wt, start, tmux, by_han
     check_refused(wt)
     check_refused(wt, "--adopt-shell")
     term.keys("C-b", "d")
-    wait_screen(term, lambda lines: lines[-1] == PROMPT, "the outer prompt")
+    wait_prompt(term)
     assert term.run("echo $K").output == "kept\n"
 
 

@@ -8,12 +8,11 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.programs import CHECKOUT
+from tests.support.programs import CHECKOUT, DEVELOPER_ENV
 from tests.support.sampling import slow
 
 pytestmark = [pytest.mark.own_daemon, pytest.mark.timeout(600)]
 
-DEVELOPER_ENV = dict(os.environ)  # uv needs its settings, which the wt fixture hides
 UV = (sys.executable, "-m", "uv")
 
 

@@ -3,13 +3,13 @@
 import select
 import socket
 import socketserver
-import threading
 
 import pytest
 import trustme
 
 import ttyhelm
 from tests.support.cli import AS_MACOS
+from tests.support.servers import serving
 
 
 @pytest.fixture
@@ -36,11 +36,9 @@ def proxy():
                 while data := (source := select.select(other, [], [])[0][0]).recv(65536):
                     other[source].sendall(data)
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as server:
-        server.daemon_threads, server.asked = True, []
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+    with serving(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel)) as server:
+        server.asked = []
         yield server
-        server.shutdown()
 
 
 @pytest.mark.own_daemon

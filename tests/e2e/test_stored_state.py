@@ -5,7 +5,6 @@ import json
 import re
 import shutil
 import sys
-import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -14,6 +13,7 @@ import pytest
 import ttyhelm
 from tests.agent.support import echo, scripted
 from tests.support.programs import CHECKOUT
+from tests.support.servers import serving
 from tests.support.waiting import PATIENCE_S, wait_until
 
 __all__ = ["scripted"]
@@ -37,11 +37,9 @@ def site():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as server:
         server.cookies = []
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
         yield server
-        server.shutdown()
 
 
 def restore(wt, port):

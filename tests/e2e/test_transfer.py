@@ -17,12 +17,12 @@ from tests.files.support import (
     contents,
     leftovers,
     put_first_on_path,
-    refusal,
     sha256,
     write,
 )
 from tests.support.far import WAYS, far_side
 from tests.support.programs import SCRIPTS, program
+from tests.support.refusals import refusal
 from tests.support.sampling import sample
 
 NAMES = [

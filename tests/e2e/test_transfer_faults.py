@@ -22,13 +22,13 @@ from tests.files.support import (
     leftovers,
     midway,
     put_first_on_path,
-    refusal,
     sha256,
     unprivileged,
     write,
 )
 from tests.support.cli import finish
 from tests.support.programs import program
+from tests.support.refusals import refusal
 from tests.support.relay import Relay
 from tests.support.sampling import slow
 from tests.support.waiting import wait_until

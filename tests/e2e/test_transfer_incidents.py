@@ -14,12 +14,12 @@ from tests.files.support import (
     busybox_path,
     contents,
     put_first_on_path,
-    refusal,
     sha256,
     write,
 )
 from tests.support.far import far_side
 from tests.support.programs import program
+from tests.support.refusals import refusal
 from tests.support.relay import Relay
 from tests.support.sampling import slow
 from tests.support.waiting import wait_until

@@ -16,10 +16,10 @@ from tests.files.support import (
     leftovers,
     midway,
     put_first_on_path,
-    refusal,
     write,
 )
 from tests.support.programs import program
+from tests.support.refusals import refusal
 
 SHORT = b"fifteen bytes.\n"
 

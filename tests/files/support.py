@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-import ttyhelm
 from tests.support.programs import program
 
 MB = 1024 * 1024
@@ -36,12 +35,6 @@ def contents(root):
 
 def leftovers(root="."):
     return list(Path(root).rglob("ttyhelm-*"))
-
-
-def refusal(transfer, *args, **options):
-    with pytest.raises(ttyhelm.Error) as caught:
-        transfer(*args, **options)
-    return caught.value
 
 
 def midway(action):

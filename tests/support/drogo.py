@@ -2,16 +2,14 @@
 
 import contextlib
 import fcntl
-import os
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.support.programs import CHECKOUT, program
+from tests.support.programs import CHECKOUT, DEVELOPER_ENV, program
 from tests.support.ttyd import serve_ttyd
 
 XTERM = "@xterm/xterm@6.0.0"
-DEVELOPER_ENV = dict(os.environ)  # installers need the settings that the `wt` fixture takes away
 
 
 @contextlib.contextmanager

@@ -2,19 +2,16 @@
 
 import contextlib
 import json
-import subprocess
 import tempfile
 import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 from tests.support.desktop import REPORT_KEYS
 from tests.support.drogo import npm_package
 from tests.support.large_programs import python_programs
 from tests.support.programs import program
-from tests.support.servers import end_server, free_port
+from tests.support.servers import free_port, running
 from tests.support.waiting import PATIENCE_S, wait_until
 
 USER, PASSWORD = "ada@example.com", "a-test-password"
@@ -87,10 +84,6 @@ def serve_hub(env):
         }
         Path(scratch, "hub.json").write_text(json.dumps(settings))
         env = {"HOME": scratch, "LANG": env["LANG"], "PATH": f"{programs}:{env['PATH']}"}
-        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        process = psutil.Popen([programs / "jupyterhub", "-f", "hub.json"], env=env, cwd=scratch, **quiet)
-        try:
+        with running([programs / "jupyterhub", "-f", "hub.json"], env=env, cwd=scratch):
             wait_until(hub.is_up, "JupyterHub", 3 * PATIENCE_S)
             yield hub
-        finally:
-            end_server(process)

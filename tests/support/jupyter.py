@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import subprocess
 import tempfile
 import urllib.request
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.programs import program
-from tests.support.servers import end_server, wait_listening
+from tests.support.servers import running, wait_listening
 from tests.support.waiting import PATIENCE_S, wait_until
 
 TOKEN = "jupyter-test-token-5f1c"
@@ -68,10 +67,6 @@ def serve_jupyter(*options, env, cwd, token=TOKEN, base_path="/"):
         own = {f"JUPYTER_{kind}_DIR": scratch for kind in ("CONFIG", "DATA", "RUNTIME")}
         # Without WT_HOME it is not taken for something that a daemon left behind.
         env = {name: value for name, value in env.items() if name != "WT_HOME"} | own | {"FAR_SIDE": "yes"}
-        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        process = psutil.Popen(command, env=env, cwd=cwd, **quiet)
-        try:
+        with running(command, env=env, cwd=cwd) as process:
             wait_until(lambda: any(Path(scratch).glob("jpserver-*.json")), "JupyterLab", 3 * PATIENCE_S)
             yield Jupyter(process, wait_listening(process), base_path, token, Path(cwd))
-        finally:
-            end_server(process)

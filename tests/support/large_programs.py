@@ -5,8 +5,7 @@ import fcntl
 import subprocess
 import sys
 
-from tests.support.drogo import DEVELOPER_ENV
-from tests.support.programs import CHECKOUT, program
+from tests.support.programs import CHECKOUT, DEVELOPER_ENV, program
 
 
 def python_programs(*specs):

@@ -8,11 +8,12 @@ Clients make side requests for titles and summaries, so a script should go by wh
 
 import contextlib
 import json
-import threading
 import time
 import uuid
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.servers import serving
 
 
 @dataclass
@@ -79,13 +80,9 @@ def serve_model(script):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as server:
         model = Model(f"http://127.0.0.1:{server.server_port}")
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        try:
-            yield model
-        finally:
-            server.shutdown()
+        yield model
 
 
 def _parse(wire, body):

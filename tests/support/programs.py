@@ -15,6 +15,7 @@ SCRIPTS = Path(sysconfig.get_path("scripts"))
 PATH = os.pathsep.join([str(SCRIPTS), os.environ["PATH"], str(CHECKOUT / ".tools" / "bin")])
 
 SHELLS = {"bash": ["bash"], "zsh": ["zsh"], "dash": ["dash"], "ash": ["busybox", "ash"]}
+DEVELOPER_ENV = dict(os.environ)  # installers need the settings that the `wt` fixture takes away
 IN_CI = os.environ.get("CI", "") not in ("", "0", "false")  # read now: the `wt` fixture hides it
 
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import socket
+import subprocess
+import threading
 
 import psutil
 
@@ -21,6 +23,29 @@ def wait_listening(process):
         return next((c.laddr.port for c in process.net_connections() if c.status == psutil.CONN_LISTEN), None)
 
     return wait_until(port, f"{process} to listen")
+
+
+@contextlib.contextmanager
+def running(command, *, env, cwd=None):
+    """A server's process, which is killed at the end with the shells that it still has."""
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    process = psutil.Popen(command, env=env, cwd=cwd, **quiet)
+    try:
+        yield process
+    finally:
+        end_server(process)
+
+
+@contextlib.contextmanager
+def serving(server):
+    """Runs a `socketserver` in a thread."""
+    server.daemon_threads = True
+    with server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 def end_server(process):

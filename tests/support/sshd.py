@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.programs import CHECKOUT, PATH, program, unavailable
-from tests.support.servers import end_server, free_port, wait_listening
+from tests.support.servers import free_port, running, wait_listening
 
 UNPACKED = CHECKOUT / ".tools/openssh"  # by scripts/test, where the system has no sshd
 
@@ -57,12 +57,8 @@ def serve_sshd(*, env, cwd, terminal_only=False):
     with tempfile.TemporaryDirectory() as scratch:
         directory = Path(scratch)
         _configure(directory, env, cwd, terminal_only)
-        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        process = psutil.Popen([*command, "-D", "-e", "-f", directory / "sshd_config"], env={}, **quiet)
-        try:
+        with running([*command, "-D", "-e", "-f", directory / "sshd_config"], env={}) as process:
             yield Sshd(process, wait_listening(process), directory)
-        finally:
-            end_server(process)
 
 
 def _sshd_command():

@@ -2,16 +2,13 @@
 
 import contextlib
 import secrets
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 from tests.support.browser import own_browser
 from tests.support.programs import program
-from tests.support.servers import end_server, free_port, wait_listening
+from tests.support.servers import free_port, running, wait_listening
 
 COOKIE = "_oauth2_proxy"
 
@@ -61,9 +58,5 @@ def serve_sso(upstream, *options, token_s=3600):
 
 @contextlib.contextmanager
 def _serve(name, *args):
-    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    process = psutil.Popen([program(name), *args], env={"LANG": "C.UTF-8"}, **quiet)
-    try:
+    with running([program(name), *args], env={"LANG": "C.UTF-8"}) as process:
         yield wait_listening(process)
-    finally:
-        end_server(process)

@@ -1,13 +1,12 @@
 """A real ttyd on a free loopback port."""
 
 import contextlib
-import subprocess
 from dataclasses import dataclass
 
 import psutil
 
 from tests.support.programs import program
-from tests.support.servers import end_server, wait_listening
+from tests.support.servers import running, wait_listening
 
 # If a program and its terminal end together, ttyd now and then reports a failure before it knows the status.
 BASH_WITH_A_SURE_STATUS = ("sh", "-c", "bash && exec sleep 0.5 <&- >&- 2>&-")
@@ -30,9 +29,5 @@ def serve_ttyd(*options, env, cwd, shell=("bash",), writable=True):
     command = [program("ttyd"), "--interface", "127.0.0.1", "--port", "0", "--check-origin", *options]
     if writable:
         command.append("--writable")
-    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    process = psutil.Popen([*command, *shell], env=env | {"FAR_SIDE": "yes"}, cwd=cwd, **quiet)
-    try:
+    with running([*command, *shell], env=env | {"FAR_SIDE": "yes"}, cwd=cwd) as process:
         yield Ttyd(process, wait_listening(process))
-    finally:
-        end_server(process)
