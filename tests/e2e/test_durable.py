@@ -137,7 +137,8 @@ def test_consent(wt):
         assert held["code"] == "needs_approval" and not far.holders()
         assert wt.as_person("approve", held["id"]).status == 0
         assert wt.json(*start)["durable"]
-        assert [each["approval"] for each in events(wt, "decision")] == [held["id"]]
+        decisions = [(each["outcome"], each["approval"]) for each in events(wt, "decision")]
+        assert decisions == [("held", held["id"]), ("approved", held["id"])]
 
         for setting in "durable = false", 'framing = "verbatim"':
             wt.configure(f'[sites.far]\nurl = "{far.relay.url}"\n{setting}')
