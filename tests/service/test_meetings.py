@@ -245,3 +245,22 @@ def test_all_the_waits_for_a_slow_shell_end_within_the_timeout(tell, timeout, ea
         assert (await run(story, "work t91 0 3")).exit_code == 3
 
     tell(REMOTE_BASH, script)
+
+
+def test_a_line_that_a_person_once_began_early_does_not_hide_their_later_ones(tell):
+    async def script(story):
+        await run(story, "work t90 3 0", timeout=0.5)
+        await asyncio.sleep(0.5)
+        story.person_types("mine t91 0 7")
+        await asyncio.sleep(5)
+        story.person_types("\r")
+        await asyncio.sleep(10)
+        await run(story, "asks t92 30 0", timeout=1)
+        await send(story, "yes")
+        await asyncio.sleep(10)
+        story.person_types("mine t93 0 8\r")
+        await asyncio.sleep(5)
+        last = story.daemon.session.runs.human_commands("anyone")[-1]
+        assert (last.command, last.exit_code) == ("mine t93 0 8", 8)
+
+    tell(REMOTE_DASH, script)

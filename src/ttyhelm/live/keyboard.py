@@ -213,7 +213,8 @@ class Keyboard:
         if state.announces_lines or not (state.typed_ahead or state.untaken_at_prompt):
             return "no"
         # That line may print nothing, or start an inner shell, whose prompts have no marker.
-        may_be_silent = (self._began_unasked or view.since_prompt < TYPEAHEAD_S) and not view.reading
+        was_unasked = self._began_unasked and state.entered_by == "human"
+        may_be_silent = (was_unasked or view.since_prompt < TYPEAHEAD_S) and not view.reading
         if state.typed_ahead and (
             may_be_silent or count_prompts(self._shown(state.prompt_offset, self._console.offset)) > 1
         ):
