@@ -256,6 +256,7 @@ def test_a_line_that_a_person_once_began_early_does_not_hide_their_later_ones(te
         story.person_types("\r")
         await asyncio.sleep(10)
         await run(story, "asks t92 30 0", timeout=1)
+        await story.approve((await send(story, "yes")).id)
         await send(story, "yes")
         await asyncio.sleep(10)
         story.person_types("mine t93 0 8\r")
@@ -263,4 +264,4 @@ def test_a_line_that_a_person_once_began_early_does_not_hide_their_later_ones(te
         last = story.daemon.session.runs.human_commands("anyone")[-1]
         assert (last.command, last.exit_code) == ("mine t93 0 8", 8)
 
-    tell(REMOTE_DASH, script)
+    tell(LOCAL_DASH, script)
