@@ -14,6 +14,7 @@ from tests.support.daemons import check_no_complaint, keeper_process, kill_daemo
 from tests.support.durable import durable_far_side, wait_state
 from tests.support.processes import wait_gone
 from tests.support.programs import program
+from tests.support.runs import leave_running
 from tests.support.sampling import sample, slow
 from tests.support.sso import serve_sso
 from tests.support.waiting import wait_until
@@ -73,7 +74,7 @@ def test_session_whose_login_has_expired_comes_back_with_the_next(wt, ttyd, gate
         wt.ok("login", sso.url, "--cdp", cdp_url)
         assert wt.as_person("session", "start", "--durable", sso.url).status == 0
         session = ttyhelm.session()
-        session.run(f"{gate}; echo after", timeout=0.1)
+        leave_running(session, f"{gate}; echo after")
         gate.wait_reached()
         wt.ok("logout", sso.url)
         kill_daemon(wt)
@@ -88,7 +89,7 @@ def test_session_whose_login_has_expired_comes_back_with_the_next(wt, ttyd, gate
 
 def test_session_whose_holder_has_gone_ends_and_never_becomes_a_new_shell(wt, far):
     session = far.start()
-    assert session.run("sleep 600", timeout=0.1).state == "running"
+    leave_running(session, "sleep 600")
     with far.unreachable(session):
         with pytest.raises(ttyhelm.Error, match="is reconnecting, so nothing ran"):
             session.run("touch ran", timeout=0.1)
@@ -108,7 +109,7 @@ def test_far_kernel_says_what_waits_for_input(far):
     session.send("x", enter=True)
     session.wait_done()
     assert session.run("printf 'Continue? '; sleep 1", until_input=True).state == "done"
-    session.send("cat -n", enter=True)
+    session.send("cat  -n", enter=True)  # as it was typed, it would have two spaces
     wait_until(lambda: session.status().running == "cat -n", "the program to be named")
     session.interrupt()
     ended = session.run("exit 3")
@@ -150,7 +151,7 @@ def test_consent(wt):
 @pytest.mark.slow
 def test_output_beyond_the_buffer_is_a_flagged_gap(wt, far, gate):
     session = far.start()
-    session.run(f"{gate}; seq 3000000; touch printed; (exit 5)", timeout=0.1)
+    leave_running(session, f"{gate}; seq 3000000; touch printed; (exit 5)")
     gate.wait_reached()
     with far.unreachable(session):
         gate.open()
@@ -248,7 +249,8 @@ def test_same_shell_is_started_and_no_frame_runs_in_the_outer_one(wt, shell):
         session = far.start()
         (holder,) = far.holders()
         assert [each.cmdline() for each in holder.children()] == [shell]
-        session.run("K=kept; cat >typed", timeout=0.5)
+        leave_running(session, "K=kept; cat >typed")
+        wait_until((wt.cwd / "typed").exists, "cat")
         for ending in signal.SIGKILL, signal.SIGINT:
             (attacher,) = far.attachers()
             os.kill(attacher.pid, ending)

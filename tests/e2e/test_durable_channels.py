@@ -18,6 +18,7 @@ from tests.support.daemons import check_no_complaint, kill_daemon
 from tests.support.durable import durable_far_side
 from tests.support.processes import wait_gone
 from tests.support.programs import SCRIPTS
+from tests.support.runs import leave_running
 from tests.support.waiting import PATIENCE_S, wait_until
 
 pytestmark = pytest.mark.own_daemon
@@ -68,7 +69,7 @@ def test_channels_run_beside_a_command_on_one_connection(wt, wsh, gate, digests,
         connections = far.relay.connections
         session.run("mkdir there; cd there; export K=first")
         assert wsh.ok("-s", "lab", "--", "echo $K") == "first\n"
-        session.run(f"export K=second; {gate}; cat; echo done", timeout=0.01)
+        leave_running(session, f"export K=second; {gate}; cat; echo done")
         gate.wait_reached()
         gate.open()
 
@@ -134,10 +135,10 @@ def test_forward_has_a_holder_for_as_long_as_it_runs(wt, wsh, digests):
 def test_policy_judges_a_command_beside_the_terminal_where_it_will_run(wt, wsh):
     with durable_far_side(wt) as far:
         session = ttyhelm.start(far.url, name="lab")
-        session.run("cd /etc; sleep 600", timeout=0.5)
+        leave_running(session, "cd /etc; sh -c 'echo there; exec sleep 600'", showing="there")
         assert wsh.ok("lab", "pwd") == "/etc\n"
         session.interrupt()
-        session.run(f"cd {wt.cwd}; sleep 600", timeout=0.5)
+        leave_running(session, f"cd {wt.cwd}; echo here; sleep 600", showing="here")
         (wt.cwd / "victim").mkdir()
         assert "needs approval" in wsh("lab", "rm -r victim").stderr
         (held,) = wt.json("approvals")["approvals"]

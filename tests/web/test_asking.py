@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 import ttyhelm
 from tests.support.cli import finish
+from tests.support.runs import leave_running
 from tests.support.screens import wait_line, wait_screen
 from tests.support.sudo import PASSWORD, shell_with_sudo
 from tests.web.page import Pane, ask_card, entry
@@ -21,7 +22,7 @@ NOTIFICATION = """
 def test_ask_human_gets_a_password_typed_unseen(wt, term, new_page, url):
     page = new_page(url, script=NOTIFICATION)
     pane = Pane(page, term).wait_live()
-    term.run("read -rsp Password: word; echo; echo ${#word}", timeout=0.1)
+    leave_running(term, "read -rsp Password: word; echo; echo ${#word}")
     wait_screen(term, lambda lines: lines[-1] == "Password:", "the question")
     asking = wt.spawn("ask-human", "Type <b>it</b>")
     expect(page.locator(".card .message-text")).to_have_text("Type <b>it</b>")

@@ -11,6 +11,7 @@ from tests.e2e.test_durable_channels import forwarded_port
 from tests.support.cli import PROMPT
 from tests.support.durable import durable_far_side
 from tests.support.programs import SCRIPTS
+from tests.support.runs import leave_running
 from tests.support.waiting import PATIENCE_S, wait_until
 from tests.web.page import Pane, entry, smallest_text_px
 
@@ -19,7 +20,7 @@ def test_the_grid_is_readable_and_tells_sessions_and_their_outcomes_apart(start,
     names = [f"payments-reconciliation-worker-in-europe-{end}" for end in ("east", "west")]
     east, west = (Pane(page, start(name=name, cols=200, rows=60)).wait_live() for name in names)
     east.session.run("seq 200; false")
-    west.session.run("printf '%150s' wide; read", timeout=0.1)
+    leave_running(west.session, "printf '%150s' wide; read")
     west.wait_line(f"{'wide':>150}")
     east.wait_line("200")
     for pane in east, west:
@@ -58,7 +59,7 @@ def test_a_phone_reads_a_session_by_touch(start, term, new_page, url):
             event = {"type": f"touch{kind}", "touchPoints": at, "timestamp": start + step / 60}
             touch.send("Input.dispatchTouchEvent", event)
 
-    term.run("sleep 100", timeout=0.1)
+    leave_running(term, "sleep 100")
     pane.wait_line(f"{PROMPT} sleep 100")
     flick(-250, 0)
     wait_until(lambda: pane.display.evaluate("box => box.scrollLeft") > 200, "the ends of the lines")

@@ -8,13 +8,14 @@ from playwright.sync_api import expect
 import ttyhelm
 from tests.support.cli import finish
 from tests.support.programs import SCRIPTS
+from tests.support.runs import leave_running
 from tests.support.screens import wait_line
 from tests.support.waiting import wait_until
 from tests.web.page import KEEP_SOCKETS, Pane, entry, stop_clock, wait_held
 
 
 def test_typing_takes_the_keyboard_and_the_button_returns_it(wt, term, pane, gate):
-    term.run(f"stty -echo; {gate}; read -r word; echo ${{#word}}", timeout=0.1)
+    leave_running(term, f"stty -echo; {gate}; read -r word; echo ${{#word}}")
     gate.wait_reached()
     gate.open()
     pane.type("by-hand-only\n")
@@ -47,7 +48,7 @@ def test_typing_takes_the_keyboard_and_the_button_returns_it(wt, term, pane, gat
 def test_idleness_returns_the_keyboard_unless_half_a_line_stands(wt, start, page):
     page.set_viewport_size({"width": 1900, "height": 1000})
     drafting, finished, paging = (Pane(page, start(name=name)) for name in ("drafting", "finished", "paging"))
-    paging.session.run("seq 100 | less", timeout=0.1)
+    leave_running(paging.session, "seq 100 | less")
     paging.wait_line("1")
     drafting.type("echo half")
     paging.type("j")
@@ -69,7 +70,7 @@ def test_idleness_returns_the_keyboard_unless_half_a_line_stands(wt, start, page
 
 def test_the_mouse_reaches_the_program_once_the_keyboard_is_held(term, pane):
     command = r"printf '\033[?1000;1006h'; read -rsd m -p click; printf '\033[?1000l%q' $REPLY"
-    term.run(command, timeout=0.1)
+    leave_running(term, command)
     pane.wait_line("click")
     pane.press("Take the keyboard and keep it")
     expect(pane.holder).to_have_text("You · pinned")

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import ttyhelm
+from tests.support.runs import leave_running
 from tests.support.sampling import slow
 from tests.support.screens import wait_screen
 from tests.support.waiting import wait_until
@@ -26,7 +27,7 @@ def test_panes_come_and_go_with_their_commands(page, start, gate):
     expect(pane.root.locator(".xterm-rows").get_by_text("green", exact=True)).to_have_css(
         "color", "rgb(1, 200, 3)"
     )
-    term.run(str(gate), timeout=0.1)
+    leave_running(term, str(gate))
     expect(pane.root.locator(".identity")).to_have_text(f"{term.name}local{result.user}@{result.host}")
     expect(pane.root.locator(".doing")).to_contain_text("until [ -e")
     expect(pane.root.locator(".outcome")).to_have_text(["exit 1", "running"])
@@ -43,7 +44,7 @@ def test_commands_from_before_the_page_opened_are_listed(term, new_page, url):
 @pytest.mark.needs("vim")
 def test_reload_inside_vim_gives_the_grid_the_modes_and_what_lies_under(term, pane):
     term.run("seq 100 | tee numbers")
-    term.run("vim -u NONE -N -c 'set mouse=a nu' numbers", timeout=0.1)
+    leave_running(term, "vim -u NONE -N -c 'set mouse=a nu' numbers")
     pane.wait_line("  1 1")
     pane.page.reload()
     pane.wait_live().wait_same_as_daemon()
@@ -71,7 +72,7 @@ def test_a_viewer_answers_no_query_and_reports_no_focus_or_click(wt, term, pane)
         r"printf '\033[6n'; IFS= read -rsd R; printf '\033[?1004;1000;1006;1049hlistening\n'; "
         r'IFS= read -rs heard; printf "\033[?1004;1000;1049l[%q]" "$heard"'
     )
-    term.run("bash listen", timeout=0.1)
+    leave_running(term, "bash listen")
     for _ in range(3):
         pane.page.reload()
         pane.wait_live().wait_lines(lambda lines: "listening" in "".join(lines), "the program")
