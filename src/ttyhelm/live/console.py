@@ -70,6 +70,7 @@ class Console:
         self._mask_timer: asyncio.TimerHandle | None = None
         self._held_keys: list[bytes] | None = None
         self._in_piece = False
+        self._is_piece_unnoted = False  # many, such as an echo that is kept back, leave nothing to undo
         self._was_away: bool | None = None  # None until the transport first says
         self._back_at = 0.0
 
@@ -143,15 +144,13 @@ class Console:
         if self.ending:
             return
         self.last_output = time.monotonic()
-        if self.journal.header.durable:
-            self.journal.begin_piece()
-        self._in_piece = True
+        self._in_piece, self._is_piece_unnoted = True, self.journal.header.durable
         try:
             self.on_output(self.transcoder.from_terminal(data))
         except Exception as error:  # it must cost this session, not hang its callers or touch others
             log.exception("%s: output could not be handled", self.journal.header.name)
             self.closed(f"its output could not be handled: {error}")
-        self._in_piece = False
+        self._in_piece = self._is_piece_unnoted = False
         self.keep_place()
         self.changed.notify()
 
@@ -209,6 +208,7 @@ class Console:
             data = self._masked(data)
         if not data:
             return
+        self._note_piece()
         self.journal.output.append(data, self._checkpoint)
         answers = self.screen.feed(data)
         ours_to_answer = answer and not self.transport.traits.answers_queries
@@ -244,6 +244,7 @@ class Console:
 
     def record(self, event: Event, *, required: bool = False) -> None:
         """Journals an event, and applies it. A `required` one raises OSError if the disk refuses it."""
+        self._note_piece()
         (self.journal.record if required else self.journal.note)(event)
         self.ledger.apply(event)
 
@@ -277,6 +278,11 @@ class Console:
         self.journal.close()
         if isinstance(self._screen, Screen):
             self._screen.close()
+
+    def _note_piece(self) -> None:
+        if self._is_piece_unnoted:
+            self._is_piece_unnoted = False
+            self.journal.begin_piece()
 
     def _is_in_zmodem(self) -> bool:
         return zmodem.awaits_partner(self.tail(zmodem.TAIL_BYTES)) and not self.screen.alt_screen

@@ -66,6 +66,7 @@ class Connection:
         self._name = secrets.token_hex(4).encode()  # by which the holder tells a new daemon
         self._numbers = count(secrets.randbelow(2**20) * 256 + 2, 2)  # an earlier daemon's shells have others
         self._loop = asyncio.get_running_loop()
+        self._unread: list[bytes] = []
         self._flush_soon: asyncio.Handle | None = None
         self._tick: asyncio.TimerHandle | None = None
         self._was_heard = self._is_wanted_later = self._is_quitting = False
@@ -82,7 +83,7 @@ class Connection:
 
     def flush(self) -> None:
         """Sends what there is, once the present step is over: by then the journal knows of it."""
-        self._flush_soon = self._flush_soon or self._loop.call_soon(self._send)
+        self._flush_soon = self._flush_soon or self._loop.call_soon(self._exchange)
 
     def forget(self, number: int) -> None:
         self.link.streams.pop(number, None)
@@ -174,7 +175,7 @@ class Connection:
 
     async def _greet(self, line: Line, tries: int) -> None:
         self.link.restart(secrets.randbits(31))
-        line.on_frames = self._take
+        line.on_frames = self._gather
         for _ in range(tries):
             self._say_hello(line)
             await line.wait(_HELLO_S)
@@ -197,8 +198,21 @@ class Connection:
     def _say_hello(self, line: Line) -> None:
         line.carrier.write(self.link.codec.encode(Frame(HELLO, 0, self.link.codec.seed, self._name)))
 
+    def _gather(self, data: bytes) -> None:
+        """One read of a socket gives many small messages, which cost far less when they are taken as one."""
+        self._unread.append(data)
+        self.flush()
+
+    def _exchange(self) -> None:
+        unread, self._unread = b"".join(self._unread), []
+        try:
+            self._take(unread)
+        finally:
+            self._flush_soon = None
+        self._send()
+
     def _take(self, data: bytes) -> None:
-        if not (frames := self.link.codec.decode(data)) or not (line := self.line):
+        if not (frames := data and self.link.codec.decode(data)) or not (line := self.line):
             return
         self._was_heard, outage = True, self.outage
         if outage and any(each.kind == WELCOME for each in frames):
@@ -211,10 +225,8 @@ class Connection:
             line.closed("the holder let go of the terminal")
             if frames[-1].payload:
                 line.lost = SessionEnded("its holder was stopped")
-        self.flush()
 
     def _send(self) -> None:
-        self._flush_soon = None
         if self.line and not self.outage and not self.line.lost:
             if output := self.link.output(time.monotonic()):
                 self.line.carrier.write(output)

@@ -115,13 +115,18 @@ class Link:
                 stream.arrived()
 
     def output(self, now: float) -> bytes:
-        waiting = [each for each in self.streams.values() if not each.is_settled]
+        waiting, owing = [], []
+        for stream in self.streams.values():
+            if not stream.is_settled:
+                waiting.append(stream)
+            if stream.owed:
+                owing.append(stream)
         self.pause = TICK_S
         frames = self._send(waiting, now) if waiting else []
-        owing = [each for each in self.streams.values() if each.owed]
         if owing:
             self._answer_at = self._answer_at or now + TICK_S
-            if frames or now >= self._answer_at or any(each.owes_now for each in owing):
+            rides_along = frames and not self._types  # only input has to be stashed until it is confirmed
+            if rides_along or now >= self._answer_at or any(each.owes_now for each in owing):
                 frames += [self.codec.encode(each.answer()) for each in owing]
                 self._answer_at = 0.0
         return b"".join(frames)
@@ -151,11 +156,13 @@ class Link:
 
     def _send(self, waiting: list[Stream], now: float) -> list[bytes]:
         """Takes a frame from each stream in turn, while there is room. Orders go first."""
-        frames = [
-            self.codec.encode(Frame(DATA, each.number, each.sent)) for each in self._stalled(waiting, now)
-        ]
-        room = self.window.size - sum(max(each.sent - each.kept, 0) for each in waiting)
-        waiting.sort(key=lambda each: each.number and each.turn)
+        frames, room = [], self.window.size
+        for stream in waiting:
+            if (not stream.resend_at or now >= stream.resend_at) and self._is_stalled(stream, now):
+                frames.append(self.codec.encode(Frame(DATA, stream.number, stream.sent)))
+            room -= max(stream.sent - stream.kept, 0)
+        if len(waiting) > 1:
+            waiting.sort(key=lambda each: each.number and each.turn)
         while waiting:
             stream = waiting.pop(0)
             on_its_way = max(stream.sent - stream.kept, 0)
@@ -177,22 +184,17 @@ class Link:
                 frames.append(self.codec.encode(frame, as_text=stream.is_text))
                 room -= len(frame.payload)
                 self.window.pace(len(frame.payload), now)
-                waiting.append(stream)
+                if stream.sent < stream.written + (stream.ending is not None):
+                    waiting.append(stream)
         return frames
 
-    def _stalled(self, waiting: list[Stream], now: float) -> list[Stream]:
-        """Goes back where no answer has come. Gives the streams that must ask whether there is room now."""
-        stalled = []
-        for stream in waiting:
-            if stream.resend_at and now >= stream.resend_at:
-                if stream.sent > stream.confirmed:
-                    stream.timeouts += 1
-                    self._go_back(stream)
-                elif stream.sent >= stream.limit:
-                    stalled.append(stream)
-                stream.resend_at = 0.0
-            if not stream.resend_at:
-                patience = max(_RESEND_S, 4 * self.window.usual_trip) * 1.5 ** min(stream.timeouts, 9)
-                is_blocked = stream.sent == stream.confirmed >= stream.limit
-                stream.resend_at = now + min(max(patience, is_blocked), _LATEST_RESEND_S)
-        return stalled
+    def _is_stalled(self, stream: Stream, now: float) -> bool:
+        """Goes back if no answer has come in time. Says whether the stream must ask if there is room now."""
+        is_stalled = bool(stream.resend_at) and stream.limit <= stream.sent <= stream.confirmed
+        if stream.resend_at and stream.sent > stream.confirmed:
+            stream.timeouts += 1
+            self._go_back(stream)
+        patience = max(_RESEND_S, 4 * self.window.usual_trip) * 1.5 ** min(stream.timeouts, 9)
+        is_blocked = stream.sent == stream.confirmed >= stream.limit
+        stream.resend_at = now + min(max(patience, is_blocked), _LATEST_RESEND_S)
+        return is_stalled

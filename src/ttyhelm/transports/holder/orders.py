@@ -56,6 +56,8 @@ class Orders(Control):
         return [each for each in self.link.streams.values() if isinstance(each, Joined)]
 
     def reap(self, now: float) -> None:
+        if not (self._lingering or self.hung_up):
+            return
         lingering, self._lingering = self._lingering, set()
         for stream in lingering:
             self.do_close(stream)

@@ -8,7 +8,7 @@ import socket
 import time
 from contextlib import suppress
 
-from ttyhelm.transports.holder.channels import READ_BYTES, Surroundings, read_available
+from ttyhelm.transports.holder.channels import READ_BYTES, Joined, Surroundings, read_available
 from ttyhelm.transports.holder.frames import FAREWELL, HELLO, WELCOME, Frame
 from ttyhelm.transports.holder.inspection import environment_in
 from ttyhelm.transports.holder.link import TICK_S, Link
@@ -42,11 +42,8 @@ class Holder:
         signal.signal(signal.SIGTERM, lambda *_: self._orders.do_quit(0))
 
     def serve(self) -> None:
-        while not self._orders.is_over:
+        while not self._orders.is_over and not self._has_expired():
             self._turn()
-            has_shell = any(isinstance(each, Shell) for each in self._link.streams.values())
-            if time.monotonic() - self._heard_at > (self._expiry if has_shell else _EMPTY_S):
-                break
 
     def close(self) -> None:
         for number in list(self._link.streams):
@@ -57,35 +54,37 @@ class Holder:
             self._orders.reap(time.monotonic())
         self._let_go(b"over")
 
+    def _has_expired(self) -> bool:
+        silence = time.monotonic() - self._heard_at
+        if silence <= min(self._expiry, _EMPTY_S):
+            return False
+        has_shell = any(isinstance(each, Shell) for each in self._link.streams.values())
+        return silence > (self._expiry if has_shell else _EMPTY_S)
+
     def _turn(self) -> None:
-        orders, now = self._orders, time.monotonic()
+        """Sends, waits and reads once. A short command takes eight turns, so each call in here counts."""
+        now, channels = time.monotonic(), self._orders.channels()
         is_attended = self._is_greeted and now - self._heard_at < _AWAY_S
-        channels, pause = orders.channels(), min(self._expiry, 1.0)
-        for channel in channels:
-            if is_attended and isinstance(channel, Shell):
-                channel.report(orders, now)
-                pause = min(pause, max(channel.look_at - now, 0))
-        if self._is_greeted and not self._unsent:
-            self._unsent += self._link.output(now)
-        self._send()
-        if (self._is_greeted and not self._link.is_idle) or orders.hung_up:
-            pause = min(pause, TICK_S if self._unsent or not self._is_greeted else self._link.pause)
+        pause = self._speak(channels if is_attended else [], now)
         enough = self._link.window.size + READ_BYTES // 4
-        sources = {
-            each.source: each
-            for each in channels
-            if each.source >= 0
-            and (len(each.outbox) < enough or (isinstance(each, Shell) and not is_attended))
-        }
-        sinks = {each.sink: each for each in channels if each.sink >= 0 and each.inbox}
+        sources, sinks = {}, {}
+        for each in channels:
+            if each.source >= 0 and (
+                len(each.outbox) < enough or (isinstance(each, Shell) and not is_attended)
+            ):
+                sources[each.source] = each
+            if each.inbox and each.sink >= 0:
+                sinks[each.sink] = each
         own = [self._woken, self._listener.fileno()]
         own += [self._line, self._attacher.fileno()] if self._attacher else []
         blocked = [self._line] if self._unsent else []
         readable, writable, _ = select.select([*sources, *own], [*sinks, *blocked], [], pause)
-        for channel in (sources[each] for each in readable if each in sources):
-            channel.read()
-        for channel in (sinks[each] for each in writable if each in sinks):
-            channel.arrived()
+        for descriptor in readable:
+            if descriptor in sources:
+                sources[descriptor].read()
+        for descriptor in writable:
+            if descriptor in sinks:
+                sinks[descriptor].arrived()
         if self._woken in readable:
             os.read(self._woken, 4096)
         if self._attacher and self._attacher.fileno() in readable:  # it has gone, so a shell reads there now
@@ -94,8 +93,26 @@ class Holder:
             self._listen()
         if self._listener.fileno() in readable:
             self._accept()
-        for channel in self._orders.channels():
-            channel.check()
+        self._tidy(now, is_woken=self._woken in readable or not readable)
+
+    def _speak(self, reporting: list[Joined], now: float) -> float:
+        """Sends what is due, and says how long the next turn may wait."""
+        pause = min(self._expiry, 1.0)
+        for channel in reporting:
+            if isinstance(channel, Shell):
+                channel.report(self._orders, now)
+                pause = min(pause, max(channel.look_at - now, 0))
+        if self._is_greeted and not self._unsent:
+            self._unsent += self._link.output(now)
+        self._send()
+        if (self._is_greeted and not self._link.is_idle) or self._orders.hung_up:
+            pause = min(pause, TICK_S if self._unsent or not self._is_greeted else self._link.pause)
+        return pause
+
+    def _tidy(self, now: float, *, is_woken: bool) -> None:
+        for stream in self._link.streams.values():
+            if isinstance(stream, Joined) and (is_woken or stream.source < 0):  # a child's end wakes us
+                stream.check()
         self._orders.reap(now)
         if now - self._touched_at > _TOUCH_S:  # a cleaner of temporary files goes by the times
             self._touched_at = now

@@ -48,13 +48,18 @@ class Shell(Terminal):
     def report(self, control: Control, now: float) -> None:
         """Tells what has changed. The cheap facts go with the output, and the job once that has paused."""
         progress = self.received - len(self.inbox), self.written
+        has_printed = self.written != self._progress[1]
         if progress != self._progress:
             self._progress, self._quiet_since, self.look_at = progress, now, now + _FIRST_LOOK_S
-        elif now < self.look_at:
+        if now < self.look_at and not has_printed:
             return
-        facts: dict[str, Any] = {"pid": self.process and self.process.pid, "host": _HOST}
         group, modes = self._holder_and_modes()
-        facts.update(group=group, hidden=modes & (termios.ICANON | termios.ECHO) == termios.ICANON)
+        hidden = modes & (termios.ICANON | termios.ECHO) == termios.ICANON
+        is_same = group == self._reported.get("group") and hidden == self._reported.get("hidden")
+        if now < self.look_at and is_same:
+            return
+        pid = self.process and self.process.pid
+        facts: dict[str, Any] = {"pid": pid, "host": _HOST, "group": group, "hidden": hidden}
         if now >= self.look_at:
             self.look_at = now + min(max((now - self._quiet_since) / 4, _FIRST_LOOK_S), _LONGEST_PAUSE_S)
             if group:
