@@ -55,7 +55,9 @@ BENCHMARKS = {
         page_flood,
     )
 }
-COMPARABLE: dict[str, Callable[[Path], list[Row]]] = {"slow_link": slow_link, "coding_job": coding_job}
+COMPARABLE: dict[str, Callable[[Path], list[Row]]] = {
+    benchmark.__name__: benchmark for benchmark in (slow_link, durable_pipe, coding_job)
+}
 
 
 @click.command()

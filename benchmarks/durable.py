@@ -1,10 +1,12 @@
 """What a durable session costs and gains, through ttyd."""
 
 import filecmp
+import json
 import os
 import random
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +19,7 @@ import ttyhelm
 from benchmarks.harness import Contender, Row, WrongResult, latencies, ratio, throughputs
 from benchmarks.latency import run_true
 from benchmarks.remote import WSH
+from benchmarks.slow_link import connected
 from benchmarks.transfer import SIZE, WAYS, bare_pipe
 from tests.support.relay import Relay
 from tests.support.ttyd import serve_ttyd
@@ -41,20 +44,25 @@ def durable() -> list[Row]:
     return [*rows, ours, peer, ratio(ours, peer, ("<=", 1.5))]
 
 
-def durable_pipe() -> list[Row]:
+def durable_pipe(venv: Path | None = None) -> list[Row]:
     """A whole `wsh` that pipes 50 MB in a durable session, in a plain one, and a bare base64 pipe."""
     Path("source").write_bytes(data := random.Random(0).randbytes(SIZE))
     rows = []
-    with _far_side() as url:
-        sessions = {"durable": _start(url, True), "plain": _start(url, False)}
+    with _far_side() as url, connected("other", venv or Path(sys.prefix), url) as other:
+        plain_name = json.loads(other.wt("status", "--json"))["name"]
+        callers = {
+            "durable": (WSH, _start(url, True).name, dict(os.environ)),
+            "plain": (str(other.venv / "bin" / "wsh"), plain_name, other.env),
+        }
         for way in WAYS:
             pipes = [
-                Contender(f"{way}, {kind}", partial(_pipe, term, way, kind), SIZE)
-                for kind, term in sessions.items()
+                Contender(f"{way}, {kind}", partial(_pipe, *caller, way, kind), SIZE)
+                for kind, caller in callers.items()
             ]
             ours, plain, bare = throughputs([*pipes, bare_pipe(way, url, data)], rounds=5, size=SIZE)
-            _check_copies(*sessions, "bare")
-            rows += [ours, plain, bare, ratio(ours, plain, (">=", 3)), ratio(ours, bare, (">=", 0.45))]
+            _check_copies(*callers, "bare")
+            gain = ratio(ours, plain, (">=", 3) if venv else None)  # the target is set against 0.1.0
+            rows += [ours, plain, bare, gain, ratio(ours, bare, (">=", 0.45))]
     return rows
 
 
@@ -102,9 +110,9 @@ def _first_result(url: str, is_durable: bool) -> int | None:
     return _start(url, is_durable).run("true").exit_code
 
 
-def _pipe(term: ttyhelm.Session, way: str, copy: str) -> int:
+def _pipe(wsh: str, session: str, env: dict[str, str], way: str, copy: str) -> int:
     line = f"'cat >{copy}' <source" if way == "upload" else f"cat source >{copy} </dev/null"
-    subprocess.run(["sh", "-c", f'exec "$0" -s {term.name} -- {line}', WSH], check=True)
+    subprocess.run(["sh", "-c", f'exec "$0" -s {session} -- {line}', wsh], check=True, env=env)
     return Path(copy).stat().st_size
 
 

@@ -28,8 +28,8 @@ def slow_link(venv: Path | None = None) -> list[Row]:
         server = stack.enter_context(serve_ttyd(env=dict(os.environ), cwd=Path.cwd()))
         relay = stack.enter_context(Relay(server.port))
         relay.delay, relay.rate = LATENCY_S / 2, RATE
-        ours = stack.enter_context(_connected("ours", Path(sys.prefix), relay.url))
-        theirs = venv and stack.enter_context(_connected("theirs", venv, relay.url))
+        ours = stack.enter_context(connected("ours", Path(sys.prefix), relay.url))
+        theirs = venv and stack.enter_context(connected("theirs", venv, relay.url))
         for way in WAYS:
             contenders = [ours.copy(way, "log"), ours.copy(way, "random")]
             log, noise, *other = throughputs(
@@ -55,16 +55,16 @@ def access_log(size: int) -> bytes:
     return bytes(text[:size])
 
 
-class _Installed:
+class Installed:
     """One checkout's `wt`, with a daemon of its own."""
 
     def __init__(self, name: str, venv: Path) -> None:
         self._name = name
-        self._wt = str(venv / "bin" / "wt")
-        self._env = os.environ | {"WT_HOME": str(Path(name).resolve())}
+        self.venv = venv
+        self.env = os.environ | {"WT_HOME": str(Path(name).resolve())}
 
     def wt(self, *words: str) -> bytes:
-        return output_of(self._wt, *words, env=self._env)
+        return output_of(str(self.venv / "bin" / "wt"), *words, env=self.env)
 
     def copy(self, way: str, source: str) -> Contender:
         def work() -> tuple[bool, bool]:
@@ -75,8 +75,8 @@ class _Installed:
 
 
 @contextmanager
-def _connected(name: str, venv: Path, url: str) -> Iterator[_Installed]:
-    installed = _Installed(name, venv)
+def connected(name: str, venv: Path, url: str) -> Iterator[Installed]:
+    installed = Installed(name, venv)
     try:
         installed.wt("session", "start", "--policy", "open", url)
         yield installed
