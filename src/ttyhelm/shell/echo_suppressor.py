@@ -10,6 +10,7 @@ from os.path import commonprefix
 
 _HELD_BYTES = 64 * 1024  # besides the echo
 _SOUGHT_BYTES = 4096
+_COMPARED_LINES = 5000
 _TELLING_BYTES = 12  # so much of our text is no chance likeness
 _MAX_SHOWN_CHARACTERS = 4000
 
@@ -120,6 +121,8 @@ def _without_lines(echo: bytes, output: bytes) -> list[bytes]:
     """The rows of others, among the lines that the terminal itself echoes."""
     if output.startswith(echo):
         return _rows(output[len(echo) :])
+    if echo.count(b"\n") > _COMPARED_LINES:
+        return []  # to go through them would hold the event loop
     if len(echo) > _SOUGHT_BYTES or not _spans_of(_seen(echo), output):  # then it goes by whole lines
         due, left = Counter(b"".join(line.split()) for line in echo.split(b"\n")), []
         for row in output.split(b"\n"):
