@@ -1,5 +1,6 @@
 """`wt login` in a visible window, used through the keyboard alone. Opt-in, as each takes many seconds."""
 
+import psutil
 import pytest
 
 import ttyhelm
@@ -7,7 +8,7 @@ from tests.support.browser import give_browser, serve_page
 from tests.support.cli import finish
 from tests.support.desktop import serve_desktop
 from tests.support.hub import PASSWORD, USER, serve_hub
-from tests.support.processes import processes_of
+from tests.support.processes import ask_each, processes_of
 from tests.support.sso import serve_sso
 from tests.support.waiting import wait_until
 
@@ -32,7 +33,8 @@ def desktop(wt):
 
 
 def command_lines(wt):
-    return " ".join(word for process in processes_of(wt.wt_home) for word in process.cmdline())
+    lines = ask_each(processes_of(wt.wt_home), psutil.Process.cmdline).values()
+    return " ".join(word for line in lines for word in line)
 
 
 def check_ok(client):

@@ -4,8 +4,9 @@ import pytest
 
 import ttyhelm
 from tests.support.browser import give_browser, person_at
+from tests.support.cli import PROMPT
 from tests.support.runs import leave_running
-from tests.support.screens import wait_prompt
+from tests.support.screens import wait_screen
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.needs("sz", "rz")
@@ -48,5 +49,5 @@ def test_a_page_that_speaks_zmodem_takes_only_a_persons_transfers(wt, ttyd):
         page.locator("input[type=file]").wait_for(state="attached")
     wait_until(lambda: term.status().keyboard == "agent", "the keyboard")
     wt.ok("interrupt")
-    wait_prompt(term)
+    wait_screen(term, lambda lines: PROMPT in lines[-1], "the prompt")  # it may overwrite what rz printed
     assert term.run("echo exact").output == "exact\n"
