@@ -85,6 +85,7 @@ def main(minutes: float, seed: int | None) -> None:
     click.echo(", ".join(f"{count} {name}" for name, count in done.most_common()))
     cut_off, begun = sum(driver.cut_off for driver in drivers), Counter(outages.begun)
     click.echo(f"{begun['restart']} restarts and {begun['kill']} kills cut off {cut_off} actions")
+    click.echo(f"{sum(each.second_terminals for each in drivers)} sessions then had a second job terminal")
     click.echo(f"{faults} faults" + ", with a traceback in the daemon's log" * complained)
     rows = growth("one daemon", usages[0], usages[CALM_STRETCHES - 1])
     rows += growth("after the outages", usages[0], usages[-1], ("descriptors", "processes"))

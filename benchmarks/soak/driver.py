@@ -59,7 +59,7 @@ class Driver:
     def __init__(self, seat: Seat, *, lasts: bool) -> None:
         self.seat = seat
         self.done: Counter[str] = Counter()
-        self.cut_off = self.faults = 0
+        self.cut_off = self.faults = self.second_terminals = 0
         self._weights = WEIGHTS | {commands.renew: 0} if lasts else WEIGHTS
         self._action: Action | None = None
         self._begin(commands.reopen)
@@ -88,7 +88,7 @@ class Driver:
             self.seat.ledger.check_log(self.seat.term.log())
         except WrongResult as error:
             self._report(error)
-        self.seat.close_job_terminal()
+        self.second_terminals += self.seat.close_job_terminals()
         self.seat.renew_clients()
 
     def _finish(self) -> None:

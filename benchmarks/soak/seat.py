@@ -70,10 +70,19 @@ class Seat:
         self.person = Client(caller="person", has_terminal=True)
         self.term = ttyhelm.Session(self.agent, self.name)
 
-    def close_job_terminal(self) -> None:
-        """A session keeps one for its next job, or none yet. A second one would stay, and count as growth."""
-        with suppress(errors.NoSession, errors.SessionEnded):
-            ttyhelm.Session(self.person, job_terminal_name(self.name, 1)).stop()
+    def close_job_terminals(self) -> bool:
+        """Ends the terminal that the session keeps for its next job, and says if it had a second.
+
+        A job that an outage parted from its caller may go on beside the next one. Until the first outage a
+        second terminal has no such cause, so it stays and counts as growth.
+        """
+        had_second = False
+        for number in (1, 2) if self.outages.begun else (1,):
+            with suppress(errors.NoSession, errors.SessionEnded):
+                terminal = ttyhelm.Session(self.person, job_terminal_name(self.name, number))
+                had_second = terminal.status().state == "live" and number == 2
+                terminal.stop()
+        return had_second
 
     def open(self) -> None:
         self.opened_at, self.kept, self._pid = self.outages.over, None, None
