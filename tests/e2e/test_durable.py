@@ -251,8 +251,12 @@ def test_same_shell_is_started_and_no_frame_runs_in_the_outer_one(wt, shell):
         assert [each.cmdline() for each in holder.children()] == [shell]
         leave_running(session, "K=kept; cat >typed")
         wait_until((wt.cwd / "typed").exists, "cat")
+        ended = set()
         for ending in signal.SIGKILL, signal.SIGINT:
+            wait_until(lambda: far.attachers() - ended, "a new attacher")
+            wait_state(session, "live")
             (attacher,) = far.attachers()
+            ended.add(attacher)
             os.kill(attacher.pid, ending)
             session.send("x; touch ran\ntouch ran", enter=True)
             wait_until(lambda: (wt.cwd / "typed").read_text().count("\n") == (2 if ending == 9 else 4), "it")  # noqa: B023
