@@ -6,6 +6,7 @@ import os
 import stat
 import sys
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -98,6 +99,11 @@ def recorded_folders() -> dict[str, str] | None:
         stored = json.loads(folders_record().read_bytes())
         return {name: str(stored[name]) for name in XDG_VARIABLES if stored.get(name)}
     return None
+
+
+def outside_sessions(env: Mapping[str, str]) -> dict[str, str]:
+    """A caller's variables, for a program that must not be stopped with the session that the caller is in."""
+    return {name: value for name, value in env.items() if name != SESSION_VARIABLE}
 
 
 def record_folders() -> None:

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 import ttyhelm
+from tests.support.cli import finish
 from tests.support.processes import ask_each, named
 from tests.support.programs import CHECKOUT, program
 from tests.support.sampling import slow
@@ -81,6 +82,21 @@ def test_stop_ends_all_of_its_own_and_no_other(wt, container, target, programs, 
     assert inside(wt) == others
     assert not (wt.home / "web/went-on").exists()
     assert other.run("echo still").output == "still\n"
+
+
+@pytest.mark.own_daemon
+def test_stopping_the_session_that_it_was_started_from_spares_its_clean_up(wt, container, gate):
+    container()
+    outer = ttyhelm.start(name="outer", policy="open")
+    assert outer.run("wt session start -s it docker://web").exit_code == 0
+    docker = wt.home / "docker"
+    docker.write_text(docker.read_text().replace("exec", f"{gate}; exec", 1))
+    stopping = wt.spawn("session", "stop", "-s", "it")
+    gate.wait_reached()
+    outer.stop()
+    gate.open()
+    assert finish(stopping).stderr == ""
+    assert not inside(wt)
 
 
 @pytest.mark.own_daemon

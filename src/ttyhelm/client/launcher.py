@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from ttyhelm.paths import SESSION_VARIABLE, Home
+from ttyhelm.paths import Home, outside_sessions
 
 _START_S = 60
 _MAX_LOG_BYTES = 1024 * 1024
@@ -27,8 +27,7 @@ def start_daemon(home: Home, answers: Callable[[], object], *, wait: bool = True
 
 
 def _spawn(home: Home) -> None:
-    # Started from inside a session, the daemon must not be taken for a part of it and stopped with it.
-    env = {name: value for name, value in os.environ.items() if name != SESSION_VARIABLE}
+    env = outside_sessions(os.environ)
     command = [sys.executable, "-P", "-m", "ttyhelm.daemon", str(home.config), str(home.state)]
     with open(home.daemon_log, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
         if log.tell() > _MAX_LOG_BYTES:

@@ -21,6 +21,7 @@ from ttyhelm.live.console import check_size
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.session import Session
 from ttyhelm.live.state import Phase
+from ttyhelm.paths import outside_sessions
 from ttyhelm.policy.caller import Caller
 from ttyhelm.policy.files import load_policy
 from ttyhelm.service.consent import framing_of, site_of
@@ -143,7 +144,7 @@ class Starter:
         launch = Launch(
             id=secrets.token_hex(6),
             program=program,
-            env=request.env,
+            env=outside_sessions(request.env),
             cwd=request.cwd,
             umask=caller.umask,
             cols=cols,

@@ -3,6 +3,7 @@
 from ttyhelm.api.errors import NoSession
 from ttyhelm.api.requests import GetDirectInfo, Login, Logout
 from ttyhelm.api.results import DirectInfo, LoggedOut, LoginInfo
+from ttyhelm.paths import outside_sessions
 from ttyhelm.service.call import Call, handler
 from ttyhelm.transports.targets import Web, parse_login_target
 
@@ -11,7 +12,7 @@ from ttyhelm.transports.targets import Web, parse_login_target
 async def login(call: Call, request: Login) -> LoginInfo:
     done = await call.registry.opener.web.login(
         _web(call, request.target, request.site),
-        request.env,
+        outside_sessions(request.env),
         request.cwd,
         call.channel.notify,
         cdp=request.cdp,
