@@ -252,7 +252,6 @@ def use_the_rest(person, here, size):
     call(viewers.ServePage(port=0, env=here["env"]))
     call(viewers.OpenSession(workspace=here["cwd"], cols=80, rows=24))
     call(viewers.TakeKeyboard())
-    call(viewers.ResumeTyping())
     call(viewers.HandBack())
     assert call(viewers.AskHuman(message="look", timeout=0.01)).state == "running"
     assert call(doctor.Diagnose(env=here["env"]))

@@ -66,10 +66,11 @@ def test_the_prompt_stays_in_sight_and_a_late_password_does_not_run(wt, start, p
     assert outcome.status == 1 and "ended (run 2: exit 130) before anybody answered" in outcome.stderr
     expect(pane.root.get_by_role("alert")).to_contain_text("The password prompt has ended")
     page.keyboard.type("hunter2-late\n")
+    page.route("**/api/*", lambda _: None)  # no request gets through, so the keys would overtake one
     pane.press("Type again")
-    expect(pane.root.get_by_role("alert")).to_have_count(0)
     page.keyboard.type("echo on purpose\n")
     pane.wait_line("on purpose")
+    expect(pane.root.get_by_role("alert")).to_have_count(0)
     assert wt.files_holding("hunter2-late") == []
 
 

@@ -54,10 +54,6 @@ class HandBack(SessionRequest[None]):
     ask: str | None = None  # the one that it answers; None is all that are open
 
 
-class ResumeTyping(SessionRequest[None]):
-    """Says that a person has seen that a password prompt has ended, so their keys may be typed again."""
-
-
 class OpenSession(SessionRequest[Status]):
     """A start that names no directory, environment or program. With no name, a free one is chosen."""
 
@@ -71,7 +67,8 @@ class Watch(SessionRequest[None]):
     """Shows a session in the page.
 
     DATA frames from the viewer are keys. Those to it are `o` and output, or `r`, a size and a repaint.
-    A notice says why keys were not typed.
+    A notice says why keys were not typed. `{"resume": true}` says that the person has seen that a password
+    prompt has ended. It goes the way of the keys, so that none can overtake it.
     """
 
     id: str  # the name may have gone to another session, which must not get keys meant for this one

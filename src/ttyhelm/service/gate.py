@@ -41,7 +41,7 @@ _TYPING = (
 )  # fmt: skip
 _FOR_HUMANS = (
     Approve, ApproveAlways, OfferGrant, Deny, RecheckApproval, requests.Attach,
-    viewers.TakeKeyboard, viewers.ResumeTyping, viewers.Watch, viewers.OpenSession,
+    viewers.TakeKeyboard, viewers.Watch, viewers.OpenSession,
     SeatFromPage, BroadcastFromPage, SendFromPage, DiffFromPage, DismissFromPage,
 )  # fmt: skip
 _NOT_FOR_THE_RESTRICTED = (viewers.HandBack, viewers.ServePage, Revoke)

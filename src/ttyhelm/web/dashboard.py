@@ -40,7 +40,6 @@ CALLS: tuple[type[Request[Any]], ...] = (
     requests.StopSession,
     viewers.HandBack,
     viewers.OpenSession,
-    viewers.ResumeTyping,
     viewers.TakeKeyboard,
 )
 STREAMS: tuple[type[Request[Any]], ...] = (

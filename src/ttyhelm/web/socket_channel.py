@@ -53,6 +53,8 @@ class SocketChannel(NoChannel):
                 case {"drawn": int(count)}:
                     self._undrawn -= count
                     self._drew.set()
+                case {"resume": True} as said:
+                    self._listener(said)
                 case _:
                     return
 

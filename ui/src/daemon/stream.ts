@@ -52,6 +52,11 @@ export class Stream {
     }
     return true;
   }
+
+  /** Sends a message that is no data, in order with the data. */
+  say(message: object): void {
+    if (this.socket?.readyState === WebSocket.OPEN) this.socket.send(JSON.stringify(message));
+  }
 }
 
 export function pauseBeforeRetry(failures: number): Promise<void> {

@@ -11,8 +11,7 @@ import { call } from "../daemon/requests";
 import type { Session } from "../daemon/types";
 import { dialog, inboxIsOpen, isOwn, noteTypingIn, show, typeInto, view } from "../tab/state";
 import type { Display } from "../terminal/display";
-import { resumeKeys } from "../terminal/keys";
-import { connect } from "../terminal/live";
+import { connect, type Connection } from "../terminal/live";
 import { sizeThatFits } from "../terminal/metrics";
 import { useScreen } from "../terminal/useScreen";
 import { activity } from "./activity";
@@ -32,9 +31,11 @@ export function Pane({ session, alone }: { session: Session; alone: boolean }) {
   const [listChosen, setListChosen] = useState<boolean>();
   const hasRoom = alone && !isNarrow.value && (isWide.value || !inboxIsOpen.value);
   const listed = listChosen ?? (hasRoom && !paneOf(name));
-  const { element, display, searching } = useScreen(session, (opened) =>
-    connect(opened, () => latest.current, setLive),
-  );
+  const connection = useRef<Connection>(null);
+  const { element, display, searching } = useScreen(session, (opened) => {
+    connection.current = connect(opened, () => latest.current, setLive);
+    return connection.current.close;
+  });
 
   // Before the next key can come, which a plain effect would be too late for.
   useLayoutEffect(() => {
@@ -58,8 +59,8 @@ export function Pane({ session, alone }: { session: Session; alone: boolean }) {
     void action.run(() => call(verb, { session: name, ...fields }), verb);
   }
   function resume(): void {
-    resumeKeys(session.id);
-    send("ResumeTyping");
+    connection.current?.resumeTyping();
+    typeInto.value = name;
   }
   function onKeyDown(event: KeyboardEvent): void {
     if (chord(event) === "handBack" && !session.asks.length) (event.preventDefault(), send("HandBack"));

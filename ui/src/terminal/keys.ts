@@ -26,10 +26,6 @@ addEventListener("keydown", ({ target, key, ctrlKey, metaKey }) => {
 /** Why a session takes no keys from this tab, by its id. The rest of a line must not follow a lost start. */
 export const stoppedKeys = signal<Record<string, string | undefined>>({});
 
-export function resumeKeys(id: string): void {
-  stoppedKeys.value = { ...stoppedKeys.value, [id]: undefined };
-}
-
 export class KeySender {
   private state: "opening" | "open" | "down" = "opening";
   private early: Keys[] = [];
@@ -46,7 +42,7 @@ export class KeySender {
     const start = String.fromCharCode(...keys.subarray(0, 3));
     if (MOUSE_REPORT.test(start)) return void (this.state === "open" && this.send(keys));
     if (stoppedKeys.value[this.id]) {
-      if (start === ESCAPE || start === CTRL_C) resumeKeys(this.id);
+      if (start === ESCAPE || start === CTRL_C) this.resume();
       if (start !== CTRL_C) return;
     }
     if (this.state === "opening") {
@@ -83,6 +79,10 @@ export class KeySender {
 
   stop(why: string): void {
     stoppedKeys.value = { ...stoppedKeys.value, [this.id]: why };
+  }
+
+  resume(): void {
+    stoppedKeys.value = { ...stoppedKeys.value, [this.id]: undefined };
   }
 
   /** Calls `close` once no keys wait, as the person may leave a pane before it has connected. */

@@ -9,12 +9,17 @@ import { KeySender } from "./keys";
 const REPAINT = "r".charCodeAt(0);
 const NEARLY_IN_SIGHT = "600px";
 
-/** Returns what parts them again. */
+export interface Connection {
+  /** Takes keys again, once the person has seen why some were not typed. */
+  resumeTyping: () => void;
+  close: () => void;
+}
+
 export function connect(
   display: Display,
   session: () => Session,
   onLive: (live: boolean) => void,
-): () => void {
+): Connection {
   const { terminal } = display;
   const { name, id } = session();
   const keys: KeySender = new KeySender(id, (data) => stream.send(data));
@@ -69,9 +74,15 @@ export function connect(
     { root: display.box.closest(".stage"), rootMargin: NEARLY_IN_SIGHT },
   );
   observer.observe(display.box.closest(".pane") ?? display.box);
-  return () => {
-    isShown = false;
-    observer.disconnect();
-    keys.whenEmpty(() => watching?.abort());
+  return {
+    resumeTyping() {
+      keys.resume();
+      stream.say({ resume: true });
+    },
+    close() {
+      isShown = false;
+      observer.disconnect();
+      keys.whenEmpty(() => watching?.abort());
+    },
   };
 }

@@ -32,6 +32,8 @@ async def watch_session(call: Call, request: api.Watch) -> None:
             raise call.registry.missing(session.header.name, call.caller)
 
         def on_input(sent: bytes | dict[str, Any]) -> None:
+            if sent == {"resume": True} and session.password_guard.refuses_keys:
+                sent = ESCAPE  # which the guard takes, so no program gets it
             if not isinstance(sent, bytes) or session.console.ending:
                 return
             if refusal := session.human_typed(sent, _PAGE):
@@ -60,13 +62,6 @@ async def hand_back(call: Call, request: api.HandBack) -> None:
         if request.ask is not None and request.ask not in session.ledger.open_asks():
             raise NotFound("the agent has stopped waiting, so it did not get your note", "tell it yourself")
         session.keyboard.hand_back(_checked(request.note, "note"), request.ask)
-
-
-@handler
-async def resume_typing(call: Call, request: api.ResumeTyping) -> None:
-    with call.session(request) as session:
-        if session.password_guard.refuses_keys:  # or else the key would reach a program
-            session.human_typed(ESCAPE, _PAGE)
 
 
 @handler
