@@ -70,6 +70,15 @@ def test_a_flood_is_not_held_and_not_lost():
     assert flood in shown(WRAPPER + b"\n" + flood.replace("\n", "\r\n").encode())
 
 
+@pytest.mark.parametrize("ps4", [b"+ ", b"++sh:3> ", b"\x1b[2m[12:00] "])
+@pytest.mark.parametrize("repeats", [1, 3000])
+def test_lines_of_others_stay_in_a_trace_of_our_code(ps4, repeats):
+    call = b"%b__wt_mode=run\r\n%bIFS=\r\n%b__wt_serial=5\r\n" % (ps4, ps4, ps4)
+    taking = b"%b__wc='cd /tmp\r\nls -l'\r\n" % ps4
+    text = shown(WRAPPER + b"\n" + call + b"LOG 1\r\n", READ + taking * repeats + b"LOG 2\r\n")
+    assert sorted(text.splitlines()) == sorted([*SHOWN.splitlines(), "LOG 1", "LOG 2"])
+
+
 def test_the_shells_words_about_our_lines_are_hidden():
     assert shown(WRAPPER + b"\nsh: __wt: not found\r\n127.s43b9.5\r\n") == SHOWN
     assert shown(WRAPPER + b"\n+ __wt_mode=run\r\n+ IFS=\r\n") == SHOWN

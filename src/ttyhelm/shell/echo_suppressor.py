@@ -27,8 +27,11 @@ _OVERWRITTEN = re.compile(rb"^(?:(?!\x1b\[\d*[A-D]).)*\r(?!\r*\n)")  # zsh does 
 _UP = re.compile(rb"\x1b\[(\d*)A|\x1bM")
 # A shell's complaint about one of our lines, and the wrapper's refusal.
 _ABOUT_OURS = re.compile(rb"__wt(?:\b|_over|_hello|_last)|__w[cx]\b|\d\.s[0-9a-f]+\.\d+$|^ *\^[~^]*$")
-# Under `set -x` or `set -v` the shell prints our own code, in any form. Nothing can then be told from it.
+# Under `set -x` or `set -v` the shell prints our own code, in any form.
 _TRACE = re.compile(rb"__wc=(?:'' )?\r\n|__wt_(?:mode|key)=[a-z]|\n(?:\{ )?__wt_flags=")
+_OUR_NAME = re.compile(rb"_w[clxy]\b|__wt")
+_QUOTING = re.compile(rb"\\+(?:004[17]|n)|[\W_]")
+_ZSH_PATTERN = re.compile(rb" \(.*\*.*\)$")  # it follows the value, in the trace of a `case`
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -56,7 +59,9 @@ class EchoSuppressor:
         self._was_traced = self._is_traced
         flood, self._read_from = self.as_it_came(), self._read_from and 0
         self._held.clear()
-        return b"" if self._was_traced else flood
+        if self._was_traced:
+            return b"".join(row + b"\r\n" for row in _without_trace(self._read_lines, _rows(flood)))
+        return flood
 
     @property
     def saw_crlf(self) -> bool:
@@ -88,7 +93,7 @@ class EchoSuppressor:
         at_prompt = held[: self._read_from]
         before, others = _without_echo(self._line, at_prompt)
         others += _without_lines(self._read_lines, held[len(at_prompt) :])
-        others = [] if others and self._is_traced else others
+        others = _without_trace(self._read_lines, others) if others and self._is_traced else others
         # A line editor switches bracketed paste and the keypad off as it takes a line.
         last_of_each = dict.fromkeys(reversed(_MODE_CHANGE.findall(held)))
         before = _BELL_OR_TITLE.sub(b"", before)
@@ -135,6 +140,29 @@ def _without_lines(echo: bytes, output: bytes) -> list[bytes]:
         return []  # the terminal has garbled so much of a huge command that nothing can be told apart
     before, others = _without_echo(echo, output)
     return _rows(before) + others
+
+
+def _without_trace(typed: bytes, rows: list[bytes]) -> list[bytes]:
+    """The rows of others, among those that `set -x` or `set -v` prints for our code.
+
+    Each traced command begins as PS4 does. A value of several lines goes on with lines that we typed.
+    """
+    if len(typed) > _HELD_BYTES:
+        return []  # to go through them would hold the event loop
+    starts = Counter(_seen(row)[:1] for row in rows if _OUR_NAME.search(row))
+    ps4 = b"".join(start for start, _ in starts.most_common(1))
+    lines = [_QUOTING.sub(b"", line) for line in re.split(rb"\n|\\n", typed)]
+    text, whole_lines = b"".join(lines), {b"", *lines}
+
+    def is_ours(row: bytes) -> bool:
+        if _OUR_NAME.search(row) or _seen(row)[:1] in (b"+", ps4):
+            return True
+        if row.endswith(b"'") and row.strip() in typed:  # the trace broke into the echo of a helper's line
+            return True
+        letters = _QUOTING.sub(b"", _ZSH_PATTERN.sub(b"", row))
+        return letters in whole_lines or _is_part_of(text, letters)
+
+    return [row for row in rows if not is_ours(row)]
 
 
 def _echoes_of(text: bytes, output: bytes, offset: int = 0) -> list[list[tuple[int, int]]]:
