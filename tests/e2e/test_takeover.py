@@ -134,6 +134,17 @@ def test_the_agent_is_told_of_a_command_that_was_begun_during_a_run(start, attac
     assert [(each.command, each.exit_code) for each in term.log()[1:]] == [("sh -c 'exit 3'", 3)]
 
 
+@pytest.mark.parametrize("shell", ["dash", "ash"])
+def test_the_agent_is_told_of_a_command_that_was_entered_during_a_run(start, attach, gate, shell):
+    leave_at(gate, term := start(shell))
+    attach(term).type("sh -c 'exit 3'\r")
+    wait_line(term, "sh -c 'exit 3'")
+    gate.open()
+    wait_until(lambda: term.log()[-1].exit_code == 3, "the command")
+    assert [(each.command, each.caller) for each in term.log()[1:]] == [("sh -c 'exit 3'", "human")]
+    assert term.output(2).incomplete
+
+
 @pytest.mark.needs("busybox")
 def test_the_agent_is_told_of_a_command_that_ends_at_the_margin(start, attach):
     """There ash has moved to the next row already, and so prints nothing for Enter."""

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support.random_use import play_story
-from tests.support.simulated_shell import CTRL_U
+from tests.support.simulated_shell import CTRL_C, CTRL_U
 from ttyhelm.shell.echo import UNKNOWN_COMMAND
 
 LOCAL_BASH, REMOTE_BASH, LOCAL_DASH, REMOTE_DASH = range(4)  # a seed chooses the kind of shell
@@ -172,14 +172,33 @@ def test_a_greeting_is_called_off_only_once_a_persons_half_line_has_gone(tell, e
     tell(REMOTE_BASH, script)
 
 
-@pytest.mark.parametrize("program", ["mine", "mute"])
 @pytest.mark.parametrize("kind", [LOCAL_DASH, REMOTE_DASH])
-def test_a_persons_line_does_not_get_the_status_of_one_that_dash_had_typed_ahead(tell, kind, program):
+@pytest.mark.parametrize(
+    ("program", "ahead", "later", "logged"),
+    [
+        ("work", "mine t91 0 1\r", "", [("mine t91 0 1", 1)]),
+        ("work", "mute t91 5 1\r", "", [("mute t91 5 1", 1)]),
+        ("work", "mine t91 0 1\r", "mine t92 0 2\r", [("mine t91 0 1", 1), ("mine t92 0 2", 2)]),
+        ("work", "mine t91 0 1\rmine t92 0 2\r", "", [(UNKNOWN_COMMAND, 1), ("mine t92 0 2", 2)]),
+        ("work", "mine t91 5 1\r", "mine t92 0 2\r", [(UNKNOWN_COMMAND, 1), ("mine t92 0 2", 2)]),
+        ("work", "mute t91 5 1\r", "mine t92 0 2\r", [(UNKNOWN_COMMAND, 1), ("mine t92 0 2", 2)]),
+        ("work", "\rmine t91 0 1\r", "", [(UNKNOWN_COMMAND, None)]),
+        ("work", "\r\r", "\r", []),
+        ("asks", "yes\r", "\r", []),
+        ("asks", "yes\r", CTRL_C, []),
+        ("asks", "yes\rmine t91 0 1\r", "", [(UNKNOWN_COMMAND, 1)]),
+    ],
+)
+def test_the_lines_that_dash_had_typed_ahead_are_logged(tell, kind, program, ahead, later, logged):
     async def script(story):
-        await run(story, "work t90 1 0", timeout=0.5)
-        story.person_types(f"{program} t91 5 1\r")
+        await run(story, f"{program} t90 1 0", timeout=0.5)
+        story.person_types(ahead)
         await asyncio.sleep(2)
-        story.person_types("mine t92 0 2\r")
+        if later:
+            story.person_types(later)
+        await asyncio.sleep(10)
+        told = story.daemon.session.runs.human_commands("anyone")
+        assert [(each.command, each.exit_code) for each in told] == logged
 
     tell(kind, script)
 

@@ -19,8 +19,8 @@ from ttyhelm.service.subjects.subject import PolicySubject
 SEEDS = 80
 # Seeds that once broke a promise.
 FOUND_FAULTS = (
-    495, 637, 954, 1027, 1327, 1439, 1587, 1699, 2185, 2190, 2242, 2284, 2479, 2522, 3637, 3641, 4115,
-    5115, 5154, 5239,
+    215, 495, 637, 711, 954, 1027, 1327, 1439, 1587, 1699, 2185, 2190, 2242, 2284, 2479, 2522, 3637, 3641,
+    4115, 5115, 5154, 5239,
 )  # fmt: skip
 
 

@@ -19,8 +19,9 @@ from ttyhelm.live.readiness import TYPEAHEAD_S
 from ttyhelm.live.state import line_end_of
 from ttyhelm.modes import LEAVE_ALT_SCREEN
 from ttyhelm.plain import PlainText
-from ttyhelm.shell.echo import command_in, count_prompts, is_echoed_below
-from ttyhelm.shell.input_line import CTRL_U
+from ttyhelm.shell.echo import UNKNOWN_COMMAND, command_in, count_prompts, is_echoed_below
+from ttyhelm.shell.input_line import CTRL_C, CTRL_U, InputLine
+from ttyhelm.shell.lines_ahead import LinesAhead
 from ttyhelm.shell.prompts import is_prompt, prompt_kind
 
 IDLE_S = 5.0
@@ -66,6 +67,9 @@ class Keyboard:
         self._drawn_at: float | None = None  # the `last_prompt` at which the half line was echoed, if any
         self._in_full_screen = False
         self._saw_keys = False  # the last ones that an earlier daemon saw may have gone with it
+        self._ahead = LinesAhead()
+        self._ahead_offset = 0  # their echo is after it
+        self._entries_seen = 0  # the state's count of entered lines, when we last looked
 
     @property
     def hold(self) -> Hold | None:
@@ -145,6 +149,8 @@ class Keyboard:
         self._draft, entered = self._draft.after(keys)
         self._drawn_at = None if entered else self._drawn_at
         self._entered += [line.text if line.exact else None for line in entered if line.at_shell]
+        self._notice_others()
+        self._ahead.entered(entered + [InputLine(at_shell=at_shell)] * (CTRL_C in keys))
         if keys == "\x1b":  # as vim leaves its insert mode
             self._draft = self._draft._replace(text="")
         self._in_full_screen, self._saw_keys = view.alt_screen, True
@@ -161,6 +167,7 @@ class Keyboard:
         ):
             self._noted_at = now
             self._console.record(noted)
+        self._entries_seen = state.entries
         self.saw_output()
 
     def saw_output(self) -> None:
@@ -190,7 +197,29 @@ class Keyboard:
         if not self._state.announces_lines and entered and (entered[0] or "").strip() not in command:
             self._entered = entered
             return ""
+        if command:
+            self._ahead.taken(command)
+            self._ahead_offset = since
         return events.storable(command)
+
+    def forget_lines_ahead(self) -> None:
+        """Call it as a line of ours is typed, which is only when the shell has no other to run."""
+        self._ahead, self._ahead_offset = LinesAhead(), self._console.offset
+        self._entries_seen = self._state.entries
+
+    def take_command_ahead(self, status: int) -> tuple[str, int | None] | None:
+        """The command and the status behind a prompt that has ended no run, if it is a person's."""
+        self._notice_others()
+        if not (ran := self._ahead.prompted(status)):
+            return None
+        shown = "".join(self._shown(self._ahead_offset, self._console.offset).split())
+        is_echoed = ran.text and "".join(ran.text.split()) in shown
+        return events.storable(ran.text) if ran.text and is_echoed else UNKNOWN_COMMAND, ran.status
+
+    def _notice_others(self) -> None:
+        if self._entries_seen != self._state.entries:
+            self._entries_seen = self._state.entries
+            self._ahead.lose_track()
 
     def _shown(self, start: int, end: int, then: bytes = b"") -> str:
         _, output = self._console.journal.output.read(max(start, end - _ECHO_BYTES), end)
