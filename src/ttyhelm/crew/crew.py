@@ -28,7 +28,7 @@ from ttyhelm.crew.turns import TurnBook
 from ttyhelm.journal.archive import Archive
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.session import Session
-from ttyhelm.live.shielded_tasks import ShieldedTasks
+from ttyhelm.transports.shielded_tasks import ShieldedTasks
 
 _KEPT_EXITED = 50
 _SEARCH_S = 2.0

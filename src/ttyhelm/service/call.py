@@ -18,7 +18,6 @@ from ttyhelm.live.interaction import Interaction
 from ttyhelm.live.operations import Run
 from ttyhelm.live.scheduler import Permit
 from ttyhelm.live.session import Session
-from ttyhelm.live.shielded_tasks import ShieldedTasks
 from ttyhelm.policy.caller import Caller
 from ttyhelm.policy.policy import Verdict
 from ttyhelm.service.approvals import Approvals
@@ -32,6 +31,7 @@ from ttyhelm.service.run_finder import RunFinder
 from ttyhelm.service.starter import Starter
 from ttyhelm.service.verdicts import Verdicts
 from ttyhelm.service.workspaces import Workspaces
+from ttyhelm.transports.shielded_tasks import ShieldedTasks
 
 UNREACHED = " (cannot be reached now)"  # ends one of `Call.destinations` that the far side could not resolve
 

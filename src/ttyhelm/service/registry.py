@@ -18,7 +18,6 @@ from ttyhelm.live import recovery
 from ttyhelm.live.console import durable_hint
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.session import Session, stored_status
-from ttyhelm.live.shielded_tasks import ShieldedTasks
 from ttyhelm.paths import Home
 from ttyhelm.policy.caller import Caller, name_behind
 from ttyhelm.service.known_targets import KnownTargets
@@ -28,6 +27,7 @@ from ttyhelm.transports.base import Position, Transport
 from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.opener import Opener
 from ttyhelm.transports.process_tree import end_tree
+from ttyhelm.transports.shielded_tasks import ShieldedTasks
 from ttyhelm.transports.targets import Web
 
 _SECRETS = "secrets/"

@@ -1,6 +1,5 @@
 """The way to one holder, and what the next daemon needs of it."""
 
-import asyncio
 import logging
 import secrets
 from contextlib import suppress
@@ -18,6 +17,7 @@ from ttyhelm.transports.containers import Containers
 from ttyhelm.transports.credential_files import save_credentials
 from ttyhelm.transports.durable.line import SIZE, Line
 from ttyhelm.transports.keeper_link import KeeperLink
+from ttyhelm.transports.shielded_tasks import ShieldedTasks
 from ttyhelm.transports.targets import Target, Web
 
 STASH = "holder/"
@@ -66,9 +66,10 @@ class Dialer:
         launch: Launch,
         carriers: Carriers,
         keeper: KeeperLink,
+        closing: ShieldedTasks,
     ) -> None:
         self.record = record
-        self.closing: set[asyncio.Task[None]] = set()
+        self._closing = closing
         self._path: Path | None = path
         self._target = target
         self._launch = replace(launch, cols=SIZE[0], rows=SIZE[1], headless=record.headless)
@@ -115,8 +116,7 @@ class Dialer:
 
     def hang_up(self, line: Line, *, keep: bool) -> None:
         """In the background: closing a dead connection takes seconds, and the next need not wait."""
-        self.closing.add(task := asyncio.create_task(line.close(_GRACE_S, keep=keep)))
-        task.add_done_callback(self.closing.discard)
+        self._closing.run(line.close(_GRACE_S, keep=keep))
 
     def forget(self) -> None:
         if self._path:

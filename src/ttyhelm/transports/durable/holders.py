@@ -17,6 +17,7 @@ from ttyhelm.transports.durable.dialer import STASH, Carriers, Dialer, Record
 from ttyhelm.transports.durable.transport import DurableTransport
 from ttyhelm.transports.durable.typed_input import TypedInput
 from ttyhelm.transports.keeper_link import KeeperLink
+from ttyhelm.transports.shielded_tasks import ShieldedTasks
 from ttyhelm.transports.targets import Local, Target
 
 _START_S = 60.0  # from the moment when the holder runs
@@ -32,7 +33,8 @@ class Holders:
         self._carriers = carriers
         self._keeper = keeper
         self._connections: dict[str, Connection] = {}
-        self._undoing: set[asyncio.Task[None]] = set()  # starts that failed or were called off
+        self._undoing = ShieldedTasks()  # starts that failed or were called off
+        self._closing = ShieldedTasks()  # lines that were hung up
 
     async def start(self, target: Target, launch: Launch, site: str | None, expiry: float) -> Transport:
         """Returns once the shell runs, or the login asks a question."""
@@ -96,22 +98,18 @@ class Holders:
             connection.hurry()
 
     async def close(self) -> None:
-        await asyncio.gather(*self._undoing)
+        await self._undoing.finish()
         connections = list(self._connections.values())
         for connection in connections:
             connection.task.cancel()
         if connections:
             await asyncio.wait([each.task for each in connections])
-        if closing := [task for each in connections for task in each.dialer.closing]:
-            await asyncio.wait(closing, timeout=_CLOSE_S)
+        await self._closing.finish(_CLOSE_S)
 
     def _connect(self, record: Record, target: Target, launch: Launch) -> Connection:
-        self._connections = {
-            key: each
-            for key, each in self._connections.items()
-            if not each.task.done() or each.dialer.closing
-        }
-        dialer = Dialer(record, self._path(record.id), target, launch, self._carriers, self._keeper)
+        self._connections = {key: each for key, each in self._connections.items() if not each.task.done()}
+        path = self._path(record.id)
+        dialer = Dialer(record, path, target, launch, self._carriers, self._keeper, self._closing)
         connection = self._connections[record.id] = Connection(dialer)
         return connection
 
@@ -126,9 +124,7 @@ class Holders:
             if transport.failure:
                 raise transport.failure
         except BaseException as error:
-            self._undoing.add(undoing := asyncio.create_task(transport.stop(0)))
-            undoing.add_done_callback(self._undoing.discard)
-            await asyncio.shield(undoing)
+            await self._undoing.run(transport.stop(0))
             if isinstance(error, TimeoutError):
                 raise Unreachable("the holder does not answer", "try again") from None
             raise

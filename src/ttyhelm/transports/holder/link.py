@@ -184,7 +184,7 @@ class Link:
                 frames.append(self.codec.encode(frame, as_text=stream.is_text))
                 room -= len(frame.payload)
                 self.window.pace(len(frame.payload), now)
-                if stream.sent < stream.written + (stream.ending is not None):
+                if stream.sent < stream.end:
                     waiting.append(stream)
         return frames
 

@@ -55,9 +55,14 @@ class Stream:
         return self.kept + len(self.outbox)
 
     @property
+    def end(self) -> int:
+        """The offset after all that there is to send. An ending takes one place."""
+        return self.written + (self.ending is not None)
+
+    @property
     def is_settled(self) -> bool:
         """Whether the peer has all that there is."""
-        return self.confirmed >= self.written + (self.ending is not None)
+        return self.confirmed >= self.end
 
     def finish(self, ending: bytes = b"") -> None:
         if self.ending is None:
