@@ -76,8 +76,10 @@ def main(minutes: float, seed: int | None) -> None:
                 work(drivers, minutes * 60 / STRETCHES, outages if stretch > CALM_STRETCHES else None)
                 usages.append(usage := measure())
                 done = sum((driver.done for driver in drivers), Counter[str]())
-                figures = ", ".join(f"{value:.0f} {name}" for name, value in usage._asdict().items())
+                figures = ", ".join(f"{value:.0f} {name}" for name, value in usage.figures.items())
                 click.echo(f"{stretch * minutes / STRETCHES:5.1f} min: {done.total()} actions; {figures}")
+                if usage.commands.total() > usages[0].commands.total():
+                    click.echo("\n".join(f"    new: {each}" for each in usage.commands - usages[0].commands))
             complained = _daemon_complained()
     except WrongResult as error:
         raise click.ClickException(f"wrong result: {error}") from error
