@@ -1,6 +1,5 @@
 """This checkout against another one, taking turns in one run."""
 
-import os
 import subprocess
 import sys
 import zlib
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.harness import Contender, Row, WrongResult, latencies, ratio, throughputs
-from benchmarks.scratch import output_of
+from benchmarks.scratch import Installed
 from benchmarks.throughput import COMMAND, write_base64_text
 
 COMPOUND = 'cd . && for word in a b; do echo "$word"; done | tr ab AB; test -d /'
@@ -25,29 +24,26 @@ with ttyhelm.start() as term:
 """
 
 
-class Checkout:
-    """An installed copy, with a daemon and a session of its own."""
+class Caller:
+    """A program that uses an installed copy, in a session of its own."""
 
-    def __init__(self, name: str, venv: Path, caller: subprocess.Popen[str], env: dict[str, str]) -> None:
-        self._name = name
-        self._wt = str(venv / "bin" / "wt")
-        self._caller = caller
-        self._env = env
+    def __init__(self, installed: Installed, process: subprocess.Popen[str]) -> None:
+        self._installed = installed
+        self._name = installed.name
+        self._process = process
 
     def api(self, label: str, command: str, output: bytes) -> Contender:
         def run() -> str:
-            assert self._caller.stdin and self._caller.stdout
-            print(command, file=self._caller.stdin, flush=True)
-            if not (answer := self._caller.stdout.readline()):
+            assert self._process.stdin and self._process.stdout
+            print(command, file=self._process.stdin, flush=True)
+            if not (answer := self._process.stdout.readline()):
                 raise WrongResult(f"the Python API of {self._name} failed")
             return answer
 
         return Contender(f"{label}, {self._name}", run, f"0 {zlib.crc32(output)}\n")
 
     def cli(self, label: str) -> Contender:
-        return Contender(
-            f"{label}, {self._name}", lambda: output_of(self._wt, "run", "--", "true", env=self._env), b""
-        )
+        return Contender(f"{label}, {self._name}", lambda: self._installed.wt("run", "--", "true"), b"")
 
 
 def against(venv: Path) -> list[Row]:
@@ -55,7 +51,7 @@ def against(venv: Path) -> list[Row]:
     text = write_base64_text(50_000_000)
     with _started("ours", Path(sys.prefix)) as ours, _started("theirs", venv) as theirs:
 
-        def timed(contender: Callable[[Checkout], Contender], rounds: int) -> list[Row]:
+        def timed(contender: Callable[[Caller], Contender], rounds: int) -> list[Row]:
             rows = latencies([contender(ours), contender(theirs)], rounds)
             return [*rows, ratio(rows[0], rows[1], ("<=", TOLERANCE))]
 
@@ -68,14 +64,11 @@ def against(venv: Path) -> list[Row]:
 
 
 @contextmanager
-def _started(name: str, venv: Path) -> Iterator[Checkout]:
+def _started(name: str, venv: Path) -> Iterator[Caller]:
     """Both callers are child processes, so the pipe to them costs both the same."""
-    env = os.environ | {"WT_HOME": str(Path(name).resolve())}
-    command = [str(venv / "bin" / "python"), "-c", _CALLER]
-    try:
-        with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env
-        ) as caller:
-            yield Checkout(name, venv, caller, env)
-    finally:
-        output_of(str(venv / "bin" / "wt"), "daemon", "stop", env=env)
+    command, pipe = [str(venv / "bin" / "python"), "-c", _CALLER], subprocess.PIPE
+    with (
+        Installed(name, venv) as installed,
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=installed.env) as process,
+    ):
+        yield Caller(installed, process)

@@ -8,6 +8,7 @@ import sysconfig
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Self
 from unittest import mock
 
 import psutil
@@ -24,6 +25,24 @@ def output_of(*command: str, timeout: float | None = None, env: dict[str, str] |
 
 def daemon_process() -> psutil.Process:
     return psutil.Process(json.loads(output_of(WT, "daemon", "status", "--json"))["pid"])
+
+
+class Installed:
+    """One checkout's `wt`, with a daemon of its own, which stops as the `with` block ends."""
+
+    def __init__(self, name: str, venv: Path) -> None:
+        self.name = name
+        self.venv = venv
+        self.env = os.environ | {"WT_HOME": str(Path(name).resolve())}
+
+    def wt(self, *words: str) -> bytes:
+        return output_of(str(self.venv / "bin" / "wt"), *words, env=self.env)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.wt("daemon", "stop")
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.against import TOLERANCE
 from benchmarks.harness import Contender, Row, ratio, throughputs
-from benchmarks.scratch import output_of
+from benchmarks.scratch import Installed
 from benchmarks.transfer import LATENCY_S, WAYS
 from tests.support.relay import Relay
 from tests.support.ttyd import serve_ttyd
@@ -31,9 +31,9 @@ def slow_link(venv: Path | None = None) -> list[Row]:
         ours = stack.enter_context(connected("ours", Path(sys.prefix), relay.url))
         theirs = venv and stack.enter_context(connected("theirs", venv, relay.url))
         for way in WAYS:
-            contenders = [ours.copy(way, "log"), ours.copy(way, "random")]
+            contenders = [_copy(ours, way, "log"), _copy(ours, way, "random")]
             log, noise, *other = throughputs(
-                [*contenders, theirs.copy(way, "random")] if theirs else contenders, rounds=3, size=SIZE
+                [*contenders, _copy(theirs, way, "random")] if theirs else contenders, rounds=3, size=SIZE
             )
             rows += [log, noise, *other, ratio(log, noise, (">=", 2.5))]
             rows += [ratio(noise, each, (">=", round(1 / TOLERANCE, 2))) for each in other]
@@ -55,30 +55,16 @@ def access_log(size: int) -> bytes:
     return bytes(text[:size])
 
 
-class Installed:
-    """One checkout's `wt`, with a daemon of its own."""
+def _copy(installed: Installed, way: str, source: str) -> Contender:
+    def work() -> tuple[bool, bool]:
+        done = json.loads(installed.wt(way, "--json", "--force", source, "copy"))
+        return done["verified"], Path("copy").read_bytes() == Path(source).read_bytes()
 
-    def __init__(self, name: str, venv: Path) -> None:
-        self._name = name
-        self.venv = venv
-        self.env = os.environ | {"WT_HOME": str(Path(name).resolve())}
-
-    def wt(self, *words: str) -> bytes:
-        return output_of(str(self.venv / "bin" / "wt"), *words, env=self.env)
-
-    def copy(self, way: str, source: str) -> Contender:
-        def work() -> tuple[bool, bool]:
-            done = json.loads(self.wt(way, "--json", "--force", source, "copy"))
-            return done["verified"], Path("copy").read_bytes() == Path(source).read_bytes()
-
-        return Contender(f"{way} {source}, {self._name}", work, (True, True))
+    return Contender(f"{way} {source}, {installed.name}", work, (True, True))
 
 
 @contextmanager
 def connected(name: str, venv: Path, url: str) -> Iterator[Installed]:
-    installed = Installed(name, venv)
-    try:
+    with Installed(name, venv) as installed:
         installed.wt("session", "start", "--policy", "open", url)
         yield installed
-    finally:
-        installed.wt("daemon", "stop")
