@@ -13,8 +13,10 @@ case $shell in '' | *' '*) shell="'#{default-shell}' -l";; esac;
 # own file, and may enter tmux again. So that shell is sh for this one list of commands, which nothing interrupts.
 own=$("$t" -S "$s" show -v -t "$id" default-shell);
 if [ "$own" ]; then set -- set -t "$id" default-shell "$own"; else set -- set -u -t "$id" default-shell; fi;
+# tmux drops its own switch to the normal screen if the terminal is behind with a redraw.
 # With TMUX set, a start-up file does not enter tmux again.
-"$t" -S "$s" set -t "$id" default-shell /bin/sh ';' detach-client -t "$c" -E "echo ttyhelm: outside tmux until exit;
+"$t" -S "$s" set -t "$id" default-shell /bin/sh ';' detach-client -t "$c" -E "printf '\033[?1049l';
+    echo ttyhelm: outside tmux until exit;
     env SHELL='#{default-shell}' TMUX='$s,#{pid},0' $shell;
     exec '$t' -S '$s' attach-session -t '$id'" ';' "$@" || "$t" -S "$s" "$@";
 exit 0
