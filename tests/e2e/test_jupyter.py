@@ -70,18 +70,21 @@ def test_cookies_serve_instead_of_the_token(wt, jupyter):
 def test_output_during_a_drop_arrives_once(wt, jupyter, relay, gate, fault):
     term = ttyhelm.start(jupyter.url_at(relay.port))
     term.run("kept=yes")
-    client = wt.spawn(
-        "run", "--json", "--", f"echo before; {gate}; echo after; touch {wt.cwd}/printed; false"
-    )
-    gate.wait_reached()
+    resized = 'until [ "$(stty size)" = "20 70" ]; do sleep 0.05; done'
+    command = f"echo begun; {resized}; echo before; {gate}; echo after; touch {wt.cwd}/printed; false"
+    client = wt.spawn("run", "--json", "--", command)
+    term.wait_text("(?m)^begun")
+    term.resize(70, 20)  # once the server has acted on this, it has confirmed all the input before it
     term.wait_text("(?m)^before")
+    gate.wait_reached()
     relay.refusing = True
     getattr(relay, fault)()
     gate.open()
     wait_until((wt.cwd / "printed").exists, "the command to go on")
     relay.refusing = False
     result = json.loads(finish(client).stdout)
-    assert (result["output"], result["exit_code"], result["incomplete"]) == ("before\nafter\n", 1, False)
+    assert result["output"] == "begun\nbefore\nafter\n"
+    assert (result["exit_code"], result["incomplete"]) == (1, False)
     assert term.run("echo $kept").output == "yes\n"
 
 
