@@ -78,7 +78,7 @@ def test_each_caller_has_its_own_read_position(wt, term, gate, model):
     assert first("terminal_wait").output == "late\n"
     assert second("terminal_wait").output == "early\nlate\n"
     looked = wt.as_person("wait", "--done")
-    assert looked.stdout == "early\nlate\n" and "that of python" in looked.stderr
+    assert looked.stdout == "early\nlate\n" and "started by python" in looked.stderr
     term.run("true")
     assert term.wait_done().exit_code == 5
 

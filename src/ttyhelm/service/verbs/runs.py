@@ -205,12 +205,9 @@ def _awaited(call: Call, session: Session) -> Run:
         )
     run = run or own_last or _last(session)
     if run is not own_last or typed_since:
-        whose = (
-            "an earlier one of yours" if run.belongs_to(call.caller.reader) else f"that of {run.caller_id}"
-        )
-        call.channel.notify(
-            f"this is run {run.number}, `{run.command[:80]}`, which is {whose}; see " + step("log")
-        )
+        is_own = run.belongs_to(call.caller.reader)
+        whose = "an earlier one of yours" if is_own else f"started by {run.caller_id}"
+        call.channel.notify(f"this is run {run.number}, `{run.command[:80]}`, {whose}; see " + step("log"))
     return run
 
 
