@@ -15,6 +15,8 @@ from ttyhelm.journal.output import Checkpoint
 from ttyhelm.live.change_signal import ChangeSignal
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.secrets import SecretMask
+from ttyhelm.modes import LEAVE_ALT_SCREEN
+from ttyhelm.plain import PlainText
 from ttyhelm.shell.input_line import CTRL_C
 from ttyhelm.shell.prompts import QUESTIONS, prompt_kind
 from ttyhelm.terminal import zmodem
@@ -22,6 +24,7 @@ from ttyhelm.terminal.screen import Screen
 from ttyhelm.transports.base import Transport
 
 MAX_SIZE = 1000
+_SHOWN_BYTES = 64 * 1024
 _MAX_UNREAD_ANSWERS = 64 * 1024
 _SECRET_HOLD_S = 1.0
 
@@ -110,6 +113,12 @@ class Console:
         asks = kind in ("password", "login") or "(yes/no" in line
         asks = asks or (kind in QUESTIONS and self.transport.login_pending)
         return asks and not self.screen.alt_screen
+
+    def shown(self, start: int, end: int, then: bytes = b"") -> str:
+        """The text of the output between two offsets, or of its last 64 KB, with `then` printed after it."""
+        _, output = self.journal.output.read(max(start, end - _SHOWN_BYTES), end)
+        text = PlainText(cols=self.screen.size[0])
+        return text.feed(output.replace(LEAVE_ALT_SCREEN, b"") + then) + text.pending  # it would end the line
 
     def tail(self, size: int, since: int = 0) -> bytes:
         """The last bytes of the output: `size` at most, and none from before the offset `since`."""

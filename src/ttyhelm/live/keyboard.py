@@ -13,15 +13,13 @@ from typing import Literal
 from ttyhelm.api.errors import HeldByHuman
 from ttyhelm.api.results import CallerKind
 from ttyhelm.journal import events
+from ttyhelm.live.commands_ahead import CommandsAhead
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View
 from ttyhelm.live.readiness import TYPEAHEAD_S
 from ttyhelm.live.state import line_end_of
-from ttyhelm.modes import LEAVE_ALT_SCREEN
-from ttyhelm.plain import PlainText
-from ttyhelm.shell.echo import UNKNOWN_COMMAND, command_in, count_prompts, is_echoed_below
+from ttyhelm.shell.echo import command_in, count_prompts, is_echoed_below
 from ttyhelm.shell.input_line import CTRL_C, CTRL_U, InputLine
-from ttyhelm.shell.lines_ahead import LinesAhead
 from ttyhelm.shell.prompts import is_prompt, prompt_kind
 
 IDLE_S = 5.0
@@ -38,7 +36,6 @@ _REASONS: dict[Hold, tuple[str, str]] = {
 _REPORTS = re.compile(rb"(?:\x1b\[(?:[IO]|<?\d+;\d+;\d+[Mm]|M...))+", re.DOTALL)
 _DRAWN_S = 0.2  # of quiet, before the screen is believed to show the input line
 _NOTED_S = 1.0  # finer timing in the journal would say too much about a password
-_ECHO_BYTES = 64 * 1024
 _TAIL_CHARACTERS = 4
 
 
@@ -67,9 +64,7 @@ class Keyboard:
         self._drawn_at: float | None = None  # the `last_prompt` at which the half line was echoed, if any
         self._in_full_screen = False
         self._saw_keys = False  # the last ones that an earlier daemon saw may have gone with it
-        self._ahead = LinesAhead()
-        self._ahead_offset = 0  # their echo is after it
-        self._entries_seen = 0  # the state's count of entered lines, when we last looked
+        self.ahead = CommandsAhead(console)
 
     @property
     def hold(self) -> Hold | None:
@@ -149,8 +144,8 @@ class Keyboard:
         self._draft, entered = self._draft.after(keys)
         self._drawn_at = None if entered else self._drawn_at
         self._entered += [line.text if line.exact else None for line in entered if line.at_shell]
-        self._notice_others()
-        self._ahead.entered(entered + [InputLine(at_shell=at_shell)] * (CTRL_C in keys))
+        given_up = [InputLine(at_shell=at_shell)] * (CTRL_C in keys)  # it brings a prompt, like an empty line
+        self.ahead.entered(entered + given_up, ends_line=line_end_of(keys) != "none")
         if keys == "\x1b":  # as vim leaves its insert mode
             self._draft = self._draft._replace(text="")
         self._in_full_screen, self._saw_keys = view.alt_screen, True
@@ -167,7 +162,6 @@ class Keyboard:
         ):
             self._noted_at = now
             self._console.record(noted)
-        self._entries_seen = state.entries
         self.saw_output()
 
     def saw_output(self) -> None:
@@ -183,10 +177,10 @@ class Keyboard:
         ahead = ""
         if began is not None and began < since and not self._state.announces_lines:
             # The bar marks the cursor. What was erased leaves blanks to the right of it.
-            ahead = self._shown(began, since, then=b"|").rpartition("|")[0]
+            ahead = console.shown(began, since, then=b"|").rpartition("|")[0]
         is_at_this_prompt = self._prompt_offset == since
         entered, self._entered = self._entered * is_at_this_prompt, []
-        shown = self._shown(since, console.offset)
+        shown = console.shown(since, console.offset)
         if self._behind != "no" and entered and is_echoed_below(shown, entered[0] or ""):
             self._entered = entered
             return ""  # the next status is that of the line at the prompt
@@ -198,33 +192,8 @@ class Keyboard:
             self._entered = entered
             return ""
         if command:
-            self._ahead.taken(command)
-            self._ahead_offset = since
+            self.ahead.taken(command)
         return events.storable(command)
-
-    def forget_lines_ahead(self) -> None:
-        """Call it as a line of ours is typed, which is only when the shell has no other to run."""
-        self._ahead, self._ahead_offset = LinesAhead(), self._console.offset
-        self._entries_seen = self._state.entries
-
-    def take_command_ahead(self, status: int) -> tuple[str, int | None] | None:
-        """The command and the status behind a prompt that has ended no run, if it is a person's."""
-        self._notice_others()
-        if not (ran := self._ahead.prompted(status)):
-            return None
-        shown = "".join(self._shown(self._ahead_offset, self._console.offset).split())
-        is_echoed = ran.text and "".join(ran.text.split()) in shown
-        return events.storable(ran.text) if ran.text and is_echoed else UNKNOWN_COMMAND, ran.status
-
-    def _notice_others(self) -> None:
-        if self._entries_seen != self._state.entries:
-            self._entries_seen = self._state.entries
-            self._ahead.lose_track()
-
-    def _shown(self, start: int, end: int, then: bytes = b"") -> str:
-        _, output = self._console.journal.output.read(max(start, end - _ECHO_BYTES), end)
-        text = PlainText(cols=self._console.screen.size[0])
-        return text.feed(output.replace(LEAVE_ALT_SCREEN, b"") + then) + text.pending  # it would end the line
 
     def _begin_line(self, view: View) -> None:
         state = self._state
@@ -245,7 +214,7 @@ class Keyboard:
         was_unasked = self._began_unasked and state.entered_by == "human"
         may_be_silent = (was_unasked or view.since_prompt < TYPEAHEAD_S) and not view.reading
         if state.typed_ahead and (
-            may_be_silent or count_prompts(self._shown(state.prompt_offset, self._console.offset)) > 1
+            may_be_silent or count_prompts(self._console.shown(state.prompt_offset, self._console.offset)) > 1
         ):
             return "likely"
         return "if echoed below"

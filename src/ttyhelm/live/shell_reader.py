@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from ttyhelm.api.advice import step
-from ttyhelm.api.errors import DaemonLost, Error, ShellChanged, StatusUnknown, Unreachable
+from ttyhelm.api.errors import DaemonLost, Error, ShellChanged, Unreachable
 from ttyhelm.journal import events
 from ttyhelm.journal.events import EVERYONE, Event
 from ttyhelm.journal.journal import Ending
@@ -40,7 +40,6 @@ class ShellReader:
         self._suppressor: EchoSuppressor | None = None
         self._verbatim_echo: verbatim.Echo | None = None  # its end is where the output starts
         self._may_have_set_modes = True  # a program has printed an escape since the modes were last reset
-        self._last_prompt: list[str] | None = None  # its marker's fields, which ash repeats in a redraw
         console.on_output = self._read
         console.unfinished_marker = lambda: self.scanner.held
         console.on_replaced = self._terminal_replaced
@@ -49,8 +48,7 @@ class ShellReader:
     def suppress_echo(self, line: bytes, verbatim_echo: verbatim.Echo | None = None) -> None:
         """Keeps the output off the screen until a marker answers the line that is about to be typed."""
         self._suppressor, self._verbatim_echo, self.answer = EchoSuppressor(line), verbatim_echo, None
-        self._keyboard.forget_lines_ahead()
-        self._last_prompt = None  # the next one is for this line
+        self._keyboard.ahead.forget()
 
     def release_echo(self, showing: Callable[[EchoSuppressor], bytes] = EchoSuppressor.as_it_came) -> None:
         """Shows what was kept back, or something in its place."""
@@ -140,7 +138,7 @@ class ShellReader:
             case "start" if len(marker.fields) == 1:
                 marker.fields.append("\r\n" if not suppressor or suppressor.saw_crlf else "\n")
             case "prompt":
-                self._log_line_ahead(marker.fields)
+                self._keyboard.ahead.prompted(marker.fields)
                 console.last_prompt, console.prompt_drawn = time.monotonic(), False
                 if self._was_broken_off(marker.fields[0]):
                     self.end_unstarted(self.courier.refusal())
@@ -258,23 +256,6 @@ class ShellReader:
                 events.RunTyped(serial, context.shell, command, "human", "keyboard", kind="by_hand")
             )
             console.record(events.RunBegan(serial, crlf=True))
-
-    def _log_line_ahead(self, prompt: list[str]) -> None:
-        """Records a person's line that dash or ash has run unannounced, if this prompt shows one."""
-        console, state, (shell, status, *_) = self._console, self._state, prompt
-        is_new, self._last_prompt = self._last_prompt not in (None, prompt), prompt
-        is_unexplained = state.phase in (Phase.AT_PROMPT, Phase.OTHER_PROGRAM) and not state.announces_lines
-        if not (is_new and is_unexplained and state.context and state.context.shell == shell):
-            return
-        if ran := self._keyboard.take_command_ahead(int(status)):
-            serial, (command, exit_code) = console.runs.next_serial, ran
-            unknown = StatusUnknown("it was typed ahead with other lines, so its status is unknown", "")
-            error = unknown.with_steps() if exit_code is None else None
-            took_s = time.monotonic() - console.last_prompt
-            typed = events.RunTyped(serial, shell, command, "human", "keyboard", kind="by_hand", beside=True)
-            typed.at -= took_s
-            console.record(typed)
-            console.record(events.RunEnded(serial, exit_code, error=error, duration_s=took_s, beside=True))
 
     def _terminal_replaced(self) -> None:
         self.release_echo()
