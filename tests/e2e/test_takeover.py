@@ -9,6 +9,7 @@ from tests.support.programs import SHELLS
 from tests.support.runs import leave_at, leave_running
 from tests.support.screens import shown_lines, wait_line, wait_prompt, wait_screen
 from tests.support.waiting import wait_until
+from ttyhelm.shell.echo import UNKNOWN_COMMAND
 
 
 @pytest.fixture
@@ -134,14 +135,22 @@ def test_the_agent_is_told_of_a_command_that_was_begun_during_a_run(start, attac
     assert [(each.command, each.exit_code) for each in term.log()[1:]] == [("sh -c 'exit 3'", 3)]
 
 
-@pytest.mark.parametrize("shell", ["dash", "ash"])
-def test_the_agent_is_told_of_a_command_that_was_entered_during_a_run(start, attach, gate, shell):
-    leave_at(gate, term := start(shell))
-    attach(term).type("sh -c 'exit 3'\r")
-    wait_line(term, "sh -c 'exit 3'")
+@pytest.mark.parametrize(
+    ("shell", "reader", "logged"),
+    [
+        ("ash", ":", "sh -c 'exit 3'"),
+        ("dash", ":", UNKNOWN_COMMAND),
+        ("ash", "read -n1 x", UNKNOWN_COMMAND),
+    ],
+)
+def test_the_agent_is_told_of_a_command_entered_during_a_run(start, attach, gate, shell, reader, logged):
+    leave_running(term := start(shell), f"{gate}; {reader}")
+    gate.wait_reached()
+    attach(term).type("y" * (reader != ":") + "sh -c 'exit 3'\r")
+    wait_screen(term, lambda lines: "sh -c 'exit 3'" in "".join(lines), "the echo")
     gate.open()
     wait_until(lambda: term.log()[-1].exit_code == 3, "the command")
-    assert [(each.command, each.caller) for each in term.log()[1:]] == [("sh -c 'exit 3'", "human")]
+    assert [(each.command, each.caller) for each in term.log()[1:]] == [(logged, "human")]
     assert term.output(2).incomplete
 
 

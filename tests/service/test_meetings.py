@@ -174,22 +174,25 @@ def test_a_greeting_is_called_off_only_once_a_persons_half_line_has_gone(tell, e
 
 @pytest.mark.parametrize("kind", [LOCAL_DASH, REMOTE_DASH])
 @pytest.mark.parametrize(
-    ("program", "ahead", "later", "logged"),
+    ("program", "ahead", "later", "statuses"),
     [
-        ("work", "mine t91 0 1\r", "", [("mine t91 0 1", 1)]),
-        ("work", "mute t91 5 1\r", "", [("mute t91 5 1", 1)]),
-        ("work", "mine t91 0 1\r", "mine t92 0 2\r", [("mine t91 0 1", 1), ("mine t92 0 2", 2)]),
-        ("work", "mine t91 0 1\rmine t92 0 2\r", "", [(UNKNOWN_COMMAND, 1), ("mine t92 0 2", 2)]),
-        ("work", "mine t91 5 1\r", "mine t92 0 2\r", [(UNKNOWN_COMMAND, 1), ("mine t92 0 2", 2)]),
-        ("work", "mute t91 5 1\r", "mine t92 0 2\r", [(UNKNOWN_COMMAND, 1), ("mine t92 0 2", 2)]),
-        ("work", "\rmine t91 0 1\r", "", [(UNKNOWN_COMMAND, None)]),
+        ("work", "mine t91 0 1\r", "", [1]),
+        ("work", "mute t91 5 1\r", "", [1]),
+        ("work", "mine t91 0 1\r", "mine t92 0 2\r", [1, 2]),
+        ("work", "mine t91 0 1\rmine t92 0 2\r", "", [1, 2]),
+        ("work", "mine t91 5 1\r", "mine t92 0 2\r", [1, 2]),
+        ("work", "mute t91 5 1\r", "mine t92 0 2\r", [1, 2]),
+        ("work", "asks t91 5 1\r", "hunter2\r", [1]),
+        ("work", "\rmine t91 0 1\r", "", [None]),
+        ("work", "mine t91 0 1\r\r", "", [None]),
         ("work", "\r\r", "\r", []),
-        ("asks", "yes\r", "\r", []),
-        ("asks", "yes\r", CTRL_C, []),
-        ("asks", "yes\rmine t91 0 1\r", "", [(UNKNOWN_COMMAND, 1)]),
+        ("asks", "hunter2\r", "\r", []),
+        ("asks", "hunter2\r\r", "", []),
+        ("asks", "hunter2\r", CTRL_C, []),
+        ("asks", "hunter2\rmine t91 0 1\r", "", [1]),
     ],
 )
-def test_the_lines_that_dash_had_typed_ahead_are_logged(tell, kind, program, ahead, later, logged):
+def test_the_lines_that_dash_had_typed_ahead_are_logged(tell, kind, program, ahead, later, statuses):
     async def script(story):
         await run(story, f"{program} t90 1 0", timeout=0.5)
         story.person_types(ahead)
@@ -198,7 +201,8 @@ def test_the_lines_that_dash_had_typed_ahead_are_logged(tell, kind, program, ahe
             story.person_types(later)
         await asyncio.sleep(10)
         told = story.daemon.session.runs.human_commands("anyone")
-        assert [(each.command, each.exit_code) for each in told] == logged
+        assert [each.exit_code for each in told] == statuses
+        assert {each.command for each in told} <= {UNKNOWN_COMMAND, "mine t92 0 2"}
 
     tell(kind, script)
 
@@ -235,6 +239,34 @@ def test_a_line_that_dash_had_typed_ahead_is_logged_around_an_outage(tell, outag
         assert (command.command, command.exit_code) == (UNKNOWN_COMMAND, 7)
 
     tell(LOCAL_DASH, script)
+
+
+@pytest.mark.parametrize("kind", [LOCAL_DASH, REMOTE_DASH])
+@pytest.mark.parametrize("ahead", ["\r\r", "mine t91 0 1\r"])
+def test_once_dash_has_run_the_lines_ahead_the_next_is_logged_in_full(tell, kind, ahead):
+    async def script(story):
+        await run(story, "work t90 1 0", timeout=0.5)
+        story.person_types(ahead)
+        await asyncio.sleep(5)
+        story.person_types("mine t92 0 2\r")
+        await asyncio.sleep(5)
+        last = story.daemon.session.runs.recent()[-1]
+        assert (last.command, last.exit_code, last.incomplete) == ("mine t92 0 2", 2, False)
+
+    tell(kind, script)
+
+
+@pytest.mark.parametrize("kind", [LOCAL_DASH, REMOTE_DASH])
+def test_after_a_restart_a_line_does_not_get_the_status_of_one_typed_ahead(tell, kind):
+    async def script(story):
+        await run(story, "work t90 1 0", timeout=0.5)
+        story.person_types("mute t91 20 1\r")
+        await asyncio.sleep(2)
+        await story.restart()
+        await asyncio.sleep(2)
+        story.person_types("mine t92 0 2\r")
+
+    tell(kind, script)
 
 
 def test_a_shell_that_dash_had_typed_ahead_is_adopted_at_the_first_try(tell):

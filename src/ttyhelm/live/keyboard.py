@@ -19,8 +19,8 @@ from ttyhelm.live.foreground import View
 from ttyhelm.live.readiness import TYPEAHEAD_S
 from ttyhelm.live.state import line_end_of
 from ttyhelm.shell.echo import command_in, count_prompts, is_echoed_below
-from ttyhelm.shell.input_line import CTRL_C, CTRL_U, InputLine
-from ttyhelm.shell.prompts import is_prompt, prompt_kind
+from ttyhelm.shell.input_line import CTRL_C, CTRL_D, CTRL_U, InputLine
+from ttyhelm.shell.prompts import QUESTIONS, is_prompt, prompt_kind
 
 IDLE_S = 5.0
 
@@ -60,7 +60,7 @@ class Keyboard:
         self._prompt = ""  # what stood left of the cursor when they began
         self._prompt_offset = -1
         self._behind: Behind = "no"
-        self._began_unasked = False  # their last line, on an empty row
+        self._began_unasked = True  # their last line, on an empty row; an earlier daemon's may have been
         self._drawn_at: float | None = None  # the `last_prompt` at which the half line was echoed, if any
         self._in_full_screen = False
         self._saw_keys = False  # the last ones that an earlier daemon saw may have gone with it
@@ -144,8 +144,9 @@ class Keyboard:
         self._draft, entered = self._draft.after(keys)
         self._drawn_at = None if entered else self._drawn_at
         self._entered += [line.text if line.exact else None for line in entered if line.at_shell]
-        given_up = [InputLine(at_shell=at_shell)] * (CTRL_C in keys)  # it brings a prompt, like an empty line
-        self.ahead.entered(entered + given_up, ends_line=line_end_of(keys) != "none")
+        is_refused_exit = keys == CTRL_D and prompt_kind(view.line) == "shell"  # or else the shell is gone
+        blank = [InputLine(at_shell=at_shell)] * (CTRL_C in keys or is_refused_exit)  # each brings a prompt
+        self.ahead.entered(entered + blank, ends_line=line_end_of(keys) != "none")
         if keys == "\x1b":  # as vim leaves its insert mode
             self._draft = self._draft._replace(text="")
         self._in_full_screen, self._saw_keys = view.alt_screen, True
@@ -208,14 +209,14 @@ class Keyboard:
 
     def _is_behind(self, view: View) -> Behind:
         state = self._state
-        if state.announces_lines or not (state.typed_ahead or state.untaken_at_prompt):
+        if state.announces_lines or self.ahead.are_over or not (state.typed_ahead or state.untaken_at_prompt):
             return "no"
         # That line may print nothing, or start an inner shell, whose prompts have no marker.
         was_unasked = self._began_unasked and state.entered_by == "human"
-        may_be_silent = (was_unasked or view.since_prompt < TYPEAHEAD_S) and not view.reading
-        if state.typed_ahead and (
-            may_be_silent or count_prompts(self._console.shown(state.prompt_offset, self._console.offset)) > 1
-        ):
+        may_be_silent = was_unasked or (view.since_prompt < TYPEAHEAD_S and not view.reading)
+        is_at_work = (view.program and not view.program.is_shell) or prompt_kind(view.line) in QUESTIONS
+        shown = self._console.shown(state.prompt_offset, self._console.offset)
+        if state.typed_ahead and (may_be_silent or is_at_work or count_prompts(shown) > 1):
             return "likely"
         return "if echoed below"
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from ttyhelm.api.results import CallerKind
 
-CTRL_C, CTRL_U = "\x03", "\x15"
+CTRL_C, CTRL_D, CTRL_U = "\x03", "\x04", "\x15"
 _KEY = re.compile(
     r"""\x1b\[200~(?P<paste>.*?)\x1b\[201~
       | [\r\n](?P<lines>(?>(?:[^\0-\x08\n-\x1f\x7f]*+[\r\n])+))  # Enter, then whole lines, no editing keys
       | \x1b(?:\[[ -?]*[@-~]|O[A-Za-z]) | [^\0-\x1f\x7f]+ | .""",
     re.DOTALL | re.VERBOSE,
 )
-_END_OF_INPUT, _ENTER_AND_RECALL, _EDIT_AND_RUN = "\x04", "\x0f", "\x05"
+_ENTER_AND_RECALL, _EDIT_AND_RUN = "\x0f", "\x05"
 # Redraw, flow control, signals that a line editor ignores, and reports of the window's focus.
 _HARMLESS = {*"\x0c\x11\x13\x1a\x1c", "\x1b[I", "\x1b[O"}
 _REMEMBERED_CHARACTERS = 8192
@@ -55,7 +55,7 @@ class InputLine(NamedTuple):
                 text = text[:-1]
             elif key.isprintable():
                 text += key
-            elif key not in _HARMLESS and (key != _END_OF_INPUT or text):
+            elif key not in _HARMLESS and (key != CTRL_D or text):
                 text, exact = text + key * (key == "\t"), False
         exact &= len(text) <= _REMEMBERED_CHARACTERS
         return self._replace(text=text[-_REMEMBERED_CHARACTERS:], exact=exact), entered
