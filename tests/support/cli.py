@@ -11,7 +11,7 @@ import psutil
 
 from tests.support.processes import end_leftovers
 from tests.support.programs import PATH, SCRIPTS, program
-from tests.support.waiting import PATIENCE_S
+from tests.support.waiting import WORK_S
 
 PROMPT = "ready>"
 AS_MACOS = {"PYTHONPATH": str(Path(__file__).with_name("macos"))}  # for whoever starts a daemon
@@ -96,7 +96,7 @@ class Wt:
                 cwd=self.cwd,
                 stdin=terminal,
                 capture_output=True,
-                timeout=3 * PATIENCE_S,
+                timeout=WORK_S,
             )
         return Outcome(done.returncode, done.stdout, done.stderr.decode())
 
@@ -146,7 +146,7 @@ class Wt:
 
 
 def finish(process, stdin=b""):
-    stdout, stderr = process.communicate(stdin, timeout=2 * PATIENCE_S)
+    stdout, stderr = process.communicate(stdin, timeout=WORK_S)
     return Outcome(process.returncode, stdout, stderr.decode())
 
 

@@ -12,7 +12,7 @@ from tests.support.drogo import npm_package
 from tests.support.large_programs import python_programs
 from tests.support.programs import program
 from tests.support.servers import free_port, running
-from tests.support.waiting import PATIENCE_S, wait_until
+from tests.support.waiting import WORK_S, wait_until
 
 USER, PASSWORD = "ada@example.com", "a-test-password"
 _ADMIN_TOKEN = "hub-test-token-7d41"
@@ -37,7 +37,7 @@ class Hub:
             user = self.api(f"users/{USER}")
             return not user["pending"] and bool(user["server"]) == running
 
-        wait_until(has_settled, "the user's server", 3 * PATIENCE_S)
+        wait_until(has_settled, "the user's server", WORK_S)
 
     def is_up(self):
         with contextlib.suppress(OSError):
@@ -85,5 +85,5 @@ def serve_hub(env):
         Path(scratch, "hub.json").write_text(json.dumps(settings))
         env = {"HOME": scratch, "LANG": env["LANG"], "PATH": f"{programs}:{env['PATH']}"}
         with running([programs / "jupyterhub", "-f", "hub.json"], env=env, cwd=scratch):
-            wait_until(hub.is_up, "JupyterHub", 3 * PATIENCE_S)
+            wait_until(hub.is_up, "JupyterHub", WORK_S)
             yield hub

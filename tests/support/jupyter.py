@@ -11,7 +11,7 @@ import psutil
 
 from tests.support.programs import program
 from tests.support.servers import running, wait_listening
-from tests.support.waiting import PATIENCE_S, wait_until
+from tests.support.waiting import WORK_S, wait_until
 
 TOKEN = "jupyter-test-token-5f1c"
 
@@ -68,5 +68,5 @@ def serve_jupyter(*options, env, cwd, token=TOKEN, base_path="/"):
         # Without WT_HOME it is not taken for something that a daemon left behind.
         env = {name: value for name, value in env.items() if name != "WT_HOME"} | own | {"FAR_SIDE": "yes"}
         with running(command, env=env, cwd=cwd) as process:
-            wait_until(lambda: any(Path(scratch).glob("jpserver-*.json")), "JupyterLab", 3 * PATIENCE_S)
+            wait_until(lambda: any(Path(scratch).glob("jpserver-*.json")), "JupyterLab", WORK_S)
             yield Jupyter(process, wait_listening(process), base_path, token, Path(cwd))

@@ -7,7 +7,7 @@ import threading
 
 import psutil
 
-from tests.support.waiting import wait_until
+from tests.support.waiting import WORK_S, wait_until
 
 
 def free_port():
@@ -22,7 +22,7 @@ def wait_listening(process):
     def port():
         return next((c.laddr.port for c in process.net_connections() if c.status == psutil.CONN_LISTEN), None)
 
-    return wait_until(port, f"{process} to listen")
+    return wait_until(port, f"{process} to listen", WORK_S)
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ import time
 import pytest
 
 PATIENCE_S = 20  # only a failing test waits this long
+WORK_S = 150  # for what is all computing, such as the start of a large program: it stretches with the load
 
 
 def wait_until(condition, what, timeout=PATIENCE_S):
