@@ -10,7 +10,7 @@ import pytest
 
 import ttyhelm
 from tests.e2e.cases import CASE_SIZE, CASES, check_case
-from tests.support import trickle
+from tests.support import slow_reader, trickle
 from tests.support.cli import PROMPT, finish
 from tests.support.programs import SHELLS, require
 from tests.support.relay import Relay
@@ -105,6 +105,16 @@ def test_c_locale(wt, start, kind):
 def test_bytes_that_come_late_and_one_at_a_time(ttyd, kind, delay):
     server = ttyd(shell=[sys.executable, trickle.__file__, str(delay), *SHELLS[kind]])
     check_everyday_work(ttyhelm.start(server.url, policy="open"))
+
+
+@pytest.mark.parametrize(
+    "kind", ["dash", *(pytest.param(kind, marks=slow) for kind in ("bash", "zsh", "ash"))]
+)
+def test_the_echo_of_a_long_command_stays_out_of_its_output_when_the_terminal_is_behind(ttyd, kind):
+    server = ttyd(shell=[sys.executable, slow_reader.__file__, *SHELLS[kind]])
+    term = ttyhelm.start(server.url, policy="open")
+    for size in 40_000, 50_000, 60_000, 70_000, 100_000:
+        assert term.run(f"printf %s {'x' * size} | wc -c", timeout=PATIENCE_S).output == f"{size}\n"
 
 
 @slow

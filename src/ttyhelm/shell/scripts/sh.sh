@@ -71,6 +71,8 @@ __wt_would_notice() {
     case $__wc in *CHLD* | *trap | *'trap'[\;\|\>\)$__wt_newline]* | *'trap '[\|\>]*) return 0;; esac
     case " $__wc " in *[!\&\<\>]\&[!\&]*) __wt_busy=yes;; *) ! jobs %+ >/dev/null 2>&1 || __wt_busy=yes;; esac
     case $__wt_busy$__wc in yes*[\<\>]*\$*) return 0;; esac
+    # `type` repeats each word, and would wait for ever once that has filled the pipe of __wt_capture.
+    [ ${#__wc} -lt 8000 ] || return 0
     set -- $__wc
     [ $# -lt 200 ] || return 0
     case " $__wc" in *[\;\&\|$__wt_newline]'. '* | *[\;\&\|$__wt_newline]' . '* | ' . '*) return 0;; esac

@@ -79,6 +79,13 @@ __wt_read_line() {
     case $__wl:${#__wc} in " __wt_over $__wt_serial:$2") ;; *) return 1;; esac
 }
 
+# When the terminal's reader is behind, Linux keeps up to 4 KB of echo back, and sends what fits at each write.
+# It would land in the command's output. Room comes 256 bytes at a time or more, and costs two writes at most.
+__wt_flush_echo() {
+    __wt_writes=0
+    while [ $((__wt_writes += 1)) -le 32 ]; do "$__wt_builtin" printf ' ' >&0; done
+}
+
 # A filter may refuse a line with Ctrl-C. That must not end the reading while more lines are on their way.
 __wt_read_lines() {
     __wt_sane_modes -isig
@@ -94,6 +101,7 @@ __wt_read_lines() {
             esac
             __wt_format='\n%s'
         done
+        __wt_flush_echo
         [ "$__wl:$__wt_count.$__wt_size" = " __wt_over $__wt_serial:$2" ]
     ) && set -- 0 || set -- 1
     __wt_sane_modes
