@@ -163,8 +163,9 @@ def test_whoever_waits_for_a_killed_job_hears_that_it_was_killed(wt, term):
 
 
 @pytest.mark.own_daemon
-@pytest.mark.parametrize("leaving", ["client", "daemon"])
-def test_a_kill_that_has_begun_is_finished(wt, term, leaving):
+@pytest.mark.parametrize(("shell", "leaving"), [("bash", "client"), ("bash", "daemon"), ("dash", "daemon")])
+def test_a_kill_that_has_begun_is_finished(wt, start, shell, leaving):
+    term = start(shell)
     job = term.run_background("trap '' TSTP INT QUIT; echo up; sleep 7302").job
     assert term.wait_text("up").matched
     with kill_held_up(wt, term, job) as killer:

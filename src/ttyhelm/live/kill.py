@@ -85,7 +85,7 @@ class _Kill:
         self._is_verbatim = session.header.framing == "verbatim"
         self._end_stopped: Callable[[], Awaitable[None]] | None = None
         self.rest_may_have_run = False
-        self._since = (run and run.state == "cancelling" and run.end) or session.console.offset
+        self._since = (run and run.cancelled_from) or session.console.offset
 
     async def carry_out(self, politely: bool) -> None:
         console, run = self._console, self._run

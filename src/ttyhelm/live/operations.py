@@ -76,6 +76,7 @@ class Run(Operation, kw_only=True, eq=False):
     human_typed: bool = False
     redacted: bool = False
     unguarded: bool = False  # the shell would go on with it if its program were stopped
+    cancelled_from: int | None = None  # the offset at which its kill began
     may_be_left: bool = False  # it was killed, but perhaps not all of it
     moved_to: str | None = None  # for a launch: the id of the run that is its job
     is_moving: bool = False  # this daemon is yet to start that run
@@ -204,6 +205,7 @@ class RunBook:
             case events.Cancelling() if run := self.by_serial.get(event.run):
                 as_it_was: OperationState = "lost" if run.error else "done" if run.finished else "running"
                 run.advance(as_it_was if event.given_up else "cancelling")
+                run.cancelled_from = None if event.given_up else run.cancelled_from or event.offset
             case events.Killed() if run := self.by_serial.get(event.run):
                 run.advance("killed")
                 run.may_be_left = not event.clean
