@@ -99,6 +99,21 @@ def test_status_is_found_although_the_killed_daemon_had_read_it(wt, kept, kind, 
     assert term.run("echo next").output == "next\n"
 
 
+def test_a_prompt_that_the_killed_daemon_had_read_after_ctrl_c_is_found(wt, term):
+    term.run(f"PS1='{PROMPT} '")
+    wait_prompt(term)
+    term.send("half a line")
+    wait_line(term, f"{PROMPT} half a line")
+    status = term.status()
+    (shell := psutil.Process(status.pid)).suspend()
+    term.send("\x03")
+    kill_daemon(wt)
+    shell.resume()
+    swallow_output(Path(status.journal), until=PROMPT.encode())
+    wait_prompt(term)
+    assert term.run("echo next").output == "next\n"
+
+
 def test_command_that_waits_for_a_key_gets_none_from_the_next_daemon(wt, term):
     term.run("read -n 1 key; echo; echo got $key", until_input=True)
     kill_daemon(wt)

@@ -147,7 +147,7 @@ async def _look_for_lost_prompt(session: Session) -> None:
             not view.program or (view.program.is_shell and view.program.reading is not False)
         )
 
-    if state.run and await seems_over() and prompt_kind(session.view().line) != "shell":
+    if (state.run or state.entry_lost) and await seems_over() and prompt_kind(session.view().line) != "shell":
         # The prompt may be lost too. A line editor draws it again when the width changes.
         cols, rows = console.screen.size
         console.transport.resize(cols + 1, rows)
