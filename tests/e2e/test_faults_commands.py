@@ -38,7 +38,7 @@ def until(condition):
 
 SLEEPER = "job=$(wt run --background -- 'sleep 7303')"
 NO_SLEEPER = until("! pgrep -fx 'sleep 7303'")
-AT_MOST_ONCE = f"{until('wt run -- true')}; [ $(cat ran | wc -l) -le 1 ]; rm -f ran"
+AT_MOST_ONCE = f'{until("wt run -- true")}; touch ran; [ -z "$(sort ran | uniq -d)" ]'
 SEAT, DISMISS = "wt crew seat modern; rm -f heard", "wt crew dismiss modern"
 NEXT_MESSAGE = (
     f"{until('wt crew send modern next')}; [ $(grep -c hello heard) -le 1 ]; "
@@ -47,8 +47,8 @@ NEXT_MESSAGE = (
 COPY_AGAIN = f"[ ! -e copy ] || cmp data copy; {until('wt upload --force data copy')}; cmp data copy; rm copy"
 LEAVE_PYTHON = until("wt run -- true || { wt interrupt; wt send --enter 'exit()'; false; }")
 CASES = {
-    "run": Case("-- 'echo x >>ran; seq 100'", after=AT_MOST_ONCE),
-    "run --background": Case("-- 'echo x >>ran'", after=AT_MOST_ONCE),
+    "run": Case("-- 'echo '$$' >>ran; seq 100'", after=AT_MOST_ONCE),
+    "run --background": Case("-- 'echo '$$' >>ran'", after=AT_MOST_ONCE),
     "wait --done": Case(before="wt run --timeout 0.05 -- 'sleep 0.3; echo late' || :"),
     "wait --text": Case("never --timeout 0.1", status=124),
     "wait --quiet": Case("0.1"),
@@ -63,7 +63,7 @@ CASES = {
     "session status": Case(),
     "status": Case(),
     "snapshot": Case(),
-    "send": Case("--enter 'echo x >>ran'", after=AT_MOST_ONCE),
+    "send": Case("--enter 'echo '$$' >>ran'", after=AT_MOST_ONCE),
     "keys": Case("Enter"),
     "click": Case("0 0", status=255),
     "resize": Case("90 20"),
