@@ -194,9 +194,7 @@ class RunTyped(Event):
     kind: RunKind | None = None  # 0.1.0 wrote only `lent` and `aside`
     reader: str = EVERYONE  # whose result it is
     approval: str | None = None
-    beside: bool = (
-        False  # it leaves the shell's state alone: it runs on a channel, or was learnt of at its end
-    )
+    beside: bool = False  # it leaves the shell's state alone: it is on a channel, or logged at its end
 
     @property
     def real_kind(self) -> RunKind:

@@ -189,9 +189,7 @@ class RunBook:
                 current.start, current.crlf = event.offset, event.crlf
             case events.RunEnded(beside=True):
                 if run := self.beside.pop(event.run, None):
-                    run.start = (
-                        event.offset
-                    )  # none of its output is in the journal, or can be told apart there
+                    run.start = event.offset  # no part of the journal is known to be its output
                     run.incomplete |= run.kind == "by_hand"
                     self._close(run, event)
                     self._forget_if_old(run)
