@@ -61,7 +61,8 @@ def test_a_person_is_left_alone_and_the_client_is_handed_back(wt, tmux, inside, 
     while process.poll() is None:  # theirs is always the client that was active last
         person.type("x")
         typed += "x"
-        wait_until(lambda: typed in tmux("capture-pane", "-pJ"), "their key")  # noqa: B023
+        # With the history, into which a change of width may push the line's start.
+        wait_until(lambda: typed in tmux("capture-pane", "-pJS-"), "their key")  # noqa: B023
     assert (process.stdout.read(), b"stepped out" in process.stderr.read()) == (b"yes\n", True)
     assert tmux.clients() == theirs
     assert tmux("capture-pane", "-pJS-").split() == [PROMPT, "cat", typed]
