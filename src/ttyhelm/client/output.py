@@ -88,7 +88,7 @@ class Output(Listener):
         gap += f"[... {omitted} bytes left out; all of it: {where} ...]\n".encode()
         if self._raw and self._kept:
             self._reader = TextReader(*self._size, self._earlier)
-            head = self._reader.feed(head) + self._reader.finish()
+            head = self._reader.feed(bytes(head)) + self._reader.finish()
             tail = self._reader.feed(tail) + self._reader.finish()
         return (head + gap + tail if self._dropped else head).decode(), omitted
 
@@ -99,10 +99,10 @@ class Output(Listener):
             del self._kept[self._limit // 2 : self._limit // 2 + excess]
             self._dropped += excess
 
-    def _head_and_tail(self) -> tuple[bytes, bytes]:
-        kept = bytes(self._kept)
+    def _head_and_tail(self) -> tuple[bytes | bytearray, bytes]:
         if not self._dropped:
-            return kept, b""
+            return self._kept, b""  # a copy would add to the wait for a large result
+        kept = bytes(self._kept)
         head, tail = kept[: len(kept) // 2], kept[len(kept) // 2 :]
         # Cut at the end of a line where one is near, and never inside a character.
         head = head[: head.rfind(b"\n", len(head) // 2) + 1 or whole_prefix(head)]

@@ -34,7 +34,8 @@ _BODY = re.compile(f"({'|'.join(_KINDS)})\a".encode())
 
 def without_traps(output: bytes) -> bytes:
     """Drops the text of our traps. Under `set -v` bash prints it before any of it could turn that off."""
-    return _TRAP.sub(b"", output) if b"{ __wt_" in output else output
+    # A search for one byte is many times faster than one for several, and most output has no brace.
+    return _TRAP.sub(b"", output) if b"{" in output and b"{ __wt_" in output else output
 
 
 class Marker(NamedTuple):
@@ -52,6 +53,8 @@ class MarkerScanner:
         self.held = b""  # what may yet turn out to be a marker
 
     def feed(self, data: bytes) -> list[bytes | Marker]:
+        if data and not self.held and b"\x1b" not in data:
+            return [data]
         output, *candidates = (self.held + data).split(self._opening)
         pieces: list[bytes | Marker] = []
         for rest in candidates:
