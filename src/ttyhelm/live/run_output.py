@@ -1,6 +1,5 @@
 """Hands a run's output to a caller as it comes, from the journal, so that a slow caller costs no memory."""
 
-import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -14,8 +13,7 @@ from ttyhelm.live.pauses import judge_run, note_pause
 from ttyhelm.plain import whole_prefix
 
 _FRAME_BYTES = 1024 * 1024
-_FLOOD_BYTES = 2048
-_GATHER_S = 0.01
+_GATHER_S = 0.01  # output is far cheaper in large pieces, so it waits this long for more or for the run's end
 
 Emit = Callable[[int, bytes], Awaitable[None]]  # takes the offset reached, and the output up to it
 
@@ -34,7 +32,7 @@ class RunOutput:
     async def follow(self, offset: int, *, until_input: bool = False) -> RunOutcome:
         """Streams the output from `offset` until the run ends, waits for input or is out of time."""
         console, run = self._console, self._run
-        self._offset, due = offset, None
+        self._offset, due, has_gathered = offset, None, False
         while True:
             moved = await self._hand_over()
             if run.finished and not moved:
@@ -43,10 +41,11 @@ class RunOutput:
                 due = console.offset if due is None else due  # what had come in time is still handed over
                 if not moved or self._offset >= due:
                     return self._outcome("running")
-            if moved:
-                if _FLOOD_BYTES <= moved < _FRAME_BYTES / 2 and not run.finished:
-                    # A flood is far cheaper in large pieces, but a short run must not be held up.
-                    await asyncio.sleep(min(_GATHER_S, run.duration_s / 10))
+            if moved or not has_gathered:
+                has_gathered = True
+                if moved < _FRAME_BYTES / 2 and not run.finished:
+                    gathered = min(self.deadline, time.monotonic() + _GATHER_S)
+                    await console.changed.wait(gathered, lambda: run.finished)
                 continue
             wake = self.deadline
             if until_input and run.start is not None:
