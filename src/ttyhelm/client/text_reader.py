@@ -15,10 +15,8 @@ class TextReader:
     ) -> None:
         """`earlier` is output that the caller has had, which what follows may redraw."""
         self.text = PlainText(cols, rows)
-        self.text.feed(earlier)
-        self.text.filter.replaced = False
-        self.text.window.take_reach()
-        self.returned, self.streamed = Given(self.text.pending), Given(self.text.pending)
+        given = self._lead_in(earlier) if earlier else ""
+        self.returned, self.streamed = Given(given), Given(given)
         self._stream = stream
         self._still = StillLines()
 
@@ -50,6 +48,13 @@ class TextReader:
         if self._stream:
             self._send(self.streamed.finish(rest).encode())
         return self.returned.finish(rest).encode()
+
+    def _lead_in(self, earlier: bytes) -> str:
+        """Renders what the caller has had, and gives the part of it that is not settled."""
+        self.text.feed(earlier)
+        self.text.filter.replaced = False
+        self.text.window.take_reach()
+        return self.text.pending
 
     def _send(self, data: bytes) -> None:
         if data and self._stream:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from ttyhelm.api import interaction, requests
@@ -134,7 +133,7 @@ def _start(call: Call, approval: Approval, verb: str, fields: dict[str, Any]) ->
     kind, handle = HANDLERS[verb]
     request = kind(**fields | {"session": approval.session})
     unattended = Call(approval.caller, NoChannel(), call.services)
-    permitted = replace(unattended, permit=PolicyPermit(unattended, request, approval))
+    permitted = unattended.with_permit(PolicyPermit(unattended, request, approval))
     if isinstance(request, requests.RunCommand):
         handle = runs.start_unattended
     elif isinstance(request, interaction.Advance):

@@ -100,7 +100,7 @@ def _unjudged() -> NoReturn:
     raise RuntimeError("a request that types must come through the gate")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Call:
     """A caller, the way back to it, and the permit that its handler must hand to whatever types."""
 
@@ -114,6 +114,9 @@ class Call:
     @property
     def registry(self) -> Registry:
         return self.services.registry
+
+    def with_permit(self, permit: Permit) -> "Call":
+        return Call(self.caller, self.channel, self.services, permit, self.previews, self.held_files)
 
     def name(self, request: SessionRequest[Any]) -> str:
         if job := self.job(request):

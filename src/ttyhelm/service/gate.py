@@ -7,7 +7,6 @@ request, the handler is left, with its place in the queue, and is called again o
 import asyncio
 import time
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 from ttyhelm.api import interaction, requests, viewers
@@ -76,7 +75,7 @@ async def _through(permit: PolicyPermit, call: Call, request: Any, handle: Handl
         try:
             if not isinstance(request, _TYPING):
                 permit()
-            result = await handle(replace(call, permit=permit), request)
+            result = await handle(call.with_permit(permit), request)
         except VerdictNeeded as needed:
             with CancelOnInterrupt(call.channel, Busy, "interrupted before anything was typed"):
                 await call.verdicts.work_out(needed.question)

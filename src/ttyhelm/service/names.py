@@ -79,6 +79,7 @@ def _of_workspace(workspace: str) -> str:
     return f"{folder}-{hashlib.sha256(os.fsencode(workspace)).hexdigest()[:8]}"
 
 
+@lru_cache
 def _checked(given: str) -> str:
     if not _NAME.fullmatch(given) or len(name_behind(given).encode()) > _MAX_BYTES:
         hint = f"use up to {_MAX_BYTES} letters, digits and . _ - @ +, starting with a letter or digit"

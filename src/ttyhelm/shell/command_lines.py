@@ -75,6 +75,8 @@ def _pieces(line: str, encoding: str) -> list[str]:
     head = line[: LINE_BYTES if line.isascii() else LINE_BYTES // 4]
     if found := _UNTYPEABLE.search(line, 0, len(head) + len(OVER)):
         head = head[: found.start()]
+    if head == line:
+        return [line]
     rest = _ESCAPED.sub(lambda each: octal(each[0].encode(encoding, "surrogateescape")), line[len(head) :])
     if encoding != "utf-8":  # `printf` would take a character's second byte for the start of an escape
         rest = "".join(octal(data) if b"\\" in (data := each.encode(encoding))[1:] else each for each in rest)
