@@ -20,16 +20,11 @@ commands = st.lists(awkward | characters | st.just("x" * 299)).map("".join)
 
 WRAPPER = framing.wrapper("s1f2e.1", CommandLines.of("true"))
 # Stands in for the helpers that need a terminal.
-READER = (
-    framing.script("wrapper")
-    + "\n__wt_builtin=command __wt_serial=1; __wt_mark() { :; }; __wt_sane_modes() { :; }\n"
-)
+READER = framing.script("wrapper") + "\n__wt_builtin=command __wt_serial=1; __wt_sane_modes() { :; }\n"
 
 
 def read_back(shell, lines, size):
-    script = (
-        READER + '[ -z $ZSH_VERSION ] || __wt_builtin=builtin; __wt_read_lines s1.1 $1 && printf %s "$__wc"'
-    )
+    script = READER + '[ -z $ZSH_VERSION ] || __wt_builtin=builtin; __wt_read_lines $1 && printf %s "$__wc"'
     typed = lines.typed(1).replace(b"\r", b"\n")
     return subprocess.run([*shell, "-c", script, "sh", size], input=typed, capture_output=True)
 

@@ -84,7 +84,8 @@ def wrapper(run: str, command: CommandLines, mode: Mode = "run", *, distrust_mod
     if text.isascii() and len(command.lines) == 1 and not distrust_modes:
         size = size.removeprefix("1.")  # it is read with no `stty` and no subshell
     check = _locale_check(text + command.command, command.encoding)
-    return f" __wt {run} {size} {mode}{check}||echo $?.{run};eval $__wx\r".encode()
+    options = f" {mode}{check}" if check or mode != "run" else ""  # a line editor is slow to take each key
+    return f" __wt {run} {size}{options}||echo $?.{run};eval $__wx\r".encode()
 
 
 def ask_status(token: str, serial: int) -> bytes:

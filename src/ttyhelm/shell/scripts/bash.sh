@@ -3,7 +3,13 @@ __wt_frame="__wt_start && :; eval \"\$__wc\"; $__wt_after"
 __wt_remember() {
     history -s -- "$__wc"
     case $__wt_old_bash in ?*) __wt_check_syntax;; esac
-    case $__wt_mode:$__wc in job:*) ;; *trap\ *) __wt_expect_traps;; *'. '* | *source\ *) ! __wt_reads_file || __wt_expect_traps;; esac
+    __wt_sourcing=
+    case $__wt_mode:$__wc in job:*) ;; *trap\ * | *'. '* | *source\ *) __wt_look_for_traps;; esac
+}
+
+__wt_look_for_traps() {
+    ! __wt_reads_file || __wt_sourcing=yes
+    [[ ! $__wt_sourcing && $__wc != *trap\ * ]] || __wt_expect_traps
 }
 
 # Whether it may use `source` or `.`, as `find . -name x` does not.
@@ -29,7 +35,7 @@ __wt_expect_traps() {
         __wt_tail=$'\n\n{ __wt_status=$?; } 19>&1 2>/dev/null >&2'
     fi
     __wx="__wt_start && :; eval \"\$__wt_head\$__wc\$__wt_tail\"; { __wt_settle && :; } 2>/dev/null >&2; $__wt_after"
-    ! __wt_reads_file || __wx="__wt_watch_files; $__wx"
+    [[ ! $__wt_sourcing ]] || __wx="__wt_watch_files; $__wx"
 }
 __wt_watch_files() { [[ $(trap -p RETURN) ]] || trap '{ __wt_after_file "$_"; } 19>&1 2>/dev/null >&2' RETURN; }
 __wt_after_file() { [[ -z $__wt_run ]] || __wt_hide_pagers; }
@@ -121,11 +127,7 @@ __wt_stepped() { [ -e /dev/fd/19 ] || __wt_check "$@"; }
 # In an `eval` whose status is tested, errexit is on but never exits, and an ERR trap set inside still fires.
 # The braces make one command, as `eval` would go on with the next line after an error.
 __wt_shield() {
-    case $__wc in
-        *set\ -*) ;;
-        *source\ * | *'. '*) __wt_reads_file || __wt_calls_function || return 0;;
-        *) __wt_calls_function || return 0;;
-    esac
+    [[ $__wt_sourcing || $__wc == *set\ -* ]] || __wt_calls_function || return 0
     __wt_shield_in_sight || [[ $__wt_old_bash ]] || ! __wt_may_be_strict || __wx="${__wx%%__wt_start*}$__wt_look; __wt_start${__wx#*__wt_start}"
 }
 __wt_shield_in_sight() {

@@ -10,12 +10,13 @@ __wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit= __wt_forking=
 # Gets past a function of the user's with the same name.
 __wt_builtin=command
 __wt_moment=0.1
+__wt_newline='
+'
 __wt_marker="%b\\033]7770;$__wt_token;%s\\007"
 
-# __wt_mark MARKER [TEXT BEFORE IT]
 # Written to fd 0, so that `exec >file` cannot hide it. A trap may find that redirected too.
-__wt_mark() { if [ -t 0 ]; then "$__wt_builtin" printf "$__wt_marker" "${2-}" "$1" >&0; else __wt_mark_tty "$@"; fi; }
-__wt_mark_tty() { "$__wt_builtin" printf "$__wt_marker" "${2-}" "$1" >/dev/tty; }
+__wt_mark() { if [ -t 0 ]; then "$__wt_builtin" printf "$__wt_marker" '' "$1" >&0; else __wt_mark_tty "$1"; fi; }
+__wt_mark_tty() { "$__wt_builtin" printf "$__wt_marker" '' "$1" >/dev/tty; }
 
 # ttyd drops the last output of a process that has ended.
 __wt_leave() { __wt_mark "exit;$__wt_shell;$1"; [ -z "$__wt_run" ] || sleep 0.1; }
@@ -48,15 +49,18 @@ $__wc"
 __wt_start() {
     __wx= __wt_flags=
     # The newline shows whether the terminal turns LF into CRLF.
-    __wt_mark "start;$__wt_run" '\n'
+    "$__wt_builtin" printf "$__wt_marker" '\n' "start;$__wt_run" >&0
     return "$__wt_status"
 }
 
 __wt_end() {
     [ -t 1 ] && [ -t 2 ] || __wt_note_detour
+    case $__wt_run in ?*) __wt_mark "end;$__wt_run;$__wt_status";; esac
+    __wt_clean_up
+}
+__wt_clean_up() {
     case $__wt_forking in ?*) __wt_untidy=yes;; esac
     case $__wt_hiding in ?*) __wt_show_pagers;; esac
-    case $__wt_run in ?*) __wt_mark "end;$__wt_run;$__wt_status";; esac
     __wt_run= __wc=
     __wt_hook
     # After a Ctrl-Z, zsh would suspend any other program of the same line, so it leaves this to its prompt.
@@ -71,11 +75,6 @@ __wt_sane_modes() { command stty @LINE_MODE@ "$@" 2>/dev/null || :; }
 __wt_tidy() {
     case $__wt_untidy in ?*) __wt_untidy=;; *) return 0;; esac
     case $__wt_own:${BASH_VERSION-}${ZSH_VERSION-} in "$$":?*) ;; *) __wt_sane_modes;; esac
-}
-__wt_may_fork() {
-    case $__wc in *[\;\&\|\`\(]* | *\$*PAGER* | *'
-'*) return 0;; esac
-    case "$__wc " in :\ * | true\ * | false\ * | cd\ * | pwd\ * | echo\ * | printf\ * | export\ * | unset\ *) return 1;; esac
 }
 
 # Whether the command's first word, which it leaves in $__wt_first, is a function. It is for bash and zsh.

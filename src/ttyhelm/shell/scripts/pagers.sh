@@ -3,23 +3,29 @@ __wt_hiding=${__wt_hiding-} __wt_sudo=${__wt_sudo-}
 
 # Each but the first outranks PAGER, and its program's own settings. The code for them is written out once, as an
 # `eval` for each would add a third to a short run. A value is kept as `=TEXT`, or as nothing if it was not set.
-__wt_out= __wt_in=
+__wt_save= __wt_cats= __wt_in=
 for __wt_name in PAGER MANPAGER GIT_PAGER SYSTEMD_PAGER AWS_PAGER PSQL_PAGER GH_PAGER; do
     # A variable may be read-only, which in zsh would end the function.
     case ${ZSH_VERSION-} in '') __wt_try=command;; *) __wt_try="[[ \${parameters[$__wt_name]-} == *readonly* ]] ||";; esac
-    __wt_out="$__wt_out case \$__wt_hiding\${$__wt_name-} in yescat) ;; *)
-        __wt_own_$__wt_name=\"\${$__wt_name+=\$$__wt_name}\"; $__wt_try export $__wt_name=cat || :;; esac;"
+    __wt_save="$__wt_save __wt_own_$__wt_name=\"\${$__wt_name+=\$$__wt_name}\""
+    __wt_cats="$__wt_cats $__wt_name=cat"
     __wt_in="$__wt_in case \${$__wt_name-}:\${__wt_own_$__wt_name-} in
         cat:) $__wt_try unset $__wt_name || :;; cat:*) $__wt_try export \"$__wt_name\$__wt_own_$__wt_name\" || :;; esac;"
 done
-eval "__wt_swap_pagers_out() { $__wt_out } 2>/dev/null; __wt_swap_pagers_in() { $__wt_in } 2>/dev/null"
-unset __wt_out __wt_in
+# An `export` may stop at a read-only variable, and the others then go one by one.
+case ${ZSH_VERSION-} in '') __wt_try=command;; *) __wt_try=eval;; esac
+eval "__wt_swap_pagers_out() {
+    $__wt_save
+    $__wt_try export $__wt_cats || for __wt_name in $__wt_cats; do $__wt_try export \"\$__wt_name\" || :; done
+} 2>/dev/null; __wt_swap_pagers_in() { $__wt_in } 2>/dev/null"
+unset __wt_save __wt_cats __wt_in
 
 __wt_hide_pagers() {
     case " $__wc" in
         *export\ PAGER=* | *PAGER=cat* | *PAGER=\ * | *PAGER=\'\'* | *PAGER=\"\"*) ;;
         *[!_A-Z]PAGER=*) return 0;;
     esac
+    case $__wt_hiding in ?*) __wt_swap_pagers_in;; esac
     __wt_swap_pagers_out
     __wt_hiding=yes
     case $__wt_sudo:$__wc in :*sudo\ *) __wt_wrap_sudo;; esac

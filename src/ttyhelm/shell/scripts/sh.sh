@@ -59,8 +59,6 @@ __wt_guard() {
 }
 __wt_watch() { __wt_watching=yes; trap '{ __wt_check "$?" 0 "${_-}"; } 2>/dev/null' CHLD; }
 __wt_unwatch() { case $__wt_watching in ?*) __wt_watching=; trap - CHLD;; esac; }
-__wt_newline='
-'
 
 # With the trap, the end of a background job cuts short `read`, `wait` and the opening of a FIFO.
 # What a function or a sourced file does cannot be seen.

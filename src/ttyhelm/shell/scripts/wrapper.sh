@@ -1,20 +1,35 @@
 # What the lines that we type at the prompt call. They only prepare: each line goes on with `eval $__wx`,
 # so that the rest runs at top level.
 
-# __wt RUN SIZE MODE [LENGTH CHARACTER]
+# __wt RUN SIZE [MODE [LENGTH CHARACTER]]
+# bash copies a function at each call. So the bulk is in __wt_take, which it copies while the lines are on their way.
 __wt() {
-    __wt_status=$? __wx= __wt_mode=$3 __wt_quit=
+    __wt_status=$? __wx=
     case $1 in "$__wt_shell".*) ;; *) return 1;; esac
     case $__wt_abandoned$__wt_owed in ?*) __wt_recover;; esac
     case $# in 5) __wt_is_locale_fit "$4" "$5" || { __wt_refuse "$1;locale"; return; };; esac
     __wt_serial=${1#*.} __wt_reading=yes
-    case $2 in *.*) __wt_read_lines "$1" "$2";; *) __wt_read_line "$1" "$2";; esac ||
-        { __wt_refuse "$1;lines"; return; }
-    __wt_reading= __wt_run=$1 __wx=$__wt_frame __wt_forking=
+    # A filter may refuse a line with Ctrl-C. That must not end the reading while more lines are on their way.
+    case $2 in *.*) __wt_sane_modes -isig;; esac
+    "$__wt_builtin" printf "$__wt_marker" '' "reading;$1" >&0
+    __wt_take "$@"
+}
+
+# Reads the command, and leaves in $__wx the code that runs it.
+__wt_take() {
+    __wt_mode=${3-run} __wt_quit= __wt_forking=
+    case $2 in *.*) __wt_read_lines "$2";; *) __wt_read_line "$2";; esac || { __wt_refuse "$1;lines"; return; }
+    __wt_reading= __wt_run=$1 __wx=$__wt_frame
     __wt_remember
     # The run starts with the last one's status, which must not pass for a new stop.
     case $__wt_status in 128 | 14[5-8]) __wt_has_stopped || :;; esac
-    if [ "$__wt_mode" = job ] || __wt_may_fork; then __wt_prepare; fi
+    case $__wt_mode:$__wc in
+        job:* | *[\;\&\|\`\("$__wt_newline"]* | *\$*PAGER*) __wt_prepare;;
+        *) case "$__wc " in
+            :\ * | true\ * | false\ * | cd\ * | pwd\ * | echo\ * | printf\ * | export\ * | unset\ *) ;;
+            *) __wt_prepare;;
+        esac;;
+    esac
     case $__wt_flags$- in *[aevx]*) __wx="$__wt_before; $__wx";; esac
     __wt_arm "$__wx"
 }
@@ -73,10 +88,9 @@ __wt_read() {
 }
 
 __wt_read_line() {
-    __wt_mark "reading;$1"
     __wt_read && __wc=$__wl || return 1
-    while __wt_read; do set -- "$1" none; done
-    case $__wl:${#__wc} in " __wt_over $__wt_serial:$2") ;; *) return 1;; esac
+    while __wt_read; do set -- none; done
+    case $__wl:${#__wc} in " __wt_over $__wt_serial:$1") ;; *) return 1;; esac
 }
 
 # When the terminal's reader is behind, Linux keeps up to 4 KB of echo back, and sends what fits at each write.
@@ -86,10 +100,7 @@ __wt_flush_echo() {
     while [ $((__wt_writes += 1)) -le 32 ]; do "$__wt_builtin" printf ' ' >&0; done
 }
 
-# A filter may refuse a line with Ctrl-C. That must not end the reading while more lines are on their way.
 __wt_read_lines() {
-    __wt_sane_modes -isig
-    __wt_mark "reading;$1"
     __wc=$(
         LC_ALL=C __wt_count=0 __wt_size=0 __wt_format=%s
         while __wt_read; do
@@ -102,7 +113,7 @@ __wt_read_lines() {
             __wt_format='\n%s'
         done
         __wt_flush_echo
-        [ "$__wl:$__wt_count.$__wt_size" = " __wt_over $__wt_serial:$2" ]
+        [ "$__wl:$__wt_count.$__wt_size" = " __wt_over $__wt_serial:$1" ]
     ) && set -- 0 || set -- 1
     __wt_sane_modes
     return "$1"
