@@ -16,10 +16,10 @@ interface Exported {
   sessions: { status: About; runs: Run[] }[];
   /** Only an export of all sessions has one. */
   timeline: Entry[] | null;
-  masked: boolean;
+  masking: string;
 }
 
-const { sessions, timeline, masked } = embedded<Exported>("about");
+const { sessions, timeline, masking } = embedded<Exported>("about");
 const casts = document.querySelectorAll("script.cast");
 const replays = sessions.map(({ status, runs }, index) => ({
   about: status,
@@ -27,7 +27,7 @@ const replays = sessions.map(({ status, runs }, index) => ({
 }));
 render(
   timeline ? (
-    <Incident entries={timeline} replays={replays} masked={masked} />
+    <Incident entries={timeline} replays={replays} masking={masking} />
   ) : (
     <main class="exported">
       <Replay about={replays[0]!.about} recording={replays[0]!.load()}>

@@ -10,7 +10,7 @@ from typing import Any
 
 from ttyhelm.api.errors import NotFound
 from ttyhelm.api.record import as_json
-from ttyhelm.api.timeline import ExportHtml
+from ttyhelm.api.timeline import MASKING, ExportHtml
 from ttyhelm.incident.mask import Mask
 from ttyhelm.incident.report import entries_of
 from ttyhelm.incident.timeline import Incident
@@ -107,9 +107,9 @@ def _about(request: ExportHtml, incident: Incident, recorded: dict[str, list[Jou
         row._asdict() | {"run": row.run and row.run.run, "output": output}
         for row, output in (entries_of(incident, mask) if request.all else [])
     ]
-    masked = not request.keep_secrets
+    masking = "Credentials are not masked." if request.keep_secrets else MASKING
     return _data(
-        "about", {"sessions": sessions, "timeline": timeline if request.all else None, "masked": masked}
+        "about", {"sessions": sessions, "timeline": timeline if request.all else None, "masking": masking}
     )
 
 

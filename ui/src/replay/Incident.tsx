@@ -22,16 +22,15 @@ export interface Entry {
 interface IncidentProps {
   entries: Entry[];
   replays: { about: About; load: () => Recording }[];
-  masked: boolean;
+  /** What the reader should know of credentials in it. */
+  masking: string;
 }
 
-const MASKING =
-  "What looks like a credential is masked, but a password with nothing to mark it is not found.";
 const OPEN_LINES = 12;
 const GOOD = /^(exit 0|approved|granted)$/;
 const BAD = /^(exit|denied|refused|lost|killed|failed|output lost|disconnected)/;
 
-export function Incident({ entries, replays, masked }: IncidentProps) {
+export function Incident({ entries, replays, masking }: IncidentProps) {
   const [playing, play] = useState<{ about: About; recording: Recording; opening?: Run }>();
 
   function replayOf({ session, run }: Entry): (() => void) | undefined {
@@ -51,7 +50,7 @@ export function Incident({ entries, replays, masked }: IncidentProps) {
           <ThemeButton />
         </header>
         <p>
-          {summary(entries)} {masked ? MASKING : "Credentials are not masked."}
+          {summary(entries)} {masking}
         </p>
         {entries.map((entry, index) => (
           <>
