@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import FileIO
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +12,7 @@ import msgspec
 
 from ttyhelm.journal.bookmark import Bookmark, ResumePoint, Sizes
 from ttyhelm.journal.events import Event, Kind, find_event, read_events
-from ttyhelm.journal.output import OutputLog
+from ttyhelm.journal.output import Checkpoint, OutputLog
 from ttyhelm.journal.storage import append, open_private, replace_private
 
 FORMAT = 1
@@ -79,6 +79,8 @@ class Journal:
         self._bookmark = Bookmark(directory / "bookmark")
         self._events: FileIO | None = None
         self._owed: deque[Event] = deque(maxlen=_MAX_OWED)  # written once the disk has room again
+        self.in_piece = False
+        self._is_start_unnoted = False  # many pieces, such as an echo kept back, leave nothing to undo
 
     @staticmethod
     def read_header(directory: Path) -> Header | None:
@@ -91,8 +93,15 @@ class Journal:
     def save_header(self) -> None:
         self.header.save(self.directory)
 
+    def append(self, output: bytes, checkpoint: Callable[[], Checkpoint]) -> None:
+        if self._is_start_unnoted:
+            self._note_start()
+        self.output.append(output, checkpoint)
+
     def record(self, event: Event) -> None:
         """Appends an event. Raises OSError if it could not be written."""
+        if self._is_start_unnoted:
+            self._note_start()
         event.offset = self.output.size
         while self._owed:
             self._write(self._owed[0])
@@ -109,12 +118,11 @@ class Journal:
             self._owed.append(event)
 
     def begin_piece(self) -> None:
-        """Has `roll_back` undo all that is written from now until the next `commit`."""
-        try:
-            size = self._events.tell() if self._events else self.events_path.stat().st_size
-        except OSError:
-            size = 0
-        self._bookmark.begin(Sizes(self.output.size, size))
+        """In a durable session, has `roll_back` undo all that is written until the next `commit`."""
+        self.in_piece, self._is_start_unnoted = True, self.header.durable
+
+    def end_piece(self) -> None:
+        self.in_piece = self._is_start_unnoted = False
 
     def commit(self, place: ResumePoint) -> None:
         self._bookmark.commit(place, self.output.size)
@@ -148,6 +156,14 @@ class Journal:
         self.output.close()
         self._bookmark.close()
         self._close_events()
+
+    def _note_start(self) -> None:
+        self._is_start_unnoted = False
+        try:
+            size = self._events.tell() if self._events else self.events_path.stat().st_size
+        except OSError:
+            size = 0
+        self._bookmark.begin(Sizes(self.output.size, size))
 
     def _write(self, event: Event) -> None:
         line = msgspec.json.encode(event) + b"\n"

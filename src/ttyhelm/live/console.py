@@ -72,8 +72,6 @@ class Console:
         self.on_end: list[Callable[[Ending], object]] = []
         self._mask_timer: asyncio.TimerHandle | None = None
         self._held_keys: list[bytes] | None = None
-        self._in_piece = False
-        self._is_piece_unnoted = False  # many, such as an echo that is kept back, leave nothing to undo
         self._was_away: bool | None = None  # None until the transport first says
         self._back_at = 0.0
 
@@ -153,19 +151,19 @@ class Console:
         if self.ending:
             return
         self.last_output = time.monotonic()
-        self._in_piece, self._is_piece_unnoted = True, self.journal.header.durable
+        self.journal.begin_piece()
         try:
             self.on_output(self.transcoder.from_terminal(data))
         except Exception as error:  # it must cost this session, not hang its callers or touch others
             log.exception("%s: output could not be handled", self.journal.header.name)
             self.closed(f"its output could not be handled: {error}")
-        self._in_piece = self._is_piece_unnoted = False
+        self.journal.end_piece()
         self.keep_place()
         self.changed.notify()
 
     def keep_place(self) -> None:
         """Notes how far the journal has got in a terminal that can be resumed."""
-        if not self._in_piece and not self.ending and (position := self.transport.position):
+        if not self.journal.in_piece and not self.ending and (position := self.transport.position):
             held = self.unfinished_marker(), self.transcoder.unfinished
             self.journal.commit(ResumePoint(*position, *held, is_whole=not self.mask.held))
 
@@ -217,8 +215,7 @@ class Console:
             data = self._masked(data)
         if not data:
             return
-        self._note_piece()
-        self.journal.output.append(data, self._checkpoint)
+        self.journal.append(data, self._checkpoint)
         answers = self.screen.feed(data)
         ours_to_answer = answer and not self.transport.traits.answers_queries
         if answers and ours_to_answer and self.transport.backlog < _MAX_UNREAD_ANSWERS:
@@ -253,7 +250,6 @@ class Console:
 
     def record(self, event: Event, *, required: bool = False) -> None:
         """Journals an event, and applies it. A `required` one raises OSError if the disk refuses it."""
-        self._note_piece()
         (self.journal.record if required else self.journal.note)(event)
         self.ledger.apply(event)
 
@@ -287,11 +283,6 @@ class Console:
         self.journal.close()
         if isinstance(self._screen, Screen):
             self._screen.close()
-
-    def _note_piece(self) -> None:
-        if self._is_piece_unnoted:
-            self._is_piece_unnoted = False
-            self.journal.begin_piece()
 
     def _is_in_zmodem(self) -> bool:
         return zmodem.awaits_partner(self.tail(zmodem.TAIL_BYTES)) and not self.screen.alt_screen
