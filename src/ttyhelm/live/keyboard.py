@@ -215,10 +215,12 @@ class Keyboard:
         was_unasked = self._began_unasked and state.entered_by == "human"
         may_be_silent = was_unasked or (view.since_prompt < TYPEAHEAD_S and not view.reading)
         is_at_work = (view.program and not view.program.is_shell) or prompt_kind(view.line) in QUESTIONS
-        shown = self._console.shown(state.prompt_offset, self._console.offset)
-        if state.typed_ahead and (may_be_silent or is_at_work or count_prompts(shown) > 1):
+        if state.typed_ahead and (may_be_silent or is_at_work or self._has_shown_another_prompt()):
             return "likely"
         return "if echoed below"
+
+    def _has_shown_another_prompt(self) -> bool:
+        return count_prompts(self._console.shown(self._state.prompt_offset, self._console.offset)) > 1
 
     def _review(self) -> None:
         console, self._review_timer = self._console, None

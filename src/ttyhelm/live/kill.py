@@ -18,10 +18,11 @@ from ttyhelm.live.session import CTRL_C, Session
 from ttyhelm.live.state import Phase
 from ttyhelm.policy.caller import Caller
 from ttyhelm.shell.framing import one_line_script, quoted
+from ttyhelm.shell.input_line import CTRL_D
 from ttyhelm.shell.prompts import prompt_kind
 from ttyhelm.shell.sequels import has_condition, has_sequel
 
-_CTRL_D, _CTRL_G, _CTRL_Z, _ESCAPE, _QUIT = b"\x04", b"\x07", b"\x1a", b"\x1b", b"\x1c"
+_CTRL_G, _CTRL_Z, _ESCAPE, _QUIT = b"\x07", b"\x1a", b"\x1b", b"\x1c"
 _REACTION_S = 1.0
 _SIGNAL_S = 2.0
 _SETTLED_S = 0.15
@@ -176,7 +177,7 @@ class _Kill:
     async def _ask_to_leave(self) -> None:
         await self._press(CTRL_C)
         if prompt_kind(self._session.view().line) == "repl":
-            await self._press(_CTRL_D)
+            await self._press(CTRL_D.encode())
         if prompt_kind(self._session.view().line) == "confirmation":
             await self._press(b"y\r")
         await self._await_over()

@@ -26,11 +26,10 @@ from ttyhelm.api.errors import DaemonLost, Error, SessionEnded, ShellChanged, St
 from ttyhelm.api.results import CallerKind
 from ttyhelm.journal import events
 from ttyhelm.journal.events import OURSELVES, Event, LineEnd
-from ttyhelm.shell.input_line import CTRL_C, InputLine
+from ttyhelm.shell.input_line import CTRL_C, INTERRUPTED, InputLine
 from ttyhelm.shell.markers import Marker
 
 RAW_KINDS = ("pipe", "transfer")  # their input and output pass by the screen and the journal
-_INTERRUPTED = 130
 _CHECK_HINT = "check what it did before you run it again"
 
 
@@ -334,7 +333,7 @@ class ShellState:
 
     def _abandoned(self, status: int, *, is_sure: bool) -> list[Event]:
         """The shell's last status may be that of our own broken hook, and an abandoned line's is never 0."""
-        is_own = is_sure or (status == _INTERRUPTED if self.context else status != 0)
+        is_own = is_sure or (status == INTERRUPTED if self.context else status != 0)
         run = self.run
         is_own &= not (run and run.may_have_another_status(is_first_report=is_sure))
         unknown = StatusUnknown("the prompt came back, but not the command's status", _CHECK_HINT)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ttyhelm.api.results import CallerKind
 
 CTRL_C, CTRL_D, CTRL_U = "\x03", "\x04", "\x15"
+INTERRUPTED = 130  # the status that Ctrl-C leaves
 _KEY = re.compile(
     r"""\x1b\[200~(?P<paste>.*?)\x1b\[201~
       | [\r\n](?P<lines>(?>(?:[^\0-\x08\n-\x1f\x7f]*+[\r\n])+))  # Enter, then whole lines, no editing keys

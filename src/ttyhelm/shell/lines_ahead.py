@@ -7,9 +7,8 @@ nothing else accounts for shows that the shell got it.
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ttyhelm.shell.input_line import InputLine
+from ttyhelm.shell.input_line import INTERRUPTED, InputLine
 
-_INTERRUPTED = 130  # the status of a prompt that a signal brought
 _MOST_LINES = 100
 
 
@@ -65,7 +64,7 @@ class LinesAhead:
             self._blank_ahead -= 1
         elif self._prompts_due:
             self._prompts_due -= 1
-        elif self._lines and status != _INTERRUPTED:
+        elif self._lines and status != INTERRUPTED:
             line = self._lines.pop(0)
             is_known = line.exact and self._is_in_order and not self._lines
             return Ran(line.text.strip() if is_known else None, status if self._is_in_order else None)
