@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import time
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -54,8 +54,9 @@ def has_others(leader: int, session_id: str) -> bool:
 
 def processes_of_job(group: int) -> set[psutil.Process]:
     """The members of a process group, and all that descend from them."""
-    everyone = list(psutil.process_iter())
-    return _divide(_with_descendants({each for each in everyone if _group(each) == group}, everyone)).own
+    everyone = psutil.pids()
+    members = _processes(pid for pid in everyone if _group(pid) == group)
+    return _divide(_with_descendants(members, everyone)).own
 
 
 async def end_processes(processes: set[psutil.Process]) -> None:
@@ -77,8 +78,8 @@ async def _end_shared_jobs(tree: _Tree, leader: int | None, deadline: float) -> 
 
     It goes first, as a shell that is hung up on passes that to the whole of each job that it still has.
     """
-    groups = set(map(_group, tree.shared)) - {None}
-    members = {each for each in tree.own if each.pid != leader and _group(each) in groups}
+    groups = {_group(each.pid) for each in tree.shared} - {None}
+    members = {each for each in tree.own if each.pid != leader and _group(each.pid) in groups}
     parents = set()
     for member in members:
         with suppress(psutil.Error):
@@ -88,21 +89,21 @@ async def _end_shared_jobs(tree: _Tree, leader: int | None, deadline: float) -> 
     return members
 
 
-def _group(process: psutil.Process) -> int | None:
+def _group(pid: int) -> int | None:
     with suppress(OSError):
-        return os.getpgid(process.pid)
+        return os.getpgid(pid)
     return None
 
 
-def _session(process: psutil.Process) -> int | None:
+def _session(pid: int) -> int | None:
     with suppress(OSError):
-        return os.getsid(process.pid)
+        return os.getsid(pid)
     return None
 
 
 def _divide(processes: set[psutil.Process]) -> _Tree:
     found = carriers(processes) | set(filter(_is_tmux_server, processes))
-    shared = _with_descendants(found, list(processes)) if found else found
+    shared = _with_descendants(found, [each.pid for each in processes]) if found else found
     return _Tree(processes - shared, shared)
 
 
@@ -111,17 +112,12 @@ def _is_tmux_server(process: psutil.Process) -> bool:
     name = system.name(process)
     if name == "tmux":  # off Linux it keeps that name, and so do its clients
         with suppress(psutil.Error):
-            return _session(process) == process.pid and not process.terminal()
+            return _session(process.pid) == process.pid and not process.terminal()
     return name == "tmux: server"
 
 
 def _in_session(leader: int | None) -> set[psutil.Process]:
-    members = set()
-    for pid in psutil.pids():
-        with suppress(OSError, psutil.Error):
-            if os.getsid(pid) == leader:
-                members.add(psutil.Process(pid))
-    return members
+    return _processes(pid for pid in psutil.pids() if _session(pid) == leader) if leader else set()
 
 
 def _left_by(leader: int, ended: float) -> set[psutil.Process]:
@@ -136,33 +132,35 @@ def _left_by(leader: int, ended: float) -> set[psutil.Process]:
 
 def _tree(leader: int | None, session_id: str, known: set[psutil.Process], others: Set[int]) -> _Tree:
     tree = _in_session(leader) | {process for process in known if process.is_running()}
-    everyone, hidden = [], []
-    for pid in psutil.pids():
-        with suppress(OSError, psutil.Error):
-            if others and os.getsid(pid) in others:
-                continue
-            everyone.append(process := psutil.Process(pid))
-            if (environment := system.environment(process)) is None:
-                hidden.append(process)
-            elif environment.get(SESSION_VARIABLE) == session_id:
-                tree.add(process)
+    everyone = [pid for pid in psutil.pids() if not others or _session(pid) not in others]
+    marks = {pid: system.variable_of(pid, SESSION_VARIABLE) for pid in everyone}
+    tree |= _processes(pid for pid in everyone if marks[pid] == session_id)
+    hidden = [pid for pid in everyone if marks[pid] is None]
     if tree and hidden:  # a process session is joined only by birth, so one member speaks for the rest
-        sessions = set(map(_session, _with_descendants(tree, everyone))) - {None, os.getsid(0)}
-        tree.update(each for each in hidden if _session(each) in sessions)
+        sessions = {_session(each.pid) for each in _with_descendants(tree, everyone)} - {None, os.getsid(0)}
+        tree |= _processes(pid for pid in hidden if _session(pid) in sessions)
     return _divide(_with_descendants(tree, everyone) if tree else tree)
 
 
-def _with_descendants(roots: set[psutil.Process], among: list[psutil.Process]) -> set[psutil.Process]:
-    children: dict[int, list[psutil.Process]] = {}
-    for process in among:
-        with suppress(OSError, psutil.Error):
-            children.setdefault(process.ppid(), []).append(process)
-    tree, parents = set(roots), list(roots)
+def _with_descendants(roots: set[psutil.Process], among: Iterable[int]) -> set[psutil.Process]:
+    children: dict[int | None, list[int]] = {}
+    for pid in among:
+        children.setdefault(system.parent_of(pid), []).append(pid)
+    tree, parents = set(roots), [each.pid for each in roots]
     while parents:
-        offspring = children.pop(parents.pop().pid, [])
-        tree.update(offspring)
+        offspring = children.pop(parents.pop(), [])
+        tree |= _processes(offspring)
         parents += offspring
     return tree
+
+
+def _processes(pids: Iterable[int]) -> set[psutil.Process]:
+    """Those that are still there. Unlike a pid, each is never taken for a later process."""
+    found = set()
+    for pid in pids:
+        with suppress(OSError, psutil.Error):
+            found.add(psutil.Process(pid))
+    return found
 
 
 def _signal(processes: set[psutil.Process], *numbers: signal.Signals) -> bool:

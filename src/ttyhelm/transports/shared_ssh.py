@@ -28,6 +28,8 @@ def carriers(among: Set[psutil.Process]) -> set[psutil.Process]:
 def _masters() -> set[psutil.Process]:
     masters = set()
     for pid in psutil.pids():
+        if not system.short_name_of(pid).startswith("ssh"):
+            continue
         with suppress(psutil.Error):
             if _MASTER_TITLE.fullmatch(" ".join(_ssh_command(process := psutil.Process(pid))).strip()):
                 masters.add(process)

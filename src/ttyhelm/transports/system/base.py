@@ -64,6 +64,26 @@ class System:
             return process.environ() or None
         return None
 
+    # These three are asked of every process on the machine, so they take a pid and may go round psutil.
+
+    def short_name_of(self, pid: int) -> str:
+        """At least the first 15 bytes of `name`, or "?"."""
+        with suppress(*_UNREADABLE):
+            return self.name(psutil.Process(pid))
+        return "?"
+
+    def parent_of(self, pid: int) -> int | None:
+        with suppress(*_UNREADABLE):
+            return psutil.Process(pid).ppid()
+        return None
+
+    def variable_of(self, pid: int, name: str) -> str | None:
+        """One variable of `environment`. It is empty if it is not set."""
+        with suppress(*_UNREADABLE):
+            if (environment := self.environment(psutil.Process(pid))) is not None:
+                return environment.get(name, "")
+        return None
+
     def is_reading(self, job: Job) -> bool | None:
         """Whether a job waits for its terminal. Here, only that it does not can be known."""
         only_sleeps = all(self.name(each) == "sleep" for each in job.members)

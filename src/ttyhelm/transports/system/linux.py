@@ -1,6 +1,7 @@
 """Linux's answers, most of which come from /proc."""
 
 import ctypes
+import os
 import ssl
 import stat
 from contextlib import suppress
@@ -17,6 +18,26 @@ class Linux(System):
 
     def environment(self, process: psutil.Process) -> dict[str, str]:
         return super().environment(process) or {}  # an empty one is truly empty
+
+    def short_name_of(self, pid: int) -> str:
+        try:
+            return os.fsdecode(procfs.read_proc(pid, "comm").removesuffix(b"\n"))
+        except OSError:
+            return "?"
+
+    def parent_of(self, pid: int) -> int | None:
+        try:
+            return int(procfs.status_of(pid)[1])
+        except (OSError, IndexError):
+            return None
+
+    def variable_of(self, pid: int, name: str) -> str:
+        try:
+            block = b"\0" + procfs.read_proc(pid, "environ")
+        except OSError:
+            return ""
+        _, is_set, rest = block.rpartition(os.fsencode(f"\0{name}="))
+        return os.fsdecode(rest.partition(b"\0")[0]) if is_set else ""
 
     def is_reading(self, job: Job) -> bool | None:
         if procfs.has_blocked_reader(job.tty):
