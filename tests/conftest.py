@@ -15,6 +15,7 @@ pytest.register_assert_rewrite("tests.support", "tests.e2e.cases")
 
 import ttyhelm  # noqa: E402
 from tests.support.cli import AS_MACOS, Wt, shared_daemon  # noqa: E402
+from tests.support.fork_server import serve_forks  # noqa: E402
 from tests.support.programs import SHELLS, require, shells_among  # noqa: E402
 from tests.support.terminal import Terminal  # noqa: E402
 from tests.support.ttyd import serve_ttyd  # noqa: E402
@@ -30,6 +31,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--macos", action="store_true", help="put the daemon's macOS side in force")
+    parser.addoption("--no-forks", action="store_true", help="start a new process for every `wt` command")
 
 
 def pytest_configure(config):
@@ -74,13 +76,22 @@ def shared_wt_home_with_default_policy(tmp_path_factory):
     yield from shared_daemon(tmp_path_factory.mktemp("shared"))
 
 
+@pytest.fixture(scope="session")
+def forks(request):
+    if request.config.getoption("no_forks"):
+        yield None
+    else:
+        with serve_forks() as forks:
+            yield forks
+
+
 @pytest.fixture
-def wt(request, tmp_path, shared_wt_home, shared_wt_home_with_default_policy):
+def wt(request, tmp_path, forks, shared_wt_home, shared_wt_home_with_default_policy):
     """Runs `wt` as a new user in an empty workspace. The Python API gets the same surroundings."""
     own_daemon = request.node.get_closest_marker("own_daemon")
     default_policy = request.node.get_closest_marker("default_policy")
     shared = shared_wt_home_with_default_policy if default_policy else shared_wt_home
-    wt = Wt.fresh(tmp_path, tmp_path / "wt" if own_daemon else shared)
+    wt = Wt.fresh(tmp_path, tmp_path / "wt" if own_daemon else shared, forks)
     if request.config.getoption("macos"):
         wt = wt.with_env(**AS_MACOS)
     if not default_policy:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.fork_server import LOCALE, ForkServer
 from tests.support.processes import end_leftovers
 from tests.support.programs import PATH, SCRIPTS, program
 from tests.support.waiting import WORK_S
@@ -35,9 +36,10 @@ class Wt:
     executable: Path = SCRIPTS / "wt"
     spawned: list[subprocess.Popen] = field(default_factory=list)
     earlier_journals: frozenset[Path] = frozenset()  # what other tests left in a shared WT_HOME
+    forks: ForkServer | None = None  # runs the commands that are waited for
 
     @classmethod
-    def fresh(cls, root, wt_home):
+    def fresh(cls, root, wt_home, forks=None):
         """A new user under `root`, with an empty workspace and nothing from the developer's environment."""
         home, workspace = root / "home", root / "workspace"
         workspace.mkdir()
@@ -46,8 +48,8 @@ class Wt:
         for rc_file in (".bashrc", ".zshrc"):
             (home / rc_file).write_text(f"PS1='{PROMPT} '\n")
         env = {"HOME": str(home), "WT_HOME": str(wt_home), "PATH": PATH, "SHELL": program("bash")}
-        env |= {"LANG": "C.UTF-8", "TERM": "xterm-256color"}
-        return cls(env, workspace, earlier_journals=frozenset(wt_home.glob("state/sessions/*")))
+        env |= LOCALE | {"TERM": "xterm-256color"}
+        return cls(env, workspace, earlier_journals=frozenset(wt_home.glob("state/sessions/*")), forks=forks)
 
     @property
     def home(self):
@@ -83,12 +85,14 @@ class Wt:
         return process
 
     def __call__(self, *args, stdin=b""):
-        return finish(self.spawn(*args), stdin)
+        return self._forked(args, stdin) or finish(self.spawn(*args), stdin)
 
     def as_person(self, *args):
         """Runs `wt` with a terminal on its stdin."""
         master, slave = os.openpty()
         with os.fdopen(master), os.fdopen(slave) as terminal:
+            if outcome := self._forked(args, slave):
+                return outcome
             command = [self.executable, *map(str, args)]
             done = subprocess.run(
                 command,
@@ -99,6 +103,11 @@ class Wt:
                 timeout=WORK_S,
             )
         return Outcome(done.returncode, done.stdout, done.stderr.decode())
+
+    def _forked(self, args, stdin):
+        command = [self.executable, *map(str, args)]
+        done = self.forks and self.forks.run(command, env=self.env, cwd=self.cwd, stdin=stdin)
+        return done and Outcome(done.returncode, done.stdout, done.stderr.decode())
 
     def ok(self, *args, stdin=b""):
         """The stdout of a command that must succeed."""
