@@ -152,7 +152,7 @@ class FarSide:
     async def close(self, *, failed: bool) -> None:
         """Gives the terminal back to its shell, with nothing of ours left in it."""
         with suppress(Error, TimeoutError):
-            if not self._frame_algorithm:
+            if not (self._frame_algorithm or self._reader.gone):
                 self._stream.interrupt()
             elif not self._reader.gone:
                 # Ctrl-C ends a long verb, and is mere data while a block is being read.

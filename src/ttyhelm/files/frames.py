@@ -48,9 +48,13 @@ def verbs() -> str:
 
 
 def command_line() -> str:
-    """Two programs, so that the second runs even if the first is killed."""
+    """The line that serves requests, and then restores the terminal within the same job.
+
+    A shell drops the rest of its line at a Ctrl-C between two jobs, so the second is only for a first one
+    that is killed outright.
+    """
     serve, restore = (one_line_script(name, __package__).replace("; ", ";") for name in ("serve", "restore"))
-    return f"__wm=$(stty -g);sh -c '{serve}';sh -c '{restore}' $? \"$__wm\""
+    return f"__wm=m=$(stty -g)';{restore}';r=$__wm sh -c '{serve}'||sh -c \"$__wm\" $?"
 
 
 def quit_line(*, failed: bool) -> bytes:

@@ -1,7 +1,8 @@
-# Follows serve.sh, whose status is $0, and puts the terminal's modes back to $1. Typed as that is.
+# Puts the terminal's modes back to $m after serve.sh, whose status is $0. Typed as that is.
 # If serve.sh was stopped, data may be on its way, which the shell must not get. The daemon ends it with a
-# dot; should the daemon be gone, five seconds of silence do.
-trap "" INT;
-case $0 in 0|9);;*)stty -echo -icanon -isig min 0 time 50;printf "<%s>" gone;grep -qx "[.]";;esac;
-stty "$1";
-exit $0
+# dot; should the daemon be gone, five seconds of silence do. Status 9 says that this has been seen to.
+# Keys stay signals, and INT (2) and QUIT (3) are ignored: as data, a Ctrl-C after the dot would be left for the shell.
+trap "" 2 3 TSTP;
+case $0 in 0|9);;*)stty -echo -icanon isig min 0 time 50;printf "<%s>" gone;grep -Fqx .;;esac;
+stty $m;
+exit $(($0?9:0))

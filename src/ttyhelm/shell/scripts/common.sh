@@ -91,12 +91,14 @@ __wt_note_detour() {
 }
 
 # What was meant for a program that has gone must not be run by the shell.
-__wt_discard_input() {
-    __wt_modes=$(stty -g) || return 0
+# A key must not end this half way: dash would take the read's timeout for the end of its input.
+__wt_discard_input() (
+    trap '' INT QUIT TSTP
+    __wt_modes=$(stty -g) || exit 0
     stty -icanon -echo min 0 time 2
     cat >/dev/null
     stty "$__wt_modes"
-}
+)
 __wt_discard_keys() { __wt_discard_input; }
 
 # Also the backstop for a line that the shell abandons, as when a child dies of SIGINT.

@@ -1,9 +1,11 @@
 # Reads `pipe.sh` and runs it. The command's own lines follow that one, only for the site to see: if it holds
 # one back, they do not add up to $2. This is typed on one line inside single quotes, so it has none.
 echo | dd 2>/dev/null | base64 | base64 -d >/dev/null || exit;
+# A Ctrl-C must not cut short the restoring of the modes.
+q() { trap "" INT; stty echo isig; };
+trap q EXIT;
+trap "q; exit 130" INT;
 stty -isig ixon || exit;
-trap "stty echo isig" EXIT;
-trap exit INT;
 printf "\36";
 IFS= read -r p;
 (
