@@ -13,6 +13,7 @@ import uvloop
 
 from ttyhelm.daemon.daemon import Daemon
 from ttyhelm.paths import Home
+from ttyhelm.transports.system import system
 
 _DESCRIPTORS = 8192  # a session holds four
 _THREAD_TURN_S = 0.0005  # while a thread works, the event loop waits this long after each system call
@@ -28,6 +29,7 @@ def main() -> None:
     home = Home(Path(sys.argv[1]), Path(sys.argv[2]))
     lock = os.open(home.daemon_lock, os.O_WRONLY | os.O_CREAT, 0o600)  # never closed: its release says "gone"
     fcntl.flock(lock, fcntl.LOCK_EX)  # the last daemon may still be putting its sessions away
+    system.share_one_heap()
     sys.setswitchinterval(_THREAD_TURN_S)
     gc.freeze()  # a collection stops every thread, and need not go through what was imported
     uvloop.run(Daemon(home).serve(on_ready=lambda: os.dup2(sys.stderr.fileno(), sys.stdout.fileno())))

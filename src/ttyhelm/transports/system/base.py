@@ -100,6 +100,9 @@ class System:
     def pipe_ends(self, process: psutil.Process) -> PipeEnds | None:
         return None
 
+    def share_one_heap(self) -> None:
+        """Has all threads allocate from one heap. Call it before any is started."""
+
     def return_free_memory(self) -> None:
         """Hands the heap's unused pages back, where the allocator does not do that by itself."""
 

@@ -12,6 +12,8 @@ import psutil
 from ttyhelm.transports.holder import procfs
 from ttyhelm.transports.system.base import Job, JobKind, PipeEnds, System
 
+_M_ARENA_MAX = -8  # as in malloc.h
+
 
 class Linux(System):
     """A system that shows what each process has open, and what it sleeps in."""
@@ -66,6 +68,11 @@ class Linux(System):
                         read.add(pipe)
                         stdin = pipe if descriptor.name == "0" else stdin
         return PipeEnds(stdin, read, written)
+
+    def share_one_heap(self) -> None:
+        """glibc would give each thread an arena, whose free end `malloc_trim` does not hand back."""
+        with suppress(AttributeError):
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
     def return_free_memory(self) -> None:
         with suppress(AttributeError):  # only glibc has it, or needs it
