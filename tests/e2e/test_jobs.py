@@ -312,3 +312,17 @@ def test_a_wait_says_when_it_gives_an_earlier_run(wt, term, gate):
     wait_until(lambda: term.log()[-1].state == "done", "the run")
     term.run("false")
     assert "this is run 1" in wt("wait", "--done").stderr
+
+
+def test_jobs_are_found_however_many_commands_have_followed(wt, term, gate):
+    going = term.run_background(f"echo going; {gate}").job
+    gate.wait_reached()
+    ended = []
+    for word in "first", "second":
+        ended.append(term.run_background(f"echo {word}").job)
+        wait_until(lambda: term.log()[-1].state == "done", "the job's end")
+    ttyhelm.session(job_terminal_name(term.status().name, 2)).stop()
+    for _ in range(20):
+        term.run("true")
+    assert "going" in wt.json("snapshot", "-s", going)["lines"]
+    assert [wt.json("job", "output", job)["output"] for job in ended] == ["first\n", "second\n"]

@@ -151,6 +151,7 @@ class RunBook:
         self.next_serial = 1
         self.last: Run | None = None  # that a caller asked for, and whose output is in the journal
         self._last_of: dict[str, Run] = {}  # by reader
+        self._launches: dict[str, int] = {}  # of each terminal's latest job, by that terminal's id
         self._by_hand: deque[Run] = deque(maxlen=_HUMAN_COMMANDS)
         self._told: dict[str, int] = {}  # of the commands by hand, by reader
 
@@ -179,6 +180,11 @@ class RunBook:
             for run in self._by_hand
             if run.serial > told
         ]
+
+    def release_launch(self, terminal: str) -> None:
+        """Lets the launch of that terminal's latest job be forgotten, as the job is over."""
+        if launch := self.by_serial.get(self._launches.pop(terminal, 0)):
+            self._forget_if_old(launch)
 
     def apply(self, event: Event, context: ShellContext | None) -> None:
         current = self.current
@@ -210,7 +216,9 @@ class RunBook:
             case events.Returned() if run := self.by_serial.get(event.run):
                 run.exit_code, run.failure = event.exit_code, event.reason
             case events.JobMoved() if run := self.by_serial.get(event.run):
-                run.moved_to = event.to
+                run.moved_to, terminal = event.to, event.to.partition(".")[0]
+                self.release_launch(terminal)  # a terminal has one job at a time
+                self._launches[terminal] = run.serial
             case events.Told():
                 self._told[event.reader] = event.run
             case events.Resized():
@@ -278,5 +286,6 @@ class RunBook:
     def _forget_if_old(self, run: Run) -> None:
         is_old = run.finished and self.last_serial != run.serial < self.next_serial - _RECENT_RUNS
         # A launch is the link to its job, which may run for much longer.
-        if is_old and not (run.is_uncollected or run.moved_to or self._keep_all):
+        is_link = run.moved_to and run.serial in self._launches.values()
+        if is_old and not (run.is_uncollected or is_link or self._keep_all):
             self.by_serial.pop(run.serial, None)

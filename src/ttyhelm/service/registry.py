@@ -298,6 +298,8 @@ class Registry:
 
     def _ended(self, session: Session) -> None:
         del self.live[session.header.name]
+        if session.header.job_of and not self.is_orphan(session):
+            self.live[name_behind(session.header.name)].runs.release_launch(session.header.id)
         self.on_change()
         try:
             session.journal.save_header()
