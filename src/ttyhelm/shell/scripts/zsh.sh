@@ -45,7 +45,8 @@ setopt trapsasync
 (( $+functions[TRAPHUP] )) || trap '__wt_shell= __wt_run=; exit 129' HUP
 
 # Hooks are put back after each command, which may have replaced them.
-__wt_precmd() { { __wt_prompt; } 2>/dev/null; return 0; }
+# Left to fail, ours would set off the ZERR trap, which takes the status of a Ctrl-Z for a new one.
+__wt_precmd() { { __wt_prompt || :; } 2>/dev/null; return 0; }
 __wt_hook() {
     options[checkjobs]=$__wt_checkjobs
     __wt_hook_functions
