@@ -242,3 +242,35 @@ def test_a_secret_is_still_masked_by_the_next_daemon(wt, term, gate, replace_dae
     term.status()
     gate.open()
     assert term.wait_done().redacted and wt.files_holding("hunter2-later") == []
+
+
+@pytest.mark.parametrize("shell", ["zsh", pytest.param("bash", marks=pytest.mark.slow)])
+def test_commands_after_a_ctrl_z_have_their_own_statuses(start, attach, gate, shell):
+    term = start(shell)
+    leave_at(gate, term, "echo over")
+    (person := attach(term)).type("\x1a")
+    term.wait_done()
+    for count, command in enumerate(("true", "false"), 2):
+        wait_prompt(term)
+        person.type(f"{command}\r")
+        wait_until(lambda: [each.state for each in term.log()] == ["done"] * count, command)  # noqa: B023
+    assert [each.exit_code for each in term.log()[1:]] == [0, 1]
+
+
+@pytest.mark.own_daemon
+@killing_the_daemon
+def test_a_person_who_attaches_again_after_an_outage_still_answers_by_detaching(
+    wt, term, attach, replace_daemon
+):
+    wait_prompt(term)
+    asking = wt.spawn("ask-human", "Look")
+    asking.stderr.readline()
+    attach(term).type("\r")
+    wait_screen(term, lambda lines: len(lines) == 2, "a second prompt")
+    replace_daemon(wt)
+    (bystander := attach(term)).type("~.")
+    bystander.wait_exit()
+    assert "has taken" in wt.error("send", "x")["message"]
+    attach(term).type("\r~.")
+    wait_until(lambda: term.status().keyboard == "agent", "the keyboard")
+    assert finish(asking).status == 0

@@ -23,6 +23,7 @@ from ttyhelm.shell.input_line import CTRL_C, CTRL_D, CTRL_U, InputLine
 from ttyhelm.shell.prompts import QUESTIONS, is_prompt, prompt_kind
 
 IDLE_S = 5.0
+ATTACHED = "attach-"  # starts the name of each `wt attach`
 
 Hold = Literal["pinned", "draft", "typing"]
 # Whether the shell is at work on a line that was typed before a person's. dash and ash give no sign of that.
@@ -52,6 +53,9 @@ class Keyboard:
         self._ledger = console.ledger
         self._state = console.state
         self._typists: set[str] = set()  # the pages and attached terminals that have just typed
+        self._cut_off = {
+            by for by in self._ledger.pins if by.startswith(ATTACHED)
+        }  # by the last daemon's end
         self._idle_timer: asyncio.TimerHandle | None = None
         self._review_timer: asyncio.TimerHandle | None = None
         self._noted_at = 0.0
@@ -100,8 +104,12 @@ class Keyboard:
         if self._idle_timer:
             self._idle_timer.cancel()
         self._idle_timer = asyncio.get_running_loop().call_later(IDLE_S, self._went_idle)
-        if answers_asks and self._ledger.open_asks() and by not in self._ledger.pins:
+        # A terminal that was cut off can no longer detach, so the next one that types takes its place.
+        inherited = self._cut_off & self._ledger.pins if by.startswith(ATTACHED) else ()
+        if answers_asks and (inherited or self._ledger.open_asks()) and by not in self._ledger.pins:
             self.pin(by)  # they may pause for as long as they like
+            for earlier in inherited:
+                self.leave(earlier)
         elif is_news:  # waking every viewer for each key would delay its echo
             self._console.changed.notify()
 

@@ -10,6 +10,7 @@ from ttyhelm.api.errors import BadRequest
 from ttyhelm.api.results import Detached, Snapshot, WaitResult
 from ttyhelm.live import waits
 from ttyhelm.live.change_signal import deadline_in
+from ttyhelm.live.keyboard import ATTACHED
 from ttyhelm.live.session import Session
 from ttyhelm.live.viewer import Repaint, watch
 from ttyhelm.modes import CLEAR, RESET_MODES
@@ -86,7 +87,7 @@ async def wait_exit(call: Call, request: requests.WaitExit) -> WaitResult:
 async def attach(call: Call, request: requests.Attach) -> Detached:
     with call.session(request) as session:
         mirror = asyncio.create_task(_mirror(call, session, request.until_login))
-        viewer = f"attach-{secrets.token_hex(4)}"
+        viewer = ATTACHED + secrets.token_hex(4)
 
         def fit(cols: int, rows: int) -> None:
             if not request.read_only:
