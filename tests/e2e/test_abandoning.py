@@ -102,6 +102,17 @@ def test_a_waiting_client_and_a_new_daemon(wt, term):
     assert term.run("ls; jobs").output == ""
 
 
+@pytest.mark.own_daemon
+@pytest.mark.needs("less")
+def test_a_new_daemon_does_not_take_its_own_kill_for_the_last_ones(wt, start):
+    term = start("dash")
+    begin(term, f"{UP} | /usr/bin/env less; : >more")
+    term.send("", enter=True)
+    kill(daemon_process())
+    wt.ok("interrupt", "--force")
+    assert term.log()[-1].state == "killed"
+
+
 @pytest.mark.parametrize("shell", ["bash", "dash", "ash"])
 def test_watching_for_it_changes_nothing(far, shell):
     term = far(shell)
@@ -125,3 +136,23 @@ def test_the_users_own_traps_on_bash(far):
     term.run("true; trap ': mine' DEBUG")
     term.run("true || :")
     assert term.run("trap -p DEBUG").output == "trap -- ': mine' DEBUG\n"
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_a_line_that_was_typed_ahead_does_not_save_the_program(start, shell):
+    term = start(shell)
+    pid = int(term.run("echo $$").output)
+    begin(term, f"sh -c '{UP}; exec sleep 600'; : >more")
+    term.send("cat", enter=True)
+    assert term.interrupt(force=True).state == "done"
+    wait_until(lambda: [each.name() for each in psutil.Process(pid).children()] == ["cat"], "only cat")
+    term.interrupt()
+    assert term.run("ls").output == ""
+
+
+def test_a_job_that_a_line_typed_ahead_has_left_is_spared(term):
+    pid = int(term.run("echo $$").output)
+    begin(term, f"sh -c '{UP}; exec sleep 600'")
+    term.send("sh -c 'kill -STOP $$'", enter=True)
+    term.interrupt(force=True)
+    wait_until(lambda: [each.name() for each in psutil.Process(pid).children()] == ["sh"], "only sh")

@@ -85,6 +85,7 @@ class _Kill:
         self._command = run.command if run else session.state.last_line or ""
         self._is_verbatim = session.header.framing == "verbatim"
         self._end_stopped: Callable[[], Awaitable[None]] | None = None
+        self._commands = session.state.commands
         self.rest_may_have_run = False
         self._since = (run and run.cancelled_from) or session.console.offset
 
@@ -201,12 +202,21 @@ class _Kill:
         """Ends a program that was only stopped, and says whether all of it has gone."""
         if self._console.ending:
             return True
-        status: int | None = 0
-        if self._has_stopped():
-            _, listing = await self._run_own(_LIST_JOB, "(find the stopped program)")
-            status, _ = await self._run_own(_ending_line(listing), "(end the stopped program)")
+        try:
+            is_clean = not self._has_stopped() or await self._have_shell_end_it()
+        except Error:  # a line that was typed ahead has the shell, or a person has the keyboard
+            if not self._end_stopped:
+                raise
+            is_clean = True
         if self._end_stopped:  # zsh may have lost sight of it
             await self._end_stopped()
+        return is_clean
+
+    async def _have_shell_end_it(self) -> bool:
+        _, listing = await self._run_own(_LIST_JOB, "(find the stopped program)")
+        if self._session.state.commands > self._commands + 1:  # the job that is listed may be a later line's
+            return bool(self._end_stopped)
+        status, _ = await self._run_own(_ending_line(listing), "(end the stopped program)")
         return status == 0
 
     def _has_stopped(self) -> bool:

@@ -91,6 +91,7 @@ def restore(
 
 async def settle(session: Session) -> None:
     """Sees to what the last daemon left half done, and that would otherwise hold the terminal for ever."""
+    half_killed = [each for each in session.runs.recent() if each.state == "cancelling"]
     for ask_id, ask in session.ledger.asks.items():  # its caller may not come back to withdraw it
         if ask.expires_at:
             asyncio.get_running_loop().call_later(
@@ -106,7 +107,7 @@ async def settle(session: Session) -> None:
         await _end_raw_run(session, raw_run)
     elif session.state.phase is Phase.OTHER_PROGRAM or ((run := session.state.run) and run.gap):
         await _look_for_lost_prompt(session)
-    for cancelled in [each for each in session.runs.recent() if each.state == "cancelling"]:
+    for cancelled in (each for each in half_killed if each.state == "cancelling"):
         with suppress(Error):  # its state says how far it got
             await resume_kill(session, cancelled)
 

@@ -51,7 +51,7 @@ async def end_job(job: set[psutil.Process], shell: int, earlier: set[psutil.Proc
     """Ends a stopped job, and first the child that zsh has forked since to go on with its line."""
     for child in await asyncio.to_thread(children_of, shell) - earlier:
         with suppress(psutil.Error):
-            if child.status() == psutil.STATUS_STOPPED:
+            if child.status() == psutil.STATUS_STOPPED and child.name() == psutil.Process(shell).name():
                 child.kill()
                 job.add(child)
     await end_processes(job)
