@@ -316,3 +316,36 @@ def test_a_line_that_a_person_once_began_early_does_not_hide_their_later_ones(te
         assert (last.command, last.exit_code) == ("mine t93 0 8", 8)
 
     tell(LOCAL_DASH, script)
+
+
+def test_a_wait_for_an_approval_gives_its_runs_status_however_many_have_followed(tell):
+    async def script(story):
+        held = await run(story, "wipe t90 0 3")
+        await story.approve(held.id)
+        await run(story, "wipe t90 0 3")
+        for number in range(100, 120):
+            await run(story, f"work t{number} 0 0")
+        waited = await story.request(story.agents[0], "WaitOperations", ids=[held.id])
+        assert (waited.state, waited.exit_code) == ("done", 3)
+
+    tell(REMOTE_BASH, script)
+
+
+@pytest.mark.parametrize("wanted", ["9" * 5000, "a." + "9" * 5000], ids=["number", "id"])
+def test_a_wait_for_a_huge_number_finds_nothing(tell, wanted):
+    async def script(story):
+        assert (await story.request(story.agents[0], "WaitOperations", ids=[wanted])).code == "not_found"
+
+    tell(LOCAL_BASH, script)
+
+
+def test_a_request_whose_approval_went_stale_is_not_said_to_have_run(tell):
+    async def script(story):
+        await run(story, "cd /a")
+        held = await run(story, "wipe t90 0 0")
+        await run(story, "cd /b")
+        assert (await story.approve(held.id)).code == "shell_changed"
+        again = await run(story, "wipe t90 0 0")
+        assert again.code == "needs_approval" and "may have run" not in again.message
+
+    tell(REMOTE_BASH, script)

@@ -39,7 +39,7 @@ class Ledger:
         self.agent_driven = header.started_by == "agent"
         self.last_event: Event | None = None
         self.furthest_offset = 0
-        self._approvals: dict[bytes, str] = {}  # the latest for each text
+        self._approvals: dict[bytes, list[str]] = {}  # the last two for each text: one may go stale
 
     @classmethod
     def replay(cls, journal: Journal, *, keep_all: bool = False) -> "Ledger":
@@ -78,14 +78,17 @@ class Ledger:
             case events.Matched():
                 self.matched[event.reader] = event.upto
             case events.Judged(outcome="approved", approval=str(approval)):
-                self._approvals[_digest(event.text)] = approval
+                known = self._approvals.setdefault(_digest(event.text), [])
+                known[:] = approval, *known[:1]
+            case events.Judged(outcome="stale") if known := self._approvals.get(_digest(event.text), []):
+                known[:] = (each for each in known if each != event.approval)
 
     def open_asks(self) -> dict[str, Ask]:
         return {ask_id: ask for ask_id, ask in self.asks.items() if ask.is_open}
 
     def earlier_approval(self, text: str) -> str | None:
-        """The id under which this text was last approved here."""
-        return self._approvals.get(_digest(text))
+        """The id under which this text was last approved here, and may have run."""
+        return next(iter(self._approvals.get(_digest(text), ())), None)
 
 
 def _digest(text: str) -> bytes:

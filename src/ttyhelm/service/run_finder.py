@@ -1,6 +1,7 @@
 """Finds a run, however old it is, and whichever of a name's sessions it was in."""
 
 import asyncio
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -15,6 +16,11 @@ from ttyhelm.service.registry import Registry
 _PRUNED_HINT = (
     step("log") + " lists the runs that are left; the `[journal]` settings say how long they are kept"
 )
+
+
+def is_number(text: str) -> bool:
+    """Whether it may be a run's. `int` refuses thousands of digits."""
+    return text.isdecimal() and len(text) < 20
 
 
 class RunFinder:
@@ -59,21 +65,35 @@ class RunFinder:
     async def exactly(self, run_id: str) -> tuple[Session, Run]:
         session_id, _, serial = run_id.partition(".")
         found = (
-            await self._find(session_id, int(serial)) if serial.isdecimal() and session_id.isalnum() else None
+            await self._find(session_id, int(serial)) if is_number(serial) and session_id.isalnum() else None
         )
         if not found or not self._caller.reaches(found[0].header.name, found[0].header.workspace):
             raise NotFound(f"there is no run {run_id!r}, or its journal has been pruned", _PRUNED_HINT)
         return found
 
+    async def by_approval(self, session_id: str, approval: str) -> tuple[Session, Run] | None:
+        def pick(book: RunBook) -> Run | None:
+            runs = book.by_serial.values()
+            return next((run for run in runs if run.approval == approval and run.kind != "internal"), None)
+
+        found = await self._pick(session_id, pick)
+        return found and await self.behind(*found)
+
     async def _find(self, session_id: str, serial: int) -> tuple[Session, Run] | None:
+        return await self._pick(session_id, lambda book: book.by_serial.get(serial))
+
+    async def _pick(
+        self, session_id: str, pick: Callable[[RunBook], Run | None]
+    ) -> tuple[Session, Run] | None:
+        """Looks among the runs in memory, and then among all that the journal has."""
         if session_id not in self._sessions:
             self._sessions[session_id] = await self._registry.find_exactly(session_id)
         if not (session := self._sessions[session_id]):
             return None
-        if run := session.runs.by_serial.get(serial):
+        if run := pick(session.runs):
             return session, run
         if session_id not in self._books:
             self._books[session_id] = (
                 await asyncio.to_thread(Ledger.replay, session.journal, keep_all=True)
             ).runs
-        return (session, run) if (run := self._books[session_id].by_serial.get(serial)) else None
+        return (session, run) if (run := pick(self._books[session_id])) else None

@@ -19,6 +19,7 @@ from ttyhelm.live.pauses import waits_for_input
 from ttyhelm.live.session import Session
 from ttyhelm.service.approvals import Approval
 from ttyhelm.service.call import Call, handler
+from ttyhelm.service.run_finder import is_number
 from ttyhelm.service.verbs.crew import turn_info, turn_job_info
 from ttyhelm.service.verbs.jobs import run_of
 
@@ -61,7 +62,7 @@ async def _look_for(call: Call, request: WaitOperations, wanted: str) -> Look:
             if job.kind == "command"
             else partial(turn_job_info, call, job)
         )
-    if wanted.isdecimal():
+    if is_number(wanted):
         return partial(_of_run, wanted, *await call.runs.by_number(call.name(request), int(wanted)))
     if seat := next(
         (each for each in call.services.crew.seats(caller.workspace) if each.name == wanted), None
@@ -130,10 +131,8 @@ async def _of_approval(call: Call, approval: Approval) -> OperationInfo:
         id=approval.id, kind="request", session=approval.session, command=approval.text, state=approval.state
     )
     if approval.state == "running":
-        session = await call.registry.find_exactly(approval.session_id) if approval.session_id else None
-        runs = session.runs.by_serial.values() if session else ()
-        if session and (run := next((each for each in runs if each.approval == approval.id), None)):
-            return await _of_run(approval.id, *await call.runs.behind(session, run))
+        if approval.session_id and (found := await call.runs.by_approval(approval.session_id, approval.id)):
+            return await _of_run(approval.id, *found)
         info.state, info.reason = "approved", "it has been used, and has no status of its own"
     elif approval.state == "approved" and (
         approval.key in approvals.starting or approvals.waiters[approval.key]
