@@ -1,7 +1,6 @@
 """Serves the socket until told to stop, or until there has been nothing to do for a while."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -18,6 +17,7 @@ from ttyhelm.api.results import DaemonInfo
 from ttyhelm.config import SettingsFile
 from ttyhelm.crew.crew import Crew
 from ttyhelm.daemon.connection import Connection
+from ttyhelm.daemon.memory import MemoryReclaimer
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.keyboard import IDLE_S
 from ttyhelm.paths import Home
@@ -28,7 +28,6 @@ from ttyhelm.service.jobs import Jobs
 from ttyhelm.service.registry import Registry
 from ttyhelm.service.starter import Starter
 from ttyhelm.service.sweeper import sweep
-from ttyhelm.transports.system import system
 from ttyhelm.version import VERSION
 from ttyhelm.web import verbs  # also registers the handlers
 
@@ -58,6 +57,7 @@ class Daemon:
         self._keep_sessions = True
         self._sessions_stopped = asyncio.Event()
         self._last_needed = time.monotonic()
+        self._memory = MemoryReclaimer(_TICK_S)
 
     async def serve(self, on_ready: Callable[[], object]) -> None:
         loop = asyncio.get_running_loop()
@@ -109,7 +109,7 @@ class Daemon:
         if not self._home.state.exists():  # nobody can reach these sessions again
             self._keep_sessions = False
             return True
-        self._give_back_memory()
+        self._memory.tick([session.console for session in self._registry.live.values()])
         is_answering = any(connection.task for connection in self._connections)
         if self._registry.live or is_answering or self._services.page.watched:
             self._last_needed = time.monotonic()
@@ -118,16 +118,6 @@ class Daemon:
         if is_idle := time.monotonic() - self._last_needed > idle_exit:
             self._keep_sessions = False  # there are none, and no next daemon is expected
         return is_idle
-
-    def _give_back_memory(self) -> None:
-        """Compacts the screens that have just fallen quiet, and once all have, collects ended sessions."""
-        consoles = [session.console for session in self._registry.live.values()]
-        settled = [each for each in consoles if _TICK_S <= each.quiet_for < 2.5 * _TICK_S]
-        for console in settled:
-            console.screen.compact()
-        if settled and all(each.quiet_for >= _TICK_S for each in consoles):
-            gc.collect()  # they are old and refer to themselves, so Python is slow to free them
-            system.return_free_memory()
 
     async def _shut_down(self) -> None:
         if self._keep_sessions:  # their clients go on with the next daemon
