@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import shutil
 import tempfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -11,7 +12,7 @@ import psutil
 from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import sync_playwright
 
-from tests.support.programs import program
+from tests.support.programs import PATH, program
 from tests.support.servers import serving
 from tests.support.waiting import PATIENCE_S, wait_until
 
@@ -26,12 +27,14 @@ done
 """
 
 
-def write_launcher(path, *flags):
+def write_launcher(path, *flags, pages_only=False):
     """Writes a script that starts Chromium, kept to loopback.
 
     Each new window would load the pages of its address bar, which costs as much as all the rest.
+    With `pages_only`, it is the build with no windows, tabs or profile manager, if that is installed.
     """
-    command = shlex.join([program("chromium"), LOOPBACK_ONLY, *flags])
+    lighter = pages_only and shutil.which("chromium-headless-shell", path=PATH)
+    command = shlex.join([lighter or program("chromium"), LOOPBACK_ONLY, *flags])
     path.parent.mkdir(exist_ok=True)
     path.write_text(f'#!/bin/sh{_WITHOUT_ADDRESS_BAR_PAGES}exec {command} "$@"\n')
     path.chmod(0o755)

@@ -12,7 +12,7 @@ from tests.web.page import Pane
 @pytest.fixture(scope="module")
 def chromium(tmp_path_factory):
     """Not for the whole session: while Playwright runs, no other test can start an event loop."""
-    launcher = write_launcher(tmp_path_factory.mktemp("chromium") / "launch")
+    launcher = write_launcher(tmp_path_factory.mktemp("chromium") / "launch", pages_only=True)
     with sync_playwright() as playwright:
         expect.set_options(timeout=PATIENCE_S * 1000)
         yield playwright.chromium.launch(executable_path=launcher)
