@@ -1,4 +1,8 @@
-"""`wt mcp`, driven by the official client."""
+"""The MCP server, driven by the official client.
+
+Where the protocol or the process is the subject, it is `wt mcp`. That takes a second to start, so a test of
+what the tools do has the server in its own process.
+"""
 
 import hashlib
 import json
@@ -14,7 +18,11 @@ from mcp import Client, MCPError, StdioServerParameters
 import ttyhelm
 from tests.support.sampling import slow
 from tests.support.waiting import PATIENCE_S, wait_until
+from ttyhelm.mcp.server import build_server
 from ttyhelm.tools.budget import DEFAULT_OUTPUT, MOST_RESULT, encoded
+from ttyhelm.tools.context import Scope
+
+over_stdio = pytest.mark.parametrize("agent", ["stdio"], indirect=True)
 
 CRASH = """\
 struct item { int id; const char *name; };
@@ -77,9 +85,12 @@ def recorder(reports):
 def connect(wt):
     with start_blocking_portal() as portal, ExitStack() as clients:
 
-        def connect(*args, mode="auto", env=wt.env, through=()):
+        def connect(*args, mode="auto", env=wt.env, through=(), stdio=True):
             command, *words = map(str, [*through, wt.executable, "mcp", *args])
-            server = StdioServerParameters(command=command, args=words, env=env, cwd=wt.cwd)
+            if stdio:
+                server = StdioServerParameters(command=command, args=words, env=env, cwd=wt.cwd)
+            else:
+                server = build_server(Scope("mcp", wt.cwd))
             client = portal.wrap_async_context_manager(Client(server, mode=mode))
             return Agent(portal, clients.enter_context(client))
 
@@ -87,8 +98,8 @@ def connect(wt):
 
 
 @pytest.fixture
-def agent(connect):
-    return connect()
+def agent(connect, request):
+    return connect(stdio=hasattr(request, "param"))
 
 
 @pytest.fixture
@@ -124,6 +135,7 @@ def test_the_tools_and_what_they_declare(connect, mode):
 
 @pytest.mark.parametrize("transport", ["local", *slow("ttyd")])
 @pytest.mark.needs("gcc", "gdb")
+@over_stdio
 def test_a_whole_gdb_session(agent, wt, ttyd, name, transport):
     (wt.cwd / "source.c").write_text(CRASH)
     call = partial(agent, session=name)
@@ -218,6 +230,7 @@ def test_the_error_in_a_long_log_is_kept_and_can_be_searched(agent, term, wt):
     assert output("--grep", "table", "--lines", "-5:").status == 1
 
 
+@over_stdio
 def test_each_client_has_its_own_shell_and_shares_by_name(agent, connect, wt, ttyd, name):
     other = connect()
     own = agent("terminal_run", command="cd /; export MINE=yes")["session"]
@@ -234,6 +247,7 @@ def test_each_client_has_its_own_shell_and_shares_by_name(agent, connect, wt, tt
     assert not (wt.cwd / "here").exists()
 
 
+@over_stdio
 def test_a_name_that_is_not_utf8_is_listed(agent, term):
     term.run(r"touch $'odd\xff'")
     assert [file["name"][:3] for file in agent("file_list")["files"]] == ["odd"]
@@ -277,6 +291,7 @@ def test_cancelling_a_run_interrupts_it(connect, gate, wt, mode):
 
 
 @pytest.mark.parametrize("background", [False, True])
+@over_stdio
 def test_a_cancelled_run_that_is_queued_is_never_typed(agent, term, gate, background):
     holder = agent.begin("terminal_run", command=str(gate))
     gate.wait_reached()
@@ -288,6 +303,7 @@ def test_a_cancelled_run_that_is_queued_is_never_typed(agent, term, gate, backgr
     assert [entry.command for entry in term.log()] == [str(gate), "ls"]
 
 
+@over_stdio
 def test_cancelling_a_wait_leaves_the_command_and_its_output(agent, term, gate):
     term.run("true")
     first = agent("terminal_run", command=f"{gate}; echo after", timeout=0.5)
@@ -298,6 +314,7 @@ def test_cancelling_a_wait_leaves_the_command_and_its_output(agent, term, gate):
     assert (first.get("output"), rest["output"], rest["exit_code"]) == (None, "after\n", 0)
 
 
+@over_stdio
 def test_cancelling_a_transfer_frees_the_terminal(agent, term, wt):
     term.run("truncate -s 2G huge")
     agent.begin_waiting("file_download", remote="huge", local="copy").cancel()
@@ -312,7 +329,7 @@ def test_jobs_are_announced_once_and_only_to_their_owner(agent, connect, term, g
     gate.open()
     wait_until(lambda: term.log()[-1].state == "done", "the job to end")
 
-    other = connect()
+    other = connect(stdio=False)
     assert other("job_list") == {"jobs": []}
     assert other.error("job_kill", job=job)["code"] == "not_found"
     assert agent("terminal_list")["finished_jobs"] == [{"job": job, "state": "done", "exit_code": 0}]

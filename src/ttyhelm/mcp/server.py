@@ -18,6 +18,12 @@ from ttyhelm.version import VERSION
 
 async def serve(scope: Scope) -> None:
     """Until the client closes stdin."""
+    server = build_server(scope)
+    async with stdio_server() as (reader, writer):
+        await server.run(reader, writer, server.create_initialization_options())
+
+
+def build_server(scope: Scope) -> Server[Any]:
     knows_user = adopt_user_folders()
     tools = {tool.name: tool for tool in all_tools()}
 
@@ -39,11 +45,9 @@ async def serve(scope: Scope) -> None:
             await call_tool(tools[call.name], scope, call.arguments or {}, on_progress, TimeLimit())
         )
 
-    server = Server(
+    return Server(
         "ttyhelm", version=VERSION, instructions=INSTRUCTIONS, on_list_tools=on_list, on_call_tool=on_call
     )
-    async with stdio_server() as (reader, writer):
-        await server.run(reader, writer, server.create_initialization_options())
 
 
 def _declare(tool: Tool) -> types.Tool:
