@@ -9,9 +9,6 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import uvloop
-
-from ttyhelm.daemon.daemon import Daemon
 from ttyhelm.paths import Home
 from ttyhelm.transports.system import system
 
@@ -22,6 +19,11 @@ _THREAD_TURN_S = 0.0005  # while a thread works, the event loop waits this long 
 def main() -> None:
     if os.fork():  # the client need not wait for us, or leave a zombie
         os._exit(0)
+    gc.disable()  # imports make many objects and next to no garbage
+    import uvloop
+
+    from ttyhelm.daemon.daemon import Daemon
+
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
@@ -32,6 +34,7 @@ def main() -> None:
     system.share_one_heap()
     sys.setswitchinterval(_THREAD_TURN_S)
     gc.freeze()  # a collection stops every thread, and need not go through what was imported
+    gc.enable()
     uvloop.run(Daemon(home).serve(on_ready=lambda: os.dup2(sys.stderr.fileno(), sys.stdout.fileno())))
 
 
