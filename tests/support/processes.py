@@ -48,6 +48,7 @@ def end_leftovers(wt_home):
     """Give the processes of a WT_HOME time to end, then kill the rest and describe them."""
     with contextlib.suppress(pytest.fail.Exception):
         wait_until(lambda: not processes_of(wt_home), "processes to end")
+        return []
     leftovers = []
     for process in processes_of(wt_home):
         with contextlib.suppress(psutil.Error):
