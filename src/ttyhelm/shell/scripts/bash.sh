@@ -1,5 +1,8 @@
 __wt_frame="__wt_start && :; eval \"\$__wc\"; $__wt_after"
 
+# In an old bash, `command` runs the DEBUG trap again, which uses up the `IFS=` before a `read`.
+__wt_builtin=builtin
+
 __wt_remember() {
     history -s -- "$__wc"
     case $__wt_old_bash in ?*) __wt_check_syntax;; esac
@@ -47,30 +50,39 @@ __wt_settle() {
     return "$status"
 }
 
-# Makes the user's DEBUG and ERR traps skip our own commands. A `case` leaves PIPESTATUS for the latter to read.
+# Makes the user's DEBUG and ERR traps skip our own commands, and has their ERR and EXIT traps do the work of ours.
+# A `case` leaves PIPESTATUS for them to read.
 __wt_wrap_traps() {
-    __wt_wrap_trap ERR 'case $((__wt_err = $?)):$BASH_COMMAND in *__w[tcxy]*) ;; *) ' '{ __wt_failed "$__wt_err" "$BASH_SUBSHELL" "$_"; } 19>&1 2>/dev/null >&2;; esac'
-    __wt_wrap_trap DEBUG 'if { __wt_is_theirs "$?" "$_"; } 2>/dev/null >&2; then { __wt_pass "$_" && : "$_"; } 2>/dev/null >&2; ' fi
+    [[ $BASH_VERSION != 3.* ]] || __wt_on_int=$(trap -p INT) # which its subshells cannot see
+    __wt_wrap_trap ERR 'case $((__wt_err = $?)):$BASH_COMMAND in *__w[tcxy]*) ;; *) ' "$__wt_after_error;; esac" "$__wt_on_error"
+    __wt_wrap_trap EXIT "$__wt_on_exit"$'\n' "$__wt_at_exit" "$__wt_on_exit"$'\n'"$__wt_at_exit"
+    __wt_wrap_trap DEBUG 'if { __wt_is_theirs "$?" "$_"; } 2>/dev/null >&2; then { __wt_pass "$_" && : "$_"; } 2>/dev/null >&2; ' fi ''
 }
+# __wt_wrap_trap NAME BEFORE AFTER IN-PLACE-OF-NONE
 __wt_wrap_trap() {
     eval "set -- \"\$@\" $(trap -p "$1")"
-    # VS Code's only announces a line to the editor. Held back for the command, that would land in its output.
-    [[ -z ${6-} || $6 == *__w[t[]* || $6 == '__vsc_preexec_only "$_"' ]] || trap -- "$2$6"$'\n'"$3" "$1"
+    case ${7-} in
+        '') [[ -z $4 ]] || trap -- "$4" "$1";;
+        # VS Code's only announces a line to the editor. Held back for the command, that would land in its output.
+        *__w[t[]* | '__vsc_preexec_only "$_"') ;;
+        *) trap -- "$2$7"$'\n'"$3" "$1";;
+    esac
 }
 # A command that lists the traps gets them as they were set.
 __wt_unwrap_traps() {
     local status=$?
     __wt_unwrap_trap ERR ';; *) '
+    __wt_unwrap_trap EXIT "$__wt_on_exit"$'\n'
     __wt_unwrap_trap DEBUG '&& : "$_"; } 2>/dev/null >&2; '
     return "$status"
 }
 __wt_unwrap_trap() {
     eval "set -- \"\$@\" $(trap -p "$1")"
-    [[ ${5-} == *__w[t[]*"$2"* ]] || return 0
+    [[ ${5-} == *__w[t[]* && $5 == *"$2"*$'\n'* ]] || return 0
     set -- "$1" "${5#*"$2"}"
     trap -- "${2%$'\n'*}" "$1"
 }
-__wt_seen=
+__wt_seen= __wt_on_int=
 __wt_is_theirs() {
     __wt_passed=$1
     [[ ! -e /dev/fd/19 && ${FUNCNAME[1]-} != __wt* ]] || return 1
@@ -116,7 +128,7 @@ __wt_unquote() {
 }
 
 # This is for the top level, as a function does not see the DEBUG trap. The last word keeps $_ as it was.
-__wt_watch='if [[ $__wt_flags$- == *[vxT]* || $__wt_status == 131 || $(trap -p DEBUG) ]]; then __wt_mark unguarded; else trap "$__wt_step" DEBUG; fi'
+__wt_watch='if [[ $__wt_flags$- == *[vx]* || $- == *T* || $__wt_status == 131 || $(trap -p DEBUG) ]]; then __wt_mark unguarded; else trap "$__wt_step" DEBUG; fi'
 __wt_step='case $?:$BASH_COMMAND in
     *:__wt_status=* | *:__wt_prompt*) trap - DEBUG;;
     128:* | 131:* | 14[5-8]:*) { __wt_stepped "$?" "$BASH_SUBSHELL" "$_"; } 2>/dev/null;;
@@ -124,52 +136,51 @@ esac'
 # It also fires in the ERR trap, which has fd 19 open. Abandoned from there, that trap would never run again.
 __wt_stepped() { [ -e /dev/fd/19 ] || __wt_check "$@"; }
 
-# In an `eval` whose status is tested, errexit is on but never exits, and an ERR trap set inside still fires.
-# The braces make one command, as `eval` would go on with the next line after an error.
+# A command may replace the traps by which the shell outlives errexit. A DEBUG trap then wraps the new ones at once.
 __wt_shield() {
     [[ $__wt_sourcing || $__wc == *set\ -* ]] || __wt_calls_function || return 0
-    __wt_shield_in_sight || [[ $__wt_old_bash ]] || ! __wt_may_be_strict || __wx="${__wx%%__wt_start*}$__wt_look; __wt_start${__wx#*__wt_start}"
+    __wt_may_be_strict && ! __wt_is_in_sight || return 0
+    __wt_can_look || __wt_may_hold 'trap ' || return 0
+    __wx="${__wx%%__wt_start*}$__wt_look; __wt_start${__wx#*__wt_start}"
 }
-__wt_shield_in_sight() {
-    local strict='set (-[a-zA-Z]+ |[a-z]+ )*(-[a-zA-Z]*e|errexit)' said
-    [[ $BASH_VERSION != 3.* && $BASH_VERSION != 4.[0-3].* && $- == *E* && $__wc =~ $strict ]] || return 1
-    strict='set (-[a-zA-Z]+ |[a-z]+ )*(-[a-zA-Z]*u|nounset)'
-    [[ $- == *u* || $__wc =~ $strict || $__wc == *'${'*'?'* ]] || { [[ $__wt_old_bash ]] || __wt_is_in_sight; return; }
-    [[ $(trap -p ERR) == *"'{ __wt_fail"* ]] && __wt_is_in_sight && said=$(__wt_parse) && [[ -z $said ]] || return 1
-    __wx="__wt_start && :; eval \"\$__wt_shielded\" && :; $__wt_after"
-}
-__wt_shielded='trap "$__wt_errexit" ERR; __wt_last && :; eval "{ $__wc
-
-}"'
-__wt_errexit='{ __wt_fail_strictly "$?" "$BASH_SUBSHELL" "$_"; } 19>&1 2>/dev/null >&2'
-__wt_fail_strictly() { [[ $BASHPID == "$$" || $- != *e* ]] || exit "$1"; __wt_failed "$@"; }
+# Next to a DEBUG trap, an old bash can only abandon a line from a subshell.
+__wt_can_look() { [[ ! $__wt_old_bash || ($BASH_VERSION != 3.* && ! $(trap -p INT) && $(trap -p ERR) == *__wt_apart*) ]]; }
 __wt_functions() { shift; local name; for name; do declare -F -- "$name"; done; }
 
 # The trap steps aside before the command could notice it, and after a while, as it slows a loop.
-# With it, a bash before 5.1 does not survive the abandoning of a line.
-__wt_look='[[ $__wt_flags$- == *[vT]* || $(trap -p DEBUG) ]] || { __wt_looks=3000 __wt_looked=; set -T; trap "$__wt_looking" DEBUG; }'
-__wt_looking='{ __wt_look_ahead "$#" ${1+"$@"} "$_"; } 8>&2 2>/dev/null >&2'
+__wt_look='[[ $__wt_flags == *v* || $- == *[vT]* || $(trap -p DEBUG) ]] || { __wt_looks=3000 __wt_looked=; set -T; trap "$__wt_looking" DEBUG; }'
+__wt_looking='{ __wt_look_ahead "$_"; } 2>/dev/null >&2'
 __wt_look_ahead() {
     # Within another trap, $BASH_COMMAND stays as it was.
-    [[ $BASH_COMMAND != "$__wt_looked" && ! -e /dev/fd/19 ]] || return 0
-    case $__wt_looked in trap\ *ERR*) __wt_wrap_traps;; esac
+    [[ $BASH_COMMAND != "$__wt_looked" && ! -e /dev/fd/19 && ${FUNCNAME[1]-} != __wt* && ${FUNCNAME[1]-} != trap ]] || return 0
+    case $BASH_SUBSHELL:$__wt_looked:$BASH_COMMAND in 0:trap\ *:trap\ *) ;; 0:trap\ *) __wt_wrap_traps; __wt_can_look || __wt_looks=0;; esac
     __wt_looked=$BASH_COMMAND
     case $((--__wt_looks > 0)):$BASH_SUBSHELL:$__wt_looked in
+        # A subshell lists its parent's traps only until it changes one.
+        1:[1-9]*trap*) return 0;;
         0:* | 1:[1-9]* | 1:0:__wt_status=* | 1:0:__wt_settle | 1:0:__wt_prompt) ;;
         1:0:trap | 1:0:trap\ -p* | 1:0:trap\ \>* | 1:0:trap\ *DEBUG* | 1:0:trap\ *RETURN* | 1:0:set\ [-+]*[vT]* | *functrace*) ;;
-        1:0:for\ * | 1:0:select\ * | *__wt*) return 0;;
-        *) [[ $- != *e* || $__wt_looked != *\$* ]] || __wt_is_in_pipeline || __wt_foresee "$__wt_looked" "${@:2:$1}" ||
-            { __wt_stop_looking; __wt_abandon 1; }
-            return 0;;
+        1:0:trap\ *EXIT* | 1:0:trap\ *ERR*) [[ -o posix ]] || declare -F trap || eval "$__wt_trap_once"; return 0;;
+        *) return 0;;
     esac
     __wt_stop_looking
 }
 __wt_stop_looking() { trap - DEBUG; set +T; }
-# An error there ends only that part. The trap runs once the pipe has been made.
-__wt_is_in_pipeline() { [[ -p /dev/fd/3 || -p /dev/fd/4 || -p /dev/fd/5 || -p /dev/fd/6 || -p /dev/fd/7 ]]; }
+# A `for` list or a subshell that comes next could fail before the DEBUG trap has its turn.
+__wt_trap_once='trap() { { unset -f trap; builtin trap "$@" 2>&8 && __wt_wrap_traps; } 8>&2 2>/dev/null; }'
 
 __wt_has_stopped() { __wt_is_new_stop "$(LC_ALL=C; jobs -l %+)"; }
 __wt_save_traps() { __wt_traps=$(trap -p INT); }
+# Having run, the EXIT trap is off. An old bash keeps $BASH_COMMAND as it is until some trap has run to its end.
+__wt_restore_traps() {
+    local now=$BASH_COMMAND
+    eval "$__wt_traps"$'\n'"$(trap -p EXIT)"
+    if [[ $- == *T* ]]; then
+        [[ $(trap -p DEBUG) != *__wt_look_ahead* ]] || __wt_stop_looking
+    elif [[ $now != local\ now=* ]]; then
+        trap : DEBUG; trap - DEBUG
+    fi
+}
 
 # Hooks are put back after each command, which may have replaced them.
 __wt_line="\\e]7770;$__wt_token;line\\a"
@@ -187,25 +198,46 @@ else
     __wt_hook() { __wt_hook_ps1; }
 fi
 
-# A signal also runs the EXIT trap, with a stale status that must not pass for the command's.
-# It finds the shell still in the command, whereas `exit` has unwound to our own line.
-# A part of a pipeline runs it too, if errexit ends that before its program has started.
-__wt_exit() {
-    [[ ${BASHPID-$$} == "$$" ]] || return 0
-    case $2 in
-        exit* | logout* | 'eval $__wx') ;;
-        # When an unset variable ends an old bash, the trap finds the status 0.
-        *) case $__wt_old_bash:$1:$2 in yes:0:*\$*) set -- 1;; esac
-            case $1:$- in [1-9]*:*e*) ;; *) return 0;; esac;;
-    esac
-    __wt_leave "$1"
-}
+__wt_on_error='{ __wt_failed "$?" "$BASH_SUBSHELL" "$_"; } 19>&1 2>/dev/null >&2'
+__wt_after_error=${__wt_on_error/\$[?]/\$__wt_err}
+__wt_on_exit='{ __wt_exiting "$?" "$BASH_COMMAND" && :; } 2>/dev/null >&2'
+__wt_at_exit='{ __wt_exit "$?"; } 2>/dev/null >&2'
+[ "$(trap -p ERR)" ] || set -E
+[[ $(trap -p EXIT) != "trap -- '{ __wt_exit "* ]] || trap - EXIT # of helpers that these replace
 
-[ "$(trap -p EXIT)" ] || trap '{ __wt_exit "$?" "$BASH_COMMAND"; } 2>/dev/null >&2' EXIT
-if [ -z "$(trap -p ERR)" ]; then
-    set -E
-    trap '{ __wt_failed "$?" "$BASH_SUBSHELL" "$_"; } 19>&1 2>/dev/null >&2' ERR
-fi
+# Leaves in $__wt_last_status what the shell exits with, or nothing. A signal also runs the EXIT trap, with a stale
+# status that must not pass for the command's. It finds the shell still in the command, whereas `exit` has unwound
+# to our own line. A part of a pipeline runs it too, if errexit ends that before its program has started.
+__wt_exiting() {
+    local now=$BASH_COMMAND
+    __wt_last_status=
+    [[ ${BASHPID-$(exec sh -c 'echo $PPID')} == "$$" ]] || return "$1"
+    if __wt_is_own_error "$@"; then
+        __wt_last_status=$(($1 ? $1 : 1))
+        # $BASH_COMMAND moves on once an old bash has lost track of this trap.
+        [[ $now == local\ now=* ]] || __wt_abandon "$__wt_last_status"
+    elif [[ $2 == exit* || $2 == logout* || $2 == 'eval $__wx' ]] || { [[ $1:$- == [1-9]*:*e* ]] && ! __wt_is_dying "$2"; }; then
+        __wt_last_status=$1
+    fi
+    return "$1"
+}
+__wt_exit() { [[ -z $__wt_last_status ]] || __wt_leave "$__wt_last_status"; }
+
+# Under errexit, an error of the shell's own, such as an unset variable, runs the EXIT trap and no ERR trap. But it
+# does so from within our `eval`, as the depth of a trace shows, and from there the line can still be abandoned.
+__wt_is_own_error() {
+    [[ $- == *e* && $__wt_run && ($1 != 0 || $BASH_VERSION == 3.*) ]] || return 1
+    [[ $(BASH_XTRACEFD=2 PS4=+; { set -x; :; } 2>&1) == +++++* ]] && ! __wt_is_dying "${2-}"
+}
+# Whether a fatal signal is being handled. A subshell inherits that, and then ignores another, or from 5.2 on dies
+# of it with no trap. In 3.2, which sets no status either, we can only see whether the shell was waiting.
+__wt_is_dying() {
+    # Dying, the subshell would give the terminal, which it has on fd 255, to the shell's parent.
+    case $BASH_VERSION:$(exec 255>&-; trap - ERR; (trap 'echo trapped' EXIT; sh -c 'kill -USR2 $PPID'; echo ignored; trap - EXIT) ) in
+        3.*) [[ $1 == read* || $1 == wait* ]] || ! true </dev/tty || LC_ALL=C jobs | grep -Eq '(Running|Hangup).*[^&]$';;
+        *:trapped | 4.*: | 5.[01].*:) return 1;;
+    esac
+}
 
 # Has a bash of its own parse the command, and run none of it.
 __wt_parse() {
@@ -226,8 +258,21 @@ __wt_check_syntax() {
 }
 __wt_broken_frame="__wt_start && :; . /dev/fd/18 18<<<'eval \"\$__wc\"'; __wt_status=2; __wt_last && :; $__wt_after"
 
-# Within a trap, these die of their own SIGINT. A builtin with too many arguments also goes back to the prompt.
-case $BASH_VERSION in [34].*) __wt_unwind() { builtin shift 0 0; };; esac
+# An old bash loses track of a trap once a DEBUG trap has run within it, and never runs it again if we then jump
+# out. No DEBUG trap runs for a subshell, so there our traps first try to abandon the line from one.
+if [[ $__wt_old_bash ]]; then
+    __wt_first='{ (__wt_apart "$?" TEST) && :; } 2>/dev/null >&$((__wt_abandoned = (${BASHPID-$$} == $$) * ($? ? $? : 1), 2))'$'\n'
+    __wt_on_error=${__wt_first/TEST/:}${__wt_on_error/__wt_failed/__wt_failed_here}
+    [[ $BASH_VERSION == 3.* ]] || __wt_on_exit=${__wt_first/TEST/__wt_is_own_error}$__wt_on_exit
+    __wt_apart() {
+        [[ $BASH_SUBSHELL:$__wt_abandoned:$-:$__wt_run != 1:[1-9]*:*e*:?* || $__wt_on_int$(trap -p INT) ]] ||
+            ! "$2" "$1" || __wt_abandon "$__wt_abandoned"
+        return "$1"
+    }
+    __wt_failed_here() { __wt_abandoned=; __wt_failed "$@"; }
+    # After `trap - INT` in a trap, the signal is fatal. A builtin with too many arguments also goes back to the prompt.
+    __wt_unwind() { if [[ $BASH_SUBSHELL == 0 ]]; then builtin shift 0 0; else kill -INT "$$"; fi; exit "$__wt_status"; }
+fi
 case $BASH_VERSION in 3.*) __wt_moment=1;; esac
 
 __wt_wrap_traps

@@ -133,9 +133,7 @@ __wt_failed() {
     case $2:$-:$__wt_run in 0:*e*:?*) __wt_abandon "$1";; esac
 }
 
-# With errexit, an error of the shell's own, such as an unset variable, ends it with no ERR trap. So a dialect's
-# __wt_shield leaves errexit to that trap alone. This tells whether that is safe: whether all the code that the
-# command gives this shell is in sight, and none of it touches traps. It is for bash and zsh.
+# Whether all the code that the command gives this shell is in sight, and none of it touches traps. For bash and zsh.
 __wt_is_in_sight() {
     local text=$__wc IFS=' ' unseen MATCH MBEGIN MEND match mbegin mend
     [[ ${#text} -lt 20000 ]] || return 1
@@ -149,46 +147,17 @@ __wt_is_in_sight() {
 }
 __wt_words() { "$1" -- $(printf %s "$2" | tr -cs '[:alnum:]_.:-' ' ') 2>/dev/null || :; }
 
-# Where the code is not all in sight, errexit stays on, and a DEBUG trap looks at each command before it runs.
-# What that misses ends the shell, so nothing ever runs on. This tells whether the trap may be of use.
-__wt_may_be_strict() {
-    local text=$__wc file MATCH MBEGIN MEND match mbegin mend
-    local errexit='set (-[a-zA-Z]+ |[a-z]+ )*(-[a-zA-Z]*e|errexit)' reads='(^|[;&|({[:space:]])(source|[.]) +([^;&|)[:space:]]+)'
+# Whether the pattern is in the command, the function that it starts with, or the first file that it sources.
+__wt_may_hold() {
+    local text=$__wc file MATCH MBEGIN MEND match mbegin mend reads='(^|[;&|({[:space:]])(source|[.]) +([^;&|)[:space:]]+)'
     ! __wt_calls_function || text="$text $(typeset -f -- "$__wt_first")"
-    ! [[ $text =~ $errexit ]] || return 0
+    ! [[ $text =~ $1 ]] || return 0
     [[ $text =~ $reads ]] || return 1
     file=${BASH_REMATCH[3]-${match[3]-}}
     case $file in '~/'*) file=${HOME-}${file#?};; esac
-    [ ! -f "$file" ] || command grep -Eqs "$errexit" "$file"
+    [ ! -f "$file" ] || command grep -Eqs "$1" "$file"
 }
-
-# __wt_foresee COMMAND [ITS POSITIONAL PARAMETERS...]
-# Fails the run if the command is sure to meet an unset variable. The error goes to fd 8.
-__wt_foresee() {
-    local __wt_words=${1%%'&&'*} __wt_rest __wt_name __wt_said
-    # An error in the background ends only that job, and arithmetic may set the variable.
-    case "$__wc " in *"$1 &"[!\&\>]* | *"$1&"[!\&\>]*) return 0;; esac
-    case $1 in *'(('*[=+-]*'))'*\$* | *\&) return 0;; esac
-    shift
-    __wt_words=${__wt_words%%'||'*} __wt_words=${__wt_words%%'<<'*} __wt_words=${__wt_words%%\`*}
-    case $__wt_words in *[\$\<\>]\(*) __wt_words=${__wt_words%%[\$\<\>]\(*}${__wt_words##*\)};; esac
-    __wt_rest=$__wt_words
-    while [[ $__wt_rest == *\$* ]]; do
-        __wt_rest=${__wt_rest#*\$} __wt_name=${__wt_rest#\{} __wt_name=${__wt_name#\#} __wt_name=${__wt_name%%[^[:alnum:]_]*}
-        case $__wt_name in '' | [0-9]?*) continue;; esac
-        case $__wt_rest in \{"$__wt_name"[-+=]* | \{"$__wt_name":[-+=]*) continue;; esac
-        case "${__wt_words%% *} $__wt_words" in [a-zA-Z_]*=*\ *"$__wt_name="*\ *\$*"$__wt_name"*) continue;; esac
-        eval "__wt_said=\${$__wt_name:+set}"
-        [ -z "$__wt_said" ] || continue
-        # The shell itself judges the quoting, given words that have no operator left and so can run nothing.
-        __wt_said=${__wt_words//[\;\&\|\(\)\<\>$'\n']/ }
-        __wt_said=$(set +ex -o noglob; eval ": ${__wt_said%%\$\{ *}" 2>&1) || :
-        case $__wt_said in *": $__wt_name: "* | *": \$$__wt_name: "*)
-            "$__wt_builtin" printf '%s\n' "${ZSH_NAME:-bash}: $__wt_name: ${__wt_said#*"$__wt_name: "}" >&8
-            return 1;;
-        esac
-    done
-}
+__wt_may_be_strict() { __wt_may_hold 'set (-[a-zA-Z]+ |[a-z]+ )*(-[a-zA-Z]*e|errexit)'; }
 
 # Abandons the line if the status is a key's doing: a program can also exit with 128 plus a signal's number.
 __wt_check() {
@@ -223,15 +192,14 @@ __wt_abandon() {
     # The command's own redirection of stdin may still be in force.
     case $__wt_run in ?*) if true <>/dev/tty; then __wt_end <>/dev/tty && :; else __wt_end && :; fi;; esac
     __wt_unwind
-    # Should the shell still be here, it must run nothing more.
-    exit "$__wt_status"
 }
-# bash acts on the signal only at a next command.
-__wt_unwind() { trap - INT; kill -INT "$$"; :; }
+# bash acts on the signal only at a next command. Should the shell still be here, it must run nothing more.
+__wt_unwind() { trap - INT; kill -INT "$$"; :; exit "$__wt_status"; }
 
 # Undoes what our SIGINT did to $? and to the user's trap. A prompt hook cannot set $?, and so owes it to the next run.
 __wt_recover() {
     case $__wt_status:${ZSH_VERSION-} in 1:* | 130:* | 0:?*) __wt_status=${__wt_abandoned:-$__wt_owed};; esac
-    eval "$__wt_traps"
+    __wt_restore_traps
     __wt_abandoned= __wt_traps=
 }
+__wt_restore_traps() { eval "$__wt_traps"; }

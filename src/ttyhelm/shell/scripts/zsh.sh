@@ -118,6 +118,34 @@ __wt_look_ahead() {
     __wt_callers[$#funcstack]=$ZSH_DEBUG_CMD
 }
 
+# __wt_foresee COMMAND [ITS POSITIONAL PARAMETERS...]
+# Fails the run if the command is sure to meet an unset variable. The error goes to fd 8.
+__wt_foresee() {
+    local __wt_words=${1%%'&&'*} __wt_rest __wt_name __wt_said
+    # An error in the background ends only that job, and arithmetic may set the variable.
+    case "$__wc " in *"$1 &"[!\&\>]* | *"$1&"[!\&\>]*) return 0;; esac
+    case $1 in *'(('*[=+-]*'))'*\$* | *\&) return 0;; esac
+    shift
+    __wt_words=${__wt_words%%'||'*} __wt_words=${__wt_words%%'<<'*} __wt_words=${__wt_words%%\`*}
+    case $__wt_words in *[\$\<\>]\(*) __wt_words=${__wt_words%%[\$\<\>]\(*}${__wt_words##*\)};; esac
+    __wt_rest=$__wt_words
+    while [[ $__wt_rest == *\$* ]]; do
+        __wt_rest=${__wt_rest#*\$} __wt_name=${__wt_rest#\{} __wt_name=${__wt_name#\#} __wt_name=${__wt_name%%[^[:alnum:]_]*}
+        case $__wt_name in '' | [0-9]?*) continue;; esac
+        case $__wt_rest in \{"$__wt_name"[-+=]* | \{"$__wt_name":[-+=]*) continue;; esac
+        case "${__wt_words%% *} $__wt_words" in [a-zA-Z_]*=*\ *"$__wt_name="*\ *\$*"$__wt_name"*) continue;; esac
+        eval "__wt_said=\${$__wt_name:+set}"
+        [ -z "$__wt_said" ] || continue
+        # The shell itself judges the quoting, given words that have no operator left and so can run nothing.
+        __wt_said=${__wt_words//[\;\&\|\(\)\<\>$'\n']/ }
+        __wt_said=$(set +ex -o noglob; eval ": ${__wt_said%%\$\{ *}" 2>&1) || :
+        case $__wt_said in *": $__wt_name: "* | *": \$$__wt_name: "*)
+            "$__wt_builtin" printf '%s\n' "${ZSH_NAME:-bash}: $__wt_name: ${__wt_said#*"$__wt_name: "}" >&8
+            return 1;;
+        esac
+    done
+}
+
 # After a Ctrl-Z, zsh suspends any other program that the same line starts.
 __wt_discard_keys() { local key; while builtin read -s -t 0.2 -k 1 key; do :; done; }
 
