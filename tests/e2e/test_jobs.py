@@ -1,6 +1,7 @@
 import contextlib
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -92,6 +93,36 @@ def test_an_approved_job_over_ssh_runs_once_and_outlives_a_crash(wt, sshd, gate)
     gate.open()
     read = wt.json("job", "output", job["job"], "--wait")
     assert (read["state"], read["exit_code"], read["output"]) == ("done", 5, "up\n")
+
+
+@pytest.mark.own_daemon
+def test_a_job_that_a_crash_kept_from_starting_is_an_error_and_leaves_no_copy(wt, start, gate, terminal):
+    term = start("bash", policy="read-only")
+    term.run(f"only_here={wt.cwd}")
+    (wt.home / ".bashrc").write_text(f"{gate}\n")
+    request = "run", "--background", "--", "touch ran"
+    terminal("wt", "approve", wt.error(*request)["id"])
+    gate.wait_reached()
+
+    def is_ours(copy):
+        with contextlib.suppress(OSError):  # another test's, just removed
+            return f'only_here="{wt.cwd}"' in copy.read_text()
+
+    (copy,) = (
+        each for base in ("/dev/shm", "/tmp") for each in Path(base).glob("ttyhelm-*/job") if is_ours(each)
+    )
+    kill(daemon_process())
+    assert wt.error(*request)["code"] == "status_unknown"
+    wait_until(lambda: not copy.parent.exists(), "the copy of the shell's state to go")
+
+
+@pytest.mark.parametrize("by", ["send", "run"])
+def test_a_job_gets_nothing_that_was_left_in_an_earlier_jobs_terminal(wt, term, by):
+    wt.ok("job", "output", term.run_background("true").job, "--wait")
+    wait_prompt(used := terminal_of(term))
+    used.run("D=stray") if by == "run" else used.send("D=stray", enter=True)
+    wait_prompt(used)
+    assert wt.ok("job", "output", term.run_background("echo ${D-unset}").job, "--wait") == "unset\n"
 
 
 def test_until_the_next_run_the_session_stands_for_its_job(wt, term):
@@ -226,9 +257,9 @@ def test_no_command_comes_between_a_kill_and_its_tidying(wt, term, gate):
 
 @pytest.mark.own_daemon
 def test_a_job_that_outlasts_its_kill_and_the_daemon_has_its_own_status(wt, term, gate):
-    term.run_background("true")
-    terminal_of(term).wait_done()
-    terminal_of(term).run("trap '' INT")  # or the shell would drop the status with the line
+    term.run("true")
+    with (wt.home / ".bashrc").open("a") as start_up:
+        start_up.write("trap '' INT\n")  # or the job's shell would drop the status with the line
     job = term.run_background(f"trap '' TSTP INT QUIT; echo up; {gate}; exit 3").job
     assert term.wait_text("up").matched
     daemon, other = daemon_process(), ttyhelm.start(name="other")

@@ -17,6 +17,8 @@ from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.operations import Run
 from ttyhelm.live.session import Session
 from ttyhelm.live.state import Phase
+from ttyhelm.policy.caller import Caller
+from ttyhelm.shell import state_copy
 from ttyhelm.shell.input_line import CTRL_C
 from ttyhelm.shell.prompts import prompt_kind
 from ttyhelm.transports.base import NoTransport
@@ -92,6 +94,7 @@ def restore(
 async def settle(session: Session) -> None:
     """Sees to what the last daemon left half done, and that would otherwise hold the terminal for ever."""
     half_killed = [each for each in session.runs.recent() if each.state == "cancelling"]
+    last = session.runs.last
     for ask_id, ask in session.ledger.asks.items():  # its caller may not come back to withdraw it
         if ask.expires_at:
             asyncio.get_running_loop().call_later(
@@ -110,6 +113,21 @@ async def settle(session: Session) -> None:
     for cancelled in (each for each in half_killed if each.state == "cancelling"):
         with suppress(Error):  # its state says how far it got
             await resume_kill(session, cancelled)
+    if last and last.kind == "launch" and not last.moved_to:
+        with suppress(Error):  # the shell is somebody else's by now
+            await _discard_copy(session, last)
+
+
+async def _discard_copy(session: Session, launch: Run) -> None:
+    """Removes the shell's variables that were saved for a job which never started."""
+    header, deadline = session.header, deadline_in(_ABORT_S)
+    command = state_copy.discard(state_copy.folder_for(header.token, launch.serial))
+    caller = Caller("agent", events.OURSELVES, header.workspace)
+    async with session.scheduler.slot(deadline):
+        await session.console.changed.until(lambda: launch.finished, deadline)
+        await session.run_internal(
+            command, state_copy.DISCARD_LABEL, caller, deadline, lambda: launch.approval
+        )
 
 
 async def _end_raw_run(session: Session, run: Run) -> None:

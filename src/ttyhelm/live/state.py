@@ -131,6 +131,7 @@ class ShellState:
     last_line: str | None = None  # what an agent last entered at the prompt
     lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status
     commands: int = 0  # runs, and lines entered at the prompt: any of them may have changed the shell
+    only_jobs: bool = True  # each of them was a job or our own, and so has left nothing in the shell
     stamps: dict[str, str] = field(default_factory=dict)  # see ContextRead; good until the next command
     environment: str | None = None  # likewise, for exported variables and aliases; "" is as at the greeting
     command_directory: str | None = None  # where the last command started, if the shell had been asked
@@ -380,7 +381,7 @@ class ShellState:
         is_raw = event.lent or event.kind in RAW_KINDS
         self.run = OpenRun(event.run, f"{event.shell}.{event.run}", event.kind == "by_hand", is_raw)
         self.last_approval, self.input_offset, self.untaken = event.approval, event.offset, False
-        self._count_command(by_agent=False)
+        self._count_command(by_agent=False, may_leave_state=event.kind not in ("job", "internal"))
         if self.run.by_hand:
             return self._fire(Trigger.TYPE)
         self.marks_prompts &= self.phase is not Phase.PROMPT_DUE
@@ -421,8 +422,9 @@ class ShellState:
         if self.run and is_followed:
             self.run = self.run._replace(followed=True)
 
-    def _count_command(self, *, by_agent: bool) -> None:
+    def _count_command(self, *, by_agent: bool, may_leave_state: bool = True) -> None:
         self.commands += 1
+        self.only_jobs &= not may_leave_state
         self.lines_since_run += by_agent
         self.command_directory = self.context.directory if self.context and self.stamps else None
         self.stamps, self.environment = {}, None

@@ -206,10 +206,10 @@ async def collect(call: Call, request: Any, approval: Approval, session: Session
             elif isinstance(request, interaction.Advance):
                 result = await steps.advance(call, request, already_typed=True)
             elif run:
-                result = jobs.command_info(
-                    call.services.jobs.of_run(session.header.id, run.serial),
-                    *await call.runs.behind(session, run),
-                )
+                job = call.services.jobs.of_run(session.header.id, run.serial)
+                terminal, run = await call.runs.behind(session, run)
+                await runs.begun(terminal, run, deadline=0)
+                result = jobs.command_info(job, terminal, run)
     except Error:
         call.services.approvals.mark_collected(approval)
         raise

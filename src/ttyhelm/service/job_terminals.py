@@ -5,7 +5,6 @@ shell's state. A second terminal on the same target takes that state, and runs t
 the launch to that run. Where no second terminal would give the same result, the job runs in the first.
 """
 
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -66,7 +65,7 @@ class JobLaunch:
         self._command = command
         self._commands = 0  # the shell's count of them, if it has run only ours since the verdict
         self._approval: str | None = None
-        self._folder = f"ttyhelm-{secrets.token_hex(8)}"
+        self._folder = state_copy.folder_for(session.header.token, session.runs.next_serial)
         names = (job_terminal_name(session.header.name, number) for number in count(1))
         self._name = next(name for name in names if self._is_available(name))
 
@@ -107,7 +106,7 @@ class JobLaunch:
         if not (found := self._call.registry.live.get(name)):
             return True
         is_idle = found.state.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE) and found.state.line.is_empty
-        is_taken = found.keyboard.hold or found.scheduler.killing.locked()
+        is_taken = found.keyboard.hold or not found.state.only_jobs or found.scheduler.killing.locked()
         return found.header.job_of == self._session.header.id and is_idle and not is_taken
 
     async def _ready_terminal(self, launch: Run) -> Session:
@@ -157,7 +156,7 @@ class JobLaunch:
 
     async def _run_in_place(self, launch: Run, why: str) -> Run:
         session = self._session
-        await self._run_own(session, state_copy.discard(self._folder), "(remove the job's state)")
+        await self._run_own(session, state_copy.discard(self._folder), state_copy.DISCARD_LABEL)
         run = await self._type(session, launch, self._command)
         self._call.channel.notify(holds_shell(why, session))
         return run

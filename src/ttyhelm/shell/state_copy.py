@@ -5,18 +5,25 @@ once. So no value, which may be a secret, passes through a terminal. Each comman
 keeps it out of bash's history.
 """
 
+import hashlib
 import re
 
 from ttyhelm.shell.framing import one_line_script, quoted
 
 # The first line of a job that runs with the copy.
 RESTORE = '{ \\unalias -a; eval "$__wt_state"; } 2>/dev/null\n'
+DISCARD_LABEL = "(remove the job's state)"
 
 # They describe a terminal or its shell, and stay as the second one has them.
 _OF_TERMINAL = "TTYHELM_SESSION_ID SSH_TTY GPG_TTY SHLVL LINES COLUMNS OLDPWD PROMPT_COMMAND PS0 PS1"
 _OF_SHELL = "__w[tcxyl]* _ PWD PPID UID EUID SHELLOPTS RANDOM SRANDOM SECONDS LINENO HISTCMD"
 _NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 _QUIETLY = "{ __wt_set=$-; set +aeuvxfC; } 2>/dev/null"  # a trace would show the values
+
+
+def folder_for(token: str, serial: int) -> str:
+    """The folder of the copy that this run saves. The next daemon can name it, and another user cannot."""
+    return "ttyhelm-" + hashlib.sha256(f"{token}.{serial}".encode()).hexdigest()[:16]
 
 
 def save(folder: str, command: str, remark: str) -> str:
