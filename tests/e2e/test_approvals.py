@@ -11,7 +11,7 @@ from tests.support.cli import finish
 from tests.support.daemons import killing_the_daemon
 from tests.support.programs import SCRIPTS, SHELLS
 from tests.support.runs import leave_running
-from tests.support.sampling import sample
+from tests.support.sampling import sample, slow
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
 from ttyhelm.api.approvals import Deny
@@ -416,6 +416,29 @@ def test_an_approval_goes_stale_with_what_it_was_shown(wt, ttyd, person, before,
     assert term.run(change).exit_code == 0
     status, said = person("approve", approval)
     assert status == 255 and "shell_changed" in said and all(path.exists() for path in kept)
+
+
+@pytest.mark.parametrize("shell", ["bash", *slow("zsh", "dash", "ash")])
+def test_an_approval_covers_what_the_command_uses_with_no_dollar_and_name(wt, start, shell):
+    term = start(shell, policy="guarded")
+    cases = [
+        ("n=1", "./tool $((2 * (n + 1)))", "n=2"),
+        ("cd /usr; cd ~", "cd - && ./tool", "cd /var; cd ~"),
+        ("true &", "./tool $!", "true &"),
+    ]
+    if shell in ("bash", "zsh"):  # the others cannot print a function
+        cases += [
+            ("A=(x y z); i=1", "./tool ${A[i]}", "i=2"),
+            ("ship() { ./tool one; }", "ship", "ship() { ./tool two; }"),
+            ('TO=one; put() { ./tool "${TO}" $RANDOM $_; }; ship-it() { put; }', "ship-it", "TO=two"),
+        ]
+    for before, command, change in cases:
+        assert wt.as_person("run", "--", before).status == 0
+        approval = held(wt, "run", "--", command)
+        term.run("other=$RANDOM")
+        assert held(wt, "run", "--", command) == approval, command
+        assert wt.as_person("run", "--", change).status == 0
+        assert held(wt, "run", "--", command) != approval, command
 
 
 @pytest.mark.parametrize("shell", sample(SHELLS, every=2))

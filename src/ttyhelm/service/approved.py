@@ -19,10 +19,11 @@ from ttyhelm.policy.places import DirectoryNeeded
 from ttyhelm.service.approvals import Approval, info_of
 from ttyhelm.service.call import HANDLERS, Call, NoChannel, handler
 from ttyhelm.service.permit import PolicyPermit, read_directory, stale_error
-from ttyhelm.service.subjects.subject import subject_of, variables_in
+from ttyhelm.service.subjects.subject import subject_of
 from ttyhelm.service.verbs import jobs, runs, steps
 from ttyhelm.service.verbs.grants import grant_for
 from ttyhelm.service.verdicts import VerdictNeeded
+from ttyhelm.shell.exports import names_used
 
 _STARTS_WITHIN_S = 3.0
 _RECHECK_STEPS = 4  # a verdict and a question to the shell, and each once more
@@ -97,7 +98,7 @@ async def _has_moved(call: Call, approval: Approval) -> bool:
         except VerdictNeeded as needed:
             await asker.verdicts.work_out(needed.question)
         except (ContextNeeded, DirectoryNeeded):
-            deadline, variables = deadline_in(_STARTS_WITHIN_S), variables_in(approval.text)
+            deadline, variables = deadline_in(_STARTS_WITHIN_S), names_used(approval.text)
             await session.scheduler.read_directory(approval.caller, deadline, variables)
     return False
 

@@ -17,7 +17,8 @@ from ttyhelm.policy.places import DirectoryNeeded
 from ttyhelm.service.approvals import Approval
 from ttyhelm.service.call import Call
 from ttyhelm.service.grants import Offer
-from ttyhelm.service.subjects.subject import PolicySubject, subject_of, variables_in
+from ttyhelm.service.subjects.subject import PolicySubject, subject_of
+from ttyhelm.shell.exports import names_used
 
 NEED_NO_CLIENT = (requests.RunCommand, StartJob, requests.SendText, requests.SendKeys, interaction.Advance)
 
@@ -61,7 +62,7 @@ class PolicyPermit:
         try:
             subject = subject_of(self._request, self._call)
         except DirectoryNeeded:  # with the variables that an approval is bound to, one round trip serves both
-            raise ContextNeeded(variables_in(getattr(self._request, "command", ""))) from None
+            raise ContextNeeded(names_used(getattr(self._request, "command", ""))) from None
         if subject and subject.session and isinstance(self._request, requests.RunCommand | StartJob):
             self._call.services.grants.follow(subject.session)
         if subject and subject.verdict.decision == "deny":

@@ -1,4 +1,4 @@
-"""What a command line shows of its effect on exported variables."""
+"""What a command line shows of its use of the shell's variables, and its effect on them."""
 
 import re
 
@@ -11,6 +11,14 @@ _KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "{", "!", "ti
 _SYNTAX = ("for", "case", "done", "fi", "esac", "}", "[", "[[")
 _EXPORTING = ("export", "declare", "typeset", "unset", "source", ".", "eval", "conda", "module", "deactivate")
 _READ_CHARACTERS = 16 * 1024
+_NAME = re.compile(r"\b[A-Za-z_]\w*", re.ASCII)
+_VARIABLE = re.compile(r"\$[#=^~]?([A-Za-z_]\w*)", re.ASCII)
+# As in ${list[i]} and $((n + 1)).
+_WITH_BARE_NAMES = re.compile(r"\$\{[^}]{0,200}|\(\((?:[^()]|\([^()]*+\)){0,200}+")
+_IMPLIED = {"OLDPWD": re.compile(r"\bcd +-(?![\w-])|~-"), "__wt_newest_job": re.compile(r"\$!|\$\{!\}")}
+_EVER_CHANGING = re.compile(r"_|S?RANDOM|SECONDS|LINENO|EPOCH\w+|BASHPID|BASH_\w+|HISTCMD|PIPESTATUS|__w\w*")
+_FUNCTION_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,40}", re.ASCII)
+_MOST_FUNCTIONS = 16  # their names are typed on one line
 
 
 def may_export(line: str) -> bool:
@@ -20,16 +28,31 @@ def may_export(line: str) -> bool:
 
 def may_call_function(line: str) -> bool:
     """Whether it runs a name that is no known program. A function or an alias could export anything."""
-    return any(
-        name and not ("/" in name or name.isdigit() or name in _SYNTAX or find_program(name))  # 1, of 2>&1
-        for name in map(_program, _simple_commands(line))
-    )
+    return bool(_unknown_programs(line))
+
+
+def names_used(line: str) -> set[str]:
+    """For `context.sh`: the variables that it reads, and as `f:NAME` the functions that it may call."""
+    names = set(_VARIABLE.findall(line))
+    names.update(name for inner in _WITH_BARE_NAMES.findall(line) for name in _NAME.findall(inner))
+    names = {name for name in names if not _EVER_CHANGING.fullmatch(name)}
+    names.update(name for name, use in _IMPLIED.items() if use.search(line))
+    functions = [f"f:{name}" for name in _unknown_programs(line) if _FUNCTION_NAME.fullmatch(name)]
+    return names | {*functions[:_MOST_FUNCTIONS]}
 
 
 def given_to_programs(line: str) -> set[str]:
     """The variables that it sets for one program alone, as in `NAME=x make` and `env NAME=x make`."""
     commands = (words for words in _simple_commands(line) if not _acts_on_shell(words))
     return {found[1] for words in commands for found in map(_ASSIGNMENT.match, words[:-1]) if found}
+
+
+def _unknown_programs(line: str) -> list[str]:
+    names = filter(None, dict.fromkeys(map(_program, _simple_commands(line))))
+    # A number is the 1 of 2>&1.
+    return [
+        name for name in names if not ("/" in name or name.isdigit() or name in _SYNTAX or find_program(name))
+    ]
 
 
 def _simple_commands(line: str) -> list[list[str]]:

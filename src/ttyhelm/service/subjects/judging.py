@@ -17,8 +17,9 @@ from ttyhelm.policy.rules import Decision
 from ttyhelm.policy.syntax import commands_in
 from ttyhelm.policy.wrappers import all_commands
 from ttyhelm.service.call import Call
-from ttyhelm.service.subjects.subject import PolicySubject, variables_in
+from ttyhelm.service.subjects.subject import PolicySubject
 from ttyhelm.service.verdicts import LONG_TEXT
+from ttyhelm.shell.exports import names_used
 
 OUT_OF_SANDBOX = Verdict("ask", "a local terminal is outside the sandbox")
 _LONGEST_DIRECTORY = 250  # the shell cuts its answer there
@@ -107,7 +108,7 @@ def grantable(
 def grantable_line(call: Call, session: Session, subject: PolicySubject, place: Place) -> PolicySubject:
     def needs() -> tuple[Permission, ...]:
         if place.can_ask or (place.directory and session.state.environment is None):
-            raise ContextNeeded(variables_in(subject.text))
+            raise ContextNeeded(names_used(subject.text))
         return permissions_for(subject.text, subject.verdict.parts, place)
 
     return grantable(call, session, subject, needs)

@@ -3,8 +3,7 @@
 import hashlib
 import os
 import pwd
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any
@@ -16,10 +15,8 @@ from ttyhelm.policy.permissions import NoSafeGrant, Permission
 from ttyhelm.policy.policy import Verdict
 from ttyhelm.service.call import Call
 from ttyhelm.service.grants import Offer, offer_for, sandbox_offer
+from ttyhelm.shell.exports import names_used
 from ttyhelm.shell.framing import context_key
-
-_VARIABLE = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)", re.ASCII)
-_EVER_CHANGING = re.compile(r"_|S?RANDOM|SECONDS|LINENO|EPOCH\w+|BASHPID|BASH_\w+|HISTCMD|PIPESTATUS|__w\w*")
 
 
 @dataclass(frozen=True)
@@ -96,7 +93,7 @@ class PolicySubject:
         state = self.session.state
         if not (self.is_command and state.context):  # any command since may have changed anything
             return _digest(state.context and state.context.shell, state.commands, self.moment)
-        variables = variables_in(self.text)
+        variables = names_used(self.text)
         if not (stamp := state.stamps.get(context_key(variables))):
             raise ContextNeeded(variables)
         if self.outlives_session:
@@ -108,10 +105,6 @@ class PolicySubject:
 def subject_of(request: Request[Any], call: Call) -> PolicySubject | None:
     """What policy should judge about a request. None if it only reads, or no policy governs it."""
     return None
-
-
-def variables_in(text: str) -> Collection[str]:
-    return {name for name in _VARIABLE.findall(text) if not _EVER_CHANGING.fullmatch(name)}
 
 
 def _digest(*parts: object) -> str:

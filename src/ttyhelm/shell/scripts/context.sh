@@ -8,10 +8,24 @@
     fi
     __wt_now=$(
         set +eu
-        IFS=' '
+        IFS=" $__wt_newline"
         pwd -P
         printf '%s\n' "$__wt_exports" "$@"
-        for __wt_name in $(echo "$__wt_names"); do typeset -p $__wt_name || eval "echo \"\$$__wt_name\""; done
+        __wt_newest_job=$! __wt_code=
+        # A function's code counts, with that of the functions that it calls and the variables that they read.
+        case $__wt_names in *f:*) for __wt_name in 1 2 3 4; do
+            __wt_code=$(typeset -f -- none $(printf %s "$__wt_names $__wt_code" | tr -cs '[:alnum:]_.:-' '\n' |
+                sed -n 's/^f://; /^__wt/d; /^[A-Za-z_]/p' | sort -u))
+            [ "$__wt_code" ] || break
+        done;; esac
+        printf '%s\n' "$__wt_code"
+        [ -z "$__wt_code" ] || __wt_names="$__wt_names $(
+            printf '%s\n' "$__wt_code" | command grep -Eo '[$][{]?[A-Za-z_][A-Za-z0-9_]*' | tr -d '${' |
+            command grep -Evx '_|S?RANDOM|SECONDS|LINENO|HISTCMD|PIPESTATUS|(pipe)?status|(EPOCH|BASH|R?PROMPT|__w).*|PS.'
+        )"
+        for __wt_name in $(echo "$__wt_names"); do
+            case $__wt_name in f:*) ;; *) typeset -p $__wt_name || eval "echo \"\$$__wt_name\"";; esac
+        done
     )
     eval "[ \"\${__wt_was_$__wt_key-}\" = \"\$__wt_now\" ] && __wt_stamp=\$__wt_stamp_$__wt_key || :"
     eval "__wt_was_$__wt_key=\$__wt_now __wt_stamp_$__wt_key=\$__wt_stamp"
