@@ -10,6 +10,7 @@ from tests.support.processes import wait_gone
 from tests.support.programs import SHELLS
 from tests.support.runs import leave_at, leave_running
 from tests.support.screens import wait_prompt
+from tests.support.waiting import wait_until
 
 
 @pytest.mark.parametrize("kind", ["bash", "zsh"])
@@ -109,3 +110,33 @@ def test_stopping_an_ended_session_ends_what_it_left(term):
     term.run("exit")
     term.stop()
     wait_gone(left)
+
+
+@pytest.mark.parametrize("kind", ["dash", "ash"])
+def test_a_stopped_command_may_be_longer_than_a_pipe_holds(start, kind):
+    session = start(kind)
+    assert session.run("sh -c 'kill -TSTP $$' " + "x" * 70_000).exit_code == 128 + signal.SIGTSTP
+    assert session.run("echo on", timeout=20).output == "on\n"
+
+
+@pytest.mark.slow
+def test_a_command_that_dash_cannot_read_is_not_typed(wt, start):
+    session = start("dash")
+    session.run("readonly IFS")
+    with pytest.raises(ttyhelm.Error):
+        session.run("touch ran")
+    session.send("touch later", enter=True)
+    wait_until((wt.cwd / "later").exists, "a later line to run")
+    assert not (wt.cwd / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "setting"),
+    [("bash", "PATH=/none"), ("zsh", "PATH=/none"), ("zsh", "set -C"), ("zsh", "setopt bashrematch")],
+)
+def test_an_unset_variable_fails_only_the_command_next_to(start, kind, setting):
+    session = start(kind)
+    session.run(setting)
+    for failing in ("eval 'echo $nope'", "echo $nope"):
+        assert session.run(f"set -eu; {failing}; echo no").exit_code == 1
+    assert session.run("echo on", timeout=20).output == "on\n"

@@ -211,7 +211,7 @@ __wt_at_exit='{ __wt_exit "$?"; } 2>/dev/null >&2'
 __wt_exiting() {
     local now=$BASH_COMMAND
     __wt_last_status=
-    [[ ${BASHPID-$(exec sh -c 'echo $PPID')} == "$$" ]] || return "$1"
+    [[ ${BASHPID-$(exec /bin/sh -c 'echo $PPID')} == "$$" ]] || return "$1"
     if __wt_is_own_error "$@"; then
         __wt_last_status=$(($1 ? $1 : 1))
         # $BASH_COMMAND moves on once an old bash has lost track of this trap.
@@ -233,7 +233,7 @@ __wt_is_own_error() {
 # of it with no trap. In 3.2, which sets no status either, we can only see whether the shell was waiting.
 __wt_is_dying() {
     # Dying, the subshell would give the terminal, which it has on fd 255, to the shell's parent.
-    case $BASH_VERSION:$(exec 255>&-; trap - ERR; (trap 'echo trapped' EXIT; sh -c 'kill -USR2 $PPID'; echo ignored; trap - EXIT) ) in
+    case $BASH_VERSION:$(exec 255>&-; trap - ERR; (trap 'echo trapped' EXIT; kill -USR2 "${BASHPID-}"; echo ignored; trap - EXIT) ) in
         3.*) [[ $1 == read* || $1 == wait* ]] || ! true </dev/tty || LC_ALL=C jobs | grep -Eq '(Running|Hangup).*[^&]$';;
         *:trapped | 4.*: | 5.[01].*:) return 1;;
     esac

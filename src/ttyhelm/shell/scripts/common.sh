@@ -139,7 +139,7 @@ __wt_is_in_sight() {
     [[ ${#text} -lt 20000 ]] || return 1
     text="$text;$(__wt_words alias "$text")"
     [[ -z $(__wt_words __wt_functions "$text") ]] || return 1
-    text=$(printf ';%s;' "$text" | tr '\n\t' '; ' | tr -d "\"'\\\\")
+    text=$(printf ';%s;' "$text" | tr '\n\t' '; ' | tr -d "\"'\\\\") || return 1
     unseen='[^[:alnum:]_./-](trap|TRAP[A-Z]*|eval|source|alias|shopt|enable|fc|emulate|autoload|(un)?setopt)[ ;(]'
     unseen="$unseen"'|set [^;]*([+][a-zA-Z]*E|errtrace|posix)'
     unseen="$unseen"'|([;&|({)!]| (if|then|elif|else|while|until|do|time))( *(if|then|elif|else|while|until|do|time|command|builtin|[^ ;]*=[^ ;]*) )* *([.] |[$`])'

@@ -95,7 +95,20 @@ __wt_capture() {
 } 2>/dev/null 9<<END
 END
 
-__wt_has_stopped() { __wt_capture jobs -l %+; __wt_is_new_stop "$__wt_text"; }
+# The same, for text that may be more than the pipe holds. Another process drains it, unknown to our CHLD trap.
+__wt_capture_long() {
+    [ -z "$__wt_watching" ] || trap - CHLD
+    {
+        { ({ __wt_text=$(command -p cat); command printf '%s\n' "$__wt_text"; } <&7 6>&- &) >/dev/fd/8; "$@" >&6 || :; } 6>/dev/fd/7
+        __wt_text=
+        while IFS= command read -r __wt_line <&8; do __wt_text=$__wt_text$__wt_line$__wt_newline; done
+    } 2>/dev/null 7<<END 8<<END
+END
+END
+    [ -z "$__wt_watching" ] || __wt_watch
+}
+
+__wt_has_stopped() { __wt_capture_long jobs -l %+; __wt_is_new_stop "$__wt_text"; }
 __wt_save_traps() {
     __wt_unwatch
     __wt_capture trap

@@ -11,7 +11,8 @@ __wt() {
     __wt_serial=${1#*.} __wt_reading=yes
     # A filter may refuse a line with Ctrl-C. That must not end the reading while more lines are on their way.
     case $2 in *.*) __wt_sane_modes -isig;; esac
-    "$__wt_builtin" printf "$__wt_marker" '' "reading;$1" >&0
+    # Where IFS is read-only, this fails in place of the `read`, which would leave the lines for the prompt to run.
+    IFS= "$__wt_builtin" printf "$__wt_marker" '' "reading;$1" >&0
     __wt_take "$@"
 }
 

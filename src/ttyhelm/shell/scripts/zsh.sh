@@ -65,6 +65,7 @@ __wt_hook_functions() {
 # zsh cannot have errexit on and yet not exit. So where only the leading `set` names it, it is turned off again.
 __wt_shield() {
     case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) __wt_calls_function || return 0;; esac
+    setopt localoptions noksharrays norematchpcre nobashrematch
     __wt_shield_in_sight || ! __wt_may_be_strict || [[ ! -o debugbeforecmd || $__wt_flags$- == *x* ]] || __wt_has_trap DEBUG ||
         __wx=$__wt_look __wt_looks=3000 __wt_errexit= __wt_foreseen= __wt_callers=()
 }
@@ -80,7 +81,7 @@ __wt_shield_in_sight() {
 __wt_take_errexit() { [[ ! -o errexit ]] || __wt_strict=$__wt_run; set +e; }
 __wt_functions() { shift; local name; for name; do (( ! $+functions[$name] )) || print -r -- "$name"; done; }
 # A subshell has no traps to list.
-__wt_has_trap() { local said; { trap >/dev/fd/9; said=$(<&9 cat) } 2>/dev/null 9<<<''; [[ $said == *"$1"* ]]; }
+__wt_has_trap() { local said; { trap >|/dev/fd/9; builtin read -r -d '' -u 9 said || :; } 2>/dev/null 9<<<''; [[ $said == *"$1"* ]]; }
 __wt_strict=
 __wt_zerr() {
     __wt_failed "$@"
@@ -97,7 +98,7 @@ __wt_look="trap \"\$__wt_looking\" DEBUG; ${__wt_frame%%always*}always { { __wt_
 __wt_stop_looking() {
     set -- "${__wt_foreseen:-$?}"
     set +e
-    ! __wt_has_trap __wt_look_ahead || trap - DEBUG
+    [[ -z $__wt_foreseen ]] && ! __wt_has_trap __wt_look_ahead || trap - DEBUG
     return "$1"
 }
 __wt_look_ahead() {
