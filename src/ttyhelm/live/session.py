@@ -23,7 +23,7 @@ from ttyhelm.live.password_guard import PasswordGuard
 from ttyhelm.live.scheduler import Order, Permit, Scheduler, no_verdict
 from ttyhelm.live.secrets import SHORTEST_MASKED
 from ttyhelm.live.shell_reader import ShellReader
-from ttyhelm.live.state import RAW_KINDS, Phase, line_end_of
+from ttyhelm.live.state import RAW_KINDS, Phase, Surroundings, line_end_of
 from ttyhelm.policy.caller import Caller, default_policy
 from ttyhelm.shell import locales
 from ttyhelm.shell.echo import EchoFilter
@@ -64,6 +64,7 @@ class Session:
         self.handing_over = asyncio.Lock()  # the shell's variables, to its holder: see `side_stream.py`
         self.handed_over_after: int | None = None  # so many commands
         self.handover_serial = 0  # of the run that did it
+        self.seen_by_holder: Surroundings | None = None  # while a command beside the shell is judged
         self.approved_forwards: list[str] = []  # along with its start, and not yet made
         self._users = 0
         self._locale_fit_at = -1, -1  # the counts of lines and commands then: any other may change it
@@ -96,6 +97,11 @@ class Session:
     def policy(self) -> str:
         """The name of the policy that governs agents here."""
         return self.header.policy or default_policy(remote=self.is_remote)
+
+    @property
+    def surroundings(self) -> Surroundings:
+        """Where the request that is being judged would run."""
+        return self.seen_by_holder or self.state.surroundings
 
     @property
     def raw_run(self) -> Run | None:

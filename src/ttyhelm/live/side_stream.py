@@ -11,11 +11,10 @@ from ttyhelm.journal.events import RunEnded
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.command_stream import CommandStream
 from ttyhelm.live.console import check_size
-from ttyhelm.live.scheduler import ContextNeeded, Order, no_verdict
+from ttyhelm.live.scheduler import Order, no_verdict
 from ttyhelm.live.session import CTRL_C, Session
-from ttyhelm.live.state import RAW_KINDS, Phase
+from ttyhelm.live.state import RAW_KINDS, Phase, Surroundings
 from ttyhelm.shell.exports import given_to_programs, may_call_function, may_export
-from ttyhelm.shell.framing import context_key
 from ttyhelm.transports.channels import Channel, Channels, Location
 
 _FREE = (Phase.UNKNOWN, Phase.PROMPT_DUE, Phase.AT_PROMPT)
@@ -174,18 +173,13 @@ class SideStream(CommandStream):
 
     def _judge_at(self, place: Location) -> str | None:
         """The shell may be at work and move on, so what the holder saw stands for this one verdict only."""
-        state = self._session.state
-        as_it_was = state.context, state.stamps, state.environment
-        if state.environment is None and state.commands != self._session.handed_over_after:
-            state.environment = place.stamp  # it is busy. One that is free is asked, if a grant needs that
-        directory = place.directory.decode(self.encoding, "replace")
-        state.context = state.context and state.context._replace(directory=directory)
-        state.stamps = {context_key(()): place.stamp}
+        session, state = self._session, self._session.state
+        directory = place.directory.decode(self.encoding, "replace") if state.context else None
+        # A shell that is free is asked, if a grant needs its environment.
+        is_busy = state.environment is None and state.commands != session.handed_over_after
+        environment = place.stamp if is_busy else state.environment
+        session.seen_by_holder = Surroundings(directory, environment, lambda _: place.stamp)
         try:
-            try:
-                return self._order.permit()
-            except ContextNeeded as needed:
-                state.stamps[context_key(needed.variables)] = place.stamp
-                return self._order.permit()
+            return self._order.permit()
         finally:
-            state.context, state.stamps, state.environment = as_it_was
+            session.seen_by_holder = None

@@ -17,6 +17,7 @@ A trigger that the table does not list for a phase leaves it as it is. Whether a
 decided from this state and a look at the terminal, in `readiness.py`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -89,6 +90,14 @@ class ShellContext(NamedTuple):
     behind_relay: bool = False
     directory: str = ""  # with links resolved, when it was last asked
     helpers: str = ""  # the version that it has
+
+
+class Surroundings(NamedTuple):
+    """What is known, since the last command, of where the next one would run. The rest is None."""
+
+    directory: str | None
+    environment: str | None
+    stamp: Callable[[str], str | None]  # for a `context_key`
 
 
 class OpenRun(NamedTuple):
@@ -243,6 +252,11 @@ class ShellState:
     def unfinished_adoption(self) -> str:
         """The id of a shell that we greeted without hearing its answer, if the terminal is still its own."""
         return self.offered_id if self.offer_stands else ""
+
+    @property
+    def surroundings(self) -> Surroundings:
+        directory = self.context.directory if self.context and self.stamps else None
+        return Surroundings(directory, self.environment, self.stamps.get)
 
     def is_replayed(self, marker: Marker) -> bool:
         """Whether it is an old one that a program prints, as from a recording of this very session."""

@@ -106,7 +106,7 @@ def offer_for(
     permissions = needs()
     if any(storable(text := str(each)) != text for each in permissions):
         raise NoSafeGrant("it is not valid UTF-8")
-    environment = None if all(each.is_transfer for each in permissions) else session.state.environment
+    environment = None if all(each.is_transfer for each in permissions) else session.surroundings.environment
     # Two hosts can have one name, so a shell that was reached from another is known only by its id.
     is_like_others = session.state.in_own_shell and not environment
     usable: dict[Scope, bool] = {"session": not header.transient, "site": is_like_others}

@@ -55,9 +55,9 @@ def place_of(session: Session, *, between_commands: bool = False) -> Place:
     if not state.context or session.header.framing == "verbatim":
         return Place(session.header.site, is_lost=True)
     place = Place(session.header.site, user=state.context.user)
-    if state.stamps:
-        is_whole = len(state.context.directory.encode(errors="replace")) < _LONGEST_DIRECTORY
-        return place._replace(directory=state.context.directory if is_whole else None, is_lost=not is_whole)
+    if (directory := session.surroundings.directory) is not None:
+        is_whole = len(directory.encode(errors="replace")) < _LONGEST_DIRECTORY
+        return place._replace(directory=directory if is_whole else None, is_lost=not is_whole)
     is_free = state.phase is Phase.AT_PROMPT and state.line.is_empty and not session.keyboard.hold
     can_ask = is_free or not between_commands
     return place._replace(can_ask=can_ask, is_lost=not can_ask)
@@ -107,7 +107,7 @@ def grantable(
 
 def grantable_line(call: Call, session: Session, subject: PolicySubject, place: Place) -> PolicySubject:
     def needs() -> tuple[Permission, ...]:
-        if place.can_ask or (place.directory and session.state.environment is None):
+        if place.can_ask or (place.directory and session.surroundings.environment is None):
             raise ContextNeeded(names_used(subject.text))
         return permissions_for(subject.text, subject.verdict.parts, place)
 

@@ -69,8 +69,7 @@ class PolicySubject:
     @property
     def directory(self) -> str | None:
         """The shell's real directory, if it has just been asked."""
-        state = self.session.state if self.session else None
-        return state.context.directory if state and state.context and state.stamps else self.known_directory
+        return (self.session and self.session.surroundings.directory) or self.known_directory
 
     @property
     def key(self) -> str:
@@ -94,10 +93,10 @@ class PolicySubject:
         if not (self.is_command and state.context):  # any command since may have changed anything
             return _digest(state.context and state.context.shell, state.commands, self.moment)
         variables = names_used(self.text)
-        if not (stamp := state.stamps.get(context_key(variables))):
+        if not (stamp := self.session.surroundings.stamp(context_key(variables))):
             raise ContextNeeded(variables)
         if self.outlives_session:
-            return _digest(state.context.user, state.context.directory)
+            return _digest(state.context.user, self.session.surroundings.directory)
         return _digest(state.context.shell, stamp)
 
 
