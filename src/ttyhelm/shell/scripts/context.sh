@@ -15,7 +15,7 @@
         # A function's code counts, with that of the functions that it calls and the variables that they read.
         case $__wt_names in *f:*) for __wt_name in 1 2 3 4; do
             __wt_code=$(typeset -f -- none $(printf %s "$__wt_names $__wt_code" | tr -cs '[:alnum:]_.:-' '\n' |
-                sed -n 's/^f://; /^__wt/d; /^[A-Za-z_]/p' | sort -u))
+                command sed -n 's/^f://; /^__wt/d; /^[A-Za-z_]/p' | command sort -u))
             [ "$__wt_code" ] || break
         done;; esac
         printf '%s\n' "$__wt_code"
