@@ -441,6 +441,17 @@ def test_an_approval_covers_what_the_command_uses_with_no_dollar_and_name(wt, st
         assert held(wt, "run", "--", command) != approval, command
 
 
+@pytest.mark.parametrize("shell", ["dash", *slow("ash")])
+def test_a_script_with_more_names_than_a_line_takes_is_approved_as_the_shell_stands(wt, start, shell):
+    term = start(shell, policy="guarded")
+    script = "./tool " + " ".join(f"$variable_number_{number}" for number in range(300))
+    first = held(wt, "run", "--", script)
+    assert term.run("variable_number_299=other").exit_code == 0
+    assert (second := held(wt, "run", "--", script)) != first
+    assert wt.as_person("approve", second).status == 0
+    assert wt("run", "--", script).status == 127
+
+
 @pytest.mark.parametrize("shell", sample(SHELLS, every=2))
 def test_an_approval_outlasts_commands_that_change_nothing_of_it(wt, start, doomed, person, shell):
     (term := start(shell, policy="guarded")).run("D=doomed; (exit 3)")

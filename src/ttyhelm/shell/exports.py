@@ -18,7 +18,8 @@ _WITH_BARE_NAMES = re.compile(r"\$\{[^}]{0,200}|\(\((?:[^()]|\([^()]*+\)){0,200}
 _IMPLIED = {"OLDPWD": re.compile(r"\bcd +-(?![\w-])|~-"), "__wt_newest_job": re.compile(r"\$!|\$\{!\}")}
 _EVER_CHANGING = re.compile(r"_|S?RANDOM|SECONDS|LINENO|EPOCH\w+|BASHPID|BASH_\w+|HISTCMD|PIPESTATUS|__w\w*")
 _FUNCTION_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,40}", re.ASCII)
-_MOST_FUNCTIONS = 16  # their names are typed on one line
+_NAMES_CHARACTERS = 800  # they are typed on one line, and ash takes 1,024
+TOO_MANY_NAMES = "__wt_too_many"
 
 
 def may_export(line: str) -> bool:
@@ -37,8 +38,8 @@ def names_used(line: str) -> set[str]:
     names.update(name for inner in _WITH_BARE_NAMES.findall(line) for name in _NAME.findall(inner))
     names = {name for name in names if not _EVER_CHANGING.fullmatch(name)}
     names.update(name for name, use in _IMPLIED.items() if use.search(line))
-    functions = [f"f:{name}" for name in _unknown_programs(line) if _FUNCTION_NAME.fullmatch(name)]
-    return names | {*functions[:_MOST_FUNCTIONS]}
+    names.update(f"f:{name}" for name in _unknown_programs(line) if _FUNCTION_NAME.fullmatch(name))
+    return names if len(" ".join(names)) <= _NAMES_CHARACTERS else {TOO_MANY_NAMES}
 
 
 def given_to_programs(line: str) -> set[str]:
