@@ -74,6 +74,23 @@ def test_a_script_may_set_traps_of_its_own(wt, start, bash):
     assert "echo clean" in session.run('set -e; kept=$(trap -p INT); echo "$kept"').output
 
 
+def test_a_script_finds_its_traps_as_it_set_them(wt, start, bash):
+    session = start(bash)
+    assert session.run("set -e; trap 'echo a' EXIT; trap -p EXIT").output == "trap -- 'echo a' EXIT\n"
+    assert session.run("trap").output.startswith("trap -- 'echo a' EXIT\n")
+    (wt.cwd / "add").write_text("""trap "$(trap -p EXIT | cut -d\\' -f2); echo b" EXIT""")
+    session.run("source add")
+    assert session.run("exit").output == "exit\na\nb\n"
+
+
+@pytest.mark.parametrize("kind", ["bash", "zsh"])
+def test_an_err_trap_from_start_up_is_kept(wt, start, kind):
+    (wt.home / f".{kind}rc").write_text("trap 'echo failed' ERR")
+    session = start(kind)
+    session.run("source /dev/null")
+    assert session.run("false; true").output == "failed\n"
+
+
 def test_an_error_in_a_pipeline_ends_only_its_part(start, bash):
     result = start(bash).run("set -eu; echo $nope | cat; echo on")
     assert (result.output, result.exit_code) == (UNSET + "on\n", 0)

@@ -29,7 +29,8 @@ _KINDS = (
     r"line",  # the shell has taken a line and is about to run it
 )
 _TRAP = re.compile(
-    rb'\{ \(?__wt_\w+ "\$[?_]"[ "$\w:)&]*; \} (?:19>&1 )?2>/dev/null >&(?:2|\$\(\(__wt_.*, 2\)\))\r?\n'
+    rb'\{ \(?__wt_\w+ "\$[?_]"[ "$\w:)&]*; \} (?:19>&1 )?2>/dev/null'
+    rb" >&(?:2|\$\(\(__wt_.*?, 2\)\))(?:; |\r?\n)"
 )
 _BODY = re.compile(f"({'|'.join(_KINDS)})\a".encode())
 

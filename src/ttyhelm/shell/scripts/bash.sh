@@ -7,12 +7,12 @@ __wt_remember() {
     history -s -- "$__wc"
     case $__wt_old_bash in ?*) __wt_check_syntax;; esac
     __wt_sourcing=
-    case $__wt_mode:$__wc in job:*) ;; *trap\ * | *'. '* | *source\ *) __wt_look_for_traps;; esac
+    case $__wt_mode:$__wc in job:*) ;; *trap | *trap[\ \;]* | *'. '* | *source\ *) __wt_look_for_traps;; esac
 }
 
 __wt_look_for_traps() {
     ! __wt_reads_file || __wt_sourcing=yes
-    [[ ! $__wt_sourcing && $__wc != *trap\ * ]] || __wt_expect_traps
+    [[ ! $__wt_sourcing && "$__wc " != *trap[\ \;]* ]] || __wt_expect_traps
 }
 
 # Whether it may use `source` or `.`, as `find . -name x` does not.
@@ -54,33 +54,37 @@ __wt_settle() {
 # A `case` leaves PIPESTATUS for them to read.
 __wt_wrap_traps() {
     [[ $BASH_VERSION != 3.* ]] || __wt_on_int=$(trap -p INT) # which its subshells cannot see
-    __wt_wrap_trap ERR 'case $((__wt_err = $?)):$BASH_COMMAND in *__w[tcxy]*) ;; *) ' "$__wt_after_error;; esac" "$__wt_on_error"
-    __wt_wrap_trap EXIT "$__wt_on_exit"$'\n' "$__wt_at_exit" "$__wt_on_exit"$'\n'"$__wt_at_exit"
+    # Without -E, a function does not see the ERR trap.
+    [[ $- != *E* ]] || __wt_wrap_trap ERR 'case $((__wt_err = $?)):$BASH_COMMAND in *__w[tcxy]*) ;; *) ' "$__wt_after_error;; esac" "$__wt_on_error"
+    __wt_wrap_trap EXIT "$__wt_on_exit; " "$__wt_at_exit" "$__wt_on_exit; $__wt_at_exit"
     __wt_wrap_trap DEBUG 'if { __wt_is_theirs "$?" "$_"; } 2>/dev/null >&2; then { __wt_pass "$_" && : "$_"; } 2>/dev/null >&2; ' fi ''
 }
 # __wt_wrap_trap NAME BEFORE AFTER IN-PLACE-OF-NONE
+# One line stays one if it can, as scripts that add to a trap take it from the listing with sed.
 __wt_wrap_trap() {
     eval "set -- \"\$@\" $(trap -p "$1")"
     case ${7-} in
         '') [[ -z $4 ]] || trap -- "$4" "$1";;
         # VS Code's only announces a line to the editor. Held back for the command, that would land in its output.
         *__w[t[]* | '__vsc_preexec_only "$_"') ;;
-        *) trap -- "$2$7"$'\n'"$3" "$1";;
+        *[\#$'\n']* | *[\;\&[:blank:]]) trap -- "$2$7"$'\n'"$3" "$1";;
+        *) trap -- "$2$7; $3" "$1";;
     esac
 }
 # A command that lists the traps gets them as they were set.
 __wt_unwrap_traps() {
     local status=$?
-    __wt_unwrap_trap ERR ';; *) '
-    __wt_unwrap_trap EXIT "$__wt_on_exit"$'\n'
-    __wt_unwrap_trap DEBUG '&& : "$_"; } 2>/dev/null >&2; '
+    __wt_unwrap_trap ERR ';; *) ' "$__wt_after_error;; esac"
+    __wt_unwrap_trap EXIT "$__wt_on_exit; " "$__wt_at_exit"
+    __wt_unwrap_trap DEBUG '&& : "$_"; } 2>/dev/null >&2; ' fi
     return "$status"
 }
 __wt_unwrap_trap() {
     eval "set -- \"\$@\" $(trap -p "$1")"
-    [[ ${5-} == *__w[t[]* && $5 == *"$2"*$'\n'* ]] || return 0
-    set -- "$1" "${5#*"$2"}"
-    trap -- "${2%$'\n'*}" "$1"
+    [[ ${6-} == *"$2"?*"$3" ]] || return 0
+    set -- "$1" "${6#*"$2"}" "$3"
+    set -- "$1" "${2%"$3"}"
+    case $2 in *$'\n') trap -- "${2%?}" "$1";; *) trap -- "${2%; }" "$1";; esac
 }
 __wt_seen= __wt_on_int=
 __wt_is_theirs() {
@@ -156,18 +160,24 @@ __wt_look_ahead() {
     case $BASH_SUBSHELL:$__wt_looked:$BASH_COMMAND in 0:trap\ *:trap\ *) ;; 0:trap\ *) __wt_wrap_traps; __wt_can_look || __wt_looks=0;; esac
     __wt_looked=$BASH_COMMAND
     case $((--__wt_looks > 0)):$BASH_SUBSHELL:$__wt_looked in
+        0:* | 1:[1-9]*DEBUG*) ;;
         # A subshell lists its parent's traps only until it changes one.
         1:[1-9]*trap*) return 0;;
-        0:* | 1:[1-9]* | 1:0:__wt_status=* | 1:0:__wt_settle | 1:0:__wt_prompt) ;;
-        1:0:trap | 1:0:trap\ -p* | 1:0:trap\ \>* | 1:0:trap\ *DEBUG* | 1:0:trap\ *RETURN* | 1:0:set\ [-+]*[vT]* | *functrace*) ;;
-        1:0:trap\ *EXIT* | 1:0:trap\ *ERR*) [[ -o posix ]] || declare -F trap || eval "$__wt_trap_once"; return 0;;
+        1:[1-9]* | 1:0:__wt_status=* | 1:0:__wt_settle | 1:0:__wt_prompt) ;;
+        1:0:trap\ *DEBUG* | 1:0:trap\ *RETURN* | 1:0:set\ [-+]*[vT]* | *functrace*) ;;
+        1:0:trap | 1:0:trap\ -p* | 1:0:trap\ \>*) __wt_catch_trap;;
+        1:0:trap\ *EXIT* | 1:0:trap\ *ERR*) __wt_catch_trap; return 0;;
         *) return 0;;
     esac
     __wt_stop_looking
 }
-__wt_stop_looking() { trap - DEBUG; set +T; }
-# A `for` list or a subshell that comes next could fail before the DEBUG trap has its turn.
-__wt_trap_once='trap() { { unset -f trap; builtin trap "$@" 2>&8 && __wt_wrap_traps; } 8>&2 2>/dev/null; }'
+__wt_stop_looking() { builtin trap - DEBUG; set +T; }
+# Stands in for the next `trap`, as a `for` list or a subshell after it could fail before the DEBUG trap has its turn.
+__wt_catch_trap() {
+    [[ -o posix || $- != *E* ]] || declare -F trap || eval 'trap() { {
+        unset -f trap; __wt_unwrap_traps; builtin trap "$@" >&8 2>&9 && set -- 0 || set -- "$?"; __wt_wrap_traps; return "$1"
+    } 8>&1 9>&2 2>/dev/null >&2; }'
+}
 
 __wt_has_stopped() { __wt_is_new_stop "$(LC_ALL=C; jobs -l %+)"; }
 __wt_save_traps() { __wt_traps=$(trap -p INT); }
@@ -202,7 +212,6 @@ __wt_on_error='{ __wt_failed "$?" "$BASH_SUBSHELL" "$_"; } 19>&1 2>/dev/null >&2
 __wt_after_error=${__wt_on_error/\$[?]/\$__wt_err}
 __wt_on_exit='{ __wt_exiting "$?" "$BASH_COMMAND" && :; } 2>/dev/null >&2'
 __wt_at_exit='{ __wt_exit "$?"; } 2>/dev/null >&2'
-[ "$(trap -p ERR)" ] || set -E
 [[ $(trap -p EXIT) != "trap -- '{ __wt_exit "* ]] || trap - EXIT # of helpers that these replace
 
 # Leaves in $__wt_last_status what the shell exits with, or nothing. A signal also runs the EXIT trap, with a stale
@@ -261,7 +270,7 @@ __wt_broken_frame="__wt_start && :; . /dev/fd/18 18<<<'eval \"\$__wc\"'; __wt_st
 # An old bash loses track of a trap once a DEBUG trap has run within it, and never runs it again if we then jump
 # out. No DEBUG trap runs for a subshell, so there our traps first try to abandon the line from one.
 if [[ $__wt_old_bash ]]; then
-    __wt_first='{ (__wt_apart "$?" TEST) && :; } 2>/dev/null >&$((__wt_abandoned = (${BASHPID-$$} == $$) * ($? ? $? : 1), 2))'$'\n'
+    __wt_first='{ (__wt_apart "$?" TEST) && :; } 2>/dev/null >&$((__wt_abandoned = (${BASHPID-$$} == $$) * ($? ? $? : 1), 2)); '
     __wt_on_error=${__wt_first/TEST/:}${__wt_on_error/__wt_failed/__wt_failed_here}
     [[ $BASH_VERSION == 3.* ]] || __wt_on_exit=${__wt_first/TEST/__wt_is_own_error}$__wt_on_exit
     __wt_apart() {
@@ -275,4 +284,5 @@ if [[ $__wt_old_bash ]]; then
 fi
 case $BASH_VERSION in 3.*) __wt_moment=1;; esac
 
-__wt_wrap_traps
+# A user's ERR trap that functions did not inherit stays so.
+if [[ $- == *E* || ! $(trap -p ERR) ]]; then set -E; __wt_wrap_traps; else set -E; __wt_wrap_traps; set +E; fi

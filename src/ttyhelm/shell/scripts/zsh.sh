@@ -40,9 +40,12 @@ __wt_line() { __wt_mark line; }
 # Within `exit`, no redirection hides a trace.
 emulate zsh +o xtrace -c '__wt_exit() { __wt_status=$?; (( ZSH_SUBSHELL )) || __wt_leave "$__wt_status" 2>/dev/null; }'
 
+# A subshell has no traps to list.
+__wt_has_trap() { local said; { trap >|/dev/fd/9; IFS= builtin read -r -d '' -u 9 said || :; } 2>/dev/null 9<<<''; [[ $said == *"$1"* ]]; }
+
 # Left to itself, zsh answers a hang-up with `exit 1`, which would pass for the command's status.
 setopt trapsasync
-(( $+functions[TRAPHUP] )) || trap '__wt_shell= __wt_run=; exit 129' HUP
+(( $+functions[TRAPHUP] )) || __wt_has_trap $'HUP\n' || trap '__wt_shell= __wt_run=; exit 129' HUP
 
 # Hooks are put back after each command, which may have replaced them.
 # Left to fail, ours would set off the ZERR trap, which takes the status of a Ctrl-Z for a new one.
@@ -60,7 +63,7 @@ __wt_hook_functions() {
     (( $+functions[preexec] + $#preexec_functions == 1 )) || __wt_wrap_preexecs
 }
 
-(( $+functions[TRAPZERR] )) || trap '{ __wt_zerr "$?" "$ZSH_SUBSHELL"; } 2>/dev/null' ZERR
+(( $+functions[TRAPZERR] )) || __wt_has_trap $'ERR\n' || trap '{ __wt_zerr "$?" "$ZSH_SUBSHELL"; } 2>/dev/null' ZERR
 
 # zsh cannot have errexit on and yet not exit. So where only the leading `set` names it, it is turned off again.
 __wt_shield() {
@@ -80,8 +83,6 @@ __wt_shield_in_sight() {
 }
 __wt_take_errexit() { [[ ! -o errexit ]] || __wt_strict=$__wt_run; set +e; }
 __wt_functions() { shift; local name; for name; do (( ! $+functions[$name] )) || print -r -- "$name"; done; }
-# A subshell has no traps to list.
-__wt_has_trap() { local said; { trap >|/dev/fd/9; builtin read -r -d '' -u 9 said || :; } 2>/dev/null 9<<<''; [[ $said == *"$1"* ]]; }
 __wt_strict=
 __wt_zerr() {
     __wt_failed "$@"
