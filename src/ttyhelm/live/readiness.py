@@ -172,7 +172,7 @@ def _seems_ready(state: ShellState, view: View, vouched: bool) -> bool:
         return False
     if _is_line_editor(view) and view.paste_mode and view.line and not _has_draft(state):
         return vouched or not is_menu(view.line)
-    if view.alt_screen and not vouched:
+    if (view.alt_screen or (program and _is_outside_its_editor(program))) and not vouched:
         return False
     if is_plainly_shell(view.line) or (vouched and kind == "shell"):
         if view.paste_mode and not state.typed_since_run:  # its line editor is up
@@ -185,6 +185,12 @@ def _seems_ready(state: ShellState, view: View, vouched: bool) -> bool:
     if program and may_be_prompt(view.line) and (program.line_editing or _has_no_editor(program)):
         return view.quiet_for > TYPEAHEAD_S
     return view.paste_mode and view.quiet_for > (TYPEAHEAD_S if kind == "shell" else _ODD_PROMPT_S)
+
+
+def _is_outside_its_editor(shell: Foreground) -> bool:
+    """Whether a shell that has a line editor is in line mode, as it is for a `read` in a start-up file."""
+    words = shell.command.split()
+    return words[0].endswith(("bash", "zsh")) and "--noediting" not in words and not shell.line_editing
 
 
 def _has_no_editor(shell: Foreground) -> bool:
