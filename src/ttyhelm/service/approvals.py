@@ -123,6 +123,7 @@ class Approvals:
         self.starting: dict[str, asyncio.Future[Any]] = {}  # for callers who did not wait
         self.errors: dict[str, Error] = {}  # that kept them from starting, by key
         self._all: list[Approval] = []
+        self._expiry: asyncio.TimerHandle | None = None  # one for all, as most are decided long before theirs
 
     def recover(self) -> None:
         """Takes back those that an earlier daemon left. Call it once the sessions are back."""
@@ -201,6 +202,8 @@ class Approvals:
 
     def mark_collected(self, approval: Approval) -> None:
         approval.collected = True
+        if approval.state not in ("held", "approved"):
+            approval.request = None  # it is kept until it expires, but nothing can start it any more
         self._save(approval)
 
     def record_start(self, approval: Approval, name: str) -> None:
@@ -223,7 +226,18 @@ class Approvals:
 
     def _add(self, approval: Approval) -> None:
         self._all.append(approval)
-        asyncio.get_running_loop().call_later(approval.expires_at - time.time(), self._notify)
+        self._watch_expiry()
+
+    def _watch_expiry(self) -> None:
+        now = time.time()
+        if self._expiry:
+            self._expiry.cancel()
+        if left := [each.expires_at - now for each in self._all if each.expires_at > now]:
+            self._expiry = asyncio.get_running_loop().call_later(min(left), self._expire)
+
+    def _expire(self) -> None:
+        self._watch_expiry()
+        self._notify()
 
     def _changed(self, approval: Approval, by: str) -> None:
         self._save(approval)

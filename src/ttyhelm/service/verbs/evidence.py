@@ -67,7 +67,9 @@ async def incident_of(call: Call, request: ListTimeline | Export) -> Incident:
 async def _job_of(call: Call, header: Header, launch: Run) -> tuple[Header, Run]:
     """A launch's job under the launch's id and number, and the session that has its output."""
     try:
-        terminal, job = await call.runs.behind(*await call.runs.exactly(launch.id), wait=False)
+        terminal, job = await call.runs.behind(
+            *await call.runs.exactly(launch.moved_to or launch.id), wait=False
+        )
         header = terminal.header
     except NotFound as error:
         job = replace(launch, state="lost", start=None, error=error)
