@@ -75,6 +75,16 @@ def test_without_it_keys_lose_no_pipe(wt, url, greeted):
     assert term.run("ls").output == "text\n"
 
 
+def test_without_it_keys_after_a_refusal_lose_no_pipe_at_a_slow_prompt(wt, url):
+    term = ttyhelm.start(url, policy="open")
+    wait_prompt(term)
+    term.send("PS1='$(sleep 0.2)slow$ '", enter=True)
+    wait_line(term, "slow$")
+    for _ in range(2):
+        with pytest.raises(BadRequest, match="locale"):
+            term.send("touch 中|wc -l", enter=True)
+
+
 def test_without_it_keys_for_a_nested_shell_lose_no_pipe(term, locales):
     leave_running(term, f"LOCPATH={locales} LC_ALL=zh_CN.GBK PS1='far$ ' bash --norc")
     wait_line(term, "far$")

@@ -17,6 +17,7 @@ from ttyhelm.api.advice import Notify, step
 from ttyhelm.api.errors import (
     BadRequest,
     Busy,
+    Error,
     LoginRequired,
     ShellChanged,
     StorageFailed,
@@ -163,6 +164,8 @@ class Scheduler:
         await self._await_shell(order, next_move)
         answer = await self._ask(order, framing.ask_locale(self._token, keep_status=keep_status))
         if answer.fields != [locales.FIT]:
+            with suppress(Error):  # until its prompt, the caller's next keys would pass for a program's
+                await self._await_shell(order, next_move)
             raise locales.unfit()
         await self._await_shell(order, next_move)
 
