@@ -185,6 +185,20 @@ def test_has_the_characters_that_the_screen_has(frame):
     assert "".join(rendered([data], 10, 6).split()) == shown.replace(" ", "")
 
 
+@pytest.mark.parametrize("start", [b"]", b"k", b"P", b"_"])
+@pytest.mark.parametrize(
+    ("rest", "is_lost"),
+    [(b"\nerror\n\x1b[m", True), (b"\nerror\x18", True), (b"x\ny\x1b\\", False), (b"x\x1b[m\n", False)],
+)
+def test_lines_that_a_stray_escape_swallows_are_owned_up_to(start, rest, is_lost):
+    data = b"a\x1b" + start + rest + b"b"
+    for chunks in [data], in_chunks(data, 1):
+        text = PlainText(80, 24)
+        for chunk in chunks:
+            text.feed(chunk)
+        assert text.filter.may_have_hidden_text(ended=True) is is_lost
+
+
 @pytest.mark.parametrize("start", [b"]52;c;", b"]1337;File=:", b"Pq", b"_G"])
 def test_a_payload_of_any_size_is_left_out(start):
     data = b"a\x1b" + start + (b"x" * 75 + b"\r\n") * 20_000 + b"\x1b\\b"

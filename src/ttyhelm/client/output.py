@@ -74,7 +74,8 @@ class Output(Listener):
             return {}
         return {
             # What was printed after a payload or a screen that never closed is left out with it.
-            "incomplete": incomplete or (ended and not self._raw and reader.text.filter.is_hiding),
+            "incomplete": incomplete
+            or (not self._raw and reader.text.filter.may_have_hidden_text(ended=ended)),
             "replaced": reader.text.filter.replaced,
             "redrawn": bool(reader.returned.corrections),
             "stream_redrawn": bool(reader.streamed.corrections),

@@ -17,6 +17,11 @@ _EDIT = rf"\[[0-9;]{{0,32}}[@A-HJ-MPX`abdefsu]|[78DEM]|{_SWITCH}"
 
 _UNFINISHED = rf"\x1b(?:(?P<string>{_STRING})|{_CSI_START}|{_OTHER_START})"
 _INERT = rf"\x1b(?:\[[0-9;]{{0,256}}m|(?!{_EDIT})(?:{_STRING}|{_CSI_START}[@-~]?|{_OTHER_START}[0-~]?))"
+# A string with a newline, and what ends it other than its terminator. An ESC at the end may yet be that.
+_CUT_STRING = (
+    r"\x1b(?:[\]k][^\x07\x18\x1a\x1b\n]*\n[^\x07\x18\x1a\x1b]*|[PX^_][^\x18\x1a\x1b\n]*\n[^\x18\x1a\x1b]*)"
+    r"(?:[\x18\x1a]|(?=\x1b[^\\])|(?P<undecided>\x1b\Z))"
+)
 _STRAY = r"[\x00-\x07\x0e-\x1a\x1c-\x1f\x7f-\x9f]+"
 # Deleting these leaves nothing of most output. 0xC2 starts the C1 controls in UTF-8.
 _NEVER_STRAY = (
@@ -61,13 +66,14 @@ class SequenceFilter:
         self._held = ""  # an unfinished sequence; of a payload, only how it began
         self._in_payload = False
         self._on_alt_screen = False
+        self._awaits_terminator = False
         self.cursor_hidden = False
+        self._swallowed = False  # lines were taken for a string that never got its terminator
         self.replaced = False  # bytes that the encoding does not have became U+FFFD
 
-    @property
-    def is_hiding(self) -> bool:
-        """Whether a payload or the alternate screen is open, so that whatever is printed is left out."""
-        return self._in_payload or self._on_alt_screen
+    def may_have_hidden_text(self, *, ended: bool) -> bool:
+        """Whether a cut-off string held lines, or the output `ended` in a payload or a full screen."""
+        return self._swallowed or (ended and (self._in_payload or self._on_alt_screen))
 
     def feed(self, data: bytes, *, final: bool = False) -> str:
         """With `final`, half a character is replaced, and half a sequence dropped."""
@@ -100,16 +106,26 @@ class SequenceFilter:
         escape = text.rfind("\x1b")
         if escape < 0:
             return text
+        self._note_cut_string(text)
         was_in_payload, self._in_payload = self._in_payload and not escape, False
         if unfinished := re.fullmatch(_UNFINISHED, text[escape:]):
             text, self._held = text[:escape], unfinished[0]
             if string := unfinished["string"]:
                 self._in_payload = was_in_payload or string[0] not in "]k" or len(string) > _TITLE_LIMIT
-                self._held = self._held[:2] if self._in_payload else self._held
+                if self._in_payload:
+                    self._held = self._held[:2] + "\n" * ("\n" in string)
         hidden, shown = text.rfind(_HIDE_CURSOR), text.rfind(_SHOW_CURSOR)
         if hidden != shown:
             self.cursor_hidden = hidden > shown
         return re.sub(_INERT, "", text)
+
+    def _note_cut_string(self, text: str) -> None:
+        if self._awaits_terminator and len(text) > 1:
+            self._awaits_terminator = False
+            self._swallowed |= text[1] != "\\"
+        if not self._swallowed and (cut := re.search(_CUT_STRING, text)):
+            self._awaits_terminator = bool(cut["undecided"])
+            self._swallowed = not cut["undecided"]
 
     def _without_alt_screen(self, text: str) -> str:
         if "\x1b" not in text:
