@@ -91,6 +91,20 @@ def test_an_err_trap_from_start_up_is_kept(wt, start, kind):
     assert session.run("false; true").output == "failed\n"
 
 
+def test_a_stop_under_nounset_leaves_the_shell_usable(start, bash):
+    session = start(bash)
+    assert session.run("set -u; sh -c 'kill -TSTP $$'; echo no").exit_code == 128 + signal.SIGTSTP
+    assert session.run("echo on").output == "on\n"
+
+
+def test_our_debug_trap_leaves_a_loop_of_one_command(wt, start, bash):
+    """While it is set, it can swallow a Ctrl-C."""
+    (wt.cwd / "spin").write_text(
+        "set -e; n=0; while ((++n < 4000)); do ((++n < 4000)) || break; done; echo $-"
+    )
+    assert "T" not in start(bash).run("source spin").output
+
+
 def test_an_error_in_a_pipeline_ends_only_its_part(start, bash):
     result = start(bash).run("set -eu; echo $nope | cat; echo on")
     assert (result.output, result.exit_code) == (UNSET + "on\n", 0)

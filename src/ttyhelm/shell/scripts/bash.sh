@@ -155,11 +155,12 @@ __wt_functions() { shift; local name; for name; do declare -F -- "$name"; done; 
 __wt_look='[[ $__wt_flags == *v* || $- == *[vT]* || $(trap -p DEBUG) ]] || { __wt_looks=3000 __wt_looked=; set -T; trap "$__wt_looking" DEBUG; }'
 __wt_looking='{ __wt_look_ahead "$_"; } 2>/dev/null >&2'
 __wt_look_ahead() {
+    [[ ! -e /dev/fd/19 && ${FUNCNAME[1]-} != __wt* && ${FUNCNAME[1]-} != trap ]] || return 0
     # Within another trap, $BASH_COMMAND stays as it was.
-    [[ $BASH_COMMAND != "$__wt_looked" && ! -e /dev/fd/19 && ${FUNCNAME[1]-} != __wt* && ${FUNCNAME[1]-} != trap ]] || return 0
+    [[ $((--__wt_looks)) -le 0 || $BASH_COMMAND != "$__wt_looked" ]] || return 0
     case $BASH_SUBSHELL:$__wt_looked:$BASH_COMMAND in 0:trap\ *:trap\ *) ;; 0:trap\ *) __wt_wrap_traps; __wt_can_look || __wt_looks=0;; esac
     __wt_looked=$BASH_COMMAND
-    case $((--__wt_looks > 0)):$BASH_SUBSHELL:$__wt_looked in
+    case $((__wt_looks > 0)):$BASH_SUBSHELL:$__wt_looked in
         0:* | 1:[1-9]*DEBUG*) ;;
         # A subshell lists its parent's traps only until it changes one.
         1:[1-9]*trap*) return 0;;

@@ -176,7 +176,9 @@ __wt_is_new_stop() {
     set -- "${1#*+}" "$2"
     case ${__wc-} in fg* | *[!a-z]fg*) ;; *)
         case $__wt_stopped in *"<$1>"*) return 1;; esac
-        case $2 in *" ${!:-none} "*) return 1;; esac;;
+        # Under `set -u`, an old bash fails on ${!-} too.
+        case $- in *u*) set +u; set -- "$1" "$2" "$!"; set -u;; *) set -- "$1" "$2" "$!";; esac
+        case $2 in *" ${3:-none} "*) return 1;; esac;;
     esac
     __wt_stopped="$__wt_stopped<$1>"
 }
