@@ -470,10 +470,12 @@ def test_an_uploads_approval_covers_its_contents(wt, person):
     times = source.stat()
     source.write_text("evil")
     os.utime(source, ns=(times.st_atime_ns, times.st_mtime_ns))
-    held(wt, "upload", "a", "b")
+    refusal = wt.error("upload", "a", "b")
+    assert refusal["code"] == "needs_approval" and "may have run" not in refusal["message"]
     source.write_text("good")
     wt.ok("upload", "a", "b")
     assert (wt.cwd / "b").read_text() == "good"
+    assert "may have run already" in wt.error("upload", "a", "b")["message"]
 
 
 def test_the_first_command_after_adopting_is_judged_as_on_that_host(wt, term, sshd, doomed):

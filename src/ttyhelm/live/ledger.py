@@ -39,7 +39,8 @@ class Ledger:
         self.agent_driven = header.started_by == "agent"
         self.last_event: Event | None = None
         self.furthest_offset = 0
-        self._approvals: dict[bytes, list[str]] = {}  # the last two for each text: one may go stale
+        self._unused: dict[str | None, bytes] = {}  # the text of each approval, until it is typed
+        self._approvals: dict[bytes, str | None] = {}  # the last that was used, for each text
 
     @classmethod
     def replay(cls, journal: Journal, *, keep_all: bool = False) -> "Ledger":
@@ -54,6 +55,9 @@ class Ledger:
         self.shell.apply(event)
         self.last_event, self.furthest_offset = event, max(self.furthest_offset, event.offset)
         match event:
+            case events.RunTyped() | events.Input() if event.approval in self._unused:
+                self._approvals[self._unused.pop(event.approval)] = event.approval
+                self.agent_driven = True  # nobody else needs an approval
             case events.RunTyped():
                 self.agent_driven |= event.caller == "agent"
             case events.Input() | events.Secret():
@@ -78,17 +82,14 @@ class Ledger:
             case events.Matched():
                 self.matched[event.reader] = event.upto
             case events.Judged(outcome="approved", approval=str(approval)):
-                known = self._approvals.setdefault(_digest(event.text), [])
-                known[:] = approval, *known[:1]
-            case events.Judged(outcome="stale") if known := self._approvals.get(_digest(event.text), []):
-                known[:] = (each for each in known if each != event.approval)
+                self._unused[approval] = _digest(event.text)
 
     def open_asks(self) -> dict[str, Ask]:
         return {ask_id: ask for ask_id, ask in self.asks.items() if ask.is_open}
 
     def earlier_approval(self, text: str) -> str | None:
-        """The id under which this text was last approved here, and may have run."""
-        return next(iter(self._approvals.get(_digest(text), ())), None)
+        """The id under which this text was last typed here."""
+        return self._approvals.get(_digest(text))
 
 
 def _digest(text: str) -> bytes:
