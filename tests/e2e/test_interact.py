@@ -281,3 +281,18 @@ def test_an_address_outlives_the_daemon(wt, term, interact, replace_daemon):
     python.post("close")
     with pytest.raises(OSError):
         python.get("health")
+
+
+@pytest.mark.own_daemon
+@killing_the_daemon
+def test_a_prompt_that_was_learned_outlives_the_daemon(wt, term, interact, replace_daemon):
+    (wt.cwd / "menu").write_text('while printf "menu> "; read -r line; do eval "$line"; done')
+    menu = interact("sh menu")
+    assert menu.command("printf 'Name: '; read name")["waiting"] == "question"
+    replace_daemon(wt)
+    assert not menu.post("drain")["matched"]
+    assert menu.command("Ada")["matched"]
+
+    assert menu.post("command", send="sleep 600", timeout=0.1)["timed_out"]
+    replace_daemon(wt)
+    assert not menu.post("drain")["matched"]  # and it does not wait for the prompt

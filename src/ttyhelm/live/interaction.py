@@ -39,7 +39,12 @@ class Interaction:
         self._unreturned = ""
         self._returned_pending = ""
         self._in_order = asyncio.Lock()
-        self._opening = asyncio.create_task(self._open())
+        self.opening = asyncio.create_task(self._open())
+
+    @property
+    def prompt(self) -> str | None:
+        """The pattern that was given, or else learned by the end of `opening`."""
+        return self._stepper.prompt.pattern if self._stepper.prompt else None
 
     def health(self) -> Health:
         run = self.run
@@ -48,7 +53,7 @@ class Interaction:
         )
 
     async def summary(self) -> list[Step]:
-        await asyncio.shield(self._opening)
+        await asyncio.shield(self.opening)
         return self.steps
 
     async def command(
@@ -56,7 +61,7 @@ class Interaction:
     ) -> Step:
         """Sends a line, and waits for the prompt. Several lines go one prompt at a time, under one permit."""
         pattern = None if prompt is None else compile_pattern(prompt)
-        await asyncio.shield(self._opening)
+        await asyncio.shield(self.opening)
         async with self._in_order:
             deadline, output, stepper = deadline_in(timeout), "", self._stepper
             await self._keep_for_drain()
@@ -86,7 +91,7 @@ class Interaction:
         if text is None and not keys and wait_for is None:
             raise BadRequest("there is nothing to send", 'give "send", "keys" or "wait_for"')
         pattern = None if wait_for is None else compile_pattern(wait_for)
-        await asyncio.shield(self._opening)
+        await asyncio.shield(self.opening)
         async with self._in_order:
             session, deadline = self.session, deadline_in(timeout)
             await self._keep_for_drain()
@@ -104,7 +109,7 @@ class Interaction:
 
     async def drain(self) -> Step:
         """The output that no step has returned."""
-        await asyncio.shield(self._opening)
+        await asyncio.shield(self.opening)
         async with self._in_order:
             await self._keep_for_drain()
             output, self._unreturned = self._unreturned + self._text.pending, ""
@@ -116,16 +121,20 @@ class Interaction:
     async def close(self, caller: Caller) -> Step:
         """Ends the program. It skips the queue of steps, as it must also end one that waits for ever."""
         await kill(self.session, self.run, caller, politely=True)
-        await self._opening
+        await self.opening
         async with self._in_order:
             await self._keep_for_drain()
             return self._remember(self._step("close", "exited", self._unreturned))
 
     async def _open(self) -> None:
-        outcome = await self._stepper.first_prompt(deadline_in(_FIRST_PROMPT_S))
-        if self.run.position(_READER):  # it was begun under an earlier daemon, whose step had this prompt
-            self._returned_pending = self._text.pending
-        self._remember(self._step("start", outcome, self._text.lines + self._text.pending))
+        if not self.run.position(_READER):
+            outcome = await self._stepper.first_prompt(deadline_in(_FIRST_PROMPT_S))
+            self._remember(self._step("start", outcome, self._text.lines + self._text.pending))
+            return
+        # It was begun under an earlier daemon. It may be at work now, or at a question that is no prompt.
+        await self._read_on()
+        self._stepper.in_step = self._stepper.shows_prompt()
+        self._returned_pending = self._text.pending * self._stepper.in_step
 
     async def _read_on(self) -> None:
         give_up = time.monotonic() + NO_REACTION_S

@@ -40,6 +40,7 @@ class InteractServer:
     def __init__(self, call: Call, interaction: Interaction, listener: socket.socket, secret: str) -> None:
         self._call = Call(replace(call.caller, kind="agent"), NoChannel(), call.services)
         self.interaction = interaction
+        self._kept = {"secret": secret, "caller": msgspec.to_builtins(call.caller)}
         self._prefix = f"/{secret}" if secret else ""
         self._listener = listener
         self.port = listener.getsockname()[1]
@@ -55,11 +56,22 @@ class InteractServer:
         await self._site.start()
         _servers.add(self)
         self.interaction.session.console.on_end.append(lambda _: self.stop_soon())
+        self._stash()
+        self.interaction.opening.add_done_callback(lambda _: self._stash())
 
     def stop_soon(self) -> "asyncio.Task[None]":
         if not self._stopping:
             self._stopping = asyncio.create_task(self._stop())
         return self._stopping
+
+    def _stash(self) -> None:
+        """Leaves with the keeper what the next daemon needs to go on."""
+        if not self._stopping:
+            key, kept = (
+                INTERACTIONS + self.interaction.run.id,
+                self._kept | {"prompt": self.interaction.prompt},
+            )
+            self._call.registry.keeper.stash(key, kept, self._listener.fileno())
 
     async def _free_port(self) -> None:
         """The keeper has the socket too. Its answer to any question says that it has let go."""
@@ -125,8 +137,6 @@ async def serve(call: Call, request: api.ServeInteraction) -> api.InteractionInf
     secret = secrets.token_urlsafe(18) if request.token else ""
     server = InteractServer(call, call.services.interactions[name], listener, secret)
     await server.start()
-    kept = {"secret": secret, "prompt": request.prompt, "caller": msgspec.to_builtins(call.caller)}
-    call.registry.keeper.stash(INTERACTIONS + server.interaction.run.id, kept, listener.fileno())
     return api.InteractionInfo(session=name, url=server.url)
 
 
