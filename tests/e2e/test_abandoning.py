@@ -8,6 +8,7 @@ from tests.support.cli import finish
 from tests.support.daemons import daemon_process, kill
 from tests.support.programs import SHELLS
 from tests.support.runs import leave_running
+from tests.support.screens import wait_line, wait_prompt
 from tests.support.waiting import wait_until
 
 UP = "echo $((6 * 7))"
@@ -156,3 +157,47 @@ def test_a_job_that_a_line_typed_ahead_has_left_is_spared(term):
     term.send("sh -c 'kill -STOP $$'", enter=True)
     term.interrupt(force=True)
     wait_until(lambda: [each.name() for each in psutil.Process(pid).children()] == ["sh"], "only sh")
+
+
+def test_half_a_line_in_a_nested_shell_goes_with_it(term):
+    begin(term, f"{UP}; PS1='inner$ ' bash --norc")
+    wait_line(term, "inner$")
+    term.send("touch more")
+    term.interrupt(force=True)
+    assert term.run("ls; jobs").output == ""
+
+
+def test_a_nested_shells_lines_do_not_hide_the_line_that_started_it(far):
+    term = far("bash")
+    begin(term, f"{UP}; bash || : >more", by_hand=True)
+    wait_prompt(term)
+    term.send("echo inner-$((6 * 7))", enter=True)
+    wait_line(term, "inner-42")
+    with pytest.raises(ttyhelm.Error, match=r"bash \|\| : >more` holds the terminal"):
+        term.run("true")
+    with pytest.raises(ttyhelm.Error, match="would run the rest"):
+        term.interrupt(force=True)
+
+
+@pytest.mark.parametrize("how", [[], ["--force"]], ids=["plain", "force"])
+def test_an_agent_is_told_that_its_interrupt_may_have_discarded_a_persons_line(wt, far, terminal, how):
+    term = far("bash")
+    begin(term, f"{UP}; sleep 600")
+    person = terminal("wt", "attach")
+    person.wait_line("42")
+    person.type(": >mine\r")
+    person.wait_line(": >mine")
+    assert wt.as_person("hand-back").status == 0
+    assert "a person had entered a line" in wt("interrupt", *how).stderr
+    begin(term, f"{UP}; sleep 600")
+    assert wt("interrupt", *how).stderr == ""
+
+
+def test_a_line_that_was_typed_ahead_is_known_once_it_runs(far, gate):
+    term = far("bash")
+    leave_running(term, str(gate))
+    term.send(f"{CAT} || : >more", enter=True)
+    gate.open()
+    wait_line(term, "42")
+    with pytest.raises(ttyhelm.Error, match="would run the rest"):
+        term.interrupt(force=True)

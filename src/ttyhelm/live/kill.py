@@ -82,7 +82,7 @@ class _Kill:
         self._console = session.console
         self._run = run
         self._caller = caller
-        self._command = run.command if run else session.state.last_line or ""
+        self._command = run.command if run else session.state.outer_line or session.state.last_line or ""
         self._is_verbatim = session.header.framing == "verbatim"
         self._end_stopped: Callable[[], Awaitable[None]] | None = None
         self._commands = session.state.commands
@@ -202,6 +202,8 @@ class _Kill:
         """Ends a program that was only stopped, and says whether all of it has gone."""
         if self._console.ending:
             return True
+        if (line := self._session.state.line).at_shell and line.owner == "agent":
+            self._session.scheduler.press(CTRL_C.decode())  # it was begun at the program's prompt
         try:
             is_clean = not self._has_stopped() or await self._have_shell_end_it()
         except Error:  # a line that was typed ahead has the shell, or a person has the keyboard

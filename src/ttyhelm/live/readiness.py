@@ -87,7 +87,9 @@ def running_program(state: ShellState, view: View) -> str | None:
         return None
     if view.program and not view.program.is_shell:
         return view.program.command
-    return None if not state.context and prompt_kind(view.line) == "shell" else state.last_line
+    if prompt_kind(view.line) == "shell":  # a nested one, whose own last line has ended
+        return state.outer_line
+    return state.last_line or state.outer_line
 
 
 def busy(state: ShellState, view: View, running: str | None, session: str) -> Busy:

@@ -137,7 +137,9 @@ class ShellState:
     entries: int = 0  # of lines, into whatever was reading: it may have been a shell that we do not know
     in_own_shell: bool = False  # the context is surely the session's own shell, and not an adopted one
     entry_lost: bool = False  # there was a gap after the last one, so its echo may not be whole
-    last_line: str | None = None  # what an agent last entered at the prompt
+    last_line: str | None = None  # what was last entered at a prompt, ours or not, if an agent did that
+    outer_line: str | None = None  # what an agent entered at our own shell's, until its next one
+    line_ahead: str | None = None  # what an agent entered last, if no other line was waiting before it
     lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status
     commands: int = 0  # runs, and lines entered at the prompt: any of them may have changed the shell
     only_jobs: bool = True  # each of them was a job or our own, and so has left nothing in the shell
@@ -187,6 +189,7 @@ class ShellState:
                 self._follow_run(self.run is not None and self.run.begun)
                 if self.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE):
                     self._count_command(by_agent=self.entered_by == "agent")
+                    self.outer_line, self.line_ahead = self.line_ahead, None
                 self._fire(Trigger.ENTER)
             case events.Input():
                 self._agent_typed(event)
@@ -201,7 +204,7 @@ class ShellState:
                 self.line_erased = event.erased
                 self._follow_run(event.line_end == "enter" or event.at_shell)
                 if event.line_end == "enter" and event.at_shell:
-                    self.untaken = self.phase is Phase.OTHER_PROGRAM
+                    self.untaken, self.last_line = self.phase is Phase.OTHER_PROGRAM, None
                     self._count_command(by_agent=False)
             case events.LineCleared():
                 self.line = InputLine()
@@ -247,6 +250,11 @@ class ShellState:
     def may_run_unannounced(self) -> bool:
         """Whether dash or ash may be running a line that was typed ahead, of which they give no sign."""
         return self.typed_ahead and not self.announces_lines
+
+    @property
+    def has_human_line_ahead(self) -> bool:
+        """Whether the last line to be ended was one that a person entered while something ran."""
+        return self.typed_ahead and self.entered_by == "human"
 
     @property
     def unfinished_adoption(self) -> str:
@@ -387,7 +395,7 @@ class ShellState:
             self.line = self.line._replace(text="", exact=False)
         if self.typed_since_run:  # dash runs a line that was typed ahead, and gives no sign of it
             self.stamps, self.environment = {}, None
-        self.untaken_at_prompt = self.untaken
+        self.untaken_at_prompt, self.outer_line = self.untaken, None
         self.last_line, self.marks_prompts, self.untaken, self.prompt_offset = None, True, False, offset
         self._fire(Trigger.PROMPT)
 
@@ -403,19 +411,24 @@ class ShellState:
         return self._own_line_typed(Trigger.TYPE)
 
     def _own_line_typed(self, trigger: Trigger) -> None:
-        self.line, self.entered_by = InputLine(), "agent"
+        self.line, self.entered_by, self.outer_line = InputLine(), "agent", None
         self.typed_since_run = self.typed_ahead = False
+        self.line_ahead = None
         self._fire(trigger)
 
     def _agent_typed(self, event: events.Input) -> None:
         at_shell = event.at_shell or event.caller == OURSELVES  # we press Enter only at a prompt
         line, entered = self.line._replace(owner="agent", at_shell=at_shell).after(event.text)
         approval = self.last_approval if event.caller == OURSELVES else event.approval
+        is_own_prompt = self.context and self.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE)
+        is_only_line = len(entered) == 1 and entered[0].exact and not self.typed_ahead
         self._typed(event, line_end_of(event.text), line)
+        self.line_ahead = entered[0].text if is_only_line else self.line_ahead
         self.last_approval = approval
         self._follow_run(event.caller != OURSELVES and (bool(entered) or event.at_shell))
         if event.at_shell and not all(each.is_empty for each in entered):
             self.last_line = entered[-1].text
+            self.outer_line = self.last_line if is_own_prompt else self.outer_line
             self._count_command(by_agent=True)
 
     def _typed(self, event: Event, line_end: LineEnd, line: InputLine) -> None:
@@ -425,7 +438,7 @@ class ShellState:
             is_ctrl_c = line_end == "interrupt"
             self.run = run._replace(interrupted=is_ctrl_c, got_ctrl_c=run.got_ctrl_c or is_ctrl_c)
         if line_end != "none":
-            self.entered_by, self.untaken = line.owner, False
+            self.entered_by, self.untaken, self.line_ahead = line.owner, False, None
             self.offer_stands &= line_end != "enter"
             self.entries, self.entry_lost = self.entries + 1, False
             is_behind = self.phase is not Phase.AT_PROMPT or (self.typed_ahead and not line.at_shell)

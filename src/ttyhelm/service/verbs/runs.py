@@ -102,13 +102,20 @@ async def pipe_command(call: Call, request: PipeCommand) -> Exited:
 @handler
 async def interrupt(call: Call, request: Interrupt) -> Interrupted:
     with call.session(request) as session:
-        if not request.force or session.is_at_prompt():
-            return await session.interrupt(call.caller)
-        run = session.runs.current
-        if await call.services.shielded.run(kill(session, run, call.caller)):
-            cause = "the program did not stop at once, so more of its command line may have run"
-            call.channel.notify(cause + "; look with " + step("snapshot").about(session.header.name))
-        return session.report_interrupt(run, call.caller)
+        look = "; look with " + step("snapshot").about(session.header.name)
+        run, is_at_prompt = session.runs.current, session.is_at_prompt()
+        is_line_at_risk = session.state.has_human_line_ahead and not is_at_prompt
+        if not request.force or is_at_prompt:
+            result = await session.interrupt(call.caller)
+        else:
+            if await call.services.shielded.run(kill(session, run, call.caller)):
+                cause = "the program did not stop at once, so more of its command line may have run"
+                call.channel.notify(cause + look)
+            result = session.report_interrupt(run, call.caller)
+        if is_line_at_risk and call.caller.kind == "agent":  # a terminal drops unread input at such a key
+            cause = "a person had entered a line meanwhile, which this may have discarded, so tell them"
+            call.channel.notify(cause + look)
+        return result
 
 
 @asynccontextmanager
