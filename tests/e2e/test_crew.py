@@ -318,6 +318,32 @@ def test_a_send_tells_the_truth_whenever_the_daemon_is_killed(wt, crew, heard, m
     check_no_complaint()
 
 
+@pytest.mark.own_daemon
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_message_that_a_person_enters_first_is_submitted(wt, crew, heard, terminal, is_killed):
+    pane, daemon = crew.seat("patient").pane, daemon_process()
+    person = terminal(str(wt.executable), "attach", "-s", pane)
+    person.wait_line("Hello.")
+    client = wt.spawn("crew", "send", pane, "deploy")
+    person.wait_line("> deploy")
+    person.type("\r")
+    if is_killed:
+        wait_until(heard, "the member to have the message")
+        kill(daemon)
+    outcome = finish(client)
+    assert (outcome.status, outcome.stdout, heard()) == (0, "got 1: deploy\n", ["deploy"])
+
+
+def test_a_persons_own_line_in_place_of_a_message_does_not_submit_it(wt, crew, heard, terminal):
+    pane = crew.seat("patient").pane
+    person = terminal(str(wt.executable), "attach", "-s", pane)
+    person.wait_line("Hello.")
+    client = wt.spawn("crew", "send", pane, "deploy")
+    person.wait_line("> deploy")
+    person.type("\x15mine\r")
+    assert ("not_submitted" in finish(client).stderr, heard()) == (True, ["mine"])
+
+
 def test_a_human_keeps_the_keyboard_and_their_draft(wt, crew, heard, terminal):
     pane = crew.seat("modern").pane
     person = terminal(str(wt.executable), "attach", "-s", pane)

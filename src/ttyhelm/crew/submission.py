@@ -26,6 +26,7 @@ _GONE_S = 0.2  # a redraw also hides the draft, for less than this
 _REACTION_S = 1.0
 _RECOVERY_S = 2.0
 _CANCEL_S = 5.0
+_TAIL = 40  # characters: a long message may be shown in part
 _CLEAR_LINE = ["C-u", "Backspace"]
 
 
@@ -47,6 +48,7 @@ async def submit(seat: Seat, caller: Caller, message: str, *, as_command: bool, 
             offset=seat.console.offset,
             before=seat.above_composer(),
             top=len(screen.history()),
+            entries=seat.session.state.entries,
             began_at=began_at,
             tree_before=tree,
             changes_unknown=unknown,
@@ -66,6 +68,9 @@ async def recover(seat: Seat, turn: Turn) -> None:
     async with seat.typing:
         with suppress(Error):
             async with _concluding(seat, caller, turn):
+                if not turn.entered and _has_human_entered(seat, turn):
+                    await _check_went_with_it(seat, turn)
+                    return
                 if not turn.entered:
                     await _end_paste(seat, caller, turn)
                     raise _not_submitted(seat, "the daemon died before it pressed Enter")
@@ -166,7 +171,13 @@ async def _enter(seat: Seat, caller: Caller, turn: Turn) -> None:
         return has_draft() and not transport.backlog and seat.still_for >= member.enter_delay
 
     unpasted = seat.snapshot.lines
-    await seat.until(lambda: is_pasted() or is_interrupted(), deadline_in(_DRAFT_S + member.enter_delay))
+    await seat.until(
+        lambda: is_pasted() or is_interrupted() or _has_human_entered(seat, turn),
+        deadline_in(_DRAFT_S + member.enter_delay),
+    )
+    if _has_human_entered(seat, turn):
+        await _check_went_with_it(seat, turn)
+        return
     # With no rule for its composer, a member that shows nothing at all may just not echo.
     is_mute = not member.composer and not transport.backlog and seat.snapshot.lines == unpasted
     if is_interrupted() or not (has_draft() or is_mute):
@@ -184,6 +195,24 @@ async def _enter(seat: Seat, caller: Caller, turn: Turn) -> None:
         if await _takes_enter(seat, turn, is_taken, gap):
             return
     raise _not_submitted(seat, "it did not react to Enter")
+
+
+def _has_human_entered(seat: Seat, turn: Turn) -> bool:
+    return seat.session.state.has_human_line_ahead and seat.session.state.entries > turn.entries
+
+
+async def _check_went_with_it(seat: Seat, turn: Turn) -> None:
+    """Raises unless a person's Enter has submitted the message. They may have erased it first."""
+    tail = squeeze(turn.message)[-_TAIL:]
+
+    def is_taken() -> bool:
+        above = squeeze("".join(seat.conversation_rows()[turn.top :]))
+        is_echoed = above.count(tail) > squeeze("".join(turn.before)).count(tail)
+        return seat.inbox.heard(turn.message)[0] or (is_echoed and not seat.shows_draft(turn))
+
+    if not await seat.until(lambda: not seat.console.ending and is_taken(), deadline_in(_RECOVERY_S)):
+        raise NotSubmitted("a human pressed Enter first, and nothing shows that the message went with it")
+    turn.shared = True
 
 
 async def _takes_enter(seat: Seat, turn: Turn, is_taken: Callable[[], bool], patience: float) -> bool:

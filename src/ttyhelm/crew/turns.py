@@ -29,6 +29,7 @@ class Turn(Operation, kw_only=True, eq=False):
     offset: int  # how much output had come when it was typed
     before: list[str]  # the screen above the composer then
     top: int  # and how many rows had scrolled off
+    entries: int = 0  # and how many lines had been entered in the pane
     entered: bool = False  # Enter may have been pressed: it is stored first
     worked: bool = False
     shared: bool = False  # a human typed during it
