@@ -59,6 +59,13 @@ def test_a_debug_trap_that_functions_inherit_breaks_no_run(wt, start, bash):
     check_failures(wt, start(bash), FAILURES[:2])
 
 
+def test_a_prompt_hook_before_ours_may_fail(wt, start, bash):
+    """bash-preexec and direnv put theirs first, and pass the last status on."""
+    session = start(bash)
+    session.run('pass_on() { return $?; }; PROMPT_COMMAND="pass_on; $PROMPT_COMMAND"')
+    check_failures(wt, session, FAILURES[:2])
+
+
 def test_a_script_may_set_traps_of_its_own(wt, start, bash):
     failures = [
         ("trap 'echo clean' EXIT; for x in $nope; do :; done", UNSET, 1),

@@ -132,7 +132,7 @@ def test_a_command_that_dash_cannot_read_is_not_typed(wt, start):
 
 @pytest.mark.parametrize(
     ("kind", "setting"),
-    [("bash", "PATH=/none"), ("zsh", "PATH=/none"), ("zsh", "set -C"), ("zsh", "setopt bashrematch")],
+    [("bash", "PATH=/none"), ("zsh", "PATH=/none"), ("zsh", "set -C"), ("zsh", "setopt ksharrays")],
 )
 def test_an_unset_variable_fails_only_the_command_next_to(start, kind, setting):
     session = start(kind)

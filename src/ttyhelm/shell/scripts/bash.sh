@@ -220,7 +220,7 @@ __wt_at_exit='{ __wt_exit "$?"; } 2>/dev/null >&2'
 # to our own line. A part of a pipeline runs it too, if errexit ends that before its program has started.
 __wt_exiting() {
     local now=$BASH_COMMAND
-    __wt_last_status=
+    __wt_last_status= __wt_abandoned=
     [[ ${BASHPID-$(exec /bin/sh -c 'echo $PPID')} == "$$" ]] || return "$1"
     if __wt_is_own_error "$@"; then
         __wt_last_status=$(($1 ? $1 : 1))
@@ -271,15 +271,17 @@ __wt_broken_frame="__wt_start && :; . /dev/fd/18 18<<<'eval \"\$__wc\"'; __wt_st
 # An old bash loses track of a trap once a DEBUG trap has run within it, and never runs it again if we then jump
 # out. No DEBUG trap runs for a subshell, so there our traps first try to abandon the line from one.
 if [[ $__wt_old_bash ]]; then
-    __wt_first='{ (__wt_apart "$?" TEST) && :; } 2>/dev/null >&$((__wt_abandoned = (${BASHPID-$$} == $$) * ($? ? $? : 1), 2)); '
+    __wt_first='__wt_again = ${__wt_abandoned:-0}, __wt_abandoned = __wt_again ? __wt_again : (${BASHPID-$$} == $$) * ($? ? $? : 1)'
+    __wt_first='{ (__wt_apart "$?" TEST) && :; } 2>/dev/null >&$(('$__wt_first', 2)); '
     __wt_on_error=${__wt_first/TEST/:}${__wt_on_error/__wt_failed/__wt_failed_here}
     [[ $BASH_VERSION == 3.* ]] || __wt_on_exit=${__wt_first/TEST/__wt_is_own_error}$__wt_on_exit
     __wt_apart() {
-        [[ $BASH_SUBSHELL:$__wt_abandoned:$-:$__wt_run != 1:[1-9]*:*e*:?* || $__wt_on_int$(trap -p INT) ]] ||
+        [[ $BASH_SUBSHELL:$__wt_again:$__wt_abandoned:$-:$__wt_run != 1:0:[1-9]*:*e*:?* || $__wt_on_int$(trap -p INT) ]] ||
             ! "$2" "$1" || __wt_abandon "$__wt_abandoned"
         return "$1"
     }
-    __wt_failed_here() { __wt_abandoned=; __wt_failed "$@"; }
+    # The subshell cannot turn errexit off, and a prompt hook that comes before ours may fail.
+    __wt_failed_here() { if [[ $__wt_again == 0 ]]; then __wt_abandoned=; __wt_failed "$@"; else set +e; fi; }
     # After `trap - INT` in a trap, the signal is fatal. A builtin with too many arguments also goes back to the prompt.
     __wt_unwind() { if [[ $BASH_SUBSHELL == 0 ]]; then builtin shift 0 0; else kill -INT "$$"; fi; exit "$__wt_status"; }
 fi

@@ -103,6 +103,7 @@ __wt_stop_looking() {
     return "$1"
 }
 __wt_look_ahead() {
+    setopt localoptions noksharrays
     local __wt_line=${ZSH_DEBUG_CMD%%$'\n'*}
     [[ $ZSH_DEBUG_CMD != *__wt_stop_looking* && $funcstack[2] != __wt_* ]] || return 0
     [[ -z $__wt_foreseen ]] || return 1
