@@ -196,8 +196,25 @@ def test_an_agent_is_told_that_its_interrupt_may_have_discarded_a_persons_line(w
 def test_a_line_that_was_typed_ahead_is_known_once_it_runs(far, gate):
     term = far("bash")
     leave_running(term, str(gate))
+    term.send("true", enter=True)
     term.send(f"{CAT} || : >more", enter=True)
     gate.open()
     wait_line(term, "42")
     with pytest.raises(ttyhelm.Error, match="would run the rest"):
         term.interrupt(force=True)
+
+
+def test_a_recalled_line_is_known_and_a_forced_one_is_reported_as_over(far):
+    term = far("bash")
+    begin(term, f"{CAT} || : >more", by_hand=True)
+    term.interrupt()
+    term.run("clear")
+    wait_prompt(term)
+    term.keys("C-r")
+    term.send("exec cat", enter=True)
+    wait_line(term, "42")
+    with pytest.raises(ttyhelm.Error, match="would run the rest"):
+        term.interrupt(force=True)
+    term.interrupt()
+    begin(term, CAT, by_hand=True)
+    assert term.interrupt(force=True).state == "done"

@@ -82,7 +82,9 @@ class _Kill:
         self._console = session.console
         self._run = run
         self._caller = caller
-        self._command = run.command if run else session.state.outer_line or session.state.last_line or ""
+        self._command = (
+            run.command if run else session.scheduler.outer_line() or session.state.last_line or ""
+        )
         self._is_verbatim = session.header.framing == "verbatim"
         self._end_stopped: Callable[[], Awaitable[None]] | None = None
         self._commands = session.state.commands
@@ -97,10 +99,10 @@ class _Kill:
         try:
             await self._get_shell_back(politely)
             # dash reports a stopped job only with its prompt. Until then, a shell may throw input away.
-            await console.changed.until(
-                lambda: console.ending or self._session.is_at_prompt(), deadline_in(_REACTION_S)
-            )
+            await self._await_prompt()
             clean = await self._tidy()
+            if not run:  # only the prompt tells its caller that it is over
+                await self._await_prompt()
         except Error:
             if cancelled:
                 ended = events.Killed(cancelled.serial, clean=False)
@@ -197,6 +199,11 @@ class _Kill:
 
     async def _await_over(self) -> None:
         await self._console.changed.until(self._is_over, deadline_in(_REACTION_S))
+
+    async def _await_prompt(self) -> None:
+        await self._console.changed.until(
+            lambda: self._console.ending or self._session.is_at_prompt(), deadline_in(_REACTION_S)
+        )
 
     async def _tidy(self) -> bool:
         """Ends a program that was only stopped, and says whether all of it has gone."""

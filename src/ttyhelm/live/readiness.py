@@ -81,15 +81,15 @@ def verbatim_shell(state: ShellState, view: View, *, vouched: bool) -> Move:
     return Move.BUSY if move is Move.TYPE and view.alt_screen else move
 
 
-def running_program(state: ShellState, view: View) -> str | None:
+def running_program(state: ShellState, view: View, outer_line: str | None = None) -> str | None:
     """What holds the terminal while no run is open, if that is not a shell at its prompt."""
     if state.phase is Phase.AT_PROMPT and _holds_foreground(state, view):
         return None
     if view.program and not view.program.is_shell:
         return view.program.command
     if prompt_kind(view.line) == "shell":  # a nested one, whose own last line has ended
-        return state.outer_line
-    return state.last_line or state.outer_line
+        return outer_line
+    return state.last_line or outer_line
 
 
 def busy(state: ShellState, view: View, running: str | None, session: str) -> Busy:

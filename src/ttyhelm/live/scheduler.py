@@ -41,6 +41,7 @@ from ttyhelm.live.watchdog import Watchdog
 from ttyhelm.policy.caller import Caller
 from ttyhelm.shell import framing, locales, verbatim
 from ttyhelm.shell.command_lines import CommandLines
+from ttyhelm.shell.echo import command_in
 from ttyhelm.shell.markers import Marker
 
 # Asks policy about the terminal as it is this instant. It raises, or gives the approval that it has used up.
@@ -172,7 +173,16 @@ class Scheduler:
     def running(self) -> str | None:
         """What holds the terminal, if that is not a shell at its prompt."""
         run = self._console.runs.current
-        return run.command if run else readiness.running_program(self._state, View(self._console))
+        if run:
+            return run.command
+        return readiness.running_program(self._state, View(self._console), self.outer_line())
+
+    def outer_line(self) -> str | None:
+        """The line that our shell is at, when no run stands for it. It may be known only by its echo."""
+        state = self._state
+        if state.taken_offset and not state.outer_line:
+            return command_in(self._console.shown(state.prompt_offset, state.taken_offset), "", [])
+        return state.outer_line
 
     def busy(self) -> Busy:
         return readiness.busy(

@@ -139,7 +139,7 @@ class ShellState:
     entry_lost: bool = False  # there was a gap after the last one, so its echo may not be whole
     last_line: str | None = None  # what was last entered at a prompt, ours or not, if an agent did that
     outer_line: str | None = None  # what an agent entered at our own shell's, until its next one
-    line_ahead: str | None = None  # what an agent entered last, if no other line was waiting before it
+    taken_offset: int | None = None  # where that line's echo ends, also if it was typed ahead or recalled
     lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status
     commands: int = 0  # runs, and lines entered at the prompt: any of them may have changed the shell
     only_jobs: bool = True  # each of them was a job or our own, and so has left nothing in the shell
@@ -185,11 +185,11 @@ class ShellState:
                 self._fire(Trigger.LOSE)
             case events.LineTaken():
                 self.announces_lines, self.untaken = True, False
+                self.taken_offset = self.taken_offset or event.offset
                 self.offer_stands &= self.phase is Phase.GREETING
                 self._follow_run(self.run is not None and self.run.begun)
                 if self.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE):
                     self._count_command(by_agent=self.entered_by == "agent")
-                    self.outer_line, self.line_ahead = self.line_ahead, None
                 self._fire(Trigger.ENTER)
             case events.Input():
                 self._agent_typed(event)
@@ -395,7 +395,7 @@ class ShellState:
             self.line = self.line._replace(text="", exact=False)
         if self.typed_since_run:  # dash runs a line that was typed ahead, and gives no sign of it
             self.stamps, self.environment = {}, None
-        self.untaken_at_prompt, self.outer_line = self.untaken, None
+        self.untaken_at_prompt, self.outer_line, self.taken_offset = self.untaken, None, None
         self.last_line, self.marks_prompts, self.untaken, self.prompt_offset = None, True, False, offset
         self._fire(Trigger.PROMPT)
 
@@ -413,7 +413,6 @@ class ShellState:
     def _own_line_typed(self, trigger: Trigger) -> None:
         self.line, self.entered_by, self.outer_line = InputLine(), "agent", None
         self.typed_since_run = self.typed_ahead = False
-        self.line_ahead = None
         self._fire(trigger)
 
     def _agent_typed(self, event: events.Input) -> None:
@@ -421,14 +420,13 @@ class ShellState:
         line, entered = self.line._replace(owner="agent", at_shell=at_shell).after(event.text)
         approval = self.last_approval if event.caller == OURSELVES else event.approval
         is_own_prompt = self.context and self.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE)
-        is_only_line = len(entered) == 1 and entered[0].exact and not self.typed_ahead
         self._typed(event, line_end_of(event.text), line)
-        self.line_ahead = entered[0].text if is_only_line else self.line_ahead
         self.last_approval = approval
         self._follow_run(event.caller != OURSELVES and (bool(entered) or event.at_shell))
         if event.at_shell and not all(each.is_empty for each in entered):
             self.last_line = entered[-1].text
-            self.outer_line = self.last_line if is_own_prompt else self.outer_line
+            if is_own_prompt and entered[0].exact:
+                self.outer_line = "\n".join(each.text for each in entered)
             self._count_command(by_agent=True)
 
     def _typed(self, event: Event, line_end: LineEnd, line: InputLine) -> None:
@@ -438,7 +436,7 @@ class ShellState:
             is_ctrl_c = line_end == "interrupt"
             self.run = run._replace(interrupted=is_ctrl_c, got_ctrl_c=run.got_ctrl_c or is_ctrl_c)
         if line_end != "none":
-            self.entered_by, self.untaken, self.line_ahead = line.owner, False, None
+            self.entered_by, self.untaken = line.owner, False
             self.offer_stands &= line_end != "enter"
             self.entries, self.entry_lost = self.entries + 1, False
             is_behind = self.phase is not Phase.AT_PROMPT or (self.typed_ahead and not line.at_shell)
