@@ -85,6 +85,13 @@ def test_a_dead_programs_modes_do_not_reach_the_next_run(start, gate, kind):
     assert session.interrupt().exit_code == 130
 
 
+@pytest.mark.parametrize("kind", ["bash", "zsh", "dash", "ash", "ttyd"])
+def test_a_terminal_left_folding_capitals_changes_no_command(start, kind):
+    session = start(kind)
+    session.run("stty iuclc")
+    assert session.run("echo Capital").output == "Capital\n"
+
+
 @pytest.mark.parametrize(
     ("kind", "unhook"),
     [("bash", "PROMPT_COMMAND="), ("ttyd", "unset PROMPT_COMMAND"), ("dash", "PS1='$ '")],

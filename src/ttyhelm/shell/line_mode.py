@@ -22,14 +22,16 @@ _MASKS = {
     field: [sum(getattr(termios, name.upper()) for name in names) for names in on_and_off]
     for field, on_and_off in _FLAGS.items()
 }
+_FOLDS_CAPITALS = getattr(termios, "IUCLC", 0)  # it would change a command, and macOS has no such flag
 _CODES = {getattr(termios, f"V{name.upper()}"): bytes([ord(key) % 32]) for name, key in _CONTROL_KEYS.items()}
 
 
 def in_line_mode(found: list[Any]) -> list[Any]:
-    """What `stty` with those words would make of the attributes that `tcgetattr` gave."""
+    """What `stty -iuclc` with those words would make of the attributes that `tcgetattr` gave."""
     modes = [*found[:6], list(found[6])]
     for field, (on, off) in _MASKS.items():
         modes[field] = found[field] & ~off | on
+    modes[0] &= ~_FOLDS_CAPITALS
     for index, code in _CODES.items():
         modes[6][index] = code
     return modes
