@@ -72,10 +72,9 @@ class Output(Listener):
         """The fields of a result that say what rendering did. Call it after `text`."""
         if not (reader := self._reader):
             return {}
+        is_hiding = not self._raw and reader.text.filter.may_have_hidden_text(ended=ended)
         return {
-            # What was printed after a payload or a screen that never closed is left out with it.
-            "incomplete": incomplete
-            or (not self._raw and reader.text.filter.may_have_hidden_text(ended=ended)),
+            "incomplete": incomplete or is_hiding,
             "replaced": reader.text.filter.replaced,
             "redrawn": bool(reader.returned.corrections),
             "stream_redrawn": bool(reader.streamed.corrections),

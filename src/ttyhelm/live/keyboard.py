@@ -53,9 +53,7 @@ class Keyboard:
         self._ledger = console.ledger
         self._state = console.state
         self._typists: set[str] = set()  # the pages and attached terminals that have just typed
-        self._cut_off = {
-            by for by in self._ledger.pins if by.startswith(ATTACHED)
-        }  # by the last daemon's end
+        self._cut_off = {by for by in self._ledger.pins if by.startswith(ATTACHED)}  # with the last daemon
         self._idle_timer: asyncio.TimerHandle | None = None
         self._review_timer: asyncio.TimerHandle | None = None
         self._noted_at = 0.0

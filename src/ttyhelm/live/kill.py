@@ -82,9 +82,8 @@ class _Kill:
         self._console = session.console
         self._run = run
         self._caller = caller
-        self._command = (
-            run.command if run else session.scheduler.outer_line() or session.state.last_line or ""
-        )
+        line = run.command if run else session.scheduler.outer_line() or session.state.last_line
+        self._command = line or ""
         self._is_verbatim = session.header.framing == "verbatim"
         self._end_stopped: Callable[[], Awaitable[None]] | None = None
         self._commands = session.state.commands

@@ -28,7 +28,7 @@ _CODES = {getattr(termios, f"V{name.upper()}"): bytes([ord(key) % 32]) for name,
 
 def in_line_mode(found: list[Any]) -> list[Any]:
     """What `stty -iuclc` with those words would make of the attributes that `tcgetattr` gave."""
-    modes = [*found[:6], list(found[6])]
+    modes: list[Any] = [*found[:6], list(found[6])]
     for field, (on, off) in _MASKS.items():
         modes[field] = found[field] & ~off | on
     modes[0] &= ~_FOLDS_CAPITALS

@@ -67,10 +67,8 @@ class InteractServer:
     def _stash(self) -> None:
         """Leaves with the keeper what the next daemon needs to go on."""
         if not self._stopping:
-            key, kept = (
-                INTERACTIONS + self.interaction.run.id,
-                self._kept | {"prompt": self.interaction.prompt},
-            )
+            key = INTERACTIONS + self.interaction.run.id
+            kept = self._kept | {"prompt": self.interaction.prompt}
             self._call.registry.keeper.stash(key, kept, self._listener.fileno())
 
     async def _free_port(self) -> None:
