@@ -13,7 +13,7 @@ from ttyhelm.journal.journal import Ending
 from ttyhelm.live.console import Console, durable_hint
 from ttyhelm.live.courier import Courier
 from ttyhelm.live.keyboard import Keyboard
-from ttyhelm.live.state import Phase
+from ttyhelm.live.state import OpenRun, Phase
 from ttyhelm.modes import PASTE_OFF, RESET_MODES
 from ttyhelm.plain import plain
 from ttyhelm.shell import framing, locales, verbatim
@@ -147,6 +147,8 @@ class ShellReader:
                 if not self._verbatim_echo.whole:
                     console.missed("the output could not be told from the echo")
                 self._record([events.RunBegan(self._state.run.serial, crlf=True)])
+            case "end" if run and run.marker_id == marker.fields[0] and (run.interrupted or not run.begun):
+                self._allow_for_loss(run, has_succeeded=marker.fields[1] == "0")
             case "abandoned" if self.is_asking_status:
                 self.release_echo(EchoSuppressor.as_nothing)
             case "detour" if not self.raw_sink:
@@ -160,6 +162,16 @@ class ShellReader:
         self._record(self._state.react(marker))
         if marker.kind == "line" and self._state.entered_by == "human":
             self._open_persons_run()
+
+    def _allow_for_loss(self, run: OpenRun, *, has_succeeded: bool) -> None:
+        """Prepares the end of a run that may have lost output: Ctrl-C makes a terminal drop what it holds."""
+        if (suppressor := self._suppressor) and not run.begun and not suppressor.has_flooded:
+            output, crlf = suppressor.take_output(), suppressor.saw_crlf
+            self._record([events.RunBegan(run.serial, crlf=crlf)])
+            self._console.missed("the command's start was lost")
+            self._pass_on(output)
+        elif run.interrupted and has_succeeded and not run.is_raw:
+            self._console.missed("Ctrl-C came as the command ended")
 
     def _serve(self, marker_id: str) -> None:
         """Gives the shell the lines that it is waiting for, or none if they have been withdrawn."""

@@ -44,6 +44,7 @@ class EchoSuppressor:
         self._read_from: int | None = None  # where in `_held` their echo can start
         self._held = bytearray()
         self._was_traced = False
+        self.has_flooded = False
         self.tail = b""
 
     def expect_lines(self, keys: bytes) -> None:
@@ -56,7 +57,7 @@ class EchoSuppressor:
         self.tail = (self.tail + data)[-64:]
         if len(self._held) < _HELD_BYTES + 2 * len(self._read_lines):
             return b""
-        self._was_traced = self._is_traced
+        self._was_traced, self.has_flooded = self._is_traced, True
         flood, self._read_from = self.as_it_came(), self._read_from and 0
         self._held.clear()
         if self._was_traced:
@@ -67,6 +68,19 @@ class EchoSuppressor:
     def saw_crlf(self) -> bool:
         """Whether the terminal turned the last LF into CRLF. One is printed just before a start marker."""
         return (self._held or self.tail).rpartition(b"\n")[0][-1:] in (b"", b"\r")
+
+    def take_output(self) -> bytes:
+        """Gives up what came after the echo, for a command whose start marker was lost.
+
+        The end of the echo may have been lost with it, and is then made good.
+        """
+        start, echo = self._read_from or 0, self._read_lines
+        since = self.as_it_came()[start:]
+        before, last_line, output = since.partition(b"".join(echo.splitlines(keepends=True)[-1:]) or b"\n")
+        if not last_line:
+            output = since[len(commonprefix([since, echo])) :]  # noqa: RUF071
+        self._held[start:] = before + last_line if last_line else echo
+        return output.lstrip(b" ")  # the shell prints blanks to flush the echo
 
     def as_it_came(self) -> bytes:
         return bytes(self._held)
