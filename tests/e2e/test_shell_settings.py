@@ -183,3 +183,22 @@ def test_sudo_gets_only_the_users_words_and_its_program_no_terminal_to_page_on(w
     assert "function" not in session.run('type "su"do').output
     stopped = session.run("set -e; sudo man ls; echo no")
     assert (stopped.output, stopped.exit_code) == ("pipe\n", 3)
+
+
+def test_zsh_prints_the_exit_values_of_the_command_alone(start):
+    session = start("zsh")
+    session.run("setopt printexitvalue")
+    for command, output, status in [
+        ("false", "zsh: exit 1\n", 1),
+        ("echo $? # comment", "1\n", 0),
+        ("f() { return 4; }\nf", "zsh: exit 4\n", 4),
+        ("set -e; false; echo no", "zsh: exit 1\n", 1),
+        ("cat <<END\nunended", "unended", 0),
+        ("false", "zsh: exit 1\n", 1),
+        ("# nothing", "", 0),
+        ("false; echo on", "zsh: exit 1\non\n", 0),
+        ("unsetopt printexitvalue; false", "", 1),
+        ("false", "", 1),
+    ]:
+        result = session.run(command)
+        assert (result.output, result.exit_code) == (output, status), command

@@ -31,6 +31,7 @@ $__wc
 # Options that would expose or break our own code are on only while a command runs. errexit is not
 # carried over: a `set -e` in one command should not end the session in the next.
 __wt_before='{ __wt_flags=$__wt_flags$-; set +aevx; } 2>/dev/null >&2; __wt_restore_flags'
+__wt_behind=
 __wt_after='{ __wt_status=$? __wt_flags=$-; set +aevx
 command -v __wt_end || command printf "$__wt_marker" "" "abandoned;x$__wt_run;$__wt_status;sure" >&0
 } 2>/dev/null >&2; __wt_end && :'

@@ -31,7 +31,7 @@ __wt_take() {
             *) __wt_prepare;;
         esac;;
     esac
-    case $__wt_flags$- in *[aevx]*) __wx="$__wt_before; $__wx";; esac
+    case $__wt_flags$- in *[aevx1]*) __wx="$__wt_before; $__wx$__wt_behind";; esac
     __wt_arm "$__wx"
 }
 

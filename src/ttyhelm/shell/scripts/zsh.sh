@@ -3,6 +3,15 @@ __wt_frame="__wt_start && :; { eval \"\$__wc\"; } always { $__wt_after; }"
 
 __wt_builtin=builtin
 
+# printexitvalue, or -1, would also report our own code. No function can see or change it.
+__wt_before+='; { __wt_one=${-//[^1]}; set +1; [[ -z $__wt_one ]] || __wt_confine_exit_values'
+__wt_behind='; } always { [[ -z $__wt_one ]] || { set -1; __wt_flags+=1; } }'
+__wt_confine_exit_values() {
+    local text="{ { set -1; __wt_last && :; } 2>/dev/null; $__wc"$'\n\n} always { { __wt_one=${-//[^1]}; set +1; } 2>/dev/null; }'
+    # A last backslash, a syntax error or an unended here-document would take in our words.
+    [[ $__wc == *\\ ]] || ! (functions+=(__wt_a "$__wc" __wt_b "$text"); [[ ${functions[__wt_a]-} == *[![:space:]]* && ${functions[__wt_b]-} ]]) &>/dev/null || __wc=$text
+}
+
 # During a run, `exit` must not stop to warn of running jobs.
 __wt_checkjobs=$options[checkjobs]
 __wt_remember() {
