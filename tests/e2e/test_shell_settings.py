@@ -4,6 +4,7 @@ import pytest
 
 from tests.files.support import busybox_path
 from tests.support.programs import SHELLS
+from tests.support.waiting import wait_until
 
 
 @pytest.mark.parametrize("kind", [*SHELLS, "ttyd"])
@@ -202,3 +203,16 @@ def test_zsh_prints_the_exit_values_of_the_command_alone(start):
     ]:
         result = session.run(command)
         assert (result.output, result.exit_code) == (output, status), command
+
+
+@pytest.mark.slow
+def test_ctrl_c_within_our_functions_does_not_spoil_them_in_zsh(start):
+    """zsh keeps for good a pattern whose expansion was interrupted. A loop makes that likely."""
+    session = start("zsh")
+    lines = """<(yes "$(printf 'x\\n __wt_over %s' $__wt_serial)")"""
+    loop = f"while :; do __wt other.1 1; __wt_read_line 1; done < {lines}"
+    for _ in range(150):
+        session.run(loop, timeout=0.02)
+        wait_until(lambda: session.interrupt().state == "done", "the loop to end")
+        session.run("true")  # after a key, a command is read in another way
+        assert session.run("echo fine", timeout=10).output == "fine\n"

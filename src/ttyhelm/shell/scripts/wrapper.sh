@@ -1,11 +1,12 @@
 # What the lines that we type at the prompt call. They only prepare: each line goes on with `eval $__wx`,
 # so that the rest runs at top level.
+# What decides whether a command is read has no variable in a pattern: zsh keeps for good one that Ctrl-C left unexpanded.
 
 # __wt RUN SIZE [MODE [LENGTH CHARACTER]]
 # bash copies a function at each call. So the bulk is in __wt_take, which it copies while the lines are on their way.
 __wt() {
     __wt_status=$? __wx=
-    case $1 in "$__wt_shell".*) ;; *) return 1;; esac
+    [ "${1%%.*}" = "$__wt_shell" ] || return 1
     case $__wt_abandoned$__wt_owed in ?*) __wt_recover;; esac
     case $# in 5) __wt_is_locale_fit "$4" "$5" || { __wt_refuse "$1;locale"; return; };; esac
     __wt_serial=${1#*.} __wt_reading=yes
@@ -85,13 +86,16 @@ __wt_read() {
         [ -t 0 ] || return 1
     done
     __wl=$__wl$__wt_part
-    case $__wl in *"__wt_over $__wt_serial") return 1;; ' __wt_over <<'*) __wt_read;; esac
+    case $__wl in *'__wt_over '*)
+        [ "${__wl##*__wt_over }" != "$__wt_serial" ] || return 1
+        case $__wl in ' __wt_over <<'*) __wt_read;; esac;;
+    esac
 }
 
 __wt_read_line() {
     __wt_read && __wc=$__wl || return 1
     while __wt_read; do set -- none; done
-    case $__wl:${#__wc} in " __wt_over $__wt_serial:$1") ;; *) return 1;; esac
+    [ "$__wl:${#__wc}" = " __wt_over $__wt_serial:$1" ]
 }
 
 # When the terminal's reader is behind, Linux keeps up to 4 KB of echo back, and sends what fits at each write.
