@@ -1,6 +1,6 @@
 # What the lines that we type at the prompt call. They only prepare: each line goes on with `eval $__wx`,
 # so that the rest runs at top level.
-# What decides whether a command is read has no variable in a pattern: zsh keeps for good one that Ctrl-C left unexpanded.
+# No pattern here holds a variable: zsh would keep for good one that a Ctrl-C left unexpanded.
 
 # __wt RUN SIZE [MODE [LENGTH CHARACTER]]
 # bash copies a function at each call. So the bulk is in __wt_take, which it copies while the lines are on their way.
@@ -26,7 +26,8 @@ __wt_take() {
     # The run starts with the last one's status, which must not pass for a new stop.
     case $__wt_status in 128 | 14[5-8]) __wt_has_stopped || :;; esac
     case $__wt_mode:$__wc in
-        job:* | *[\;\&\|\`\("$__wt_newline"]* | *\$*PAGER*) __wt_prepare;;
+        job:* | *[\;\&\|\`\(]* | *\$*PAGER* | *'
+'*) __wt_prepare;;
         *) case "$__wc " in
             :\ * | true\ * | false\ * | cd\ * | pwd\ * | echo\ * | printf\ * | export\ * | unset\ *) ;;
             *) __wt_prepare;;
