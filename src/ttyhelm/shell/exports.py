@@ -14,7 +14,7 @@ _READ_CHARACTERS = 16 * 1024
 _NAME = re.compile(r"\b[A-Za-z_]\w*", re.ASCII)
 _VARIABLE = re.compile(r"\$[#=^~]?([A-Za-z_]\w*)", re.ASCII)
 # As in ${list[i]} and $((n + 1)).
-_WITH_BARE_NAMES = re.compile(r"\$\{[^}]{0,200}|\(\((?:[^()]|\([^()]*+\)){0,200}+")
+_WITH_BARE_NAMES = re.compile(r"\$\{[^}]{0,200}|\(\((?>(?:[^()]|\([^()]*+\)){0,200})")
 _IMPLIED = {"OLDPWD": re.compile(r"\bcd +-(?![\w-])|~-"), "__wt_newest_job": re.compile(r"\$!|\$\{!\}")}
 _EVER_CHANGING = re.compile(r"_|S?RANDOM|SECONDS|LINENO|EPOCH\w+|BASHPID|BASH_\w+|HISTCMD|PIPESTATUS|__w\w*")
 _FUNCTION_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,40}", re.ASCII)
