@@ -1,7 +1,7 @@
 """A small coding agent with awkward habits, chosen by its arguments. It logs what it is given to `heard`.
 
 A message can ask for things: `long`, `env`, `child`, `tool`, `hang`, `gate`, `silent`, `unseen`, `odd`,
-`fail`, `args`, `write FILE TEXT`, `quit` and `/quit`.
+`fail`, `unreported`, `args`, `write FILE TEXT`, `quit` and `/quit`.
 """
 
 import json
@@ -142,7 +142,8 @@ def main():
             continue
         reply = work(message)
         show(f"{reply or 'Cancelled.'}\n")
-        report("done" if reply else "idle")
+        if message != "unreported":
+            report("done" if reply else "idle")
         if reply:
             hook(f"title-{turn}", f"Make a title for: {message}", "A title")
             hook(f"turn-{turn}", message, reply)

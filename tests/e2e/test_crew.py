@@ -299,6 +299,18 @@ def test_a_message_that_was_taken_unseen_before_the_kill_is_submitted_once(wt, c
 
 @pytest.mark.slow
 @pytest.mark.own_daemon
+def test_a_turn_ends_although_its_last_report_went_with_a_killed_daemon(wt, crew):
+    pane, daemon = crew.seat("modern").pane, daemon_process()
+    crew.send(pane, "unreported", background=True)
+    wait_until(lambda: "got 1" in crew.peek(pane).screen, "the reply")
+    kill(daemon)
+    ended = crew.peek(pane, wait=60)
+    assert (ended.finished, ended.reply, ended.incomplete) == (True, "got 1: unreported", True)
+    assert crew.send(pane, "next").reply == "got 1: next"
+
+
+@pytest.mark.slow
+@pytest.mark.own_daemon
 @pytest.mark.parametrize("member", ["generic", "hooked", "deaf-at-first"])
 def test_a_send_tells_the_truth_whenever_the_daemon_is_killed(wt, crew, heard, member):
     pane, dice = crew.seat(member).pane, random.Random(member)
@@ -324,14 +336,15 @@ def test_a_message_that_a_person_enters_first_is_submitted(wt, crew, heard, term
     pane, daemon = crew.seat("patient").pane, daemon_process()
     person = terminal(str(wt.executable), "attach", "-s", pane)
     person.wait_line("Hello.")
-    client = wt.spawn("crew", "send", pane, "deploy")
-    person.wait_line("> deploy")
+    client = wt.spawn("crew", "send", pane, "unseen")
+    person.wait_line("> unseen")
     person.type("\r")
     if is_killed:
         wait_until(heard, "the member to have the message")
         kill(daemon)
+    (wt.cwd / "gate").touch()
     outcome = finish(client)
-    assert (outcome.status, outcome.stdout, heard()) == (0, "got 1: deploy\n", ["deploy"])
+    assert (outcome.status, outcome.stdout, heard()) == (0, "got 1: unseen\n", ["unseen"])
 
 
 def test_a_persons_own_line_in_place_of_a_message_does_not_submit_it(wt, crew, heard, terminal):

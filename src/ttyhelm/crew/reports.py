@@ -53,6 +53,9 @@ class Reports:
         """How the latest work ended, if it did from `offset` on. Codex says `idle` straight afterwards."""
         return self._outcome if self._outcome and self._outcome.offset >= offset else None
 
+    def forget(self) -> None:
+        self._records.clear()
+
     def feed(self, data: bytes, offset: int) -> bool:
         """Whether the member asked if we take reports. `offset` is that of the first byte."""
         data, offset, asked, end = self._held + data, offset - len(self._held), False, 0

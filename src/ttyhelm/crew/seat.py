@@ -21,6 +21,7 @@ from ttyhelm.crew.turns import Turn, TurnBook
 from ttyhelm.live.session import Session
 
 _TICK_S, _SLOW_TICK_S = 0.025, 0.5
+_DOUBT_S = 30.0  # a member at work shows a spinner or a clock
 _TALL_ROWS, _REDRAW_S, _REDRAWN_S = 1000, 10.0, 0.5
 
 
@@ -67,6 +68,7 @@ class Seat:
         self.snapshot = snapshot
         verdict = Verdict("exited", "process")
         if not self.console.ending:
+            self._drop_outdated_report()
             hooked = time.monotonic() - self._hooked_at < self.still_for
             history = PaneHistory(
                 self.still_for, self.reports.state, hooked, last.message if last else "", self.answered
@@ -187,6 +189,13 @@ class Seat:
         composer = find_composer(self.member, self.snapshot)
         return self.snapshot.lines[: composer.row if composer else None]
 
+    def _drop_outdated_report(self) -> None:
+        """Stops believing `working` from a member that has long been still, if its next word may be lost."""
+        if self.reports.state == "working" and self.session.state.entry_lost and self.still_for > _DOUBT_S:
+            self.reports.forget()
+            if turn := self.book.open:
+                turn.incomplete = True
+
     async def _next_look(self, deadline: float) -> None:
         if self.console.quiet_for > 2 * self.member.quiet and not self.console.ending:
             await self.console.changed.wait(min(deadline, time.monotonic() + _SLOW_TICK_S))
@@ -225,7 +234,7 @@ class Seat:
             if not shown.is_whole and self.console.screen.alt_screen and not self.console.ending:
                 shown = await self._on_tall_screen(turn) or shown
             turn.reply, turn.reply_source = shown.text, "screen"
-            turn.incomplete = not shown.is_whole or self.verdict.state == "exited"
+            turn.incomplete |= not shown.is_whole or self.verdict.state == "exited"
             if shown.error and not failure:
                 failure = f"the member showed an error: {shown.error}"
         turn.before = []
