@@ -32,5 +32,6 @@ i() {
     done;
 };
 # The terminal's signals no longer reach the command, so it first tells the last stage where to send them.
-{ i | { { (trap - TERM; d sh -c 'echo $$ >&3; exec "$0" -c "$1" 3>&-' "$0" "$1"); f x$?; } 2>&1 >&4 4>&- | o e; } 4>&1 | o o; } 3>&1 |
+# Should it die before that, an empty line takes the place of its id.
+{ i | { { (trap - TERM; d sh -c 'echo $$ >&3; exec "$0" -c "$1" 3>&-' "$0" "$1"); s=$?; echo >&3; f x$s; } 2>&1 >&4 4>&- | o e; } 4>&1 | o o; } 3>&1 |
 { read p; trap "kill -INT -$p" INT; trap "kill -HUP -$p" HUP; f r0 3>&1; dd bs=65536; } 2>/dev/null
