@@ -280,6 +280,22 @@ def test_a_client_that_is_ended(wt, relay, way, ending):
 
 
 @both_ways
+def test_a_persons_ctrl_c_stops_it(wt, relay, terminal, way):
+    term = ttyhelm.start(relay.url)
+    modes = term.run("stty -g").output
+    (person := terminal("wt", "attach", "-s", term.name)).wait_for(any, "the screen")
+    relay.delay = 0.05
+    client = wt.spawn(way, "--json", write("source", 4 * LONG_NOISE), "to")
+    wait_until(lambda: any(part.stat().st_size >= 2 * MB for part in leftovers()), "a few blocks")
+    person.type("\x03")
+    assert "a person stopped the transfer" in finish(client).stdout and not Path("to").exists()
+    relay.delay = 0
+    assert wt.as_person("hand-back").status == 0
+    assert_shell_is_clean(term, modes)
+    assert wt.json(way, "source", "to")["resumed_from"] >= MB
+
+
+@both_ways
 def test_a_dropped_connection(relay, way):
     write("source", 2 * LONG_NOISE)
     error = refusal(getattr(ttyhelm.start(relay.url), way), "source", "to", on_progress=midway(relay.reset))

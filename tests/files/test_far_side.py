@@ -10,6 +10,8 @@ from ttyhelm.files import far_side
 class StreamWithOnlyChatter:
     """Says that it is ready, and from then on only what a broadcast would."""
 
+    got_ctrl_c = False
+
     def __init__(self):
         self.unread = [b"<0::%s>" % (b"0" * 32)]
 

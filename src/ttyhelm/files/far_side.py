@@ -203,6 +203,8 @@ class FarSide:
         deadline, pause, heard = deadline_in(patience), _NUDGE_S, 0
         nudge_at = deadline_in(pause)
         while not self._replies:
+            if self._stream.got_ctrl_c:
+                raise Unreachable("a person stopped the transfer with Ctrl-C", f"if they agree, {AGAIN}")
             if self._reader.gone:
                 raise Unreachable("the transfer was stopped on the far side", AGAIN)
             if time.monotonic() >= deadline:

@@ -19,6 +19,12 @@ class CommandStream(ABC):
         self.encoding = session.header.encoding  # of the command and of what is written; payloads are base64
         self.sizes = {"in": 0, "out": 0}
 
+    @property
+    def got_ctrl_c(self) -> bool:
+        """Whether that was pressed at its terminal. The command may have taken it for data."""
+        open_run = self._session.state.run
+        return bool(open_run and self.run and open_run.serial == self.run.serial and open_run.got_ctrl_c)
+
     @abstractmethod
     async def start(self, command: str) -> None:
         """Has policy judge the request, and starts the command."""

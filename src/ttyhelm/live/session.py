@@ -272,7 +272,7 @@ class Session:
             keys = CTRL_C
         if not is_report(keys) and not (keys := self.password_guard.filter(keys)):
             return _PROMPT_GONE if self.password_guard.refuses_keys else None
-        if keys == CTRL_C:
+        if keys == CTRL_C and not (run and run.kind == "transfer"):  # which would wait for its block's end
             transport.discard_backlog()
         if transport.backlog > MAX_COMMAND_BYTES:
             return "the terminal has yet to read 4 MB of input, so your keys were not typed"
