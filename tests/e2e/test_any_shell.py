@@ -36,6 +36,7 @@ def add_to_rc(wt, name, text):
         ("zsh", "echo 'Load the work profile? (y/n)'; read -r a", "work profile"),
         ("bash", "sleep 1.2; read -rn1 -p 'Type y to update ' a; echo", "to update"),
         ("zsh", "read -r 'a?Ticket # '", "Ticket"),
+        ("zsh", """a=$(sh -c 'printf "Pick %s: " one >&2; head -n1')""", "Pick one"),
         ("ttyd", "echo 'Load the work profile? (y/n)'; read -r a", "work profile"),
         ("ttyd", r"printf '1) db1\n2) db2\nOpt> '; read -r a", "db2"),
         ("ttyd", "read -r -p 'bastion> ' a", "bastion>"),

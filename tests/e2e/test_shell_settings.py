@@ -216,3 +216,51 @@ def test_ctrl_c_within_our_functions_does_not_spoil_them_in_zsh(start):
         wait_until(lambda: session.interrupt().state == "done", "the loop to end")
         session.run("true")  # after a key, a command is read in another way
         assert session.run("echo fine", timeout=10).output == "fine\n"
+
+
+@pytest.mark.parametrize("kind", ["bash", "zsh", "ttyd"])
+def test_the_users_aliases_reach_their_commands_and_not_our_code(wt, start, kind):
+    names = ["history", "print", "cat", "tr", "grep", "cut", "jobs", "sleep", "kill", "pwd"]
+    aliases = "".join(f"alias {name}='touch ~/aliased; echo {name}'\n" for name in names)
+    (wt.home / (".zshrc" if kind == "zsh" else ".bashrc")).write_text(aliases)
+    session = start(kind)
+    failed = session.run("set -eu; echo a; false; echo no")
+    assert (failed.output, failed.exit_code) == ("a\n", 1)
+    assert "set -eu; echo a" in session.run("fc -l 1").output
+    assert not (wt.home / "aliased").exists()
+    assert session.run("tr x").output == "tr x\n"
+
+
+def test_bash_in_posix_mode_lists_traps_that_are_not_set(wt, start):
+    (wt.home / ".bashrc").write_text("set -o posix")
+    (wt.cwd / "strict").write_text("set -eu\ntrap 'echo bye' EXIT\necho a\nfalse\necho no\n")
+    session = start()
+    for command, output, status in [("echo a", "a\n", 0), ("false", "", 1), (". ./strict", "a\n", 1)]:
+        result = session.run(command)
+        assert (result.output, result.exit_code) == (output, status), command
+
+
+@pytest.mark.parametrize("kind", SHELLS)
+@pytest.mark.parametrize("before", ["true", "set -e"])
+def test_the_first_job_is_number_one(start, kind, before):
+    session = start(kind)
+    session.run(before)
+    session.run("sleep 600 & first=$!; sleep 600 & second=$!")
+    assert session.run("kill -HUP %2; wait $second", timeout=30).exit_code == 129
+    assert session.run("kill -0 $first && kill %1 && wait %1", timeout=30).exit_code == 143
+    assert session.run("kill %1").exit_code
+    assert "function" not in session.run("type kill").output
+
+
+@pytest.mark.parametrize("failing", ["for f in *.log; do :; done", "status=1", "[ a == a ]"])
+def test_an_error_of_zshs_own_fails_only_the_command(start, failing):
+    session = start("zsh")
+    for strict in "set -e", "set -euo pipefail; trap 'rm -f scratch' EXIT":
+        result = session.run(f"{strict}; {failing}; touch ran")
+        assert (result.exit_code, bool(result.output), result.session_ended) == (1, True, False)
+        assert session.run("ls").output == ""
+
+
+@pytest.mark.parametrize("kind", ["dash", "ash"])
+def test_a_trace_in_a_small_shell_has_none_of_our_code(start, kind):
+    assert start(kind).run("set -x; echo b").output == "+ echo b\nb\n"

@@ -106,6 +106,8 @@ def busy(state: ShellState, view: View, running: str | None, session: str) -> Bu
     if running:
         line = " ".join(running.split())
         cause = f"`{line[:_SHOWN_CHARACTERS]}{'…' * (len(line) > _SHOWN_CHARACTERS)}` holds the terminal"
+        if shown and not state.context:  # it may be a question at start-up, which the caller has not seen
+            cause += f", and shows {shown!r}"
     use = "use " + (step("wait_done") + ", " if state.run else Advice())
     keys = step("send") + " or " + step("interrupt")
     return Busy(cause, use + keys + ", " + step("option_adopt_shell") + " if it is a shell, or " + elsewhere)

@@ -3,8 +3,11 @@ __wt_frame="__wt_start && :; eval \"\$__wc\"; $__wt_after"
 # In an old bash, `command` runs the DEBUG trap again, which uses up the `IFS=` before a `read`.
 __wt_builtin=builtin
 
+# In POSIX mode, `trap -p` also lists a trap that is not set, with a `-` for its code.
+__wt_some_trap="trap -- '*"
+
 __wt_remember() {
-    history -s -- "$__wc"
+    builtin history -s -- "$__wc"
     case $__wt_old_bash in ?*) __wt_check_syntax;; esac
     __wt_sourcing=
     case $__wt_mode:$__wc in job:*) ;; *trap | *trap[\ \;]* | *'. '* | *source\ *) __wt_look_for_traps;; esac
@@ -40,7 +43,7 @@ __wt_expect_traps() {
     __wx="__wt_start && :; eval \"\$__wt_head\$__wc\$__wt_tail\"; { __wt_settle && :; } 2>/dev/null >&2; $__wt_after"
     [[ ! $__wt_sourcing ]] || __wx="__wt_watch_files; $__wx"
 }
-__wt_watch_files() { [[ $(trap -p RETURN) ]] || trap '{ __wt_after_file "$_"; } 19>&1 2>/dev/null >&2' RETURN; }
+__wt_watch_files() { [[ $(trap -p RETURN) == $__wt_some_trap ]] || trap '{ __wt_after_file "$_"; } 19>&1 2>/dev/null >&2' RETURN; }
 __wt_after_file() { [[ -z $__wt_run ]] || __wt_hide_pagers; }
 __wt_settle() {
     local status=$?
@@ -64,7 +67,7 @@ __wt_wrap_traps() {
 __wt_wrap_trap() {
     eval "set -- \"\$@\" $(trap -p "$1")"
     case ${7-} in
-        '') [[ -z $4 ]] || trap -- "$4" "$1";;
+        '' | -) [[ -z $4 ]] || trap -- "$4" "$1";;
         # VS Code's only announces a line to the editor. Held back for the command, that would land in its output.
         *__w[t[]* | '__vsc_preexec_only "$_"') ;;
         *[\#$'\n']* | *[\;\&[:blank:]]) trap -- "$2$7"$'\n'"$3" "$1";;
@@ -132,7 +135,7 @@ __wt_unquote() {
 }
 
 # This is for the top level, as a function does not see the DEBUG trap. The last word keeps $_ as it was.
-__wt_watch='if [[ $__wt_flags$- == *[vx]* || $- == *T* || $__wt_status == 131 || $(trap -p DEBUG) ]]; then __wt_mark unguarded; else trap "$__wt_step" DEBUG; fi'
+__wt_watch='if [[ $__wt_flags$- == *[vx]* || $- == *T* || $__wt_status == 131 || $(trap -p DEBUG) == $__wt_some_trap ]]; then __wt_mark unguarded; else trap "$__wt_step" DEBUG; fi'
 __wt_step='case $?:$BASH_COMMAND in
     *:__wt_status=* | *:__wt_prompt*) trap - DEBUG;;
     128:* | 131:* | 14[5-8]:*) { __wt_stepped "$?" "$BASH_SUBSHELL" "$_"; } 2>/dev/null;;
@@ -143,7 +146,7 @@ __wt_stepped() { [ -e /dev/fd/19 ] || __wt_check "$@"; }
 # A command may replace the traps by which the shell outlives errexit. A DEBUG trap then wraps the new ones at once.
 __wt_shield() {
     [[ $__wt_sourcing || $__wc == *set\ -* ]] || __wt_calls_function || return 0
-    __wt_may_be_strict && ! __wt_is_in_sight || return 0
+    __wt_may_be_strict && ! __wt_is_in_sight "$__wc" || return 0
     __wt_can_look || __wt_may_hold 'trap ' || return 0
     __wx="${__wx%%__wt_start*}$__wt_look; __wt_start${__wx#*__wt_start}"
 }
@@ -152,7 +155,7 @@ __wt_can_look() { [[ ! $__wt_old_bash || ($BASH_VERSION != 3.* && ! $(trap -p IN
 __wt_functions() { shift; local name; for name; do declare -F -- "$name"; done; }
 
 # The trap steps aside before the command could notice it, and after a while, as it slows a loop.
-__wt_look='[[ $__wt_flags == *v* || $- == *[vT]* || $(trap -p DEBUG) ]] || { __wt_looks=3000 __wt_looked=; set -T; trap "$__wt_looking" DEBUG; }'
+__wt_look='[[ $__wt_flags == *v* || $- == *[vT]* || $(trap -p DEBUG) == $__wt_some_trap ]] || { __wt_looks=3000 __wt_looked=; set -T; trap "$__wt_looking" DEBUG; }'
 __wt_looking='{ __wt_look_ahead "$_"; } 2>/dev/null >&2'
 __wt_look_ahead() {
     [[ ! -e /dev/fd/19 && ${FUNCNAME[1]-} != __wt* && ${FUNCNAME[1]-} != trap ]] || return 0
@@ -180,7 +183,7 @@ __wt_catch_trap() {
     } 8>&1 9>&2 2>/dev/null >&2; }'
 }
 
-__wt_has_stopped() { __wt_is_new_stop "$(LC_ALL=C; jobs -l %+)"; }
+__wt_has_stopped() { __wt_is_new_stop "$(LC_ALL=C; builtin jobs -l %+)"; }
 __wt_save_traps() { __wt_traps=$(trap -p INT); }
 # Having run, the EXIT trap is off. An old bash keeps $BASH_COMMAND as it is until some trap has run to its end.
 __wt_restore_traps() {
@@ -243,7 +246,7 @@ __wt_is_own_error() {
 # of it with no trap. In 3.2, which sets no status either, we can only see whether the shell was waiting.
 __wt_is_dying() {
     # Dying, the subshell would give the terminal, which it has on fd 255, to the shell's parent.
-    case $BASH_VERSION:$(exec 255>&-; trap - ERR; (trap 'echo trapped' EXIT; kill -USR2 "${BASHPID-}"; echo ignored; trap - EXIT) ) in
+    case $BASH_VERSION:$(exec 255>&-; trap - ERR; (trap 'echo trapped' EXIT; builtin kill -USR2 "${BASHPID-}"; echo ignored; trap - EXIT) ) in
         3.*) [[ $1 == read* || $1 == wait* ]] || ! true </dev/tty || LC_ALL=C jobs | grep -Eq '(Running|Hangup).*[^&]$';;
         *:trapped | 4.*: | 5.[01].*:) return 1;;
     esac
@@ -288,4 +291,4 @@ fi
 case $BASH_VERSION in 3.*) __wt_moment=1;; esac
 
 # A user's ERR trap that functions did not inherit stays so.
-if [[ $- == *E* || ! $(trap -p ERR) ]]; then set -E; __wt_wrap_traps; else set -E; __wt_wrap_traps; set +E; fi
+if [[ $- == *E* || $(trap -p ERR) != $__wt_some_trap ]]; then set -E; __wt_wrap_traps; else set -E; __wt_wrap_traps; set +E; fi

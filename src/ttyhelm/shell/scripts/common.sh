@@ -31,7 +31,6 @@ $__wc
 # Options that would expose or break our own code are on only while a command runs. errexit is not
 # carried over: a `set -e` in one command should not end the session in the next.
 __wt_before='{ __wt_flags=$__wt_flags$-; set +aevx; } 2>/dev/null >&2; __wt_restore_flags'
-__wt_behind=
 __wt_after='{ __wt_status=$? __wt_flags=$-; set +aevx
 command -v __wt_end || command printf "$__wt_marker" "" "abandoned;x$__wt_run;$__wt_status;sure" >&0
 } 2>/dev/null >&2; __wt_end && :'
@@ -135,19 +134,19 @@ __wt_failed() {
     case $2:$-:$__wt_run in 0:*e*:?*) __wt_abandon "$1";; esac
 }
 
-# Whether all the code that the command gives this shell is in sight, and none of it touches traps. For bash and zsh.
+# Whether all the code that the command $1 gives this shell is in sight, and none of it touches traps. For bash and zsh.
 __wt_is_in_sight() {
-    local text=$__wc IFS=' ' unseen MATCH MBEGIN MEND match mbegin mend
+    local text=$1 IFS=' ' unseen MATCH MBEGIN MEND match mbegin mend
     [[ ${#text} -lt 20000 ]] || return 1
     text="$text;$(__wt_words alias "$text")"
     [[ -z $(__wt_words __wt_functions "$text") ]] || return 1
-    text=$(printf ';%s;' "$text" | tr '\n\t' '; ' | tr -d "\"'\\\\") || return 1
+    text=$(printf ';%s;' "$text" | command tr '\n\t' '; ' | command tr -d "\"'\\\\") || return 1
     unseen='[^[:alnum:]_./-](trap|TRAP[A-Z]*|eval|source|alias|shopt|enable|fc|emulate|autoload|(un)?setopt)[ ;(]'
     unseen="$unseen"'|set [^;]*([+][a-zA-Z]*E|errtrace|posix)'
     unseen="$unseen"'|([;&|({)!]| (if|then|elif|else|while|until|do|time))( *(if|then|elif|else|while|until|do|time|command|builtin|[^ ;]*=[^ ;]*) )* *([.] |[$`])'
     ! [[ $text =~ $unseen ]]
 }
-__wt_words() { "$1" -- $(printf %s "$2" | tr -cs '[:alnum:]_.:-' ' ') 2>/dev/null || :; }
+__wt_words() { "$1" -- $(printf %s "$2" | command tr -cs '[:alnum:]_.:-' ' ') 2>/dev/null || :; }
 
 # Whether the pattern is in the command, the function that it starts with, or the first file that it sources.
 __wt_may_hold() {

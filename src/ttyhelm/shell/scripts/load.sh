@@ -4,7 +4,12 @@ eval "__wc=\${__wt_common-}\${__wt_$__wt_kind-}";
 unset __wt_common __wt_bash __wt_zsh __wt_sh;
 case " $__wt_sizes " in
     *" $__wt_kind.${#__wc} "*)
-        eval "$(command printf %b "$__wc")";
+        # The user's aliases must not get into our functions. A $(...) is read again as it runs, so there we write `command`.
+        case $__wt_kind in
+            bash) __wt_aliases=$(shopt -p expand_aliases) || :; shopt -u expand_aliases;;
+            zsh) __wt_aliases="options[aliases]=${options[aliases]}"; unsetopt aliases;;
+        esac;
+        eval "$(command printf %b "$__wc"); ${__wt_aliases-:}";
         __wt_hook;
         __wt_sane_modes;
         __wt_mark "ready;$__wt_shell;$$;$(id -un 2>/dev/null);$(uname -n 2>/dev/null)";;

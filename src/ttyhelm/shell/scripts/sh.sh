@@ -43,7 +43,7 @@ __wt_shield() {
     __wt_capture echo readable
     case $__wt_text in *readable*) __wx=$__wt_shielded;; esac
 }
-__wt_shielded="{ __wt_start && :; command . /dev/fd/9 && :; } 9<<'END'
+__wt_shielded="{ __wt_start && :; command . /dev/fd/9 && { :; } 2>/dev/null; } 9<<'END'
 eval \"\$__wc\" 9<&-
 END
 $__wt_after"

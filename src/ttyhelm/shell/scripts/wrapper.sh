@@ -33,7 +33,7 @@ __wt_take() {
             *) __wt_prepare;;
         esac;;
     esac
-    case $__wt_flags$- in *[aevx1]*) __wx="$__wt_before; $__wx$__wt_behind";; esac
+    case $__wt_flags$- in *[aevx1]*) __wx="$__wt_before; $__wx";; esac
     __wt_arm "$__wx"
 }
 

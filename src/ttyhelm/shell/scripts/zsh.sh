@@ -1,15 +1,45 @@
-# `always` reports an abandoned line before zsh prints its partial-line mark.
-__wt_frame="__wt_start && :; { eval \"\$__wc\"; } always { $__wt_after; }"
-
 __wt_builtin=builtin
 
 # printexitvalue, or -1, would also report our own code. No function can see or change it.
-__wt_before+='; { __wt_one=${-//[^1]}; set +1; [[ -z $__wt_one ]] || __wt_confine_exit_values'
-__wt_behind='; } always { [[ -z $__wt_one ]] || { set -1; __wt_flags+=1; } }'
+__wt_one=
+__wt_before+='; __wt_one=${-//[^1]}; set +1; [[ -z $__wt_one ]] || __wt_confine_exit_values'
+__wt_after+='; [[ -z $__wt_one ]] || { set -1; __wt_flags+=1 __wt_one=; }'
 __wt_confine_exit_values() {
     local text="{ { set -1; __wt_last && :; } 2>/dev/null; $__wc"$'\n\n} always { { __wt_one=${-//[^1]}; set +1; } 2>/dev/null; }'
     # A last backslash, a syntax error or an unended here-document would take in our words.
     [[ $__wc == *\\ ]] || ! (functions+=(__wt_a "$__wc" __wt_b "$text"); [[ ${functions[__wt_a]-} == *[![:space:]]* && ${functions[__wt_b]-} ]]) &>/dev/null || __wc=$text
+}
+
+# `always` reports an abandoned line before zsh prints its partial-line mark.
+__wt_frame="__wt_start && :; { eval \"\$__wc\"; } always { $__wt_after; }"
+
+# Our three `eval`s and that block each hold a job's number, so the command's first job is 5. Given one of
+# theirs, `kill` would signal the shell itself. So the builtins take %1 for the job that would have had it.
+__wt_held_jobs=4 __wt_job_builtins=
+__wt_wrap_job_builtins() {
+    local name
+    for name in kill wait fg bg disown jobs; do
+        (( ! $+functions[$name] )) || continue
+        __wt_job_builtins+=" $name"
+        functions[$name]='{ local -a found; __wt_find_jobs "$@"; set -- "${found[@]}"; } 2>/dev/null; builtin '$name' "$@" || return'
+    done
+}
+__wt_find_jobs() {
+    emulate -L zsh
+    local word number
+    for word; do
+        if [[ $word == %<1-999> ]] && number=${word#%} && (( ! $+jobstates[$number] )); then
+            # The second form names no job.
+            (( $+jobstates[$((number + __wt_held_jobs))] )) && word=%$((number + __wt_held_jobs)) || word="%#$number"
+        fi
+        found+=("$word")
+    done
+}
+__wt_unwrap_job_builtins() {
+    emulate -L zsh
+    local name
+    for name in $=__wt_job_builtins; do [[ $functions[$name] != *__wt_find_jobs* ]] || unfunction $name; done
+    __wt_job_builtins=
 }
 
 # During a run, `exit` must not stop to warn of running jobs.
@@ -61,6 +91,7 @@ setopt trapsasync
 __wt_precmd() { { __wt_prompt || :; } 2>/dev/null; return 0; }
 __wt_hook() {
     options[checkjobs]=$__wt_checkjobs
+    case $__wt_job_builtins in ?*) __wt_unwrap_job_builtins;; esac
     __wt_hook_functions
 }
 __wt_hook_functions() {
@@ -76,8 +107,9 @@ __wt_hook_functions() {
 
 # zsh cannot have errexit on and yet not exit. So where only the leading `set` names it, it is turned off again.
 __wt_shield() {
-    case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) __wt_calls_function || return 0;; esac
+    case $__wc in *%[1-9]* | *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) __wt_calls_function || return 0;; esac
     setopt localoptions noksharrays norematchpcre nobashrematch
+    ! __wt_may_hold ' "?%[1-9]' || __wt_wrap_job_builtins
     __wt_shield_in_sight || ! __wt_may_be_strict || [[ ! -o debugbeforecmd || $__wt_flags$- == *x* ]] || __wt_has_trap DEBUG ||
         __wx=$__wt_look __wt_looks=3000 __wt_errexit= __wt_foreseen= __wt_callers=()
 }
@@ -86,9 +118,15 @@ __wt_shield_in_sight() {
     local one='set( +-[aefux]*o +(errexit|nounset|pipefail|xtrace)| +-[aefux]+)+ *'
     [[ $__wc =~ "^[ $nl]*(($one(;|$nl|&&)[ $nl]*)*$one)(;|$nl|&&)" ]] || return 1
     rest=${__wc#"$MATCH"}
-    [[ $rest != *set\ [-+]* && $rest != *options* && ( ! -o unset || $MATCH == *u* || $rest == *'${'*'?'* ) ]] || return 1
-    __wt_has_trap __wt_zerr && __wt_is_in_sight || return 1
-    __wc="{ ${match[1]}; __wt_take_errexit; } 2>/dev/null;$rest"
+    [[ $rest != *set\ [-+]* && $rest != *options* ]] || return 1
+    __wt_has_trap __wt_zerr && __wt_is_in_sight "$(__wt_without_clean_ups)" || return 1
+    __wc="${match[1]}; { __wt_take_errexit; } 2>/dev/null;$rest"
+}
+# The command less its traps on EXIT and the like, which leave ours alone.
+__wt_without_clean_ups() {
+    local text=$__wc
+    while [[ $text =~ "trap +('[^']*'|\"[^\"]*\"|[[:alnum:]_-]+)( +(EXIT|INT|TERM|HUP))+ *(;|$nl)" ]]; do text=${text/"$MATCH"/:;}; done
+    print -r -- "$text"
 }
 __wt_take_errexit() { [[ ! -o errexit ]] || __wt_strict=$__wt_run; set +e; }
 __wt_functions() { shift; local name; for name; do (( ! $+functions[$name] )) || print -r -- "$name"; done; }
