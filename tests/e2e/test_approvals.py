@@ -82,6 +82,30 @@ def test_both_sides_learn_that_a_request_already_ran(wt, guarded, doomed, person
     assert ran_once in wt.json("approvals")["approvals"][0]["reason"]
 
 
+def test_an_approved_run_is_not_forgotten_with_its_session(wt, start, doomed):
+    session = start(policy="guarded")
+    approval = held(wt, "run", "--", REMOVE)
+    assert wt.as_person("approve", approval).status == 0
+    wait_until((wt.cwd / "count").exists, "the approved command")
+    wait_prompt(session)
+    session.stop()
+    assert wt("wait", approval).status == 0
+    start(policy="guarded")
+    assert f"may have run already, under approval {approval}" in wt.error("run", "--", REMOVE)["message"]
+
+
+def test_an_approval_that_finds_the_shell_busy_stands_until_it_is_denied(wt, start, doomed, gate):
+    session = start(policy="guarded")
+    first, second = held(wt, "run", "--", f"{gate}; rm -rf nothing"), held(wt, "run", "--", REMOVE)
+    approved = wt.as_person("approve", first, second)
+    assert "stays approved" in approved.stderr and f"wt deny {second}" in approved.stderr
+    assert wt.as_person("deny", first).status == 255
+    assert wt.as_person("deny", second).status == 0
+    gate.open()
+    session.wait_done()
+    assert wt.error("run", "--", REMOVE)["code"] == "denied" and doomed.exists()
+
+
 def test_a_retry_while_the_approved_command_starts_gets_that_run(wt, start, terminal):
     shell = psutil.Process(start(policy="guarded").status().pid)
     approval = held(wt, "run", "--", REMOVE)

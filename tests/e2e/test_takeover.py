@@ -31,6 +31,16 @@ def check_held(wt):
         assert wt.error(*refused)["code"] == "held_by_human"
 
 
+def test_busy_does_not_advise_interrupting_a_persons_command(wt, term, attach, gate):
+    term.run("true")
+    wait_prompt(term)
+    attach(term).type(f"{gate}\r")
+    gate.wait_reached()
+    hand_back(wt)
+    busy = wt.error("run", "--", "true")
+    assert "A person started it" in busy["message"] and "interrupt" not in busy["hint"]
+
+
 def test_a_half_line_outlasts_a_hand_back(wt, term, attach):
     term.run("true")
     wait_prompt(term)

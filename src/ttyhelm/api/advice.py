@@ -15,8 +15,8 @@ Action = Literal[
     "run_until_input", "send", "send_line", "detach_tmux", "interrupt", "snapshot", "wait_done",
     "ask_human", "job_list", "job_output", "crew_seat", "crew_peek", "crew_wait", "crew_answer",
     "crew_dismiss", "attach",
-    "login", "login_again", "login_by_cdp", "approve", "approvals", "open_page", "restart_daemon", "prune",
-    "log", "host_on_site", "option_adopt_shell", "option_cwd", "option_force", "option_like",
+    "login", "login_again", "login_by_cdp", "approve", "deny", "approvals", "open_page", "restart_daemon",
+    "prune", "log", "host_on_site", "option_adopt_shell", "option_cwd", "option_force", "option_like",
     "option_recursive", "option_session", "option_site", "option_durable", "grants",
 ]  # fmt: skip
 
@@ -50,6 +50,7 @@ COMMAND_LINE: dict[Action, str] = {
     "login_again": "`wt login`",
     "login_by_cdp": "`wt login SITE --cdp http://127.0.0.1:9222`",
     "approve": "`wt approve {id}`",
+    "deny": "`wt deny {id}`",
     "approvals": "`wt approvals`",
     "grants": "`wt grants`",
     "open_page": "`wt ui`",

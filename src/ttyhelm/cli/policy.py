@@ -97,7 +97,7 @@ def approve(ids: tuple[str, ...], always: bool, seconds: float | None, scope: Sc
     if failed:
         causes = "; ".join(f"{approval}: {error.message}" for approval, error in failed.items())
         first = next(iter(failed.values()))
-        raise type(first)(f"approved {', '.join(done) or 'none'}, and not {causes}", first.advice)
+        raise type(first)(f"went ahead with {', '.join(done) or 'none'}, and not {causes}", first.advice)
     fields, texts = zip(*done.values(), strict=True)
     report(fields[0] if len(ids) == 1 else {"approvals": fields}, "\n".join(texts))
 

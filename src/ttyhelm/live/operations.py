@@ -16,7 +16,7 @@ from ttyhelm.live.state import RAW_KINDS, ShellContext
 # The states that can follow each one. The others are final.
 LIFE_CYCLE: dict[OperationState, set[OperationState]] = {
     "held": {"approved", "denied", "withdrawn", "stale"},
-    "approved": {"running", "stale"},
+    "approved": {"running", "denied", "stale"},
     "submitting": {"running", "withdrawn"},  # a crew member has yet to take the message
     "running": {"cancelling", "done", "failed", "killed", "lost"},
     "cancelling": {"running", "done", "killed", "lost"},

@@ -21,6 +21,8 @@ _STEADY_PROMPT_S = 0.02
 _SHOWN_CHARACTERS = 80
 _SHOWN_LINES = 12  # enough for a menu
 
+END_RAW_RUN = "wait for that to end, or end the process that asked for it"
+
 
 class Move(Enum):
     """What the scheduler does next."""
@@ -108,9 +110,14 @@ def busy(state: ShellState, view: View, running: str | None, session: str) -> Bu
         cause = f"`{line[:_SHOWN_CHARACTERS]}{'…' * (len(line) > _SHOWN_CHARACTERS)}` holds the terminal"
         if shown and not state.context:  # it may be a question at start-up, which the caller has not seen
             cause += f", and shows {shown!r}"
+    if state.run and state.run.is_raw:
+        return Busy(cause, f"{END_RAW_RUN}, or " + elsewhere)
     use = "use " + (step("wait_done") + ", " if state.run else Advice())
-    keys = step("send") + " or " + step("interrupt")
-    return Busy(cause, use + keys + ", " + step("option_adopt_shell") + " if it is a shell, or " + elsewhere)
+    otherwise = step("option_adopt_shell") + " if it is a shell, or " + elsewhere
+    is_persons = state.run.by_hand if state.run else state.entered_by == "human"
+    if running and is_persons:
+        return Busy(f"{cause}. A person started it, so ask them before you stop it", use + otherwise)
+    return Busy(cause, use + step("send") + " or " + step("interrupt") + ", " + otherwise)
 
 
 def in_multiplexer() -> Busy:

@@ -20,6 +20,7 @@ from ttyhelm.live.keyboard import Keyboard, is_report
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.operations import Run
 from ttyhelm.live.password_guard import PasswordGuard
+from ttyhelm.live.readiness import END_RAW_RUN
 from ttyhelm.live.scheduler import Order, Permit, Scheduler, no_verdict
 from ttyhelm.live.secrets import SHORTEST_MASKED
 from ttyhelm.live.shell_reader import ShellReader
@@ -349,9 +350,7 @@ class Session:
         self.keyboard.admit(caller.kind)
         self.agent_driven |= caller.kind == "agent"
         if run := self.raw_run:
-            raise Busy(
-                f"the terminal carries the raw stream of {run.command}", "wait for that to end, or stop it"
-            )
+            raise Busy(f"the terminal carries the raw stream of {run.command}", END_RAW_RUN)
 
     def _expect_echo(self, typed: list[str], view: View, keys: bytes) -> None:
         state = self.state

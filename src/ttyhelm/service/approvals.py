@@ -43,7 +43,7 @@ class Approval(Operation, kw_only=True, eq=False):
     cwd: str | None
     caller: Caller
     session: str | None
-    session_id: str | None  # it is moot once that has ended; None for a request that needs none
+    session_id: str | None  # it cannot start once that has ended; None for a request that needs none
     run: int | None  # for typing into a program: it is moot once this run has ended
     lasting: bool  # it holds for as long as its context does, and not just once
     request: tuple[str, dict[str, Any]] | None  # the verb and fields of one that can start with no client
@@ -168,6 +168,21 @@ class Approvals:
         message = f"nothing waits under {approval_id!r}: {causes}"
         raise NotFound(message, step("approvals") + " lists what does")
 
+    def find_deniable(self, approval_id: str) -> list[Approval]:
+        """Those that are held, or else approved and left for their caller to send again."""
+        unused = [
+            each
+            for each in self.current()
+            if (each.id, each.state) == (approval_id, "approved")
+            and not (each.collected or each.key in self.starting or self.waiters[each.key])
+        ]
+        return unused or self.find_held(approval_id)
+
+    def uncollected_run(self, session: str, text: str) -> str | None:
+        """The id under which this text was started, also in an earlier session of that name."""
+        started = (each for each in self.current() if each.state == "running" and not each.collected)
+        return next((each.id for each in started if (each.session, each.text) == (session, text)), None)
+
     def session_of(self, approval: Approval) -> Session | None:
         session = self._live.get(approval.session or "")
         return session if session and approval.session_id in (None, session.header.id) else None
@@ -273,7 +288,7 @@ class Approvals:
 
     def _still_counts(self, approval: Approval) -> bool:
         session = self.session_of(approval)
-        if approval.session_id and not session:
+        if approval.session_id and not session and approval.state != "running":  # that one has a result
             return False
         open_run = session.state.run if session else None
         if approval.run not in (None, open_run and open_run.serial) and not self.waiters[approval.key]:

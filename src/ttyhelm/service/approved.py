@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ttyhelm.api import interaction, requests
+from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import ApprovalInfo, Approve, RecheckApproval
 from ttyhelm.api.errors import Error, HeldByHuman, NotFound
 from ttyhelm.api.grants import ApproveAlways
@@ -49,17 +50,27 @@ async def approve(call: Call, request: Approve) -> ApprovalInfo:
     for name, outcome in zip(
         starts, await asyncio.gather(*starts.values(), return_exceptions=True), strict=True
     ):
-        if isinstance(outcome, Error) and len(members) > 1:
+        if isinstance(outcome, Error):
             failed[name] = outcome
         elif isinstance(outcome, BaseException):
             raise outcome
     if failed:
-        error = next(iter(failed.values()))
+        raise _not_started(members, failed)
+    return info_of(members)
+
+
+def _not_started(members: list[Approval], failed: dict[str | None, Error]) -> Error:
+    """Says why, by session, and whether the approval still stands."""
+    error = next(iter(failed.values()))
+    message, advice = error.message, error.advice
+    if len(members) > 1:
         causes = "; ".join(f"{name}: {each.message}" for name, each in failed.items())
         went_ahead = ", ".join(str(each.session) for each in members if each.session not in failed)
         message = f"it went ahead in {went_ahead or 'no session'}, and not in {causes}"
-        raise type(error)(message, error.advice)
-    return info_of(members)
+    if any(each.state == "approved" for each in members if each.session in failed):
+        message += ". It stays approved, and starts when its caller sends it again"
+        advice = "to take the approval back, run " + step("deny", id=members[0].id)
+    return type(error)(message, advice)
 
 
 @handler

@@ -35,6 +35,7 @@ FOR_MODELS: dict[Action, str] = {
     "login_again": _BY_THE_USER,
     "login_by_cdp": _BY_THE_USER,
     "approve": _NO_TOOL,
+    "deny": _NO_TOOL,
     "approvals": _NO_TOOL,
     "grants": _NO_TOOL,
     "open_page": _NO_TOOL,

@@ -47,7 +47,7 @@ async def list_all(call: Call, request: ListApprovals) -> list[ApprovalInfo]:
 
 @handler
 async def deny(call: Call, request: Deny) -> ApprovalInfo:
-    members = call.services.approvals.find_held(request.id)
+    members = call.services.approvals.find_deniable(request.id)
     for approval in members:
         call.services.approvals.advance(approval, "denied", call.caller, request.note)
     return info_of(members)
