@@ -108,7 +108,7 @@ def busy(state: ShellState, view: View, running: str | None, session: str) -> Bu
     if running:
         line = " ".join(running.split())
         cause = f"`{line[:_SHOWN_CHARACTERS]}{'…' * (len(line) > _SHOWN_CHARACTERS)}` holds the terminal"
-        if shown and not state.context:  # it may be a question at start-up, which the caller has not seen
+        if shown and not (state.context or state.run):  # it may be a question at start-up
             cause += f", and shows {shown!r}"
     if state.run and state.run.is_raw:
         return Busy(cause, f"{END_RAW_RUN}, or " + elsewhere)

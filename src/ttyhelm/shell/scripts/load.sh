@@ -8,8 +8,9 @@ case " $__wt_sizes " in
         case $__wt_kind in
             bash) __wt_aliases=$(shopt -p expand_aliases) || :; shopt -u expand_aliases;;
             zsh) __wt_aliases="options[aliases]=${options[aliases]}"; unsetopt aliases;;
+            *) __wt_aliases=:;;
         esac;
-        eval "$(command printf %b "$__wc"); ${__wt_aliases-:}";
+        eval "$(command printf %b "$__wc"); $__wt_aliases";
         __wt_hook;
         __wt_sane_modes;
         __wt_mark "ready;$__wt_shell;$$;$(id -un 2>/dev/null);$(uname -n 2>/dev/null)";;

@@ -105,7 +105,7 @@ __wt_hook_functions() {
 
 (( $+functions[TRAPZERR] )) || __wt_has_trap $'ERR\n' || trap '{ __wt_zerr "$?" "$ZSH_SUBSHELL"; } 2>/dev/null' ZERR
 
-# zsh cannot have errexit on and yet not exit. So where only the leading `set` names it, it is turned off again.
+# Keeps the command from ending the shell, by a job's number or by errexit.
 __wt_shield() {
     case $__wc in *%[1-9]* | *set\ -* | *source\ * | '. '* | *[\;\&[:space:]]'. '*) ;; *) __wt_calls_function || return 0;; esac
     setopt localoptions noksharrays norematchpcre nobashrematch
@@ -113,6 +113,7 @@ __wt_shield() {
     __wt_shield_in_sight || ! __wt_may_be_strict || [[ ! -o debugbeforecmd || $__wt_flags$- == *x* ]] || __wt_has_trap DEBUG ||
         __wx=$__wt_look __wt_looks=3000 __wt_errexit= __wt_foreseen= __wt_callers=()
 }
+# zsh cannot have errexit on and yet not exit. So where only the leading `set` names it, it is turned off again.
 __wt_shield_in_sight() {
     local MATCH MBEGIN MEND match mbegin mend rest nl=$'\n'
     local one='set( +-[aefux]*o +(errexit|nounset|pipefail|xtrace)| +-[aefux]+)+ *'
@@ -125,7 +126,8 @@ __wt_shield_in_sight() {
 # The command less its traps on EXIT and the like, which leave ours alone.
 __wt_without_clean_ups() {
     local text=$__wc
-    while [[ $text =~ "trap +('[^']*'|\"[^\"]*\"|[[:alnum:]_-]+)( +(EXIT|INT|TERM|HUP))+ *(;|$nl)" ]]; do text=${text/"$MATCH"/:;}; done
+    local clean_up="trap +('[^']*'|\"[^\"]*\"|[[:alnum:]_-]+)( +(EXIT|INT|TERM|HUP))+ *(;|$__wt_newline)"
+    repeat 8; do [[ ${#text} -lt 20000 && $text =~ $clean_up ]] || break; text=${text/"$MATCH"/:;}; done
     print -r -- "$text"
 }
 __wt_take_errexit() { [[ ! -o errexit ]] || __wt_strict=$__wt_run; set +e; }
