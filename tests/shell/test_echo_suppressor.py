@@ -65,6 +65,13 @@ def test_a_late_prompt_stands_before_the_command():
     assert shown(WRAPPER + b"\nlate\r\n~/top\r\n$ " + AT_THE_PROMPT["bash"]) == "late\n~/top\n$ " + SHOWN
 
 
+@pytest.mark.parametrize("drawn", [4, 9, 25])
+def test_a_line_that_zsh_begins_again_after_news_of_a_job_is_hidden(drawn):
+    news = b"\r\r\n[5]  + done       job\r\n$ "
+    text = shown(b" \x08" + WRAPPER[:drawn] + news + WRAPPER + b"\n")
+    assert text == " \n[5]  + done       job\n$ " + SHOWN
+
+
 def test_a_flood_is_not_held_and_not_lost():
     flood = "".join(f"{n}\n" for n in range(30_000))
     assert flood in shown(WRAPPER + b"\n" + flood.replace("\n", "\r\n").encode())

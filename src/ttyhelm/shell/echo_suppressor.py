@@ -110,7 +110,7 @@ class EchoSuppressor:
         others = _without_trace(self._read_lines, others) if others and self._is_traced else others
         # A line editor switches bracketed paste and the keypad off as it takes a line.
         last_of_each = dict.fromkeys(reversed(_MODE_CHANGE.findall(held)))
-        before = _BELL_OR_TITLE.sub(b"", before)
+        before = _BELL_OR_TITLE.sub(b"", _less_false_start(self._line, before))
         above = [row for row in before.splitlines(keepends=True) if not _ABOUT_OURS.search(_seen(row))]
         below = [row + b"\r\n" for row in others if not _ABOUT_OURS.search(row)]
         return b"".join([*above, *reversed(last_of_each), ours, *below])
@@ -134,6 +134,13 @@ def _without_echo(typed: bytes, output: bytes) -> tuple[bytes, list[bytes]]:
             others += _rows(_less_redraws(gap if index else gap[: gap.rfind(b"\n") + 1]))  # less the prompt
     before = output[: echoes[0][0][0]].removesuffix(b" " * typed.startswith(b" "))
     return before, others + _rows(_less_redraws(output[end:]))
+
+
+def _less_false_start(typed: bytes, before: bytes) -> bytes:
+    """To tell of a job, zsh leaves a line half drawn, and then begins it again."""
+    if (start := before.rfind(typed[:4])) < 0 or b"\n" not in before[start:]:
+        return before
+    return before[:start] + before[start + len(commonprefix([before[start:], typed])) :]  # noqa: RUF071
 
 
 def _without_lines(echo: bytes, output: bytes) -> list[bytes]:
