@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 import ttyhelm
+from tests.files.support import write
 from tests.support.cli import PROMPT
 from tests.support.daemons import (
     daemon_process,
@@ -23,11 +24,14 @@ from tests.support.daemons import (
     restart_daemon,
 )
 from tests.support.processes import is_alive, wait_gone
+from tests.support.programs import program
 from tests.support.relay import Relay
 from tests.support.runs import leave_at, leave_running
 from tests.support.sampling import slow
 from tests.support.screens import shown_lines, wait_line, wait_prompt
 from tests.support.waiting import PATIENCE_S, wait_until
+from ttyhelm.api.requests import Interrupt
+from ttyhelm.client.link import Client
 from ttyhelm.paths import Home
 
 pytestmark = pytest.mark.own_daemon
@@ -83,6 +87,25 @@ def test_run_that_ends_while_no_daemon_is_there(wt, kept, kind, gate, tmp_path):
     result = term.wait_done()
     assert (result.exit_code, result.output) == (5, "late\n")
     assert term.run("echo $K").output == "kept\n"
+
+
+@pytest.mark.parametrize("kind", ["ssh", *slow("bash")])
+def test_a_second_kill_does_not_cut_short_the_one_that_a_crash_left(wt, kept, kind, gate):
+    # The first kill stands at the gate, between its TERM and its KILL.
+    pause = f'#!/bin/sh\nif [ "$1" = 0.3 ]; then {gate}; fi\nexec {program("sleep")} "$@"\n'
+    write(wt.cwd / "bin/sleep", pause.encode()).chmod(0o755)
+    term = kept(kind)
+    term.run(f"cd {wt.cwd}; PATH=$PWD/bin:$PATH")
+    leave_running(term, """sh -c 'trap "" INT TERM; echo $$ >pid; echo up; sleep 600'""", showing="up")
+    stubborn = psutil.Process(int((wt.cwd / "pid").read_text()))
+    wt.spawn("interrupt", "--force")
+    gate.wait_reached()
+    kill_daemon(wt)
+    with Client().exchange(Interrupt(force=True)) as second:
+        wt.ok("status")  # by its answer, the daemon has seen the request
+        gate.open()
+        second.finish()
+    wait_gone(stubborn)
 
 
 @pytest.mark.parametrize("kind", ["bash", *slow("ssh", "zsh", "ash")])

@@ -48,6 +48,9 @@ async def kill(session: Session, run: Run | None, caller: Caller, *, politely: b
     async with session.scheduler.killing:
         if session.console.ending or (run and not _is_latest(session, run)):
             return False
+        # It may be ending the program of an earlier kill, which would be left running.
+        if run and run.kind == "internal" and await _ends_by_itself(session, run):
+            return False
         attempt = _Kill(session, run, caller)
         await attempt.carry_out(politely)
         return attempt.rest_may_have_run
@@ -62,6 +65,10 @@ async def resume_kill(session: Session, run: Run) -> None:
     else:
         session.console.record(events.Killed(run.serial, clean=False))
     session.console.changed.notify()
+
+
+async def _ends_by_itself(session: Session, run: Run) -> bool:
+    return await session.console.changed.until(lambda: run.finished, deadline_in(_TIDY_S))
 
 
 def _is_latest(session: Session, run: Run) -> bool:
