@@ -166,7 +166,8 @@ def test_grants_for_transfers_and_for_a_typed_line(wt, start, terminal):
     with pytest.raises(Denied, match="any contents would be allowed"):
         grant(others[1])
     person = terminal("wt", "approve", others[0], "00000000", others[1])
-    assert person.wait_exit() == 255 and f"with {', '.join(others)}, and not 0000" in "".join(person.lines())
+    assert person.wait_exit() == 255
+    assert f"went ahead with {', '.join(others)}, and not 0000" in "".join(person.lines())
     assert wt.json("approvals")["approvals"] == []
 
 

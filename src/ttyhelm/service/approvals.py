@@ -178,10 +178,13 @@ class Approvals:
         ]
         return unused or self.find_held(approval_id)
 
-    def uncollected_run(self, session: str, text: str) -> str | None:
-        """The id under which this text was started, also in an earlier session of that name."""
+    def earlier_use(self, session: Session, text: str) -> str | None:
+        """The id under which this text was typed there, or left uncollected in a session of that name."""
+        if typed_under := session.ledger.earlier_approval(text):
+            return typed_under
+        name = session.header.name
         started = (each for each in self.current() if each.state == "running" and not each.collected)
-        return next((each.id for each in started if (each.session, each.text) == (session, text)), None)
+        return next((each.id for each in started if (each.session, each.text) == (name, text)), None)
 
     def session_of(self, approval: Approval) -> Session | None:
         session = self._live.get(approval.session or "")

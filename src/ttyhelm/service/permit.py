@@ -12,7 +12,6 @@ from ttyhelm.api.record import Request
 from ttyhelm.journal.events import Judged, storable
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.scheduler import ContextNeeded
-from ttyhelm.live.session import Session
 from ttyhelm.policy.permissions import NoSafeGrant
 from ttyhelm.policy.places import DirectoryNeeded
 from ttyhelm.service.approvals import Approval
@@ -117,7 +116,7 @@ class PolicyPermit:
         session, request, now = subject.session, self._request, time.time()
         text, reason, context = storable(subject.text), storable(subject.verdict.reason), subject.context()
         # It goes in the reason, so that both the caller and whoever approves learn of an earlier run.
-        if session and not subject.lasting and (earlier := self._earlier_approval(session, text)):
+        if session and not subject.lasting and (earlier := self._approvals.earlier_use(session, text)):
             reason += f", and it may have run already, under approval {earlier} (see `wt log`)"
         can_start = isinstance(request, NEED_NO_CLIENT) and not subject.lasting
         approval = Approval(
@@ -152,10 +151,6 @@ class PolicyPermit:
         )
         self._approvals.hold(approval, self.batch)
         return approval
-
-    def _earlier_approval(self, session: Session, text: str) -> str | None:
-        name = session.header.name
-        return session.ledger.earlier_approval(text) or self._approvals.uncollected_run(name, text)
 
     def _record(self, subject: PolicySubject, outcome: str, by: str, approval: str | None = None) -> None:
         event = Judged(outcome, storable(subject.text), storable(subject.verdict.reason), by, approval, "")
