@@ -135,6 +135,14 @@ def asks_for_password(view: View) -> bool:
     return view.hides_input or (prompt_kind(view.line) == "password" and not view.alt_screen)
 
 
+def leave_this_host(keys: str, view: View) -> bool:
+    """Whether keys would go through ssh or the like, and not just answer a question of that client's own."""
+    if not (view.job and view.job.takes_keys_away):
+        return False
+    is_asking = not view.job.line_editing and prompt_kind(view.line) in QUESTIONS
+    return not is_asking or len(keys.splitlines()) > 1
+
+
 def takes_secret(view: View) -> bool:
     """Whether a program will read a secret. What none reads goes to the shell, which would run it."""
     shown = appearance(view)

@@ -46,6 +46,7 @@ class Foreground:
     is_remote: bool  # a relay that leads to another host or a container
     line_editing: bool  # the terminal hands over each key, as editors and REPLs have it
     reading: bool | None  # it waits for the terminal; None where the kernel cannot tell
+    takes_keys_away: bool = False  # a remote relay has this machine's terminal as its input
 
 
 class Position(NamedTuple):

@@ -60,6 +60,7 @@ def inspect_foreground(master: int, tty: str, relay: int | None = None) -> Foreg
         lambda pid: system.can_read(pid, tty),
         lambda kind: system.is_reading(Job(tty, list(members), kind)),
         is_known_relay=group == relay,
+        takes_keys_away=_takes_keys_away(list(members.values()), tty),
     )
 
 
@@ -70,6 +71,7 @@ def foreground_of(
     is_reading: Callable[[JobKind], bool | None],
     *,
     is_known_relay: bool = False,
+    takes_keys_away: bool = False,
 ) -> Foreground | None:
     """What a job is, on this machine or another. Its members come oldest first."""
     if not members:
@@ -88,6 +90,7 @@ def foreground_of(
         is_remote=is_remote,
         line_editing=line_editing,
         reading=reading,
+        takes_keys_away=takes_keys_away,
     )
 
 
@@ -116,6 +119,19 @@ def _members(group: int) -> dict[psutil.Process, Member]:
                 member = Member(pid, process.ppid(), shown, not command)
                 members.append((process.create_time(), process, member))
     return {process: member for _, process, member in sorted(members, key=lambda each: each[0])}
+
+
+def _takes_keys_away(members: list[Member], tty: str) -> bool:
+    """Whether ssh or the like reads the terminal, and not a pipe from git or a coding CLI.
+
+    Where the system does not tell, one that the shell itself started does.
+    """
+    pids = {each.pid for each in members}
+    return any(
+        stdin in (tty, "/dev/tty") if (stdin := system.stdin_of(each.pid)) else each.parent not in pids
+        for each in members
+        if program_name(each.command) in REMOTE_RELAYS
+    )
 
 
 def _is_held_by_shell(members: list[Member], can_read: Callable[[int], bool | None]) -> bool:

@@ -8,6 +8,7 @@ from ttyhelm.charsets import read_bytewise
 from ttyhelm.live.scheduler import ContextNeeded
 from ttyhelm.live.session import Session
 from ttyhelm.live.state import Phase
+from ttyhelm.policy.caller import default_policy
 from ttyhelm.policy.files import load_policy
 from ttyhelm.policy.keys import UNJUDGED
 from ttyhelm.policy.permissions import Permission, permissions_for
@@ -25,10 +26,11 @@ OUT_OF_SANDBOX = Verdict("ask", "a local terminal is outside the sandbox")
 _LONGEST_DIRECTORY = 250  # the shell cuts its answer there
 
 
-def policies_for(call: Call, session: Session) -> list[Policy]:
+def policies_for(call: Call, session: Session, *, beyond_relay: bool = False) -> list[Policy]:
     """The policies that govern this caller in a session. For a human, only one that they ask for."""
     caller = call.caller
-    names = {caller.policy, caller.inherited, session.policy if caller.kind == "agent" else None}
+    own = session.header.policy or default_policy(remote=beyond_relay or session.is_remote)
+    names = {caller.policy, caller.inherited, own if caller.kind == "agent" else None}
     return [named_policy(call, name, session.header.workspace) for name in names if name]
 
 

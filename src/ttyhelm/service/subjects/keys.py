@@ -5,12 +5,12 @@ from typing import Any
 
 from ttyhelm.api import requests
 from ttyhelm.api.interaction import Advance, StepCommand, StepSend
-from ttyhelm.live.foreground import appearance, asks_for_password
+from ttyhelm.live.foreground import View, appearance, asks_for_password, leave_this_host
 from ttyhelm.live.session import Session
 from ttyhelm.policy.effects import Finding
 from ttyhelm.policy.keys import UNJUDGED, of_keys, opens_prompt
 from ttyhelm.policy.places import DirectoryNeeded
-from ttyhelm.policy.policy import Verdict, strictest
+from ttyhelm.policy.policy import Policy, Verdict, strictest
 from ttyhelm.service.call import Call
 from ttyhelm.service.subjects.judging import (
     grantable_line,
@@ -37,7 +37,8 @@ def _(request: requests.SendText, call: Call) -> PolicySubject | None:
     if not (request.secret and subject):
         return subject
     # Nothing asks for a password, so this is input like any other, but its text must show nowhere.
-    hidden = _typing_into_program(call.session(request), UNJUDGED)
+    program = _typing_into_program(call.session(request), UNJUDGED)
+    hidden = replace(program, host=subject.host, is_beyond_relay=subject.is_beyond_relay)
     if subject.lasting:
         return replace(hidden, shown=(("types", "(hidden, as it is a secret)"), ("then", _FURTHER_TYPING)))
     refusal = Verdict("deny", "the secret reads as a command that is not allowed without being shown")
@@ -78,10 +79,22 @@ def _typing(
     if click:
         keys = session.console.screen.click(click).decode(errors="replace") + keys
         typed = f"<click on column {click[0]}, row {click[1]}>{typed}"
-    policies = policies_for(call, session)
+    view = session.view()
+    is_beyond_relay = not session.is_remote and leave_this_host(keys, view)
+    policies = policies_for(call, session, beyond_relay=is_beyond_relay)
     if is_ungoverned(call, session, policies) or set(keys) <= _ONLY_INTERRUPTS:
         return None
-    view = session.view()
+    subject = _judge_keys(call, session, policies, view, keys, typed)
+    if not (subject and is_beyond_relay):
+        return subject
+    shown = subject.shown if subject.lasting else (("into", _program_in(session)),)
+    return replace(subject, host="another host (through a local session)", is_beyond_relay=True, shown=shown)
+
+
+def _judge_keys(
+    call: Call, session: Session, policies: list[Policy], view: View, keys: str, typed: str
+) -> PolicySubject | None:
+    """`typed` is the keys as a person is shown them."""
     line = session.input_line(view)
     left, entered = line.after(keys)
     text = "\n".join(each.text for each in entered if each.exact)
@@ -106,7 +119,7 @@ def _typing(
         is_judged = (is_allowed or not view.alt_screen) and not asks_for_password(view)
         place = place_of(session, between_commands=True)
         objections = [call.verdicts.of(each.objections, text, place) for each in policies if is_judged]
-        shown = (("into", session.scheduler.running() or "the program at the terminal"),)
+        shown = (("into", _program_in(session)),)
         verdict = strictest(own + objections)
         return replace(program, text=text, verdict=verdict, lasting=False, moment=entries, shown=shown)
     if not all(each.exact for each in entered) or any(map(expands_history, text.split("\n"))):
@@ -134,9 +147,8 @@ def _typing(
 
 def _typing_into_program(session: Session, finding: Finding) -> PolicySubject:
     verdict = Verdict("ask", finding.reason, effect=finding.effect)
-    program = session.scheduler.running() or "the program at the terminal"
     return PolicySubject(
-        f"type into {program}",
+        f"type into {_program_in(session)}",
         verdict,
         host_of(session),
         session,
@@ -144,3 +156,7 @@ def _typing_into_program(session: Session, finding: Finding) -> PolicySubject:
         known_directory=session.state.command_directory,
         no_grant="what typing into a program does depends on that program's state, which no rule can name",
     )
+
+
+def _program_in(session: Session) -> str:
+    return session.scheduler.running() or "the program at the terminal"

@@ -93,6 +93,10 @@ class System:
         """Whether a process has the terminal open for its input."""
         return None
 
+    def stdin_of(self, pid: int) -> str | None:
+        """The name of the file that a process has as its standard input."""
+        return None
+
     def has_terminal(self, process: psutil.Process) -> bool | None:
         """Whether a process has a terminal on its stdin or stderr."""
         return None

@@ -49,6 +49,11 @@ class Linux(System):
     def can_read(self, pid: int, tty: str) -> bool | None:
         return procfs.has_open(pid, tty)
 
+    def stdin_of(self, pid: int) -> str | None:
+        with suppress(OSError):
+            return str(Path(f"/proc/{pid}/fd/0").readlink())
+        return None
+
     def has_terminal(self, process: psutil.Process) -> bool | None:
         with suppress(OSError):
             files = (str(Path(f"/proc/{process.pid}/fd/{number}").readlink()) for number in (2, 0))
