@@ -10,7 +10,7 @@ import pytest
 import ttyhelm
 from tests.support.cli import PROMPT, finish
 from tests.support.daemons import killing_the_daemon
-from tests.support.programs import SCRIPTS, SHELLS
+from tests.support.programs import SCRIPTS, SHELLS, program
 from tests.support.runs import leave_running
 from tests.support.sampling import sample, slow
 from tests.support.screens import wait_line, wait_prompt, wait_screen
@@ -511,13 +511,22 @@ def test_the_first_command_after_adopting_is_judged_as_on_that_host(wt, term, ss
     assert doomed.exists()
 
 
-@pytest.mark.parametrize("opened_by", ["run", "send"])
+@pytest.mark.parametrize(
+    ("opened_by", "form"),
+    [
+        ("run", "ssh -t URL"),
+        ("send", "ssh -t URL"),
+        ("run", "sshpass -e ssh -t URL"),
+        ("run", "script -qc 'ssh -t URL' /dev/null"),
+    ],
+)
 def test_keys_into_an_ssh_that_was_not_adopted_are_judged_as_on_that_host(
-    wt, term, sshd, far_user, person, opened_by
+    wt, term, sshd, far_user, person, opened_by, form
 ):
-    doomed = far_user.inside("doomed").cwd
-    term.run(f"PATH={sshd.path}")
-    wt(opened_by, "--until-input" if opened_by == "run" else "--enter", "--", f"ssh -t {sshd.url}")
+    program(form.split()[0])
+    doomed, ssh = far_user.inside("doomed").cwd, form.replace("URL", sshd.url)
+    term.run(f"export PATH={sshd.path} SSHPASS=unused")
+    wt(opened_by, "--until-input" if opened_by == "run" else "--enter", "--", ssh)
     wait_screen(term, lambda lines: sshd.url in "".join(lines[:-1]) and lines[-1] == PROMPT, "its prompt")
     wt.ok("send", "--enter", "echo far $FAR_SIDE")
     wait_line(term, "far yes")
@@ -525,7 +534,7 @@ def test_keys_into_an_ssh_that_was_not_adopted_are_judged_as_on_that_host(
     approval = held(wt, "send", "--enter", "rm -rf doomed")
     (listed,) = wt.json("approvals")["approvals"]
     assert listed["host"].startswith("another host") and not (listed["user"] or listed["cwd"])
-    assert listed["details"] == [{"label": "into", "value": f"ssh -t {sshd.url}"}]
+    assert listed["details"] == [{"label": "into", "value": ssh}]
     assert doomed.exists()
     assert person("approve", approval)[0] == 0
     wait_until(lambda: not doomed.exists(), "the removal")

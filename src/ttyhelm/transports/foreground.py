@@ -26,12 +26,14 @@ REMOTE_RELAYS = {
     "oc",
     "podman",
     "ssh",
+    "sshpass",
     "telnet",
     "tsh",
     "wsh",
     "wt-ssh",
 }
-RELAYS = REMOTE_RELAYS | {"doas", "screen", "script", "su", "sudo", "tmux"}
+_LAUNCHERS = {"doas", "script", "su", "sudo"}  # they pass keys on to what they start, outside their own job
+RELAYS = REMOTE_RELAYS | _LAUNCHERS | {"screen", "tmux"}
 
 _FISH_HELPER = "/create_manpage_completions.py"  # it keeps the terminal as its stdin, and never reads it
 _SCRIPT_OPTION = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*")
@@ -60,7 +62,7 @@ def inspect_foreground(master: int, tty: str, relay: int | None = None) -> Foreg
         lambda pid: system.can_read(pid, tty),
         lambda kind: system.is_reading(Job(tty, list(members), kind)),
         is_known_relay=group == relay,
-        takes_keys_away=_takes_keys_away(list(members.values()), tty),
+        takes_keys_away=_takes_keys_away(members, tty),
     )
 
 
@@ -109,28 +111,48 @@ def program_name(command: list[str]) -> str:
 
 def _members(group: int) -> dict[psutil.Process, Member]:
     """The processes of a job, oldest first."""
-    members = []
+    processes = []
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):
-            if os.getpgid(pid) != group:
-                continue
-            if (command := system.command_line(process := psutil.Process(pid))) != []:  # else it has ended
+            if os.getpgid(pid) == group:
+                processes.append(psutil.Process(pid))
+    return _describe(processes)
+
+
+def _describe(processes: list[psutil.Process]) -> dict[psutil.Process, Member]:
+    """Those that have not ended, oldest first."""
+    members = []
+    for process in processes:
+        with suppress(OSError, psutil.Error):
+            if (command := system.command_line(process)) != []:
                 shown = unwrap(command) if command else [system.name(process)]
-                member = Member(pid, process.ppid(), shown, not command)
+                member = Member(process.pid, process.ppid(), shown, not command)
                 members.append((process.create_time(), process, member))
     return {process: member for _, process, member in sorted(members, key=lambda each: each[0])}
 
 
-def _takes_keys_away(members: list[Member], tty: str) -> bool:
+def _takes_keys_away(job: dict[psutil.Process, Member], tty: str) -> bool:
     """Whether ssh or the like reads the terminal, and not a pipe from git or a coding CLI.
 
-    Where the system does not tell, one that the shell itself started does.
+    Where the system does not tell, one does that was started by a shell's prompt, or by sudo or the like.
     """
-    pids = {each.pid for each in members}
+    family = dict(job)
+    for process, member in job.items():
+        if program_name(member.command) in _LAUNCHERS:
+            with suppress(psutil.Error):
+                family |= _describe(process.children(recursive=True))
+    commands = {member.pid: member.command for member in family.values()}
+
+    def reads_keys(process: psutil.Process, member: Member) -> bool:
+        if stdin := system.stdin_of(member.pid):
+            return stdin in (tty, "/dev/tty") or (process not in job and stdin.startswith("/dev/pts/"))
+        parent = commands.get(member.parent)
+        return not parent or program_name(parent) in _LAUNCHERS or is_interactive_shell(parent)
+
     return any(
-        stdin in (tty, "/dev/tty") if (stdin := system.stdin_of(each.pid)) else each.parent not in pids
-        for each in members
-        if program_name(each.command) in REMOTE_RELAYS
+        reads_keys(process, member)
+        for process, member in family.items()
+        if program_name(member.command) in REMOTE_RELAYS
     )
 
 
