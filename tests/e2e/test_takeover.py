@@ -1,15 +1,20 @@
 """A person at `wt attach`: their hold, their half line, and what the agent learns of their commands."""
 
+import re
+from pathlib import Path
+
 import psutil
 import pytest
 
 from tests.support.cli import PROMPT, finish
 from tests.support.daemons import killing_the_daemon, replacing_the_daemon, restart_daemon
-from tests.support.programs import SHELLS
+from tests.support.programs import SHELLS, require
 from tests.support.runs import leave_at, leave_running
 from tests.support.screens import shown_lines, wait_line, wait_prompt, wait_screen
 from tests.support.waiting import wait_until
 from ttyhelm.shell.echo import UNKNOWN_COMMAND
+
+HIGHLIGHTER = "/usr/share/zsh-syntax-highlighting/zsh-syntax-highlighting.zsh"
 
 
 @pytest.fixture
@@ -191,9 +196,36 @@ def test_a_recalled_command_is_read_off_the_screen(wt, term, attach):
     assert "a person ran `(exit 7)` (run 2: exit 7)" in finish(asking).stderr
 
 
-def test_a_password_whose_prompt_ends_half_way_is_neither_run_nor_recorded(wt, term, attach):
+@pytest.fixture(params=["bash", "zsh"])
+def at_password_prompt(request, start):
+    """In zsh, a plug-in draws the input line in pieces and in colours."""
+    term = start(request.param)
+    if request.param == "zsh":
+        require(HIGHLIGHTER)
+        term.run(f"source {HIGHLIGHTER}")
     term.run("bash -c 'read -rsp Password: word'", until_input=True)
-    (person := attach(term)).type("hunter2")
+    return term
+
+
+def recorded_after_password_prompt(term):
+    """All the text that was ever drawn, whatever was drawn over it."""
+    output = b"".join(each.read_bytes() for each in sorted(Path(term.status().journal).glob("*.out")))
+    return re.sub(r"\x1b\[[ -?]*[@-~]", "", output.decode(errors="replace")).rsplit("Password:", 1)[1]
+
+
+def test_an_agents_secret_whose_prompt_ends_before_enter_is_neither_run_nor_recorded(at_password_prompt):
+    term = at_password_prompt
+    term.send("QZXJKVW", secret=True)
+    psutil.Process(term.status().pid).children()[0].terminate()
+    assert term.wait_done().exit_code == 143
+    wait_screen(term, lambda lines: "*******" in lines[-1], "the shell's line")
+    assert term.run("echo next").output == "next\n"
+    assert set(recorded_after_password_prompt(term)).isdisjoint("QZXJKVW")
+
+
+def test_a_password_whose_prompt_ends_half_way_is_neither_run_nor_recorded(wt, at_password_prompt, attach):
+    term = at_password_prompt
+    (person := attach(term)).type("QZXJKVW")
     wait_until(lambda: term.status().keyboard == "human", "the keys")
     psutil.Process(term.status().pid).children()[0].terminate()
     assert term.wait_done().exit_code == 143
@@ -203,7 +235,8 @@ def test_a_password_whose_prompt_ends_half_way_is_neither_run_nor_recorded(wt, t
     wait_screen(term, lambda lines: lines[-1].endswith(PROMPT), "a cleared line")
     person.type("echo on purpose\r")
     wait_line(term, "on purpose")
-    assert wt.files_holding("hunter2") == wt.files_holding("the-rest") == []
+    assert wt.files_holding("QZXJKVW") == wt.files_holding("the-rest") == []
+    assert set(recorded_after_password_prompt(term)).isdisjoint("QZXJKVW")
 
 
 @pytest.mark.own_daemon

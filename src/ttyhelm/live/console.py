@@ -15,6 +15,7 @@ from ttyhelm.journal.output import Checkpoint
 from ttyhelm.live.change_signal import ChangeSignal
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.secrets import SecretMask
+from ttyhelm.live.veil import Veil
 from ttyhelm.modes import LEAVE_ALT_SCREEN
 from ttyhelm.plain import PlainText
 from ttyhelm.shell.input_line import CTRL_C
@@ -71,6 +72,7 @@ class Console:
         self.unfinished_marker: Callable[[], bytes] = lambda: b""
         self.on_end: list[Callable[[Ending], object]] = []
         self._mask_timer: asyncio.TimerHandle | None = None
+        self._veil: Veil | None = None
         self._held_keys: list[bytes] | None = None
         self._was_away: bool | None = None  # None until the transport first says
         self._back_at = 0.0
@@ -213,6 +215,8 @@ class Console:
         """Puts output in the journal and on the screen."""
         if self.mask.secrets:
             data = self._masked(data)
+        if self._veil:
+            data = self._veil.feed(data)
         if not data:
             return
         self.journal.append(data, self._checkpoint)
@@ -230,6 +234,8 @@ class Console:
             self.answered = True
         else:
             self.last_input = time.monotonic()
+            if self._veil:
+                self._veil.saw_keys(data)
         if data == CTRL_C.encode() and self._is_in_zmodem():
             data = zmodem.CANCEL + data
         if first or self._held_keys is None:
@@ -273,7 +279,13 @@ class Console:
         self.mask.secrets += secrets
         self.on_secrets(self.mask.secrets)
 
+    def veil_after_run(self) -> None:
+        """Call it before a secret is typed, or a part of one, in case the run ends with it unread."""
+        if run := self.runs.current:
+            self._veil = Veil(run)
+
     def forget_secrets(self) -> None:
+        self._veil = None
         if self.mask.secrets:
             self.release_masked()
             self.mask.secrets.clear()

@@ -6,10 +6,10 @@ from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View, asks_for_password
 from ttyhelm.live.operations import Run
 from ttyhelm.live.secrets import SHORTEST_MASKED
+from ttyhelm.live.veil import ANSWERS
 from ttyhelm.shell.input_line import CTRL_C, CTRL_U, InputLine
 
 ESCAPE = b"\x1b"
-_ANSWERS = frozenset(b"\r\n\x03\x04\x1a")  # Enter, and the keys with which one gives up
 
 
 class PasswordGuard:
@@ -53,7 +53,8 @@ class PasswordGuard:
             return clearing.encode() if keys == ESCAPE else keys
         if self._is_open or (self._console.runs.current and self._console.state.line.owner != "human"):
             self.expect_answer()
-        if self._is_open and _ANSWERS.isdisjoint(keys):
+        if self._is_open and not ANSWERS.search(keys):
+            self._console.veil_after_run()
             self._note(self._begun.after(keys.decode(errors="replace"))[0])
         elif self._is_open:
             self.answered()

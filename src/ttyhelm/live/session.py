@@ -204,6 +204,8 @@ class Session:
             console.hide([each.encode() for each in typed[:1] if len(each) >= SHORTEST_MASKED])
         if is_secret and line_end_of(text) == "enter":
             self.password_guard.answered()
+        elif is_secret:
+            console.veil_after_run()
         if caller.kind == "human":
             self.keyboard.saw_keys(text, view, at_shell=line.at_shell)
         elif is_secret:
@@ -239,6 +241,7 @@ class Session:
         if not (asks_for_password(view) or prompt_kind(view.line) == "login"):
             permit()
         console.hide([line for line in keys.split(b"\r") if line])
+        console.veil_after_run()
         keys += b"\r" * enter
         console.record(events.Secret(caller.id, "enter" if keys.endswith(b"\r") else "none"))
         self.password_guard.answered()

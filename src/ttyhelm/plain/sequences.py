@@ -55,6 +55,13 @@ def unfinished_sequence(data: bytes) -> bytes:
     return b"" if not found else found[0][:2] if found["string"] else found[0]
 
 
+def star_out(data: bytes) -> bytes:
+    """Replaces each character of the text with a star, and keeps the sequences and control characters."""
+    sequence = rf"\x1b(?:{_STRING}|{_CSI_START}[@-~]?|{_OTHER_START}[0-~]?)"
+    pattern = rf"({sequence})|([ -~\xc0-\xff])|[\x80-\xbf]".encode()
+    return re.sub(pattern, lambda found: b"*" if found[2] else found[1] or b"", data)
+
+
 class SequenceFilter:
     """Turns a stream of bytes into text and edits, with the same result however it is split."""
 
