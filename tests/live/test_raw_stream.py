@@ -24,7 +24,7 @@ def test_a_raw_stream_bypasses_screen_and_journal(tmp_path):
                 received = b""
                 while data := await stream.read(math.inf):
                     received += data
-            return received, session.snapshot().lines, session.journal
+            return received, session.console.screen.lines(), session.journal
 
     received, lines, journal = asyncio.run(use_raw_stream())
     assert received == b"payload\r\nPAYLOAD\r\n"
@@ -50,7 +50,7 @@ def test_a_raw_stream_that_ends_as_a_daemon_starts_takes_no_later_output(tmp_pat
             await recovery.settle(session)
             session.console.record(RunTyped(serial + 1, shell, "echo later", "agent", "test", kind="run"))
             session.console.received(f"{marker}start;{shell}.{serial + 1}\alater".encode())
-            return "".join(session.snapshot().lines)
+            return "".join(session.console.screen.lines())
 
     shown = asyncio.run(recover())
     assert "later" in shown

@@ -5,15 +5,14 @@ import socket
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import BadRequest, Busy, TooLarge
-from ttyhelm.api.results import HumanCommand, Interrupted, Snapshot, Status
+from ttyhelm.api.results import HumanCommand, Interrupted
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.charsets import UTF8
 from ttyhelm.journal import events
-from ttyhelm.journal.journal import Header, Journal
+from ttyhelm.journal.journal import Journal
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View, asks_for_password, takes_secret
 from ttyhelm.live.keyboard import Keyboard, is_report
@@ -316,38 +315,6 @@ class Session:
             self.console.record(events.Told(caller.reader, max(ended) - (self.header.runs_before or 0)))
         return commands
 
-    def snapshot(self, *, scrollback: bool = False) -> Snapshot:
-        screen = self.console.screen
-        cols, rows = screen.size
-        return Snapshot(
-            cols=cols,
-            rows=rows,
-            lines=screen.lines(),
-            cursor=list(screen.cursor),
-            alt_screen=screen.alt_screen,
-            title=screen.title,
-            highlighted=screen.highlighted(at_prompt=self.state.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE)),
-            scrollback=screen.history() if scrollback else None,
-        )
-
-    def status(self) -> Status:
-        console = self.console
-        status = stored_status(self.header, self.journal.directory)
-        status.cols, status.rows = self.runs.size
-        if context := self.state.context:
-            status.host, status.user = context.host, context.user
-        if not console.ending:
-            status.state = "login_pending" if console.login_pending else "live"
-            if console.is_reconnecting:
-                status.state, status.reason = "reconnecting", str(console.transport.outage)
-            forwards = [run.command.split()[-1] for run in self.runs.beside.values() if run.kind == "forward"]
-            status.forwards = forwards or None
-            status.keyboard = self.keyboard.holder
-            status.policy = self.policy
-            status.running = self.scheduler.running()
-            status.pid = console.transport.pid
-        return status
-
     def admit_keys(self, caller: Caller) -> None:
         self.console.check_live()
         self.keyboard.admit(caller.kind)
@@ -380,27 +347,3 @@ class Session:
             )
         if keys == b"\r":
             self.reader.saw_enter()
-
-
-def stored_status(header: Header, directory: Path) -> Status:
-    """What the header alone tells."""
-    ending = header.ending
-    return Status(
-        name=header.name,
-        target=header.target,
-        transport=header.transport,
-        state="ended",
-        keyboard="agent",
-        workspace=header.workspace,
-        cols=header.cols,
-        rows=header.rows,
-        started_at=header.started_at,
-        ended_at=ending.at if ending else None,
-        exit_code=ending.exit_code if ending else None,
-        reason=ending.reason if ending else None,
-        framing=header.framing,
-        encoding=header.encoding,
-        durable=header.durable,
-        transient=header.transient,
-        journal=str(directory),
-    )

@@ -17,7 +17,8 @@ from ttyhelm.journal.journal import Ending, Header, Journal
 from ttyhelm.live import recovery
 from ttyhelm.live.console import durable_hint
 from ttyhelm.live.ledger import Ledger
-from ttyhelm.live.session import Session, stored_status
+from ttyhelm.live.session import Session
+from ttyhelm.live.status import status_of, stored_status
 from ttyhelm.paths import Home
 from ttyhelm.policy.caller import Caller, name_behind
 from ttyhelm.service.known_targets import KnownTargets
@@ -104,7 +105,7 @@ class Registry:
         found = []
         for session in self._reached_by(caller):
             if not session.header.ending:
-                found.append(session.status())
+                found.append(status_of(session))
                 await asyncio.sleep(0)  # a status asks the kernel what runs
         live = {each.name for each in found}
         if not ended:
@@ -127,7 +128,7 @@ class Registry:
         def fits(header: Header) -> bool:
             return fnmatchcase(header.name, pattern) and is_named(header)
 
-        found = [each.status() for each in self._reached_by(caller) if fits(each.header)]
+        found = [status_of(each) for each in self._reached_by(caller) if fits(each.header)]
         dropped = self.remotes.all_names() & {each.name for each in self.archive.headers() if fits(each)}
         found += self._past(caller, dropped)
         if not found:
@@ -157,7 +158,7 @@ class Registry:
         return SessionEnded(f"session {name!r} has ended: {reason}", hint + durable_hint(headers[-1]))
 
     def choices(self, caller: Caller) -> Advice:
-        found = [session.status() for session in self._reached_by(caller)[:_MAX_CHOICES]]
+        found = [status_of(session) for session in self._reached_by(caller)[:_MAX_CHOICES]]
         found += self._past(caller, set(self.remotes.names(caller.workspace)) - set(self.live))
         known = [f"{each.name} ({each.target}, {each.state})" for each in found[:_MAX_CHOICES]]
         if not known:

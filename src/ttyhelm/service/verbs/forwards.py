@@ -11,6 +11,7 @@ from ttyhelm.api.results import Status
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.forward import Forwarder
 from ttyhelm.live.scheduler import Order
+from ttyhelm.live.status import status_of
 from ttyhelm.service.call import Call, handler
 
 
@@ -44,4 +45,4 @@ async def forward(call: Call, request: Forward) -> Status:
         close = listening.pop_all().close
         call.channel.when_closed(close)
         console.on_end.append(lambda _: close())
-        return session.status()
+        return status_of(session)

@@ -9,6 +9,7 @@ from ttyhelm.api.errors import LoginRequired
 from ttyhelm.api.record import as_json
 from ttyhelm.api.viewers import FollowPageState
 from ttyhelm.live.session import Session
+from ttyhelm.live.status import status_of
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.page_parts import PARTS, part
 
@@ -73,7 +74,7 @@ class _Card:
 
     def _describe(self) -> dict[str, Any]:
         session, console = self._session, self._session.console
-        status = session.status()
+        status = status_of(session)
         runs = [
             run.log_entry(status.name)
             for run in session.runs.recent()

@@ -12,6 +12,7 @@ from ttyhelm.live import waits
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.keyboard import ATTACHED
 from ttyhelm.live.session import Session
+from ttyhelm.live.status import snapshot_of
 from ttyhelm.live.viewer import Repaint, watch
 from ttyhelm.modes import CLEAR, RESET_MODES
 from ttyhelm.patterns import compile_pattern
@@ -29,7 +30,7 @@ async def snapshot(call: Call, request: requests.TakeSnapshot) -> Snapshot:
         if request.ended_too
         else call.session(request) as session
     ):
-        return session.snapshot(scrollback=request.scrollback)
+        return snapshot_of(session, scrollback=request.scrollback)
 
 
 @handler

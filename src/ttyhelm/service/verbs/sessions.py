@@ -9,6 +9,7 @@ from ttyhelm.api.requests import FindSession, GetStatus, ListSessions, StartSess
 from ttyhelm.api.results import Status
 from ttyhelm.live.connect import wait_connected
 from ttyhelm.live.session import Session
+from ttyhelm.live.status import status_of
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.wanted import STOPPED, describe
 from ttyhelm.transports.targets import parse_target
@@ -34,7 +35,7 @@ async def start(call: Call, request: StartSession) -> Status:
             and (session.console.transport.pid or session.console.transport.connecting)
         ):
             await wait_connected(session, call.channel.notify)
-        status = session.status()
+        status = status_of(session)
         if how == "reconnected":
             call.channel.notify(f"reconnected {status.name} to {describe(session.header)}, in a new shell")
         status.transient &= is_new  # only the client that started it may end it
@@ -68,13 +69,13 @@ async def find(call: Call, request: FindSession) -> list[Status]:
             what = "this machine" if name == "local" else "a site"
             message = f"{name!r} is both a session and {what}, and the session is on {describe(header)}"
             raise BadRequest(message, "stop that session, or use " + step("option_session"))
-        return [session.status()]
+        return [status_of(session)]
 
 
 @handler
 async def status(call: Call, request: GetStatus) -> Status:
     with await call.any_session(request) as session:
-        return session.status()
+        return status_of(session)
 
 
 @handler
@@ -90,7 +91,7 @@ async def stop(call: Call, request: StopSession) -> Status:
             call.channel.notify(f"what the session started may still run in the container: {cause}")
         if session.console.transport.outage:
             call.channel.notify(_STILL_RUNNING)
-        return session.status()
+        return status_of(session)
 
 
 async def _stop_all(call: Call, sessions: list[Session]) -> str | None:
