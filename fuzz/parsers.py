@@ -16,6 +16,7 @@ from ttyhelm.journal.journal import Header, Journal
 from ttyhelm.journal.replay import cast_lines
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.recovery import restore
+from ttyhelm.live.status import snapshot_of
 from ttyhelm.policy.files import load_policy
 from ttyhelm.shell.markers import Marker, MarkerScanner
 from ttyhelm.shell.pipes import FrameReader
@@ -76,7 +77,7 @@ def journal(data: bytes) -> None:
             Path(directory, name).write_bytes(content)
         session = restore(opened := Journal(Path(directory), header, 2**20), Ledger.replay(opened), 10)
         try:
-            session.snapshot(scrollback=True)
+            snapshot_of(session, scrollback=True)
             for run in session.runs.by_serial.values():
                 json.dumps(run.log_entry("a").as_dict(), allow_nan=False)
                 opened.output.read(run.start or 0, opened.output.size)
