@@ -21,6 +21,12 @@ def enter_inner_shell(session):
     assert session.run("echo $LEVEL", adopt_shell=True).output == "inner\n"
 
 
+@pytest.mark.parametrize(("command", "is_shell"), [("PS1='inner$ ' sh", True), ("python -q", False)])
+def test_a_run_that_ends_at_another_shells_prompt_says_how_to_use_it(wt, any_term, command, is_shell):
+    waiting = wt("run", "--until-input", "--", command)
+    assert "input" in waiting.stderr and ("--adopt-shell" in waiting.stderr) == is_shell
+
+
 def test_inner_shell_is_busy_until_adopted(wt, any_term):
     any_term.run("true")
     any_term.run("LEVEL=inner sh", timeout=1)

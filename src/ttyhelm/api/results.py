@@ -82,6 +82,7 @@ class RunOutcome(AfterTakeover):
     exit_code: int | None
     inferred: bool  # `waiting_input` was read off the screen, not reported by the kernel
     asks_secret: bool  # what it waits for is a password or the like
+    at_shell: bool  # it has opened another shell, whose prompt is on the screen
     incomplete: bool  # output may have been lost
     redacted: bool  # a secret was masked in the output
     human_typed: bool

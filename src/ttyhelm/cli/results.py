@@ -79,6 +79,7 @@ def remarks(result: RunResult, name: str | None = None) -> list[str]:
         f"the command {seems}: answer with `wt send {session} --enter TEXT`": (
             result.state == "waiting_input" and not result.asks_secret
         ),
+        f"if that is a shell, `wt run {session} --adopt-shell -- COMMAND` runs in it": result.at_shell,
         f"the command asks for a secret: have a person type it, with `wt ask-human {session} MESSAGE`, "
         f"or pipe it into `wt send {session} --secret --enter`": result.asks_secret,
         "the session has ended": result.session_ended,

@@ -104,14 +104,17 @@ class Judgement(NamedTuple):
         return self.activity != "working"
 
 
+WORKING = Judgement("working")
+
+
 def judge(view: View) -> Judgement:
     """What the foreground is doing, from the kernel's word where there is one, the screen and the quiet."""
     if view.quiet_for < SETTLED_S or view.reading is False:
-        return Judgement("working")
+        return WORKING
     if view.reading:
         return Judgement(appearance(view) or "reading")
     if view.quiet_for < SURE_S:
-        return Judgement("working")
+        return WORKING
     shown = appearance(view) or ("reading" if is_set_up_to_ask(view) else None)
     return Judgement(shown or "working", inferred=shown is not None)
 

@@ -7,14 +7,13 @@ program that shows no question must be quiet for longer, and longer again each t
 import re
 
 from ttyhelm.live.console import Console
-from ttyhelm.live.foreground import SURE_S, Judgement, View, appearance, judge
+from ttyhelm.live.foreground import SURE_S, WORKING, Judgement, View, appearance, judge
 from ttyhelm.live.operations import Pauses, Run
 from ttyhelm.live.session import Session
 from ttyhelm.shell.prompts import is_choosing, is_watching, may_be_prompt
 
 _UNASKED_S = 2.0
 _GROWTH = 4
-_WORKING = Judgement("working")
 _READ = re.compile(r"(?:^|[;&\n])\s*read\b")
 _OTHER_WAIT = re.compile(r"<|\b(?:wait|while|until)\b")
 
@@ -28,9 +27,9 @@ def judge_run(console: Console, run: Run) -> Judgement:
         return Judgement("reading", inferred=True)
     judgement = judge(view)
     if judgement.activity == "screen" and run.kind == "job" and view.quiet_for < _UNASKED_S:
-        return _WORKING  # a server may draw its own screen
+        return WORKING  # a server may draw its own screen
     if judgement.activity == "reading" and _asks_nothing(view):
-        return judgement if view.quiet_for >= _quiet_needed(console, run, view) else _WORKING
+        return judgement if view.quiet_for >= _quiet_needed(console, run, view) else WORKING
     return judgement
 
 

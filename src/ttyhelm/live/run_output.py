@@ -7,7 +7,7 @@ from functools import partial
 from ttyhelm.api.results import RunOutcome, RunState
 from ttyhelm.journal import events
 from ttyhelm.live.console import Console
-from ttyhelm.live.foreground import SETTLED_S, View, asks_for_password
+from ttyhelm.live.foreground import SETTLED_S, WORKING, Judgement, View, asks_for_password
 from ttyhelm.live.operations import Run
 from ttyhelm.live.pauses import judge_run, note_pause
 from ttyhelm.plain import whole_prefix
@@ -51,7 +51,7 @@ class RunOutput:
             if until_input and run.start is not None:
                 if (judgement := judge_run(console, run)).waits:
                     note_pause(console, run)
-                    return self._outcome("waiting_input", inferred=judgement.inferred)
+                    return self._outcome("waiting_input", judgement)
                 # Starting to read makes no sound, so look again: less often as the quiet goes on.
                 wake = min(wake, time.monotonic() + min(0.5, max(SETTLED_S, console.quiet_for / 4)))
             await console.changed.wait(wake, None if until_input else partial(self._has_news, wake))
@@ -88,7 +88,7 @@ class RunOutput:
             await self._emit(self._offset, data)
         return self._offset - offset
 
-    def _outcome(self, state: RunState, *, inferred: bool = False) -> RunOutcome:
+    def _outcome(self, state: RunState, judgement: Judgement = WORKING) -> RunOutcome:
         run = self._run
         return RunOutcome(
             session=self._console.journal.header.name,
@@ -97,8 +97,9 @@ class RunOutput:
             command=run.command,
             state=state,
             exit_code=run.exit_code,
-            inferred=inferred,
+            inferred=judgement.inferred,
             asks_secret=state == "waiting_input" and asks_for_password(View(self._console)),
+            at_shell=judgement.activity == "shell",
             incomplete=run.incomplete or self._incomplete,
             redacted=run.redacted,
             human_typed=run.human_typed,

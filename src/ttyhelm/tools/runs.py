@@ -185,12 +185,12 @@ def _ran(context: Context, named: str | None, result: RunResult) -> Ran:
             ran.highlighted = snapshot.highlighted
     ran.run = result.run if ran.truncated else None
     secret = ["it asks for a secret: have the user type it, with ask_human"] * result.asks_secret
-    hints = context.once(*_hints(ran), *caveats(result))
+    hints = context.once(*_hints(ran, result), *caveats(result))
     ran.next = joined(*result.takeover_remarks, *secret, hints)
     return ran
 
 
-def _hints(ran: Ran) -> list[str]:
+def _hints(ran: Ran, result: RunResult) -> list[str]:
     """What its fields mean for the next call."""
     possible = {
         CUT: ran.truncated,
@@ -198,6 +198,7 @@ def _hints(ran: Ran) -> list[str]:
             ran.state == "running"
         ),
         "it waits for input: answer with terminal_send": ran.state == "waiting_input" and not ran.asks_secret,
+        "if that is a shell, terminal_run with adopt_shell runs in it": result.at_shell,
         "a full-screen program is open, so you get `screen` in place of `output`": ran.screen is not None,
     }
     return [hint for hint, holds in possible.items() if holds]
