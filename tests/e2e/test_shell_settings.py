@@ -1,7 +1,10 @@
 """Options, traps, hooks and pagers of the user's, next to our helpers."""
 
+import socket
+
 import pytest
 
+import ttyhelm
 from tests.files.support import busybox_path
 from tests.support.programs import SHELLS
 from tests.support.waiting import wait_until
@@ -229,6 +232,21 @@ def test_the_users_aliases_reach_their_commands_and_not_our_code(wt, start, kind
     assert "set -eu; echo a" in session.run("fc -l 1").output
     assert not (wt.home / "aliased").exists()
     assert session.run("tr x").output == "tr x\n"
+
+
+@pytest.mark.parametrize("kind", ["bash", "zsh", "dash", "ash"])
+def test_no_alias_or_function_is_called_by_our_own_lines(wt, kind):
+    programs = ["test", "id", "uname", "cat", "sleep", "kill", "print", "type", "jobs"]
+    functions = "".join(f"{name}() {{ echo {name} >>~/called; false; }}\n" for name in programs)
+    names = [*programs, "read", "printf", "stty"]
+    aliases = "".join(f"alias {name}='echo {name} >>~/called; false'\n" for name in names)
+    (rc_file := wt.home / (".zshrc" if kind == "zsh" else ".bashrc")).write_text(functions + aliases)
+    session = ttyhelm.start(program=["env", f"ENV={rc_file}", *SHELLS[kind]])
+    assert session.run("false").exit_code == 1
+    assert session.run("echo $?").output == "1\n"
+    assert session.run("set -e; false; echo no").exit_code == 1
+    assert session.status().host == socket.gethostname()
+    assert not (called := wt.home / "called").exists(), called.read_text()
 
 
 def test_bash_in_posix_mode_lists_traps_that_are_not_set(wt, start):

@@ -24,9 +24,9 @@ _KEY = re.compile(r"\x1b\[20[01]~|[ -~]+|.", re.DOTALL)
 _PROGRAM = re.compile(r"(work|wipe|ruin|mine|deaf|mute|asks) (\w+) ([\d.]+) (\d+)(?: \$D)?")
 _FENCE = re.compile(r" __wt_over <<\\ __wt_over\\ (\d+);echo \$\?\.(\S+) #")
 _WRAPPER = re.compile(r" __wt (\w+)\.(\d+) ([\d.]+)(?: \w+)?\|\|echo \$\?\S+;eval \$__wx")
-_HELLO = re.compile(r" (?:\S+;)?stty .*7770\\;(\w+)\\;reading\\;(\w+)\.0.*: __wt_hello\S*")
+_HELLO = re.compile(r" (?:\S+;)?\\stty .*7770\\;(\w+)\\;reading\\;(\w+)\.0.*: __wt_hello\S*")
 _CONTEXT = re.compile(r" __wt_ask (\w+) (\w+)(.*);eval \$__wx")
-_STATUS = re.compile(r" printf \S+abandoned\\;%s\.(\d+)\S+ x\$__wt_shell \$\?")
+_STATUS = re.compile(r" \\printf \S+abandoned\\;%s\.(\d+)\S+ x\$__wt_shell \$\?")
 _STEP_S = 0.001
 
 

@@ -3,6 +3,9 @@
 A line editor's plug-ins pair brackets and quotes, and may hold Enter back if more input follows. So each of
 these is one short line with no bracket and no quote. All else is typed once the shell has answered `reading`,
 and the shell reads it from the terminal itself.
+
+A backslash in a command's name keeps the user's alias out. It stands before a letter that fish has no escape
+for.
 """
 
 import hashlib
@@ -36,7 +39,7 @@ def hello(token: str, shell: str, *, keep_status: bool = False) -> bytes:
     Neither has a `$?`, so `keep_status` is only for a shell that we know.
     """
     reading, other = _mark(token, f"reading;{shell}.0"), _mark(token, "hello;other")
-    line = f"stty icrnl icanon;eval __wc=&&{reading}&&read -r __wc||{other};eval $__wc;: __wt_hello"
+    line = rf"\stty icrnl icanon;eval __wc=&&{reading}&&rea\d -r __wc||{other};eval $__wc;: __wt_hello"
     return _own_line(line, keep_status)
 
 
@@ -61,7 +64,7 @@ def helpers(
     Each line is a statement, so that none does harm if a site's filter breaks the reading off. A shell that
     is `in_reach` of our signals needs fewer traps, and one whose pid is the session's `own` no `stty`.
     """
-    lines = [f'while IFS= read -r __wl && test "$__wl" != "{OVER} 0"; do eval "$__wl"; done']
+    lines = [rf'while IFS= \read -r __wl && [ "$__wl" != "{OVER} 0" ]; do eval "$__wl"; done']
     for name, text in _programs().items():
         for index, piece in enumerate(_SCRIPT_PIECE.findall(text)):
             lines.append(f" __wt_{name}={f'$__wt_{name}' * bool(index)}'{piece}'")
@@ -135,7 +138,7 @@ def _own_line(line: str, keep_status: bool) -> bytes:
 
 
 def _mark(token: str, fields: str) -> str:
-    return rf"printf \\033\\1357770;{token};{fields}\\007".replace(";", r"\;")
+    return rf"\printf \\033\\1357770;{token};{fields}\\007".replace(";", r"\;")
 
 
 def _locale_check(text: str, encoding: str) -> str:

@@ -247,7 +247,7 @@ __wt_is_own_error() {
 __wt_is_dying() {
     # Dying, the subshell would give the terminal, which it has on fd 255, to the shell's parent.
     case $BASH_VERSION:$(exec 255>&-; trap - ERR; (trap 'echo trapped' EXIT; builtin kill -USR2 "${BASHPID-}"; echo ignored; trap - EXIT) ) in
-        3.*) [[ $1 == read* || $1 == wait* ]] || ! true </dev/tty || LC_ALL=C jobs | grep -Eq '(Running|Hangup).*[^&]$';;
+        3.*) [[ $1 == read* || $1 == wait* ]] || ! true </dev/tty || LC_ALL=C builtin jobs | command grep -Eq '(Running|Hangup).*[^&]$';;
         *:trapped | 4.*: | 5.[01].*:) return 1;;
     esac
 }
@@ -286,7 +286,7 @@ if [[ $__wt_old_bash ]]; then
     # The subshell cannot turn errexit off, and a prompt hook that comes before ours may fail.
     __wt_failed_here() { if [[ $__wt_again == 0 ]]; then __wt_abandoned=; __wt_failed "$@"; else set +e; fi; }
     # After `trap - INT` in a trap, the signal is fatal. A builtin with too many arguments also goes back to the prompt.
-    __wt_unwind() { if [[ $BASH_SUBSHELL == 0 ]]; then builtin shift 0 0; else kill -INT "$$"; fi; exit "$__wt_status"; }
+    __wt_unwind() { if [[ $BASH_SUBSHELL == 0 ]]; then builtin shift 0 0; else builtin kill -INT "$$"; fi; exit "$__wt_status"; }
 fi
 case $BASH_VERSION in 3.*) __wt_moment=1;; esac
 

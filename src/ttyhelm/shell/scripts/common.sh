@@ -1,6 +1,7 @@
 # Shared by all shells; a dialect's file follows. The caller has set __wt_token, __wt_new, __wt_own,
 # and __wt_guarding if the daemon cannot make this shell abandon a line with a signal.
-# Everything here must hold under `set -u` and any IFS.
+# Everything here must hold under `set -u` and any IFS. A name that the user may have given to a function, or in
+# dash and ash to an alias, comes after `command` or $__wt_builtin.
 __wt_flags=${__wt_flags-}$-
 set +aevx
 __wt_shell=$__wt_new __wt_serial=0 __wt_prompts=0
@@ -19,7 +20,7 @@ __wt_mark() { if [ -t 0 ]; then "$__wt_builtin" printf "$__wt_marker" '' "$1" >&
 __wt_mark_tty() { "$__wt_builtin" printf "$__wt_marker" '' "$1" >/dev/tty; }
 
 # ttyd drops the last output of a process that has ended.
-__wt_leave() { __wt_mark "exit;$__wt_shell;$1"; [ -z "$__wt_run" ] || sleep 0.1; }
+__wt_leave() { __wt_mark "exit;$__wt_shell;$1"; [ -z "$__wt_run" ] || command sleep 0.1; }
 
 # With a trap, the job lasts until its child has gone, and can still be found to be killed outright.
 __wt_make_job() {
@@ -88,17 +89,17 @@ __wt_calls_function() {
 # After `exec > >(tee log)` the output takes a detour, and the marker would overtake it.
 # bash's ERR trap has moved the output to fd 19.
 __wt_note_detour() {
-    if [ -p /dev/fd/1 ] || [ -p /dev/fd/2 ] || [ -p /dev/fd/19 ]; then sleep 0.1; __wt_mark "detour;$__wt_run"; fi
+    if [ -p /dev/fd/1 ] || [ -p /dev/fd/2 ] || [ -p /dev/fd/19 ]; then command sleep 0.1; __wt_mark "detour;$__wt_run"; fi
 }
 
 # What was meant for a program that has gone must not be run by the shell.
 # A key must not end this half way: dash would take the read's timeout for the end of its input.
 __wt_discard_input() (
     trap '' INT QUIT TSTP
-    __wt_modes=$(stty -g) || exit 0
-    stty -icanon -echo min 0 time 2
-    cat >/dev/null
-    stty "$__wt_modes"
+    __wt_modes=$(command stty -g) || exit 0
+    command stty -icanon -echo min 0 time 2
+    command cat >/dev/null
+    command stty "$__wt_modes"
 )
 __wt_discard_keys() { __wt_discard_input; }
 
@@ -140,13 +141,13 @@ __wt_is_in_sight() {
     [[ ${#text} -lt 20000 ]] || return 1
     text="$text;$(__wt_words alias "$text")"
     [[ -z $(__wt_words __wt_functions "$text") ]] || return 1
-    text=$(printf ';%s;' "$text" | command tr '\n\t' '; ' | command tr -d "\"'\\\\") || return 1
+    text=$(command printf ';%s;' "$text" | command tr '\n\t' '; ' | command tr -d "\"'\\\\") || return 1
     unseen='[^[:alnum:]_./-](trap|TRAP[A-Z]*|eval|source|alias|shopt|enable|fc|emulate|autoload|(un)?setopt)[ ;(]'
     unseen="$unseen"'|set [^;]*([+][a-zA-Z]*E|errtrace|posix)'
     unseen="$unseen"'|([;&|({)!]| (if|then|elif|else|while|until|do|time))( *(if|then|elif|else|while|until|do|time|command|builtin|[^ ;]*=[^ ;]*) )* *([.] |[$`])'
     ! [[ $text =~ $unseen ]]
 }
-__wt_words() { "$1" -- $(printf %s "$2" | command tr -cs '[:alnum:]_.:-' ' ') 2>/dev/null || :; }
+__wt_words() { "$1" -- $(command printf %s "$2" | command tr -cs '[:alnum:]_.:-' ' ') 2>/dev/null || :; }
 
 # Whether the pattern is in the command, the function that it starts with, or the first file that it sources.
 __wt_may_hold() {
@@ -185,7 +186,7 @@ __wt_is_new_stop() {
 }
 
 # No shell tells a death by SIGQUIT from `exit 131`, so Ctrl-\ or Ctrl-C must follow within a second.
-__wt_is_quit_confirmed() { ! (trap 'exit 1' INT QUIT; trap '' TSTP; ulimit -c 0; sleep 1; exit 0); }
+__wt_is_quit_confirmed() { ! (trap 'exit 1' INT QUIT; trap '' TSTP; ulimit -c 0; command sleep 1; exit 0); }
 
 # Reports the status $1, and runs nothing more of the line.
 __wt_abandon() {
@@ -197,7 +198,7 @@ __wt_abandon() {
     __wt_unwind
 }
 # bash acts on the signal only at a next command. Should the shell still be here, it must run nothing more.
-__wt_unwind() { trap - INT; kill -INT "$$"; :; exit "$__wt_status"; }
+__wt_unwind() { trap - INT; "$__wt_builtin" kill -INT "$$"; :; exit "$__wt_status"; }
 
 # Undoes what our SIGINT did to $? and to the user's trap. A prompt hook cannot set $?, and so owes it to the next run.
 __wt_recover() {

@@ -4,27 +4,27 @@
     __wt_now=$({ export -p; alias; } | __wt_lasting)
     if [ "$__wt_now" != "${__wt_exports-}" ]; then
         __wt_exports=$__wt_now __wt_exports_stamp=$__wt_stamp
-        [ "$__wt_now" != "$(printf '%s\n' "${__wt_first_exports-}" | __wt_lasting)" ] || __wt_exports_stamp=
+        [ "$__wt_now" != "$(\printf '%s\n' "${__wt_first_exports-}" | __wt_lasting)" ] || __wt_exports_stamp=
     fi
     __wt_now=$(
         set +eu
         IFS=" $__wt_newline"
         \pwd -P
-        printf '%s\n' "$__wt_exports" "$@"
+        \printf '%s\n' "$__wt_exports" "$@"
         __wt_newest_job=$! __wt_code=
         # A function's code counts, with that of the functions that it calls and the variables that they read.
         case $__wt_names in *f:*) for __wt_name in 1 2 3 4; do
-            __wt_code=$(typeset -f -- none $(printf %s "$__wt_names $__wt_code" | command tr -cs '[:alnum:]_.:-' '\n' |
+            __wt_code=$(typeset -f -- none $(\printf %s "$__wt_names $__wt_code" | command tr -cs '[:alnum:]_.:-' '\n' |
                 command sed -n 's/^f://; /^__wt/d; /^[A-Za-z_]/p' | command sort -u))
             [ "$__wt_code" ] || break
         done;; esac
-        printf '%s\n' "$__wt_code"
+        \printf '%s\n' "$__wt_code"
         [ -z "$__wt_code" ] || __wt_names="$__wt_names $(
-            printf '%s\n' "$__wt_code" | command grep -Eo '[$][{]?[A-Za-z_][A-Za-z0-9_]*' | command tr -d '${' |
+            \printf '%s\n' "$__wt_code" | command grep -Eo '[$][{]?[A-Za-z_][A-Za-z0-9_]*' | command tr -d '${' |
             command grep -Evx '_|S?RANDOM|SECONDS|LINENO|HISTCMD|PIPESTATUS|(pipe)?status|(EPOCH|BASH|R?PROMPT|__w).*|PS.'
         )"
-        for __wt_name in $(echo "$__wt_names"); do
-            case $__wt_name in f:*) ;; *) typeset -p $__wt_name || eval "echo \"\$$__wt_name\"";; esac
+        for __wt_name in $(\echo "$__wt_names"); do
+            case $__wt_name in f:*) ;; *) typeset -p $__wt_name || eval "\\echo \"\$$__wt_name\"";; esac
         done
     )
     eval "[ \"\${__wt_was_$__wt_key-}\" = \"\$__wt_now\" ] && __wt_stamp=\$__wt_stamp_$__wt_key || :"

@@ -1,6 +1,6 @@
 # For dash and BusyBox ash. With a plain `eval`, an error of the shell's own drops the rest of the line, and only
 # the prompt tells the status. But under `command`, a subshell of ash's that meets such an error never ends.
-case $({ command eval '(: "${__wt_unset?}")'; echo back; } 2>/dev/null) in back) __wt_catch=command;; *) __wt_catch=;; esac
+case $({ command eval '(: "${__wt_unset?}")'; command echo back; } 2>/dev/null) in back) __wt_catch=command;; *) __wt_catch=;; esac
 __wt_frame="__wt_start && :; $__wt_catch eval \"\$__wc\"; $__wt_after"
 
 # After Ctrl-C, the last run's trap is still there.
@@ -36,7 +36,7 @@ __wt_shield() {
     case $__wc in *set\ -* | *source\ * | '. '* | *[\;\&\ $__wt_newline]'. '*) ;; *)
         # Uncut, the search for the first word's end would take the square of its length.
         __wt_capture printf '%.200s\n' "$__wc"
-        __wt_capture type "${__wt_text%%[ ;$__wt_newline]*}"
+        __wt_capture command type "${__wt_text%%[ ;$__wt_newline]*}"
         case $__wt_text in *' function'*) ;; *) return 0;; esac;;
     esac
     [ ! -e /dev/fd/9 ] || return 0
@@ -67,7 +67,7 @@ __wt_would_notice() {
     set -f
     [ -z "${__wt_had_err_trap-}" ] || return 0
     case $__wc in *CHLD* | *trap | *'trap'[\;\|\>\)$__wt_newline]* | *'trap '[\|\>]*) return 0;; esac
-    case " $__wc " in *[!\&\<\>]\&[!\&]*) __wt_busy=yes;; *) ! jobs %+ >/dev/null 2>&1 || __wt_busy=yes;; esac
+    case " $__wc " in *[!\&\<\>]\&[!\&]*) __wt_busy=yes;; *) ! command jobs %+ >/dev/null 2>&1 || __wt_busy=yes;; esac
     case $__wt_busy$__wc in yes*[\<\>]*\$*) return 0;; esac
     # `type` repeats each word, and would wait for ever once that has filled the pipe of __wt_capture.
     [ ${#__wc} -lt 8000 ] || return 0
@@ -85,7 +85,7 @@ __wt_would_notice() {
     case $__wt_text in *"' CHLD"* | *"' SIGCHLD"* | *' function'* | *' an alias'*) return 0;; esac
     return 1
 }
-__wt_survey() { trap; type "$@"; }
+__wt_survey() { trap; command type "$@"; }
 
 # dash has neither jobs nor traps in $(...). A here-document is a pipe, which Linux lets us write to as well.
 __wt_capture() {
@@ -108,11 +108,11 @@ END
     [ -z "$__wt_watching" ] || __wt_watch
 }
 
-__wt_has_stopped() { __wt_capture_long jobs -l %+; __wt_is_new_stop "$__wt_text"; }
+__wt_has_stopped() { __wt_capture_long command jobs -l %+; __wt_is_new_stop "$__wt_text"; }
 __wt_save_traps() {
     __wt_unwatch
     __wt_capture trap
     case $__wt_text in *"' INT"*) __wt_traps=$__wt_text;; esac
     # Having told us of the stop, the shell would not say so at its prompt.
-    [ "$__wt_status" = 131 ] || jobs %+ >/dev/tty || :
+    [ "$__wt_status" = 131 ] || command jobs %+ >/dev/tty || :
 }

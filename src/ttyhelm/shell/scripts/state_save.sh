@@ -16,13 +16,13 @@ for __wt_name in c d f n s v; do echo "ulimit -S -$__wt_name $(ulimit -S -$__wt_
 if [ "${BASH_VERSION-}" ]; then
     { alias -p; shopt -p extglob expand_aliases; } >&3;
     echo 'shopt -s extglob';
-    compgen -A function | while IFS= read -r __wt_name; do
+    compgen -A function | while IFS= builtin read -r __wt_name; do
         case $__wt_name in __w[tcxyl]*) ;; *) declare -f -- "$__wt_name";; esac;
     done;
     declare -F | command -p grep -v '^declare -f \| __wt';
     echo "for __wt_name in \$(compgen -e); do case \$__wt_name in $__wt_own_names) ;; *) unset -v \$__wt_name;; esac; done";
     eval "__wt_is_own() { case \$1 in $__wt_own_names) ;; *) return 1;; esac; }";
-    compgen -v | while IFS= read -r __wt_name; do
+    compgen -v | while IFS= builtin read -r __wt_name; do
         case $__wt_name in
             BASH | BASHOPTS | BASHPID | BASH_[ACLRSV]* | BASH_EXEC* | FUNCNAME | GROUPS | DIRSTACK | PIPESTATUS | EPOCH*) ;;
             *) __wt_is_own "$__wt_name" || { printf 'unset -v %s && ' "$__wt_name"; declare -p "$__wt_name" || echo :; };;
@@ -30,21 +30,21 @@ if [ "${BASH_VERSION-}" ]; then
     done;
     alias -p; shopt -p; shopt -po pipefail;
 elif [ "${ZSH_VERSION-}" ]; then eval '
-    __wt_options=$(for __wt_name in "${(@k)options[@]}"; do print -r -- "options[$__wt_name]=${options[$__wt_name]}"; done);
+    __wt_options=$(for __wt_name in "${(@k)options[@]}"; do builtin print -r -- "options[$__wt_name]=${options[$__wt_name]}"; done);
     emulate zsh; __wt_own_names="(${__wt_own_names// })";
     alias -L >&3;
     functions -- ${${(k)functions}:#(__w[tcxyl]*|TRAP*)};
-    print -r -- "for __wt_name in \${(k)parameters[(R)*export*]}; do case \$__wt_name in $__wt_own_names) ;; *) unset \$__wt_name;; esac; done";
+    builtin print -r -- "for __wt_name in \${(k)parameters[(R)*export*]}; do case \$__wt_name in $__wt_own_names) ;; *) unset \$__wt_name;; esac; done";
     for __wt_name in ${${(k)parameters}:#${~__wt_own_names}}; do
         case ${parameters[$__wt_name]} in
             *readonly*) ;;
-            *export*) print -r -- "export $__wt_name=${(qq)${(P)__wt_name}}";;
+            *export*) builtin print -r -- "export $__wt_name=${(qq)${(P)__wt_name}}";;
             *special* | *hide* | *tied* | undefined) ;;
-            *) print -rn -- "unset $__wt_name; "; typeset -p $__wt_name;;
+            *) builtin print -rn -- "unset $__wt_name; "; typeset -p $__wt_name;;
         esac;
     done;
     alias -L;
-    print -rl -- ${${(f)__wt_options}:#*\[(interactive|monitor|zle|shinstdin|stdin|login|singlecommand|onecmd|privileged|restricted|xtrace|verbose)\]*}';
+    builtin print -rl -- ${${(f)__wt_options}:#*\[(interactive|monitor|zle|shinstdin|stdin|login|singlecommand|onecmd|privileged|restricted|xtrace|verbose)\]*}';
 else
     # dash and ash cannot print a function, or an alias as code.
     (IFS=' '; type $__wt_words) | command -p grep -q ' is a.* function\| is an alias' && exit;

@@ -45,7 +45,7 @@ __wt_unwrap_job_builtins() {
 # During a run, `exit` must not stop to warn of running jobs.
 __wt_checkjobs=$options[checkjobs]
 __wt_remember() {
-    print -rs -- "$__wc"
+    builtin print -rs -- "$__wc"
     options[checkjobs]=off
     case $__wt_preexecs in ?*) __wt_call_preexecs;; esac
 }
@@ -128,10 +128,10 @@ __wt_without_clean_ups() {
     local text=$__wc
     local clean_up="trap +('[^']*'|\"[^\"]*\"|[[:alnum:]_-]+)( +(EXIT|INT|TERM|HUP))+ *(;|$__wt_newline)"
     repeat 8; do [[ ${#text} -lt 20000 && $text =~ $clean_up ]] || break; text=${text/"$MATCH"/:;}; done
-    print -r -- "$text"
+    builtin print -r -- "$text"
 }
 __wt_take_errexit() { [[ ! -o errexit ]] || __wt_strict=$__wt_run; set +e; }
-__wt_functions() { shift; local name; for name; do (( ! $+functions[$name] )) || print -r -- "$name"; done; }
+__wt_functions() { shift; local name; for name; do (( ! $+functions[$name] )) || builtin print -r -- "$name"; done; }
 __wt_strict=
 __wt_zerr() {
     __wt_failed "$@"
