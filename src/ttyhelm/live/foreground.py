@@ -28,6 +28,7 @@ class View:
         self.since_run = now - console.last_run_end
         self.since_prompt = now - console.last_prompt
         self.prompt_drawn = console.prompt_drawn
+        self.in_hooks = console.in_hooks
         self.connecting = console.transport.connecting
 
     @cached_property
@@ -136,14 +137,6 @@ def appearance(view: View) -> Activity | None:
 def asks_for_password(view: View) -> bool:
     """Whether what is typed now is to be treated as a secret."""
     return view.hides_input or (prompt_kind(view.line) == "password" and not view.alt_screen)
-
-
-def leave_this_host(keys: str, view: View) -> bool:
-    """Whether keys would go through ssh or the like, and not just answer a question of that client's own."""
-    if not (view.job and view.job.takes_keys_away):
-        return False
-    is_asking = not view.job.line_editing and prompt_kind(view.line) in QUESTIONS
-    return not is_asking or len(keys.splitlines()) > 1
 
 
 def takes_secret(view: View) -> bool:
