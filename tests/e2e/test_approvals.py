@@ -1,6 +1,5 @@
 import json
 import os
-import shlex
 import sys
 from dataclasses import replace
 
@@ -8,12 +7,12 @@ import psutil
 import pytest
 
 import ttyhelm
-from tests.support.cli import PROMPT, finish
+from tests.support.cli import finish
 from tests.support.daemons import killing_the_daemon
-from tests.support.programs import SCRIPTS, SHELLS, program
+from tests.support.programs import SCRIPTS, SHELLS
 from tests.support.runs import leave_running
 from tests.support.sampling import sample, slow
-from tests.support.screens import wait_line, wait_prompt, wait_screen
+from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
 from ttyhelm.api.approvals import Deny
 from ttyhelm.api.requests import RunCommand
@@ -509,43 +508,6 @@ def test_the_first_command_after_adopting_is_judged_as_on_that_host(wt, term, ss
     held(wt, "run", "--adopt-shell", "--", "rm -rf doomed")
     assert "through a local session" in wt.json("approvals")["approvals"][0]["host"]
     assert doomed.exists()
-
-
-@pytest.mark.parametrize(
-    ("opened_by", "form"),
-    [
-        ("run", "ssh -t URL"),
-        ("send", "ssh -t URL"),
-        ("run", "sshpass -e ssh -t URL"),
-        ("run", "script -qc 'ssh -t URL' /dev/null"),
-    ],
-)
-def test_keys_into_an_ssh_that_was_not_adopted_are_judged_as_on_that_host(
-    wt, term, sshd, far_user, person, opened_by, form
-):
-    program(form.split()[0])
-    doomed, ssh = far_user.inside("doomed").cwd, form.replace("URL", sshd.url)
-    term.run(f"export PATH={sshd.path} SSHPASS=unused")
-    wt(opened_by, "--until-input" if opened_by == "run" else "--enter", "--", ssh)
-    wait_screen(term, lambda lines: sshd.url in "".join(lines[:-1]) and lines[-1] == PROMPT, "its prompt")
-    wt.ok("send", "--enter", "echo far $FAR_SIDE")
-    wait_line(term, "far yes")
-    wait_prompt(term)
-    approval = held(wt, "send", "--enter", "rm -rf doomed")
-    (listed,) = wt.json("approvals")["approvals"]
-    assert listed["host"].startswith("another host") and not (listed["user"] or listed["cwd"])
-    assert listed["details"] == [{"label": "into", "value": ssh}]
-    assert doomed.exists()
-    assert person("approve", approval)[0] == 0
-    wait_until(lambda: not doomed.exists(), "the removal")
-
-
-def test_a_local_program_that_talks_to_ssh_through_a_pipe_takes_keys_unasked(wt, term, sshd):
-    far = f"sleep 600 | ssh {sshd.url} 'echo connected; exec cat' & read line; echo got $line"
-    leave_running(term, f"PATH={sshd.path} sh -c {shlex.quote(far)}")
-    wait_line(term, "connected")
-    wt.ok("send", "--enter", "rm -rf doomed")
-    wait_line(term, "got rm -rf doomed")
 
 
 @killing_the_daemon

@@ -350,6 +350,8 @@ class ShellState:
         sources, target = TRANSITIONS[trigger]
         if self.phase in sources:
             self.phase = target
+        if trigger is Trigger.LOSE:
+            self.stamps, self.environment = {}, None
 
     def _is_ours(self, shell: str) -> bool:
         return self.context is not None and self.context.shell == shell
@@ -403,6 +405,7 @@ class ShellState:
         is_raw = event.lent or event.kind in RAW_KINDS
         self.run = OpenRun(event.run, f"{event.shell}.{event.run}", event.kind == "by_hand", is_raw)
         self.last_approval, self.input_offset, self.untaken = event.approval, event.offset, False
+        self.last_line = None
         self._count_command(by_agent=False, may_leave_state=event.kind not in ("job", "internal"))
         if self.run.by_hand:
             return self._fire(Trigger.TYPE)

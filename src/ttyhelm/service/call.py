@@ -1,6 +1,7 @@
 """One request in progress, as its handler sees it."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -110,6 +111,7 @@ class Call:
     permit: Permit = _unjudged
     previews: dict[str, Preview] = field(default_factory=dict)  # of a change to a text file, by its `path`
     held_files: dict[tuple[str, ...], dict[str, Verdict]] = field(default_factory=dict)  # by `remotes`
+    judged_since: float = field(default_factory=time.monotonic)  # when it came, or came back approved
 
     @property
     def registry(self) -> Registry:

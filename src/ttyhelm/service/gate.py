@@ -55,7 +55,7 @@ _PROMPT_RETURNS_S = 0.5
 async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
     """Calls a request's handler, as far as policy lets it."""
     _check_standing(call, request)
-    permit = PolicyPermit(call, request)
+    permit, call.judged_since = PolicyPermit(call, request), time.monotonic()
     try:
         return await _through(permit, call, request, handle)
     except Error as error:
@@ -96,7 +96,7 @@ async def _through(permit: PolicyPermit, call: Call, request: Any, handle: Handl
                 permit.leave_batch()
                 await approvals.batches.gathered(batch)
             await _await_decision(call, request, held.approval)
-            permit.granted = held.approval
+            permit.granted, call.judged_since = held.approval, time.monotonic()
         else:
             if permit.used:
                 approvals.mark_collected(permit.used)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import psutil
 
-from ttyhelm.policy.commands import SHELLS
+from ttyhelm.policy.commands import SHELLS, Command
+from ttyhelm.policy.wrappers import all_commands
 from ttyhelm.transports.base import Foreground
 from ttyhelm.transports.ssh_leader import unwrap
 from ttyhelm.transports.system import system
@@ -36,6 +37,7 @@ _LAUNCHERS = {"doas", "script", "su", "sudo"}  # they pass keys on to what they 
 RELAYS = REMOTE_RELAYS | _LAUNCHERS | {"screen", "tmux"}
 
 _FISH_HELPER = "/create_manpage_completions.py"  # it keeps the terminal as its stdin, and never reads it
+_TUNNEL_SIGNS = {"ssh": re.compile(r"-[46CfnqTv]*N\S*"), "kubectl": re.compile("port-forward")}
 _SCRIPT_OPTION = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*")
 
 
@@ -152,8 +154,16 @@ def _takes_keys_away(job: dict[psutil.Process, Member], tty: str) -> bool:
     return any(
         reads_keys(process, member)
         for process, member in family.items()
-        if program_name(member.command) in REMOTE_RELAYS
+        if program_name(member.command) in REMOTE_RELAYS and not _is_tunnel(member.command)
     )
+
+
+def _is_tunnel(command: list[str]) -> bool:
+    """Whether it only forwards ports, and so leaves the keys to the program that started it."""
+    sign = _TUNNEL_SIGNS.get(program_name(command))
+    if not (sign and any(map(sign.fullmatch, command))):
+        return False
+    return len(list(all_commands(Command.of(command)))) == 1  # else the sign may be a remote command's
 
 
 def _is_held_by_shell(members: list[Member], can_read: Callable[[int], bool | None]) -> bool:

@@ -26,10 +26,10 @@ OUT_OF_SANDBOX = Verdict("ask", "a local terminal is outside the sandbox")
 _LONGEST_DIRECTORY = 250  # the shell cuts its answer there
 
 
-def policies_for(call: Call, session: Session, *, beyond_relay: bool = False) -> list[Policy]:
+def policies_for(call: Call, session: Session, *, may_be_remote: bool = False) -> list[Policy]:
     """The policies that govern this caller in a session. For a human, only one that they ask for."""
     caller = call.caller
-    own = session.header.policy or default_policy(remote=beyond_relay or session.is_remote)
+    own = session.header.policy or default_policy(remote=may_be_remote or session.is_remote)
     names = {caller.policy, caller.inherited, own if caller.kind == "agent" else None}
     return [named_policy(call, name, session.header.workspace) for name in names if name]
 
@@ -51,16 +51,20 @@ def leaves_sandbox(call: Call, session: Session) -> bool:
     return call.caller.sandboxed and not session.header.remote
 
 
-def place_of(session: Session, *, between_commands: bool = False) -> Place:
-    """Where a line would run. `between_commands` is for a request that does not wait for the prompt."""
+def place_of(session: Session, *, between_commands: bool = False, asked_since: float = 0.0) -> Place:
+    """Where a line would run. `between_commands` is for a request that does not wait for the prompt.
+
+    An adopted shell can go unnoticed, so what it said before `asked_since` is asked again if it can be.
+    """
     state = session.state
     if not state.context or session.header.framing == "verbatim":
         return Place(session.header.site, is_lost=True)
     place = Place(session.header.site, user=state.context.user)
-    if (directory := session.surroundings.directory) is not None:
+    is_free = state.phase is Phase.AT_PROMPT and state.line.is_empty and not session.keyboard.hold
+    is_outdated = is_free and not state.in_own_shell and session.console.last_run_end < asked_since
+    if (directory := session.surroundings.directory) is not None and not is_outdated:
         is_whole = len(directory.encode(errors="replace")) < _LONGEST_DIRECTORY
         return place._replace(directory=directory if is_whole else None, is_lost=not is_whole)
-    is_free = state.phase is Phase.AT_PROMPT and state.line.is_empty and not session.keyboard.hold
     can_ask = is_free or not between_commands
     return place._replace(can_ask=can_ask, is_lost=not can_ask)
 

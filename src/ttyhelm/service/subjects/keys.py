@@ -5,7 +5,7 @@ from typing import Any
 
 from ttyhelm.api import requests
 from ttyhelm.api.interaction import Advance, StepCommand, StepSend
-from ttyhelm.live.foreground import View, appearance, asks_for_password, leave_this_host
+from ttyhelm.live.foreground import View, appearance, asks_for_password
 from ttyhelm.live.session import Session
 from ttyhelm.policy.effects import Finding
 from ttyhelm.policy.keys import UNJUDGED, of_keys, opens_prompt
@@ -24,10 +24,12 @@ from ttyhelm.service.subjects.judging import (
     policies_for,
 )
 from ttyhelm.service.subjects.subject import PolicySubject, subject_of
+from ttyhelm.service.subjects.whereabouts import elsewhere, moment_of
 from ttyhelm.shell.verbatim import expands_history
 from ttyhelm.terminal.keys import encode_keys
 
 _FURTHER_TYPING = "whatever else it types into this program, until that ends"
+_HOST_UNKNOWN = "the host that would get it is not known"
 _ONLY_INTERRUPTS = set("\x03\x1a\x1c")
 
 
@@ -38,7 +40,7 @@ def _(request: requests.SendText, call: Call) -> PolicySubject | None:
         return subject
     # Nothing asks for a password, so this is input like any other, but its text must show nowhere.
     program = _typing_into_program(call.session(request), UNJUDGED)
-    hidden = replace(program, host=subject.host, is_beyond_relay=subject.is_beyond_relay)
+    hidden = replace(program, host=subject.host, is_elsewhere=subject.is_elsewhere)
     if subject.lasting:
         return replace(hidden, shown=(("types", "(hidden, as it is a secret)"), ("then", _FURTHER_TYPING)))
     refusal = Verdict("deny", "the secret reads as a command that is not allowed without being shown")
@@ -80,15 +82,20 @@ def _typing(
         keys = session.console.screen.click(click).decode(errors="replace") + keys
         typed = f"<click on column {click[0]}, row {click[1]}>{typed}"
     view = session.view()
-    is_beyond_relay = not session.is_remote and leave_this_host(keys, view)
-    policies = policies_for(call, session, beyond_relay=is_beyond_relay)
+    other_place = elsewhere(session, view, keys)
+    policies = policies_for(call, session, may_be_remote=bool(other_place and other_place.may_be_remote))
     if is_ungoverned(call, session, policies) or set(keys) <= _ONLY_INTERRUPTS:
         return None
     subject = _judge_keys(call, session, policies, view, keys, typed)
-    if not (subject and is_beyond_relay):
+    if not (subject and other_place):
         return subject
-    shown = subject.shown if subject.lasting else (("into", _program_in(session)),)
-    return replace(subject, host="another host (through a local session)", is_beyond_relay=True, shown=shown)
+    shown = subject.shown
+    if session.input_line(view).at_shell:  # its prompt is the best sign of where it is
+        facts = ("into", _outer_program(session, view)), ("prompt", view.line.strip())
+        shown = tuple((label, value) for label, value in facts if value)
+    return replace(
+        subject, host=other_place.host, is_elsewhere=True, shown=shown, needs=None, no_grant=_HOST_UNKNOWN
+    )
 
 
 def _judge_keys(
@@ -98,11 +105,12 @@ def _judge_keys(
     line = session.input_line(view)
     left, entered = line.after(keys)
     text = "\n".join(each.text for each in entered if each.exact)
-    entries = (session.state.entries,)  # any of them may have been a `cd` in a shell that we do not know
+    moment = moment_of(session, view)
     if not line.at_shell:
         run, is_exact = session.runs.current, all(each.exact for each in entered)
-        running, paging = run.command if run else session.state.last_line, appearance(view) == "pager"
-        finding = of_keys(running or "", keys, text if is_exact else None, paging=paging)
+        running = session.state.last_line or (run.command if run else "")
+        paging = appearance(view) == "pager"
+        finding = of_keys(running, keys, text if is_exact else None, paging=paging)
         program = _typing_into_program(session, finding)
         is_allowed = all(each.allows(finding) for each in policies) and not leaves_sandbox(call, session)
         # A change that is known for one is approved by itself, and never with all that may be typed after it.
@@ -121,12 +129,12 @@ def _judge_keys(
         objections = [call.verdicts.of(each.objections, text, place) for each in policies if is_judged]
         shown = (("into", _program_in(session)),)
         verdict = strictest(own + objections)
-        return replace(program, text=text, verdict=verdict, lasting=False, moment=entries, shown=shown)
+        return replace(program, text=text, verdict=verdict, lasting=False, moment=moment, shown=shown)
     if not all(each.exact for each in entered) or any(map(expands_history, text.split("\n"))):
         unknown = Verdict("ask", "the line was edited or recalled, so its text cannot be known")
-        moment = session.state.input_offset, line.text
+        moment += session.state.input_offset, line.text
         return in_session(call, session, f"{keys!r} after: {view.line}", [unknown], moment=moment)
-    place = place_of(session, between_commands=True)
+    place = place_of(session, between_commands=True, asked_since=call.judged_since)
     if not entered:  # once a line is begun, the shell can no longer be asked where it is
         so_far = strictest(call.verdicts.of(each.judge, left.text, place) for each in policies)
         if so_far.decision == "ask" and place.can_ask:
@@ -135,7 +143,7 @@ def _judge_keys(
     if place.can_ask and opens_prompt(text) and holds_typing(policies):
         raise DirectoryNeeded
     verdicts = judge_line(call, session, policies, text, place)
-    subject = in_session(call, session, text, verdicts, moment=entries)
+    subject = in_session(call, session, text, verdicts, moment=moment)
     if subject.verdict.decision == "ask" and place.can_ask:  # the person is shown where it would run
         raise DirectoryNeeded
     if (run := session.runs.current) and (start := session.state.command_directory):  # a shell within ours
@@ -159,4 +167,13 @@ def _typing_into_program(session: Session, finding: Finding) -> PolicySubject:
 
 
 def _program_in(session: Session) -> str:
+    run, inner = session.runs.current, session.state.last_line
+    if run and inner:  # it was started from a shell that the run opened
+        return f"{inner}, within {run.command}"
     return session.scheduler.running() or "the program at the terminal"
+
+
+def _outer_program(session: Session, view: View) -> str | None:
+    """What leads to the shell that is at its prompt, if that is not the known one."""
+    is_relayed = view.job and view.job.is_relay and not session.is_remote
+    return session.scheduler.running() or (view.job.command if view.job and is_relayed else None)

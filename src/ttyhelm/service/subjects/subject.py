@@ -33,7 +33,7 @@ class PolicySubject:
     moment: tuple[Any, ...] = ()  # if it is no command: an approval goes stale when this changes
     shown: tuple[tuple[str, str], ...] = ()  # labelled facts that a person needs besides the text
     known_directory: str | None = None  # where it acts, if no shell of ours can be asked
-    is_beyond_relay: bool = False  # it acts behind ssh or the like, where user and directory are not known
+    is_elsewhere: bool = False  # it may act beyond the known shell, so its user and directory are not known
     needs: Callable[[], tuple[Permission, ...]] | None = None  # what a grant would have to give
     policies: tuple[str, ...] = ()  # and under which policies
     no_grant: str = "only commands and transfers that policy alone holds can be granted"  # without `needs`
@@ -50,7 +50,7 @@ class PolicySubject:
     @property
     def user(self) -> str | None:
         """Whom it would run as, if that is known."""
-        if self.is_beyond_relay:
+        if self.is_elsewhere:
             return None
         if self.session and (context := self.session.state.context):
             return context.user or None
@@ -72,7 +72,7 @@ class PolicySubject:
     @property
     def directory(self) -> str | None:
         """The shell's real directory, if it has just been asked."""
-        if self.is_beyond_relay:
+        if self.is_elsewhere:
             return None
         return (self.session and self.session.surroundings.directory) or self.known_directory
 

@@ -1,0 +1,84 @@
+"""Where keys would act, when that may not be where the session's known shell is.
+
+A command is refused by any shell but the one that was judged. Keys are taken by whatever is there.
+"""
+
+import re
+from typing import Any, NamedTuple
+
+from ttyhelm.live.foreground import View, asks_for_password
+from ttyhelm.live.session import Session
+from ttyhelm.live.state import Phase
+from ttyhelm.policy.commands import Command
+from ttyhelm.policy.wrappers import nested_commands
+from ttyhelm.service.subjects.judging import host_of
+from ttyhelm.shell.echo import count_prompts
+from ttyhelm.shell.prompts import prompt_kind
+from ttyhelm.transports.foreground import REMOTE_RELAYS
+
+_RELAY_NAME = re.compile(rf"\b(?:{'|'.join(sorted(REMOTE_RELAYS))})\b")
+_HOST_KEY_QUESTION = re.compile(r"continue connecting \(yes/no|^Please type 'yes'")
+_MAX_PARSED = 4000  # keys are judged while the daemon waits
+_ROW_BYTES = 16 * 1024
+
+
+class Elsewhere(NamedTuple):
+    """What a person is shown in place of the known shell's host."""
+
+    host: str
+    may_be_remote: bool = True
+
+
+def elsewhere(session: Session, view: View, keys: str) -> Elsewhere | None:
+    """None if the keys act on the known shell's host."""
+    is_beyond_relay = bool(view.job and view.job.takes_keys_away)
+    if is_beyond_relay and _answer_the_client(keys, view):
+        return None
+    if is_beyond_relay and not session.is_remote:
+        return Elsewhere("another host (through a local session)")
+    if session.state.phase is Phase.DISCONNECTED and session.state.context:
+        return Elsewhere(f"not known: the shell on {host_of(session)} has gone", session.is_remote)
+    if any(map(_opens_relay, _lines_before(session, view, keys))):
+        return Elsewhere(f"{host_of(session)}, or another host that is reached from there")
+    return None
+
+
+def moment_of(session: Session, view: View) -> tuple[Any, ...]:
+    """What changes when keys could come to mean something else, or reach another shell."""
+    state, line = session.state, session.input_line(view)
+    is_at_known_shell = bool(state.context) and state.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE)
+    # Any line may have been a `cd` in a shell that we do not know.
+    moment = state.entries, line.at_shell, is_at_known_shell
+    if not line.at_shell:
+        return *moment, view.group
+    if is_at_known_shell and (state.in_own_shell or line.is_empty):  # it cannot go unnoticed, or is asked
+        return moment
+    # When a connection drops, the only sign may be that the shell before it draws its prompt.
+    row_start = session.console.offset - len(session.console.tail(_ROW_BYTES).rpartition(b"\n")[2])
+    return *moment, row_start, count_prompts(view.line.removesuffix(line.text))
+
+
+def _answer_the_client(keys: str, view: View) -> bool:
+    """Whether keys only answer a question of ssh's own, which it asks in line mode as it logs in."""
+    if (view.job and view.job.line_editing) or len(keys.splitlines()) > 1:
+        return False
+    is_login = asks_for_password(view) or prompt_kind(view.line) == "login"
+    return is_login or bool(_HOST_KEY_QUESTION.search(view.line))
+
+
+def _lines_before(session: Session, view: View, keys: str) -> list[str]:
+    """The command lines that may start ssh before the keys are read, where the kernel cannot tell."""
+    state, run, line = session.state, session.runs.current, session.input_line(view)
+    left, entered = line.after(keys)
+    lines = [each.text for each in (entered[:-1] if left.is_empty else entered) if line.at_shell]
+    if state.phase is not Phase.AT_PROMPT and (session.is_remote or view.reading is False):
+        lines += [run.command if run else session.scheduler.outer_line() or "", state.last_line or ""]
+    return lines
+
+
+def _opens_relay(line: str) -> bool:
+    if not _RELAY_NAME.search(line):
+        return False
+    return len(line) > _MAX_PARSED or any(
+        isinstance(each, Command) and each.program in REMOTE_RELAYS for each in nested_commands(line)
+    )
