@@ -100,6 +100,17 @@ def test_keys_that_were_held_for_a_host_do_not_go_to_the_one_before(wt, term, ss
         approve(approval)
 
 
+def test_an_approval_of_a_run_does_not_outlast_its_shell(wt, term, ssh, sshd):
+    enter(term, ssh)
+    term.run("true", adopt_shell=True)
+    approval = held(wt, "run", "--", REMOVE)
+    wait_prompt(term)
+    drop_newest_connection(term, sshd)
+    with pytest.raises(ShellChanged):
+        approve(approval)
+    assert term.wait_any(approval).state == "stale"
+
+
 @pytest.mark.own_daemon
 def test_a_grant_for_an_adopted_shell_goes_with_it(wt, term, ssh, sshd):
     enter(term, ssh)

@@ -13,7 +13,7 @@ import msgspec
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import ApprovalInfo, Effect
-from ttyhelm.api.errors import Error, NotFound, TooLarge
+from ttyhelm.api.errors import Error, NotFound, ShellChanged, TooLarge
 from ttyhelm.api.results import OperationState
 from ttyhelm.journal.archive import Archive
 from ttyhelm.journal.events import Judged, storable
@@ -211,6 +211,8 @@ class Approvals:
 
     def mark_failed(self, approval: Approval, error: Error) -> None:
         """Notes why a request did not start, for the person who approved it or was about to."""
+        if approval.state == "approved" and isinstance(error, ShellChanged):  # it was for that shell alone
+            self.advance(approval, "stale", approval.caller)
         if approval.state in ("approved", "stale"):
             # A copy, as its traceback would keep the whole request in memory.
             self.errors[approval.key] = Error.from_dict(error.with_steps())
