@@ -52,6 +52,52 @@ def test_a_question_at_start_up_is_shown_and_not_answered(wt, start, kind, askin
     assert session.run("echo $a").output == "y\n"
 
 
+ASKING_HOOK = """
+ask() { [ -e .env ] || return 0; rm .env; printf '%s'; read %s a; }
+%s
+"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "question", "option", "hook"),
+    [
+        ("bash", "Load .env? [Y/n] ", "-rn1", "PROMPT_COMMAND=(: ask)"),
+        ("zsh", "Load .env? [Y/n] ", "-r", "precmd() { ask }"),
+        ("ttyd", "Ticket # ", "-r", "PROMPT_COMMAND=ask"),
+        pytest.param("zsh", "Ticket # ", "-r", "precmd_functions=(ask)", marks=pytest.mark.slow),
+    ],
+)
+def test_a_prompt_hooks_question_is_shown_and_not_answered(wt, start, kind, question, option, hook):
+    add_to_rc(wt, ".zshrc" if kind == "zsh" else ".bashrc", ASKING_HOOK % (question, option, hook))
+    session = start(kind)
+    session.run("touch .env; PS1='really? '")
+    error = refusal(session.run, "true", timeout=10)
+    assert error.code == "busy"
+    assert question.strip() in error.message
+    session.send("y", enter=option == "-r")
+    assert session.run("echo $a").output == "y\n"
+
+
+@pytest.mark.parametrize("hook", ['PROMPT_COMMAND+="; ask"', 'PROMPT_COMMAND="ask; $PROMPT_COMMAND"'])
+def test_a_prompt_hook_that_a_run_adds_is_waited_for(wt, start, gate, hook):
+    add_to_rc(wt, ".bashrc", "PROMPT_COMMAND=:")
+    session = start("ttyd")
+    session.run(f"ask() {{ unset -f ask; printf 'Loading... '; {gate}; read -t 0 && touch typed; }}; {hook}")
+    gate.wait_reached()
+    assert "Loading..." in refusal(session.run, "true", timeout=0.1).message
+    gate.open()
+    assert session.run("test -e typed").exit_code == 1
+
+
+def test_a_far_zsh_goes_on_after_its_prompt_hook_was_interrupted(wt, ttyd):
+    add_to_rc(wt, ".zshrc", ASKING_HOOK % ("Load? ", "-r", "precmd_functions=(ask)"))
+    session = ttyhelm.start(ttyd(shell=["zsh"]).url, policy="open")
+    session.run("touch .env")
+    wait_line(session, "Load?")
+    session.keys("C-c")
+    assert session.run("echo next").output == "next\n"
+
+
 def test_a_slow_start_up_is_waited_for_until_the_timeout(wt, start, gate):
     add_to_rc(wt, ".bashrc", f"printf 'Loading... '; {gate}; read -t 0 && touch typed")
     session = start("ttyd")

@@ -192,7 +192,8 @@ def test_tmux_that_is_started_after_commands_were_framed(wt, start, tmux, by_han
 
 def test_framed_command_that_lands_in_tmux(wt, start, tmux):
     term = start("ttyd")
-    term.run(f"PROMPT_COMMAND+='; [ ! -e go ] || {{ printf \"{PROMPT} \"; read -rsn1; {' '.join(tmux)}; }}'")
+    like_prompt = f'printf "\\e[?2004h{PROMPT} "; read -rsn1'
+    term.run(f"PROMPT_COMMAND+='; [ ! -e go ] || {{ {like_prompt}; {' '.join(tmux)}; }}'")
     term.run("touch go")
     assert wt.error("run", "--timeout", 0, "--", "touch ran")["code"] in ("busy", "shell_changed")
     assert not (wt.cwd / "ran").exists()

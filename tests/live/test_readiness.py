@@ -37,6 +37,22 @@ def table(rows):
     "a command may have removed the prompt's marker": (ours(Phase.PROMPT_DUE), Look(), TYPE),
     "and it is not waited for a second time":
         (ours(Phase.PROMPT_DUE, marks_prompts=False), Look(since_run=1), TYPE),
+    "a prompt hook asks": (ours(Phase.PROMPT_DUE), Look("Load? ", in_hooks=True), BUSY),
+    "or a hook that we do not know of": (ours(Phase.PROMPT_DUE), Look("Load? "), BUSY),
+    "but the last command's output asks nothing":
+        (ours(Phase.PROMPT_DUE), Look("Load? ", in_hooks=True, prompt_drawn=False), WAIT),
+    "a silent hook may yet ask": (ours(Phase.PROMPT_DUE), Look("", in_hooks=True), WAIT),
+    "a hook's read shows nothing":
+        (ours(Phase.PROMPT_DUE), Look("", DASH, in_hooks=True, prompt_drawn=False), BUSY),
+    "a hook goes on after its answer": (typed(Phase.OTHER_PROGRAM), Look("", in_hooks=True), WAIT),
+    "a hook that fails keeps the marker from coming": (ours(Phase.PROMPT_DUE), Look(in_hooks=True), TYPE),
+    "which costs a second only once":
+        (ours(Phase.PROMPT_DUE, marks_prompts=False), Look(in_hooks=True, quiet_for=0.1), TYPE),
+    "a marked prompt may look like a question": (ours(), Look("really? "), TYPE),
+    "a hook has read one key":
+        (typed(line=InputLine("y", at_shell=True), announces_lines=True), Look(), TYPE),
+    "or has left it for the prompt":
+        (typed(line=InputLine("y", at_shell=True), announces_lines=True), Look("box$ y"), BUSY),
     "a second line that was typed ahead shows itself soon": (typed(), Look(quiet_for=0, since_input=0), WAIT),
     "dash and ash give no sign of taking a line, so Enter draws one":
         (typed(typed_ahead=True), Look(), Move.PRESS_ENTER),
@@ -68,6 +84,11 @@ def test_a_shell_with_our_helpers(state, look, expected):
 def test_a_prompt_that_had_no_text_last_time_is_not_waited_for():
     look = Look("", prompt_drawn=False, since_prompt=0)
     assert readiness.known_shell(ours(), look, prompt_has_text=False) is TYPE
+
+
+def test_a_hooks_question_that_looks_like_a_prompt_lacks_the_line_editor():
+    state, look = ours(Phase.PROMPT_DUE), Look("Ticket # ", in_hooks=True)
+    assert readiness.known_shell(state, look, prompt_has_text=True, takes_pastes=True) is BUSY
 
 
 NEW, TOUCHED = ShellState(), ShellState(typed_since_run=True)

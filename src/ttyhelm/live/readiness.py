@@ -35,13 +35,21 @@ class Move(Enum):
     LOGIN_REQUIRED = auto()
 
 
-def known_shell(state: ShellState, view: View, *, prompt_has_text: bool) -> Move:
-    """The next move for a shell that has our helpers, and so marks its prompts."""
+def known_shell(state: ShellState, view: View, *, prompt_has_text: bool, takes_pastes: bool = False) -> Move:
+    """The next move for a shell that has our helpers, and so marks its prompts.
+
+    The last two say what its prompts have been like: whether they show text, and turn bracketed paste on.
+    """
     if state.phase is Phase.DISCONNECTED and not state.run:
         return Move.SHELL_CHANGED
-    if state.phase is Phase.AT_PROMPT and not _has_draft(state) and _holds_foreground(state, view):
+    is_free = not _has_draft(state) or _hook_has_read_draft(state, view)
+    if state.phase is Phase.AT_PROMPT and is_free and _holds_foreground(state, view):
         return _at_free_prompt(state, view, prompt_has_text)
+    if state.phase in (Phase.PROMPT_DUE, Phase.OTHER_PROGRAM) and view.in_hooks:
+        return _in_hooks(state, view, takes_pastes)
     if state.phase is Phase.PROMPT_DUE and not state.typed_since_run:  # it is next, marker or no marker
+        if view.quiet_for > TYPEAHEAD_S and view.prompt_drawn and prompt_kind(view.line) in QUESTIONS:
+            return Move.BUSY if view.quiet_for > _ODD_PROMPT_S else Move.WAIT
         patience = _SLOW_PROMPT_S if state.marks_prompts else TYPEAHEAD_S
         return Move.WAIT if view.since_run < patience else Move.TYPE
     if _input_is_recent(state, view):
@@ -103,12 +111,13 @@ def busy(state: ShellState, view: View, running: str | None, session: str) -> Bu
         )
     if view.alt_screen and prompt_kind(view.line) == "shell":
         return in_multiplexer()
-    shown = "\n".join(view.last_lines[-(1 if state.context else _SHOWN_LINES) :])
+    may_be_asking = view.in_hooks or not state.context  # a prompt hook, or a start-up file
+    shown = "\n".join(view.last_lines[-(_SHOWN_LINES if may_be_asking else 1) :])
     cause = "the terminal is not at a shell's prompt: it shows " + (repr(shown) if shown else "nothing yet")
     if running:
         line = " ".join(running.split())
         cause = f"`{line[:_SHOWN_CHARACTERS]}{'…' * (len(line) > _SHOWN_CHARACTERS)}` holds the terminal"
-        if shown and not (state.context or state.run):  # it may be a question at start-up
+        if shown and may_be_asking and not state.run:
             cause += f", and shows {shown!r}"
     if state.run and state.run.is_raw:
         return Busy(cause, f"{END_RAW_RUN}, or " + elsewhere)
@@ -136,6 +145,26 @@ def _at_free_prompt(state: ShellState, view: View, prompt_has_text: bool) -> Mov
     # A line typed before the line editor is up would be echoed twice, and hide the prompt.
     is_drawing = prompt_has_text and not view.prompt_drawn and view.since_prompt < PROMPT_TEXT_S
     return Move.WAIT if is_drawing else Move.TYPE
+
+
+def _in_hooks(state: ShellState, view: View, takes_pastes: bool) -> Move:
+    """A hook that fails or is interrupted keeps the prompt's marker from coming. Then looks must decide."""
+    if view.quiet_for < (_ODD_PROMPT_S if state.marks_prompts else TYPEAHEAD_S):
+        return Move.WAIT
+    is_editing = view.paste_mode or not takes_pastes
+    is_prompt = view.prompt_drawn and is_editing and prompt_kind(view.line) == "shell"
+    if is_prompt and _seems_ready(state, view, vouched=False):
+        return Move.TYPE
+    has_settled = view.quiet_for > _ODD_PROMPT_S and not _input_is_recent(state, view)
+    is_asking = has_settled and (view.prompt_drawn or view.reading) and _wants_other_input(state, view)
+    return Move.BUSY if is_asking else Move.WAIT
+
+
+def _hook_has_read_draft(state: ShellState, view: View) -> bool:
+    """Whether an agent's keys went to a hook's `read -n1`. A line editor would show them after its prompt."""
+    is_early = state.announces_lines and state.input_offset <= state.prompt_offset
+    is_plain = state.line.owner == "agent" and state.line.exact
+    return is_early and is_plain and not view.line.endswith(state.line.text[-2:])
 
 
 def _has_draft(state: ShellState) -> bool:

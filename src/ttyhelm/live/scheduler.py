@@ -35,7 +35,7 @@ from ttyhelm.live.keyboard import Keyboard
 from ttyhelm.live.operations import Run
 from ttyhelm.live.readiness import Move
 from ttyhelm.live.shell_reader import ShellReader
-from ttyhelm.live.state import Phase
+from ttyhelm.live.state import Phase, ShellState
 from ttyhelm.live.typist import SLOW_SHELL_S, Typist
 from ttyhelm.live.watchdog import Watchdog
 from ttyhelm.policy.caller import Caller
@@ -156,8 +156,7 @@ class Scheduler:
         """Raises unless the shell shows that it reads UTF-8 as we do, or `Busy` if none is at its prompt."""
         order, state = Order("", caller, no_verdict, time.monotonic() + _LEAST_FOR_GREETING_S), self._state
         is_known = bool(state.context) and state.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE)
-        known = partial(readiness.known_shell, prompt_has_text=self._prompt_has_text)
-        next_move = known if is_known else partial(readiness.new_shell, vouched=False)
+        next_move = self._known_shell if is_known else partial(readiness.new_shell, vouched=False)
         async with self.slot(order.deadline):
             await self._ask_locale(order, next_move, keep_status=is_known)
 
@@ -216,8 +215,13 @@ class Scheduler:
             await self._greet(order, replacing=state.context.shell)
             await self._await_known_shell(order)
 
+    def _known_shell(self, state: ShellState, view: View) -> Move:
+        return readiness.known_shell(
+            state, view, prompt_has_text=self._prompt_has_text, takes_pastes=self._reader.takes_pastes
+        )
+
     async def _await_known_shell(self, order: Order) -> None:
-        await self._await_shell(order, partial(readiness.known_shell, prompt_has_text=self._prompt_has_text))
+        await self._await_shell(order, self._known_shell)
         if self._state.phase is Phase.AT_PROMPT:
             self._prompt_has_text = self._console.prompt_drawn
         self._reader.abandon_run()  # a person's, which took our prompt hook away

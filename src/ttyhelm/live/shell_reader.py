@@ -91,7 +91,7 @@ class ShellReader:
         for piece in self.scanner.feed(data):
             if not isinstance(piece, Marker):
                 self._pass_on(piece)
-            elif not self._state.is_replayed(piece):
+            elif not self._state.is_replayed(_as_prompt(piece)):
                 self._follow(piece)
             elif self._state.phase is Phase.RUNNING:
                 self._pass_on(self.scanner.as_output(piece))
@@ -137,12 +137,14 @@ class ShellReader:
                 self.end_unstarted(self._why_refused(marker.fields[1]))
             case "start" if len(marker.fields) == 1:
                 marker.fields.append("\r\n" if not suppressor or suppressor.saw_crlf else "\n")
+            case "hooks":
+                self._enter_hooks(marker)
             case "prompt":
                 self._keyboard.ahead.prompted(marker.fields)
-                console.last_prompt, console.prompt_drawn = time.monotonic(), False
-                if self._was_broken_off(marker.fields[0]):
-                    self.end_unstarted(self.courier.refusal())
-                    console.record(events.CalledOff())  # its last line is still to come
+                console.last_prompt, console.prompt_drawn, console.in_hooks = time.monotonic(), False, False
+                self._end_if_broken_off(marker.fields[0])
+            case "line":
+                console.in_hooks = False
             case "end" if suppressor and self._verbatim_echo and self._state.run:
                 if not self._verbatim_echo.whole:
                     console.missed("the output could not be told from the echo")
@@ -162,6 +164,20 @@ class ShellReader:
         self._record(self._state.react(marker))
         if marker.kind == "line" and self._state.entered_by == "human":
             self._open_persons_run()
+        elif marker.kind == "end" and run and not self._state.run:
+            # Some hooks come before ours, as zsh's `precmd` does. dash and ash have none.
+            console.in_hooks, console.prompt_drawn = self._state.announces_lines, False
+
+    def _enter_hooks(self, marker: Marker) -> None:
+        """Ends what a prompt would end, but leaves the shell short of its prompt."""
+        console, state, shell = self._console, self._state, marker.fields[0]
+        self._end_if_broken_off(shell)
+        self._record(
+            each for each in state.react(_as_prompt(marker)) if not isinstance(each, events.Prompted)
+        )
+        if state.context and state.context.shell == shell and not state.run:
+            self._reset_modes()
+            console.in_hooks, console.prompt_drawn = True, False
 
     def _allow_for_loss(self, run: OpenRun, *, has_succeeded: bool) -> None:
         """Prepares the end of a run that may have lost output: Ctrl-C makes a terminal drop what it holds."""
@@ -190,11 +206,13 @@ class ShellReader:
         elif run and serial == console.runs.last_serial and run.start is None:
             self.courier.call_off(serial)
 
-    def _was_broken_off(self, shell: str) -> bool:
-        """Whether that shell's prompt shows that a Ctrl-C which was none of ours ended the reading."""
+    def _end_if_broken_off(self, shell: str) -> None:
+        """Ends the run if that shell's prompt shows that a Ctrl-C, none of ours, ended the reading."""
         run = self._state.run
         is_reading = run and run.sent and not run.begun and run.marker_id.startswith(f"{shell}.")
-        return bool(is_reading) and not self._state.typed_since_run
+        if is_reading and not self._state.typed_since_run:
+            self.end_unstarted(self.courier.refusal())
+            self._console.record(events.CalledOff())  # its last line is still to come
 
     def _why_refused(self, reason: str) -> Error:
         if reason == "locale":
@@ -279,6 +297,11 @@ class ShellReader:
         self._console.forget_secrets()
         header = self._console.journal.header
         self._record(self._state.close(ending.reason, ending.exit_code, durable_hint(header)))
+
+
+def _as_prompt(marker: Marker) -> Marker:
+    """To the state, which judges runs by them, the markers before and after the user's hooks are alike."""
+    return marker._replace(kind="prompt") if marker.kind == "hooks" else marker
 
 
 @lru_cache  # a prompt is mostly the same as the last

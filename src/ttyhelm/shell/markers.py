@@ -20,6 +20,7 @@ _KINDS = (
     r"start;\w+\.\d+(?:;\r?\n)?",  # run; a shell that 0.1.0 greeted adds a newline
     r"end;\w+\.\d+;\d+",  # run, status
     r"prompt;\w+;\d+(?:;\d+;\d+)?",  # shell, last status and, since 0.1.0, its last run and a count
+    r"hooks;\w+;\d+;\d+;\d+",  # the same, before the user's prompt hooks; `prompt` follows them
     r"exit;\w+;\d+",  # shell, status
     r"detour(?:;\w+\.\d+)?",  # the run's output goes through a pipe, and may come after the end marker
     r"abandoned;x\w*\.\d+;\d+(?:;sure)?",  # run, and the status that a shell with no hooks was left with

@@ -198,14 +198,25 @@ __wt_restore_traps() {
 
 # Hooks are put back after each command, which may have replaced them.
 __wt_line="\\e]7770;$__wt_token;line\\a"
+__wt_first_hook='{ __wt_prompt && :; } 2>/dev/null' __wt_last_hook='{ __wt_after_hooks && :; } 2>/dev/null'
+__wt_hooks_follow() { [[ ${PROMPT_COMMAND[*]-} == *__wt_after_hooks* ]]; }
+# One that is no longer last is made idle, as to cut it out could break the syntax. Only 5.1 and later run an array.
+__wt_hook_last() {
+    case ${#PROMPT_COMMAND[@]}:$BASH_VERSION in
+        1:* | *:[34].* | *:5.0.*)
+            [[ $PROMPT_COMMAND == *"$__wt_last_hook" ]] ||
+                PROMPT_COMMAND=${PROMPT_COMMAND//__wt_after_hooks/__wt_over}$__wt_newline$__wt_last_hook;;
+        *) PROMPT_COMMAND=("${PROMPT_COMMAND[@]//__wt_after_hooks/__wt_over}" "$__wt_last_hook");;
+    esac
+}
 if (PROMPT_COMMAND=) 2>/dev/null; then
     __wt_hook() {
         case ${PS0=} in *"$__wt_line"*) ;; *) PS0=$__wt_line$PS0;; esac
         case ${PROMPT_COMMAND=} in
             *__wt_prompt*) ;;
-            *) PROMPT_COMMAND="{ __wt_prompt && :; } 2>/dev/null${PROMPT_COMMAND:+
-$PROMPT_COMMAND}";;
+            *) PROMPT_COMMAND=$__wt_first_hook${PROMPT_COMMAND:+$__wt_newline$PROMPT_COMMAND};;
         esac
+        case ${PROMPT_COMMAND[*]} in "$__wt_first_hook" | *"$__wt_last_hook") ;; *) __wt_hook_last;; esac
     }
 else
     __wt_ps1="\\[$__wt_ps1\\]"

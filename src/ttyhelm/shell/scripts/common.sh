@@ -6,7 +6,7 @@ __wt_flags=${__wt_flags-}$-
 set +aevx
 __wt_shell=$__wt_new __wt_serial=0 __wt_prompts=0
 __wt_run= __wt_reading= __wt_status=${__wt_status-0} __wx= __wt_mode= __wt_untidy=
-__wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit= __wt_forking=
+__wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit= __wt_forking= __wt_due=
 
 # Gets past a function of the user's with the same name.
 __wt_builtin=command
@@ -111,10 +111,13 @@ __wt_prompt() {
     case $__wt_hiding in ?*) __wt_show_pagers;; esac
     # When Ctrl-C ends its `read`, bash may keep a line that had come for the next one.
     case $__wt_reading in ?*) __wt_reading=; "$__wt_builtin" read -r -t "$__wt_moment" __wl || :;; esac
-    __wt_mark "prompt;$__wt_shell;$__wt_status;$__wt_serial;$((__wt_prompts += 1))"
+    __wt_due="$__wt_shell;$__wt_status;$__wt_serial;$((__wt_prompts += 1))"
+    if __wt_hooks_follow; then __wt_mark "hooks;$__wt_due"; else __wt_mark "prompt;$__wt_due"; fi
     __wt_tidy
     return "$__wt_status"
 }
+# The user's own hooks may ask a question, so the prompt is marked only after them.
+__wt_after_hooks() { case $__wt_due in ?*) __wt_mark "prompt;$__wt_due"; __wt_due=;; esac; }
 
 # The same marker, for a shell with no prompt hook. A child shell that inherits PS1 has no id to put in it.
 case ${__wt_ps1-} in ?*) PS1=${PS1#"$__wt_ps1"};; esac

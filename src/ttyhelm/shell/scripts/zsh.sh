@@ -89,6 +89,8 @@ setopt trapsasync
 # Hooks are put back after each command, which may have replaced them.
 # Left to fail, ours would set off the ZERR trap, which takes the status of a Ctrl-Z for a new one.
 __wt_precmd() { { __wt_prompt || :; } 2>/dev/null; return 0; }
+__wt_last_precmd() { { __wt_after_hooks || :; } 2>/dev/null; return 0; }
+__wt_hooks_follow() { [[ ${precmd_functions[*]-} == *__wt_last_precmd* ]]; }
 __wt_hook() {
     options[checkjobs]=$__wt_checkjobs
     case $__wt_job_builtins in ?*) __wt_unwrap_job_builtins;; esac
@@ -96,7 +98,8 @@ __wt_hook() {
 }
 __wt_hook_functions() {
     emulate -L zsh
-    precmd_functions=(__wt_precmd ${precmd_functions:#__wt_precmd})
+    precmd_functions=(__wt_precmd ${precmd_functions:#__wt_(last_|)precmd})
+    (( $#precmd_functions == 1 )) || precmd_functions+=(__wt_last_precmd)
     preexec_functions=(__wt_line ${preexec_functions:#__wt_line})
     zshexit_functions=(__wt_exit ${zshexit_functions:#__wt_exit})
     __wt_preexecs=
