@@ -9,7 +9,7 @@ from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import Busy
 from ttyhelm.live.foreground import View, is_set_up_to_ask
 from ttyhelm.live.state import Phase, ShellState
-from ttyhelm.shell.prompts import QUESTIONS, is_menu, is_plainly_shell, may_be_prompt, prompt_kind
+from ttyhelm.shell.prompts import QUESTIONS, is_menu, is_phrase, is_plainly_shell, may_be_prompt, prompt_kind
 from ttyhelm.transports.base import Foreground
 
 TYPEAHEAD_S = 0.05  # a second line that was typed ahead shows itself within this
@@ -112,7 +112,7 @@ def busy(state: ShellState, view: View, running: str | None, session: str) -> Bu
     if view.alt_screen and prompt_kind(view.line) == "shell":
         return in_multiplexer()
     may_be_asking = view.in_hooks or not state.context  # a prompt hook, or a start-up file
-    shown = "\n".join(view.last_lines[-(_SHOWN_LINES if may_be_asking else 1) :])
+    shown = last_shown(view) if may_be_asking else "".join(view.last_lines[-1:])
     cause = "the terminal is not at a shell's prompt: it shows " + (repr(shown) if shown else "nothing yet")
     if running:
         line = " ".join(running.split())
@@ -127,6 +127,16 @@ def busy(state: ShellState, view: View, running: str | None, session: str) -> Bu
     if running and is_persons:
         return Busy(f"{cause}. A person started it, so ask them before you stop it", use + otherwise)
     return Busy(cause, use + step("send") + " or " + step("interrupt") + ", " + otherwise)
+
+
+def last_shown(view: View) -> str:
+    """The end of the screen, which has the question or the menu, if there is one."""
+    return "\n".join(view.last_lines[-_SHOWN_LINES:])
+
+
+def may_have_answered(shown: str) -> str:
+    """What to add to the error for a line of ours that got no answer. `shown` is what it was typed at."""
+    return f". Our line was typed at {shown!r}, and may have answered a question there" if shown else ""
 
 
 def in_multiplexer() -> Busy:
@@ -210,6 +220,8 @@ def _seems_ready(state: ShellState, view: View, vouched: bool) -> bool:
     kind, program = prompt_kind(view.line), view.program
     if kind in QUESTIONS or (program and (program.reading is False or not (program.is_shell or vouched))):
         return False
+    if is_phrase(view.line) and not vouched:  # `read -e` and `vared` use the shell's own line editor
+        return False
     if _is_line_editor(view) and view.paste_mode and view.line and not _has_draft(state):
         return vouched or not is_menu(view.line)
     if (view.alt_screen or (program and _is_outside_its_editor(program))) and not vouched:
@@ -241,5 +253,7 @@ def _wants_other_input(state: ShellState, view: View) -> bool:
     if view.program and (state.run or view.reading is not None):
         return state.run is not None or bool(view.reading)
     if view.alt_screen or prompt_kind(view.line) or may_be_prompt(view.line) or is_set_up_to_ask(view):
+        return True
+    if view.paste_mode and is_phrase(view.line):
         return True
     return not view.line and prompt_kind("".join(view.last_lines[-1:])) == "confirmation"

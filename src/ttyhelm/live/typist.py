@@ -9,6 +9,7 @@ from ttyhelm.api.errors import Busy, Error, Unreachable
 from ttyhelm.journal import events
 from ttyhelm.live import readiness
 from ttyhelm.live.console import Console
+from ttyhelm.live.foreground import View
 from ttyhelm.live.shell_reader import ShellReader
 from ttyhelm.live.state import Phase
 from ttyhelm.shell import framing, verbatim
@@ -56,11 +57,13 @@ class Typist:
             await self._await_answer(give_up_at, then[0] if then else None)
         finally:
             reader.courier.withdraw()
+            # All since our line has been kept back, so the screen is still the one that it was typed at.
+            shown = "" if reader.answer else readiness.last_shown(View(self._console))
             reader.release_echo()
             if not reader.answer:
                 self.stop_asking()
         if not reader.answer:
-            raise self._unanswered(typed_at)
+            raise self._unanswered(typed_at, shown)
         self.answered_at = time.monotonic()
         return reader.answer
 
@@ -89,10 +92,12 @@ class Typist:
             await console.changed.wait(min(give_up, now + _LOOK_AGAIN_S))
             console.check_live()
 
-    def _unanswered(self, typed_at: float) -> Error:
+    def _unanswered(self, typed_at: float, shown: str) -> Error:
         console = self._console
         if self.answered_at > typed_at or time.monotonic() < typed_at + _FAIR_CHANCE_S:
-            return Busy("the shell was not ready in time, so the command did not run", "try it again")
+            cause = "the shell was not ready in time, so the command did not run"
+            is_shell = self.answered_at > typed_at
+            return Busy(cause + ("" if is_shell else readiness.may_have_answered(shown)), "try it again")
         if not console.has_responded():
             hint = "it may be read-only: ttyd, for one, takes input only when started with -W (--writable)"
             return Unreachable("the terminal ignores what is typed", hint)
@@ -100,4 +105,5 @@ class Typist:
             return readiness.in_multiplexer()
         needs = "commands need a Unix shell, with no tmux in between"
         look = "look with " + step("snapshot") + "; " + needs
-        return Busy("no shell answered at this terminal, so the command did not run", look)
+        cause = "no shell answered at this terminal, so the command did not run"
+        return Busy(cause + readiness.may_have_answered(shown), look)

@@ -5,6 +5,7 @@ import asyncio
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import Unreachable
 from ttyhelm.journal.replay import line_before
+from ttyhelm.live import readiness
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View
 from ttyhelm.live.keyboard import Keyboard
@@ -72,7 +73,8 @@ class Watchdog:
             return
         if self._reader.courier.awaits(run.marker_id):
             cause = "the connection dropped" if run.gap else "the shell did not answer"
-            lost = Unreachable(f"{cause}, so the command did not run", "look with " + step("snapshot"))
+            where = "" if run.gap else readiness.may_have_answered(view.line.strip())
+            lost = Unreachable(f"{cause}, so the command did not run{where}", "look with " + step("snapshot"))
             self._reader.courier.call_off(run.serial)  # it may be only the answer that was lost
             self._reader.end_unstarted(lost)
         elif run.gap or run.interrupted or not run.sent or self._reader.courier.has_heard_echo:

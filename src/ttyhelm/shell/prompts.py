@@ -31,6 +31,7 @@ PROMPTS = (
     Prompt("repl", r"^[\w.-]+:\d+> ?$"),  # redis-cli
     Prompt("repl", r"^PS [/A-Z].*> ?$"),  # PowerShell
     Prompt("repl", r"^(?:[bd]?quote|heredoc|pipe|cmdand|cmdor|for|while|if|then|else|case|function)> $"),
+    Prompt("question", r"^\?# $"),  # zsh's `select`
     Prompt("shell", rf"(?i:{_NO_PROGRESS}[$#%>❯»λ›]\s?$)|^➜ .* $"),
     Prompt("pager", r"(?i:--- ?Type <return>|--Type <\w+> for more|--\s?More\s?--)|^\(END\)\s*$|^:$"),
     Prompt(
@@ -48,6 +49,8 @@ QUESTIONS: frozenset[PromptKind | None] = frozenset(
 
 # Menus and routers end their prompts with `>` or a bare `#` too, so these need more than the sign.
 _PLAINLY_SHELL = re.compile(r"[$#%❯»λ›] $|^➜ .* $|[@~/].*(?:> |[$#%>])$")
+_CHOICES = re.compile(r"(?<=\w )[\[(]\w[\w.-]*(?:/[\w.-]+)+[\])]")  # the slashes of [dev/prod] are no path's
+_PHRASE = re.compile(r"[A-Z][a-z]+(?: [A-Za-z']+| [\[(][\w ./|-]*[\])])+ ")
 _MENU = re.compile(r"(?i)^[^@~/]*\b(?:opt|option|select|selection|choice|choose|menu|enter|host\])\W")
 _MAY_BE_PROMPT = re.compile(rf"(?i:{_NO_PROGRESS}[^\w\s.,…]\s?$)")
 _CHOOSING = re.compile(r"^\s*[?◆] +\S|(?i:use (?:the )?arrow.keys|enter to (?:select|confirm|submit))")
@@ -70,9 +73,13 @@ def is_prompt(line: str) -> bool:
 
 def is_plainly_shell(line: str) -> bool:
     """Whether the line is a shell's prompt by its looks alone."""
-    return (
-        prompt_kind(line) == "shell" and bool(_PLAINLY_SHELL.search(line[-_LONGEST:])) and not is_menu(line)
-    )
+    bare = _CHOICES.sub("", line[-_LONGEST:])
+    return prompt_kind(line) == "shell" and bool(_PLAINLY_SHELL.search(bare)) and not is_menu(line)
+
+
+def is_phrase(line: str) -> bool:
+    """Whether it is plain words, perhaps with a default in brackets, and has no prompt's sign."""
+    return bool(_PHRASE.fullmatch(line[-_LONGEST:]))
 
 
 def is_menu(line: str) -> bool:
