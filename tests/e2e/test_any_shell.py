@@ -52,6 +52,13 @@ def test_a_question_at_start_up_is_shown_and_not_answered(wt, start, kind, askin
     assert session.run("echo $a").output == "y\n"
 
 
+def test_a_question_that_is_taken_for_a_prompt_is_named_in_the_error(wt, start):
+    add_to_rc(wt, ".bashrc", "read -r -p 'Ticket # ' a")
+    error = refusal(start("ttyd").run, "true", timeout=1.5)
+    assert error.code == "busy"
+    assert "Ticket #" in error.message
+
+
 ASKING_HOOK = """
 ask() { [ -e .env ] || return 0; rm .env; printf '%s'; read %s a; }
 %s
@@ -133,10 +140,27 @@ def test_a_dead_programs_modes_do_not_reach_the_next_run(start, gate, kind):
 
 
 @pytest.mark.parametrize("kind", ["bash", "zsh", "dash", "ash", "ttyd"])
-def test_a_terminal_left_folding_capitals_changes_no_command(start, kind):
+def test_a_terminal_left_changing_its_input_changes_no_command(start, kind):
     session = start(kind)
     session.run("stty iuclc")
     assert session.run("echo Capital").output == "Capital\n"
+    session.run("stty erase '#' kill @")
+    assert session.run("echo a@b#c", timeout=10).output == "a@b#c\n"
+    session.run("stty extproc")
+    assert session.run("echo next", timeout=10).output == "next\n"
+
+
+def test_a_start_up_files_printable_erase_key_changes_no_helper(wt, start):
+    add_to_rc(wt, ".bashrc", "stty erase '#' kill @")
+    assert start("ttyd").run("echo a@b#c").output == "a@b#c\n"
+
+
+def test_a_zsh_that_starts_each_line_in_vis_command_mode(wt, start):
+    add_to_rc(wt, ".zshrc", "bindkey -v; zle-line-init() { zle -K vicmd; }; zle -N zle-line-init")
+    session = start("zsh")
+    assert session.run("false").exit_code == 1
+    session.send("i: by hand", enter=True)
+    assert session.run("echo next").output == "next\n"
 
 
 @pytest.mark.parametrize(

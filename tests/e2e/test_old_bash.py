@@ -49,3 +49,10 @@ def test_nothing_runs_after_a_failure_under_nounset(old_bash, wt, start, failing
         for _ in range(3):
             assert session.run(f"set -eu; {failing}; touch ran").exit_code == 1
     assert not (wt.cwd / "ran").exists()
+
+
+def test_a_terminal_left_non_blocking_does_not_reach_the_next_run(old_bash, start):
+    session = start(old_bash)
+    for _ in range(3):
+        session.run("python3 -c 'import os; os.set_blocking(0, False)'")
+        assert session.run("python3 -c 'import os; print(os.get_blocking(0))'").output == "True\n"

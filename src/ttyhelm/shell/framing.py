@@ -39,7 +39,8 @@ def hello(token: str, shell: str, *, keep_status: bool = False) -> bytes:
     Neither has a `$?`, so `keep_status` is only for a shell that we know.
     """
     reading, other = _mark(token, f"reading;{shell}.0"), _mark(token, "hello;other")
-    line = rf"\stty icrnl icanon;eval __wc=&&{reading}&&rea\d -r __wc||{other};eval $__wc;: __wt_hello"
+    modes = r"icrnl icanon erase \^\? kill \^U"  # an erase key such as `#` would cut into the helpers
+    line = rf"\stty {modes};eval __wc=&&{reading}&&rea\d -r __wc||{other};eval $__wc;: __wt_hello"
     return _own_line(line, keep_status)
 
 

@@ -263,6 +263,14 @@ __wt_is_dying() {
     esac
 }
 
+# bash 4.4 leaves the terminal O_NONBLOCK after a program that did. No builtin clears that, but a new bash does
+# before its first prompt. With `env`, a read-only variable cannot keep that bash from leaving again.
+__wt_unblock() {
+    local position flags
+    { IFS= builtin read -r -u 9 position && IFS= builtin read -r -u 9 flags; } 9<"/proc/$$/fdinfo/0" || return 0
+    [[ $flags != *[4-7]??? ]] || command env ENV= HISTFILE= PROMPT_COMMAND=exit "$BASH" --norc --noediting -i || :
+} 2>/dev/null
+
 # Has a bash of its own parse the command, and run none of it.
 __wt_parse() {
     local extglob=+O

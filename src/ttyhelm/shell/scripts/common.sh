@@ -71,8 +71,11 @@ __wt_clean_up() {
 }
 
 # Undoes what a program did to the terminal's line discipline. The words come from line_mode.py.
-# Not every stty knows the first.
-__wt_sane_modes() { set -- @LINE_MODE@ "$@"; command stty -iuclc "$@" || command stty "$@" || :; } 2>/dev/null
+# Not every stty knows the first two.
+__wt_sane_modes() {
+    set -- @LINE_MODE@ "$@"
+    command stty -iuclc -extproc "$@" || command stty -iuclc "$@" || command stty "$@" || :
+} 2>/dev/null
 # On the session's own terminal, the daemon does it before the next run, with no fork. dash could not wait till then.
 __wt_tidy() {
     case $__wt_untidy in ?*) __wt_untidy=;; *) return 0;; esac

@@ -75,6 +75,14 @@ if [[ -o appendhistory && $(fc -lnI 1 2>/dev/null) != *$'\n'* ]]; then
     fc -p "${HISTFILE-}" "$HISTSIZE" "$SAVEHIST"
 fi
 
+# Where each line starts in vi's command mode, ours go into insert mode first. A space typed there then waits for
+# KEYTIMEOUT, so no other zsh gets this.
+case ${widgets[zle-line-init]-} in user:*)
+    case ${functions[${widgets[zle-line-init]#user:}]-} in
+        *'-K vicmd'* | *vi-cmd-mode*) bindkey -M vicmd -s ' __wt' 'i __wt';;
+    esac;;
+esac
+
 __wt_line() { __wt_mark line; }
 # Within `exit`, no redirection hides a trace.
 emulate zsh +o xtrace -c '__wt_exit() { __wt_status=$?; (( ZSH_SUBSHELL )) || __wt_leave "$__wt_status" 2>/dev/null; }'
