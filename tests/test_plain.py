@@ -34,6 +34,7 @@ PIECES = [
     *("\x1b[2X", "\x1b[2b", "\x1b[?25l", "\x1b7", "\x1b8", "\x1b(B", "\x1b]0;title", "\x1bP", "\x1b\\"),
     *(f"\x1b[{code}" for code in ("2A", "B", "E", "F", "2;2H", "2J", "L", "M", "?1049h", "?1049l")),
     *("\n\n\n", "\x1bM", "\x1bD", "\x1bc", "\x1b7\x1b[3H"),
+    *(f"\x1b[{code}" for code in ("1;2r", "2;3r", "r", "S", "T", "?7l", "?7h", "4h", "4l", "?6h", "!p")),
 ]
 pieces = st.sampled_from([piece.encode() for piece in PIECES]) | st.binary(min_size=1, max_size=2)
 outputs = st.lists(pieces, max_size=40).map(b"".join)
@@ -144,6 +145,161 @@ def test_redraws_resolve_to_their_last_frame(output, expected):
     assert rendered([data], 10, 6) == rendered(in_chunks(data, 1), 10, 6) == expected
 
 
+def read_at_any_cut(output):
+    """The text of output with ^ for ESC, which must not depend on where the output is cut and looked at."""
+    data = output.replace("^", "\x1b").encode()
+    whole = rendered([data], 10, 6)
+    assert rendered(in_chunks(data, 1), 10, 6) == whole
+    for cut in range(len(data)):
+        text = PlainText(10, 6)
+        settled = text.feed(data[:cut])
+        text.window.text()
+        assert settled + text.feed(data[cut:]) + text.flush() == whole
+    return whole
+
+
+def times(count, template):
+    return "".join(template.format(n=n) for n in range(1, count + 1))
+
+
+LOG = times(9, "log {n}\n")
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("^[1;5r" + times(9, "^[5Hlog {n}\n^[6Hbar {n}") + "^[r^[6H\nend", LOG + "bar 9\nend"),
+        ("a\n^[1;4r" + times(9, "^[5Hx {n}^[6Hy {n}^[4Hlog {n}\n"), "a\n" + LOG + "x 9\ny 9"),
+        ("^[1;5r" + times(9, "^[5Hlog {n}^E^[6Hbar {n}"), LOG + "bar 9"),
+        ("^[1;5r" + times(9, "^[5Hlog {n}^[S^[6Hbar {n}"), LOG + "bar 9"),
+        (
+            "^[1;5r" + times(4, "^[5Hlonger than a row {n}\n^[6H{n}"),
+            times(4, "longer than a row {n}\n") + "4",
+        ),
+        ("^[1;5r" + times(9, "^[5Hlog {n}\n^[6Hlong bar at {n}\n"), LOG + "long bar at 9\n"),
+        ("^[1;5r^[6Hbar^[H" + times(30, "{n}\n") + "^[6Hend", times(30, "{n}\n") + "end"),
+        ("^[2;3r" + times(3, "^[Htop {n}^[3Hlog {n}\n"), "\nlog 1\nlog 2\ntop 3\nlog 3\n"),
+        ("^[2;4r^[Htop^[4Hlonger than a row\na\n", "\n\nlonger than a row\ntop\na\n"),
+        ("^[2;3r^[?6h" + times(9, "^[2Hlog {n}\n"), LOG),
+        ("^7^[1;5r^8" + times(9, "^7^[5Hlog {n}\n^8"), LOG),
+        ("^[1;5r^[6H" + LOG, LOG),
+        ("^[1;5r^[5H" + LOG + "^[H^[2Jlog 10\n", LOG + "log 10\n"),
+        ("^[1;5r^[!p" + times(9, "^[6Hlog {n}\n"), LOG),
+        ("^[1;5r^[?1049h^[r^[?1049l" + times(9, "^[6Hlog {n}\n"), LOG),
+        ("^[Ha\nb\nc^[1;2r^[9Bx", "a\nx\nc"),
+        ("^[Ha\nb\nc^[1;2r^[Lx", "x\na\nc"),
+        ("^[Ha\nb\nc^[1;2r^[M^[2Hx", "b\nx\nc"),
+        (times(9, "log {n}^[S\r"), LOG),
+        (times(9, "^[6Hlog {n}^[S"), LOG),
+        ("a^7^[S^8\rb", "a\nb"),
+        ("a^[T\rb", "b\na"),
+        ("^[Ha^[H^Mb^[H^[Tc", "c\nb\na"),
+    ],
+)
+def test_lines_that_scroll_are_kept(output, expected):
+    assert read_at_any_cut(output) == expected
+
+
+def test_a_region_streams_what_leaves_it():
+    text = PlainText(10, 6)
+    settled = text.feed(("\x1b[1;5r" + times(1000, "\x1b[5Hlog {n}\n\x1b[6Hbar {n}")).encode())
+    assert settled == times(996, "log {n}\n")
+
+
+def test_a_new_height_ends_the_region():
+    text = PlainText(10, 6)
+    settled = text.feed(b"\x1b[1;5r")
+    text.resize(10, 8)
+    assert settled + text.feed(times(9, "\x1b[8Hlog {n}\n").encode()) + text.flush() == LOG
+
+
+def test_the_region_outlasts_a_flush():
+    text = PlainText(10, 6)
+    text.feed(b"\x1b[1;5r")
+    text.flush()
+    assert text.feed(times(9, "\x1b[5Hlog {n}\n").encode()) + text.flush() == LOG
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        (times(9, "log {n}\n^7^[4H^[Kcpu {n}\n^[Kmem {n}^8"), LOG + "cpu 9\nmem 9\n"),
+        (times(9, "log {n}\n^7^[4Hcpu {n}^[B\rmem {n}^8"), LOG + "cpu 9\nmem 9\n"),
+        (times(9, "log {n}\n^7^[6Hmem {n}^[Fcpu {n}^8"), LOG + "cpu 9\nmem 9\n"),
+        (times(9, "log {n}\n^7^[6Hlong bar at {n}^8"), LOG + "long bar at 9\n"),
+        (times(2, "log {n}\n^7^[6Hbar {n}\n^8"), "log 1\nbar 1\nlog 2\nbar 2\n"),
+        (times(2, "^7.^[6Hbar {n}^8log {n}\n"), ".\nbar 1\nlog 1\n.\nbar 2\nlog 2\n"),
+        (times(3, "^7^[H^[2Ja {n}\nb {n}^8") + "end", "a 3\nb 3\nend"),
+        ("^7^[1;5r^[6H" + LOG, LOG),
+        ("a\n^7^[2H" + LOG, "a\n" + LOG),
+        (LOG + "^7a\n^8b\n", LOG + "a\nb\n"),
+    ],
+)
+def test_drawing_elsewhere_and_coming_back_overwrites_no_line(output, expected):
+    assert read_at_any_cut(output) == expected
+
+
+def test_lines_are_given_from_a_status_that_is_never_left():
+    text = PlainText(10, 6)
+    assert (text.feed(b"a\n\x1b7\x1b[2Hb\n\nc\nd"), text.window.text()) == ("", ("a\nb\n\nc\n", "d"))
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("\n^7^[0;5r^8^[A" + times(9, "log {n}\n^7^[6;0f{n}0%^8") + "\n^7^[0;6r^8^[A^[Jend\n", LOG + "end\n"),
+        ("^7^[1;4r^8" + LOG + "^7^[5Hx^[6Hy^[r^8^[J", LOG),
+        ("a\n^7^[6Hbar^8^[J", "a\n"),
+        ("a\n^7^[5Hx\ny^8^7^[5H^[J^8", "a\n"),
+        ("a\n^7^[6Hbar^8^[6H^[K", "a\n"),
+        ("a\n^7^[Hclock^8^[J", "a\nclock\n"),
+    ],
+)
+def test_a_status_that_was_erased_is_gone(output, expected):
+    assert read_at_any_cut(output) == expected
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("^[2A^[J".join(f"^[?7llong line at {n}\nb {n}\n^[?7h" for n in range(3)), "long line at 2\nb 2\n"),
+        ("keep\n^[?7llonger than a row\n^[?7h^[A^[Jx\n", "keep\nx\n"),
+        ("keep\nlonger than a row\n^[?7l^[2A^[Jx\n", "keep\nx\n"),
+        ("^[?25;7llonger than a row\rstill too long\n", "still too long\n"),
+        ("^[?7l^[!plonger than a row\n^[A^[Kx", "longer tha\nx\n"),
+        ("world\r^[4hhi ^[4lW\n", "hi World\n"),
+        ("^[4ha\nb\rc\n^cd\re", "a\ncb\ne"),
+    ],
+)
+def test_wrapping_can_be_turned_off_and_inserting_on(output, expected):
+    assert read_at_any_cut(output) == expected
+
+
+def test_endless_line_that_does_not_wrap_is_released():
+    text = PlainText(80, 3)
+    released = text.feed(b"\x1b[?7la\r" + b"x" * (MEGABYTE + 5))
+    assert len(text.pending) < MEGABYTE // 8
+    assert released + text.flush() == "x" * (MEGABYTE + 5)
+
+
+@pytest.mark.parametrize(
+    ("output", "is_lost"),
+    [
+        ("^[?1049hafter\n^[?1049hvim^[?1049l", True),
+        ("^[?1049hafter\n^c", True),
+        ("^[?47h^[H\a\n^[?1049hvim^[?1049l", False),
+        ("^[?1049hless^[?1049l^[?1049hvim^[?1049l^c", False),
+    ],
+)
+def test_text_on_a_full_screen_that_was_never_closed_is_owned_up_to(output, is_lost):
+    data = output.replace("^", "\x1b").encode()
+    for chunks in [data], in_chunks(data, 1):
+        text = PlainText(80, 24)
+        for chunk in chunks:
+            text.feed(chunk)
+        assert text.filter.may_have_hidden_text(ended=True) is is_lost
+
+
 @pytest.mark.parametrize("clear", ["\x1b[H\x1b[2J\x1b[3J", "\x1b[2J\x1b[H", "\x1b[H\x1b[J", "\x1bc"])
 @pytest.mark.parametrize(
     ("output", "expected"),
@@ -178,6 +334,30 @@ frames = st.lists(
 @given(frames)
 def test_has_the_characters_that_the_screen_has(frame):
     data = ("-\r\n" * 6 + "".join(frame)).encode()
+    screen = Screen(10, 6)
+    screen.feed(data)
+    shown = "".join(screen.history() + screen.lines())
+    screen.close()
+    assert "".join(rendered([data], 10, 6).split()) == shown.replace(" ", "")
+
+
+region_frames = st.lists(
+    st.sampled_from(
+        [
+            *("ab", "0123456", "中", "x" * 12, "\r\n", "\r\n", "\x1bM", "\x1bD", "\x1b7", "\x1b8"),
+            *(f"\x1b[{code}" for code in ("A", "9A", "B", "9B", "H", "3H", "4;2H", "S", "2S", "T", "L", "M")),
+            *("\x1b[G\x1b[K", "\x1b[4h", "\x1b[4l"),
+        ]
+    ),
+    max_size=30,
+)
+
+
+@seeded
+@given(region_frames)
+def test_has_the_characters_that_a_screen_with_a_region_has(frame):
+    # Each step back takes the cursor off the end of a full row, where terminals differ.
+    data = ("\x1b[1;4r\x1b[6Hbar\x1b[H\x1b7" + "\x1b[D".join(frame)).encode()
     screen = Screen(10, 6)
     screen.feed(data)
     shown = "".join(screen.history() + screen.lines())

@@ -31,6 +31,18 @@ def test_lines_above_a_redraw_are_streamed_and_old_frames_are_not(clock):
     assert not reader.streamed.corrections
 
 
+def test_lines_above_a_pinned_bar_are_streamed_once(clock):
+    stream = bytearray()
+    reader = TextReader(80, 24, stream=stream.extend)
+    reader.feed(b"\x1b[1;23r\x1b[23Hlog\n")
+    for number in range(100):
+        clock.now += 0.1
+        reader.feed(b"\x1b[23H\x1b[24Hbar %d" % number)
+    assert stream == b"log\n"
+    reader.feed(b"\x1b[23Hmore\n")
+    assert reader.finish() == stream == b"log\nmore\nbar 99"
+
+
 def test_a_streamed_line_that_is_redrawn_comes_again(clock):
     stream = bytearray()
     reader = TextReader(80, 24, stream=stream.extend)

@@ -1,29 +1,111 @@
-"""Rows with a cursor in them: where a terminal puts text, and what an edit within one row does."""
+"""Rows with a cursor in them: where a terminal puts text, and what an edit or a scroll does to them."""
 
 from itertools import pairwise
 
+from ttyhelm.plain.modes import Modes
 from ttyhelm.plain.row import Row
 
 MOVE_LIMIT = 4096
+_OVERHANG_LIMIT = 1 << 14  # about as many cells as a row that does not wrap can have
 
 
 class Grid:
-    """Grows downwards as text wraps. After text that fills a row, `x` is `cols` until more text comes."""
+    """Grows downwards as text wraps. After text that fills a row, `x` is `cols` until more text comes.
 
-    def __init__(self, cols: int) -> None:
+    A page is a grid whose first row is the screen's. Only there can a scroll region be placed.
+    Where text does not wrap, a terminal cuts it off, but a row here keeps it as an overhang.
+    """
+
+    def __init__(self, cols: int, modes: Modes, page_height: int = 0) -> None:
         self.cols = cols
-        self.rows = [Row()]
+        self.modes = modes
+        self.page_height = page_height  # 0: it is no page
+        self.rows = [Row(is_padding=bool(page_height))]
         self.x = self.y = 0
+        self.saved: tuple[int, int] | None = None  # x and y: a place on the screen, which text scrolls past
         self.wrote_here = False  # since the cursor came to this row
+        self.holds_status = False
+        self.has_scrolled = False
+        self.scrolled_off: list[str] = []  # for the owner to take
 
     @property
     def row(self) -> Row:
         return self.rows[self.y]
 
+    @property
+    def is_page(self) -> bool:
+        return bool(self.page_height)
+
+    @property
+    def region(self) -> range | None:
+        return self.modes.region if self.page_height else None
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether the cursor is in the last row and under the region, where a line feed does nothing."""
+        return self.y + 1 == self.page_height and self.y not in (self.region or [self.y])
+
     def go_to(self, y: int) -> None:
         """Moves to that row, and adds rows as far as it."""
         self.rows += [Row() for _ in range(y + 1 - len(self.rows))]
         self.x, self.y, self.wrote_here = min(self.x, self.cols - 1), y, False
+
+    def go_to_next_row(self) -> None:
+        """Moves to the start of the row below, or makes one by scrolling the region."""
+        if self.page_height and (region := self.region) and self.y == region[-1]:
+            self.scroll_up(region, 1)
+            self.go_to(self.y)
+        else:
+            self.go_to(self.y + 1)
+        self.x = 0
+
+    def pad(self, length: int) -> None:
+        self.rows += [Row(is_padding=True) for _ in range(length - len(self.rows))]
+
+    def prepend(self, rows: list[Row]) -> None:
+        """Adds rows that were on the screen all along."""
+        self.rows[:0] = rows
+        self.y += len(rows)
+        self.move_saved(len(rows))
+
+    def move_saved(self, down: int) -> None:
+        if self.saved:
+            self.saved = self.saved[0], self.saved[1] + down
+
+    def scroll_up(self, span: range, count: int) -> None:
+        """Moves the text of those rows up. What leaves them is kept, wherever they start, as in tmux."""
+        self.pad(span.stop)
+        top, end = span.start, min(span.start + count, span.stop)
+        # Rows that stay above the span must not come between the parts of a line.
+        whole = end
+        while top and whole < self.y and self.rows[whole - 1].wraps:
+            whole += 1
+        if self.rows[whole - 1].wraps:
+            whole = end
+        self.scrolled_off += [row.line() for row in self.rows[top:whole]]
+        self.rows[end:whole] = [Row(is_padding=True) for _ in range(end, whole)]
+        self.delete_rows(span, count)
+        self.has_scrolled = True
+
+    def delete_rows(self, span: range, count: int) -> None:
+        """Drops the first of those rows, and moves the others up."""
+        self.pad(span.stop)
+        kept = self.rows[span.start : span.stop][count:]
+        self._replace_rows(span, kept + [Row(is_padding=True) for _ in range(len(span) - len(kept))])
+
+    def insert_rows(self, span: range, count: int) -> None:
+        """Moves the text of those rows down. What leaves them is gone, as on any terminal."""
+        rows = [Row() for _ in range(min(count, len(span)))] + self.rows[span.start : span.stop]
+        self._replace_rows(span, rows[: len(span)])
+        self.rows[min(span.stop, len(self.rows)) - 1].wraps = False
+
+    def split_text(self) -> tuple[str, str]:
+        """The lines above the cursor's, and the rest."""
+        (first, last), rows = self.line_span(), self.rows
+        last = next((y for y in range(len(rows) - 1, last, -1) if rows[y].text().strip()), last)
+        above = "".join([*self.scrolled_off, *(row.line() for row in rows[:first])])
+        rest = "".join(row.line() for row in rows[first:last]) + rows[last].text()
+        return above, rest + "\n" * (rows[last].ended and bool(rows[last].text().strip()))
 
     def line_span(self) -> tuple[int, int]:
         """The first and the last row of the cursor's line."""
@@ -46,7 +128,7 @@ class Grid:
         if text.isascii() and "\t" not in text:
             start = 0
             while start < len(text):
-                end = start + (self.cols - self.x if self.x < self.cols else self.cols)
+                end = start + (self.cols - self.x % self.cols)
                 self._put(list(text[start:end]))
                 start = end
             return
@@ -81,20 +163,38 @@ class Grid:
             case "P":
                 row.replace(column, column + count, [])
             case "@" if column < len(row.cells):
-                row.replace(column, column, [" "] * count)
-                row.replace(self.cols, len(row.cells), [])
+                self._make_room(column, count)
             case "b":
                 self.write("".join(row.cells[max(self.x - 2, 0) : self.x])[-1:] * count)
 
+    def _replace_rows(self, span: range, rows: list[Row]) -> None:
+        self.rows[span.start : span.stop] = rows
+        if span.start:
+            self.rows[span.start - 1].wraps = False
+
     def _put(self, cells: list[str]) -> None:
-        if self.x and self.x + len(cells) > self.cols:
+        end = self.x + len(cells)
+        if end >= self.cols and self._overhangs() and self.x // self.cols <= _OVERHANG_LIMIT // self.cols:
+            self.row.replace(end, len(self.row.cells), [])  # an older overhang is no part of this text
+        elif self.x and end > self.cols:
             self.row.erase(self.x)  # a wide character leaves the last column empty
             self.row.wraps = True
-            self.go_to(self.y + 1)
-            self.x = 0
+            self.go_to_next_row()
+        if self.modes.inserts and self.x < len(self.row.cells):
+            self._make_room(self.x, len(cells))
         self.row.put(self.x, cells)
         self.x += len(cells)
         self.wrote_here = True
+
+    def _overhangs(self) -> bool:
+        """Whether text stays in the cursor's row. A status in the last row is not meant to scroll."""
+        is_last_status = self.holds_status and self.y + 1 == self.page_height
+        return not self.modes.wraps or is_last_status or self.is_stuck
+
+    def _make_room(self, column: int, count: int) -> None:
+        """Shifts the rest of the row to the right, and over the edge."""
+        self.row.replace(column, column, [" "] * count)
+        self.row.replace(self.cols, len(self.row.cells), [])
 
     def _tab(self) -> None:
         width = min(8 - self.x % 8, self.cols - 1 - self.x)  # a tab stops at the last column

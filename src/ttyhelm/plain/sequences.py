@@ -13,7 +13,9 @@ _TITLE_LIMIT = 4096
 _STRING = r"[\]k][^\x07\x18\x1a\x1b]*|[PX^_][^\x18\x1a\x1b]*"
 _CSI_START, _OTHER_START = r"\[[ -?]{0,256}", r"[ -/]{0,8}"
 _SWITCH = r"\[\?(?:[0-9]{1,4};){0,8}(?:1049|1047|47)(?:;[0-9]{1,4}){0,8}[hl]|c"
-_EDIT = rf"\[[0-9;]{{0,32}}[@A-HJ-MPX`abdefsu]|[78DEM]|{_SWITCH}"
+_MODE = r"\[(?:(?:[0-9]{1,4};){0,8}4|\?(?:[0-9]{1,4};){0,8}[67])(?:;[0-9]{1,4}){0,8}[hl]|\[!p"
+_SETTINGS = rf"\x1b(?:\[[0-9;]{{0,32}}r|{_MODE})"
+_EDIT = rf"\[[0-9;]{{0,32}}[@A-HJ-MPSTX`abdefrsu]|[78DEM]|{_SWITCH}|{_MODE}"
 
 _UNFINISHED = rf"\x1b(?:(?P<string>{_STRING})|{_CSI_START}|{_OTHER_START})"
 _INERT = rf"\x1b(?:\[[0-9;]{{0,256}}m|(?!{_EDIT})(?:{_STRING}|{_CSI_START}[@-~]?|{_OTHER_START}[0-~]?))"
@@ -73,13 +75,14 @@ class SequenceFilter:
         self._held = ""  # an unfinished sequence; of a payload, only how it began
         self._in_payload = False
         self._on_alt_screen = False
+        self._alt_screen_has_text = False
         self._awaits_terminator = False
         self.cursor_hidden = False
-        self._swallowed = False  # lines were taken for a string that never got its terminator
+        self._swallowed = False  # text was taken for part of a string or full screen that was never closed
         self.replaced = False  # bytes that the encoding does not have became U+FFFD
 
     def may_have_hidden_text(self, *, ended: bool) -> bool:
-        """Whether a cut-off string held lines, or the output `ended` in a payload or a full screen."""
+        """Whether a string or full screen with text was cut off, or the output `ended` inside one."""
         return self._swallowed or (ended and (self._in_payload or self._on_alt_screen))
 
     def feed(self, data: bytes, *, final: bool = False) -> str:
@@ -135,12 +138,28 @@ class SequenceFilter:
             self._swallowed = not cut["undecided"]
 
     def _without_alt_screen(self, text: str) -> str:
-        if "\x1b" not in text:
+        if "\x1b" not in text and (self._alt_screen_has_text or not self._on_alt_screen):
             return "" if self._on_alt_screen else text
         kept = []
         for index, part in enumerate(re.split(SCREEN_SWITCHES, text)):
             if index % 2:
-                self._on_alt_screen = part.endswith("h")
-            if not self._on_alt_screen and (not index % 2 or part.endswith("c")):
+                # Unless the screen is closed, its program may have died, and the text be of later ones.
+                self._swallowed |= self._alt_screen_has_text and not part.endswith("l")
+                self._on_alt_screen, self._alt_screen_has_text = part.endswith("h"), False
+                kept.append(part if part.endswith("c") else "")
+            elif self._on_alt_screen:
+                self._alt_screen_has_text = self._alt_screen_has_text or _has_text(part)
+                kept.append(_settings(part))
+            else:
                 kept.append(part)
         return "".join(kept)
+
+
+def _has_text(edited: str) -> bool:
+    return bool(re.sub(rf"{EDITS}|{_STRAY}", "", edited).strip())
+
+
+def _settings(edited: str) -> str:
+    """The sequences that hold for both screens, made so that they leave the cursor where it is."""
+    found = re.findall(_SETTINGS, edited)
+    return "".join(f"\x1b7{each}\x1b8" if each.endswith("r") else each for each in found)

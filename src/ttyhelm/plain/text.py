@@ -43,7 +43,7 @@ class PlainText:
     def flush(self) -> str:
         """Returns and forgets the pending text, along with any half of a character or sequence."""
         text = self._render(self.filter.feed(b"", final=True)) + self.pending
-        self.window = Window(self._cols or LINE_LIMIT, self.window.height)
+        self.window = Window(self._cols or LINE_LIMIT, self.window.height, self.window.modes)
         return text
 
     def _render(self, text: str) -> str:

@@ -4,7 +4,9 @@ import re
 from itertools import accumulate
 
 from ttyhelm.plain.grid import MOVE_LIMIT, Grid
+from ttyhelm.plain.modes import Modes
 from ttyhelm.plain.row import CLUSTER_LIMIT, Row
+from ttyhelm.plain.sequences import SCREEN_SWITCHES
 
 LINE_LIMIT = 1 << 20  # characters; a longer line is settled in parts
 
@@ -14,38 +16,46 @@ class Window:
 
     While output only scrolls, lines are kept as strings, and the grid has just the cursor's line.
     Where on the screen the output began is unknown, so a move to a numbered row never lands on earlier
-    text: the first one starts a new page below it, and later ones redraw that page until it scrolls.
+    text: the first one starts a new page below it, and later ones redraw that page until all of it scrolls.
     A page that is cleared is dropped only if the next one is a new frame of it.
+
+    What is drawn on numbered rows between a save and a restore, as apt's bar is, goes on a page of its
+    own, the status, and the output goes on above it. If that scrolls or is cleared, it becomes the page.
     """
 
-    def __init__(self, cols: int, height: int) -> None:
+    def __init__(self, cols: int, height: int, modes: Modes | None = None) -> None:
         self.height = height
+        self.modes = modes or Modes()
         self._settled: list[str] = []
         self._above: list[str] = []  # finished lines that are not laid out
-        self._grid = Grid(cols)
+        self._grid = Grid(cols, self.modes)  # the one that the cursor is in
         self._unplaced: list[str] = []  # written at the cursor, and not laid out
         self._room = LINE_LIMIT
         self._newlines_to_scroll = 0  # until every row that a vertical move has seen is out of reach
-        self._is_page = False  # the grid's first row is the screen's
         self._cleared = ""  # the page before this one
-        self._saved: tuple[Row, int] | None = None
         self._just_saved = False
-        self._status: dict[int, Row] = {}  # drawn on a numbered row between a save and a restore, as apt does
-        self._left: tuple[Grid, int] | None = None  # while the cursor is in such a row: whence, and which
+        self._status: Grid | None = None
+        self._left: Grid | None = None  # the output's grid, while the cursor is in the status
+        self._under_region = MOVE_LIMIT  # the first row under the latest region, even if that is gone
+        self._adrift = False  # the cursor is on no known row, so text must overwrite none
         self._returned = False  # a CR has just ended text that wrapped
         self._overwrites_line = False  # text has followed that CR
 
     @property
     def only_scrolls(self) -> bool:
-        return not (self._newlines_to_scroll or self._left)
+        return not self._newlines_to_scroll
 
     @property
     def _text_grid(self) -> Grid:
-        """The grid of the output itself, also while the cursor is in a status row."""
-        return self._left[0] if self._left else self._grid
+        """The grid whose lines are being printed. The status may never be left, so its lines count."""
+        grid = self._grid
+        return self._left if self._left and not any(row.ended for row in grid.rows[: grid.y]) else grid
 
     def resize(self, cols: int, height: int) -> None:
-        self._grid.cols, self.height = cols, height
+        if height != self.height:
+            self.height, self.modes.region, self._under_region = height, None, MOVE_LIMIT
+        for grid in filter(None, (self._grid, self._left, self._status)):
+            grid.cols, grid.page_height = cols, height if grid.is_page else 0
 
     def take_settled(self) -> str:
         # Lines so long that they fill the screen put those before them out of reach.
@@ -61,30 +71,31 @@ class Window:
         top = next((y for y, row in enumerate(grid.rows) if row.revisited), None)
         for row in grid.rows:
             row.revisited = False
-        return None if top is None else sum(not row.wraps for row in grid.rows[top : grid.y])
+        return None if top is None else sum(row.line().endswith("\n") for row in grid.rows[top : grid.y])
 
     def text(self) -> tuple[str, str]:
         """What is not settled: the lines above the cursor's, and the rest."""
-        above, rest = self._visible_text()
-        return self._cleared_unless_redrawn() + above, rest
+        above, rest = self._output_text()
+        if self._left and self._text_grid is self._grid:
+            lines, status = self._grid.split_text()
+            return above + _as_lines(rest) + lines, status
+        if status := self._status_text():
+            rest += "\n" * (rest[-1:] not in ("", "\n")) + status
+        return above, rest
 
-    def _visible_text(self) -> tuple[str, str]:
-        above = "\n".join([*self._above, ""])
+    def _output_text(self) -> tuple[str, str]:
+        """The same, without the status."""
         if self._is_bare():
             self._unplaced = ["".join(self._unplaced)]
-            rest = self._unplaced[0]
+            above, rest = "", self._unplaced[0]
         else:
             self._place()
-            grid = self._text_grid
-            (first, last), rows = grid.line_span(), grid.rows
-            last = next((y for y in range(len(rows) - 1, last, -1) if rows[y].text().strip()), last)
-            above += "".join(row.line() for row in rows[:first])
-            rest = "".join(row.line() for row in rows[first:last]) + rows[last].text()
-            rest += "\n" * (rows[last].ended and bool(rows[last].text().strip()))
-        for _, row in sorted(self._status.items()):
-            if row.text().strip():
-                rest += "\n" * (rest[-1:] not in ("", "\n")) + row.line()
-        return above, rest
+            above, rest = (self._left or self._grid).split_text()
+        return self._cleared_unless_redrawn() + "\n".join([*self._above, above]), rest
+
+    def _status_text(self) -> str:
+        lines = _page_text(self._status).split("\n") if self._status else []
+        return "".join(line + "\n" for line in lines if line.strip())
 
     def add_lines(self, text: str) -> None:
         """Takes whole lines with no edits, at the start of a line of output that only scrolls."""
@@ -96,6 +107,8 @@ class Window:
         self._settle_above(self.height)
 
     def write(self, text: str) -> None:
+        if text and self._adrift:
+            self._start_afresh()
         if text and self._returned:
             self._return_to_line_start()
         self._just_saved &= not text
@@ -114,7 +127,8 @@ class Window:
             self._room -= len(text)
 
     def newline(self) -> None:
-        self._leave_status_row()
+        if self._adrift:
+            self._start_afresh()
         if self._is_bare():
             self._above.append("".join(self._unplaced))
             self._unplaced = []
@@ -125,16 +139,18 @@ class Window:
                 grid.go_to(grid.line_span()[1])
             grid.row.ended = True
             grid.row.wraps &= not grid.wrote_here
-            if grid.y + 1 == len(grid.rows):
+            if grid.y + 1 == len(grid.rows) and not (self._left or grid.region):
                 self._newlines_to_scroll = max(self._newlines_to_scroll - 1, 0)
             if self.only_scrolls and grid.has_hollow_line():
                 self._lay_out()  # as a string, it would lose its count of rows
-            grid.go_to(grid.y + 1)
-            grid.x = 0
+            if grid.is_stuck:
+                self._adrift = True  # a terminal would print all further lines over this one
+            else:
+                grid.go_to_next_row()
             if self.only_scrolls:
                 self._settle_cleared()
                 self._above += "".join(row.line() for row in grid.rows[: grid.y]).split("\n")[:-1]
-                self._grid, self._is_page = Grid(grid.cols), False
+                self._grid = Grid(grid.cols, self.modes)
             else:
                 self._scroll()
         self._settle_above(self.height)
@@ -142,12 +158,20 @@ class Window:
         self._just_saved = self._returned = self._overwrites_line = False
 
     def edit(self, sequence: str) -> None:
-        """Acts on a CR, a backspace, or a sequence that moves the cursor or erases."""
+        """Acts on a CR, a backspace, or a sequence that moves the cursor, erases, scrolls or sets a mode."""
         self._place()
         self._room = LINE_LIMIT
-        if not self._left and (not self.only_scrolls or self._grid.y * self._grid.cols > LINE_LIMIT):
+        if not self.only_scrolls or self._grid.y * self._grid.cols > LINE_LIMIT:
             self._scroll()
         code, number, second = _parse(sequence)
+        if code in "hlp":
+            return self._set_modes(sequence)
+        if code == "r":
+            return self._set_region(number or 1, min(second or self.height, self.height))
+        if self._adrift and code not in "Hfdsu":
+            self._start_afresh()
+        if code == "c":
+            self._set_modes(sequence)
         grid = self._grid
         if sequence == "\r":
             is_continued = grid.y > 0 and grid.rows[grid.y - 1].wraps
@@ -160,10 +184,7 @@ class Window:
                 self._erase_rows(grid.y + 1, grid.line_span()[1] + 1)
             grid.edit(code, number)
         elif code == "J" and not number:
-            if self._is_page and not (grid.y or grid.x or self._left):  # how some terminals are cleared
-                self._remember_page()
-            grid.edit("K", 0)
-            self._erase_rows(grid.y + 1, len(grid.rows))
+            self._erase_below()
         elif code == "s":
             self._save()
         elif code == "u" and self._restore():
@@ -173,93 +194,142 @@ class Window:
             self._move(code, number, second)
         elif code != "J":
             self._start_afresh()
+        return None
+
+    def _set_modes(self, sequence: str) -> None:
+        """Acts on a sequence that sets modes, or resets them all."""
+        is_reset, is_on = sequence[-1] in "pc", sequence[-1] == "h"
+        private = "?" * ("?" in sequence)
+        names = [] if is_reset else [private + each for each in sequence[2:-1].lstrip("?").split(";")]
+        if (is_reset or "?7" in names) and self.modes.wraps != (is_reset or is_on):
+            self._lay_out()  # lines have as many rows as when they were printed
+        if is_reset:
+            self.modes.reset()
+        for name in names:
+            self.modes.switch(name, is_on)
+        if not self.height and not is_reset and re.fullmatch(SCREEN_SWITCHES, sequence):
+            self._start_afresh()
+        elif self.height and "?6" in names and self.modes.region:
+            self._go_to_numbered_row(1, 0)
+
+    def _set_region(self, first: int, last: int) -> None:
+        if first < last:
+            self.modes.region = None if (first, last) == (1, self.height) else range(first - 1, last)
+            if self.modes.region:
+                self._under_region = last
+            self._go_to_numbered_row(1, 0)
 
     def _move(self, code: str, number: int, second: int) -> None:
         count = number or 1
         if code in "Hfd":
-            column = self._grid.x if code == "d" else max(second - 1, 0)
-            self._go_to_numbered_row(min(count, self.height) - 1)
-            self._grid.x = min(column, self._grid.cols - 1)
-            return
+            return self._go_to_numbered_row(count, self._grid.x if code == "d" else max(second - 1, 0))
         if code == "u":
-            return
-        self._leave_status_row()
+            self._adrift = True  # the saved place is out of reach
+            return None
         self._lay_out()
         grid = self._grid
+        region = grid.region or range(self.height)
+        if self._left and (code in "LMT" or (code == "^" and grid.y == region.start)):
+            self._start_page()  # the output moves as well, and by how much is unknown
         match code:
-            case "A" | "F":
+            case "^" if grid.y == region.start and (grid.is_page or len(grid.rows) >= self.height):
+                grid.insert_rows(region, 1)
+            case "A" | "F" | "^":
                 missing = min(count - grid.y, self.height - len(grid.rows))
-                if missing > 0 and not self._is_page:
-                    grid.rows[:0] = [Row(is_padding=True) for _ in range(missing)]
-                    grid.y += missing
-                self._go_to(max(grid.y - count, 0))
+                if missing > 0 and not grid.is_page:
+                    grid.prepend([Row(is_padding=True) for _ in range(missing)])
+                self._go_to(max(grid.y - count, region.start if grid.y >= region.start else 0))
             case "B" | "E" | "e":
-                self._go_to(min(grid.y + count, self.height - 1))
+                self._go_to(min(grid.y + count, region[-1] if grid.y < region.stop else self.height - 1))
             case "\n":
                 column = min(grid.x, grid.cols - 1)
                 self.newline()
                 self._grid.x = 0 if number else column
-            case "L":
-                grid.rows[grid.y : grid.y] = [Row() for _ in range(min(count, self.height))]
-                while len(grid.rows) > max(self.height, grid.y + 1) and not grid.rows[-1].cells:
-                    grid.rows.pop()
-            case "M":
-                kept = len(grid.rows)
-                del grid.rows[grid.y : grid.y + count]
-                grid.rows += [Row() for _ in range(kept - len(grid.rows))]
+            case "L" if grid.y in region:
+                grid.insert_rows(range(grid.y, region.stop), count)
+            case "M" if grid.y in region:
+                grid.delete_rows(range(grid.y, region.stop if grid.is_page else len(grid.rows)), count)
+            case "S":
+                self._scroll_up(region, min(count, self.height))
+            case "T":
+                grid.insert_rows(region, count)
             case "J" | "c" if number == 2 or code == "c":
-                if not self._is_page:  # clearing the screen does not unsay what was printed before the page
+                if self._left or not grid.is_page:  # clearing does not unsay what was printed before the page
                     self._start_page()
                 self._remember_page()
                 self._erase_rows(0, len(self._grid.rows))
                 self._go_to(0)
-        if code in "EFLMc":
+        if code in "EFc" or (code in "LM" and grid.y in region):
             self._grid.x = 0
+        return None
 
     def _go_to(self, y: int) -> None:
         self._grid.go_to(y)
         self._grid.row.revisited = True
 
-    def _go_to_numbered_row(self, y: int) -> None:
-        if self._left or (self._just_saved and not self._is_page):
-            self._left = self._left[0] if self._left else self._grid, y
-            self._grid = Grid(self._grid.cols)
-            self._grid.rows = [self._status.setdefault(y, Row())]
-            return
+    def _go_to_numbered_row(self, number: int, column: int) -> None:
         self._lay_out()
-        if not self._is_page:
+        if not self._grid.is_page and self._just_saved:
+            self._status = self._status or Grid(self._grid.cols, self.modes, self.height)
+            self._left, self._grid = self._grid, self._status
+            self._grid.holds_status = True
+        elif not self._grid.is_page:
             self._start_page()
-            self._grid.rows = [Row(is_padding=True) for _ in range(y + 1)]
+        grid, y = self._grid, self.modes.row_numbered(number, self.height)
+        if self._left or not any(row.cells or row.ended for row in grid.rows):
+            grid.pad(y + 1)
         self._go_to(y)
+        grid.x = min(column, grid.cols - 1)
+        self._adrift = self._returned = self._overwrites_line = False
 
-    def _leave_status_row(self) -> None:
-        """What goes on to another row was no status line, but the start of a page."""
-        if self._left:
-            self._place()
-            drawn, (self._grid, y), self._left = self._grid, self._left, None
-            del self._status[y]
-            self._start_page()
-            drawn.rows[:0] = [Row(is_padding=True) for _ in range(y)]
-            self._grid, drawn.y = drawn, drawn.y + y
+    def _scroll_up(self, region: range, count: int) -> None:
+        """Moves the text up under a cursor that stays where it is."""
+        grid, y = self._grid, self._grid.y
+        if grid.is_page:
+            grid.scroll_up(region, count)
+            self._scroll()
+        else:  # the first rows may still be on the screen, so the cursor goes down instead
+            grid.rows += [Row() for _ in range(count)]
+            grid.go_to(y + count)
+            self._scroll()
+            grid.move_saved(grid.y - y)
 
     def _save(self) -> None:
-        if not self._left:
-            self._lay_out()
-            self._saved, self._just_saved = (self._grid.row, self._grid.x), True
+        if self._left:  # the way back is lost
+            self._start_page()
+        self._lay_out()
+        self.modes.save()
+        self._grid.saved = None if self._adrift else (self._grid.x, self._grid.y)
+        self._just_saved = True
 
     def _restore(self) -> bool:
         """Goes back to the saved place, if it is within reach."""
+        self.modes.restore()
         if self._left:
-            drawn, (self._grid, y), self._left = self._grid, self._left, None
-            self._status[y].cells = [cell for row in drawn.rows for cell in row.cells][:LINE_LIMIT]
-        if not self._saved or self._saved[0] not in self._grid.rows:
+            self._grid, self._left, self._overwrites_line = self._left, None, False
+        grid, self._just_saved = self._grid, False
+        if not grid.saved:
             return False
-        if self._saved[0] is not self._grid.row:
+        if grid.saved[1] != grid.y:
             self._lay_out()
             self._overwrites_line = False
-            self._go_to(self._grid.rows.index(self._saved[0]))
-        self._grid.x, self._just_saved = self._saved[1], False
+            self._go_to(min(grid.saved[1], self.height - 1) if self.height else grid.saved[1])
+        grid.x, self._adrift = grid.saved[0], False
         return True
+
+    def _erase_below(self) -> None:
+        if self._grid.is_page and not (self._grid.y or self._grid.x):  # how some terminals are cleared
+            if self._left:
+                self._start_page()
+            self._remember_page()
+        elif self._status and not self._left:
+            self._lay_out()
+            # The cursor may be further down than it seems, so the upper half counts as above it.
+            below = min(self._under_region, max(self._grid.y, self.height // 2))
+            for row in self._status.rows[below:]:
+                row.erase(0)
+        self._grid.edit("K", 0)
+        self._erase_rows(self._grid.y + 1, len(self._grid.rows))
 
     def _return_to_line_start(self) -> None:
         """A bar that is wider than the terminal is meant to be overwritten whole, not in its last row."""
@@ -276,32 +346,42 @@ class Window:
             del self._grid.rows[start:]
 
     def _start_page(self) -> None:
+        """Settles the output so far. The page begins with the status, which is on the same screen."""
+        self._place()
+        page = self._status if self._left or self._status_text() else None
+        self._grid, self._status, self._left = self._left or self._grid, None, None
+        is_adrift = self._adrift
         self._start_afresh()
-        self._is_page, self._newlines_to_scroll = True, self.height
+        self._grid = page or Grid(self._grid.cols, self.modes, self.height)
+        self._grid.holds_status, self._adrift, self._newlines_to_scroll = False, is_adrift, self.height
 
     def _remember_page(self) -> None:
         """Holds the page that is about to be cleared, until the next one shows whether it was a frame."""
-        if page := self._page_text():
+        grid = self._grid
+        if page := _page_text(grid).rstrip():
             self._settle_cleared()
-            self._cleared = page + "\n"
+            if grid.has_scrolled:  # no frame, but the end of a log
+                self._settled.append(page + "\n")
+            else:
+                self._cleared = page + "\n"
+        grid.has_scrolled = False
 
     def _settle_cleared(self) -> None:
         self._settled.append(self._cleared_unless_redrawn())
         self._cleared = ""
 
     def _cleared_unless_redrawn(self) -> str:
-        return "" if not self._cleared or _is_new_frame(self._cleared, self._page_text()) else self._cleared
-
-    def _page_text(self) -> str:
-        grid = self._text_grid
-        return "".join(row.line() for row in grid.rows).rstrip()
+        if self._cleared and _is_new_frame(self._cleared, _page_text(self._grid).rstrip()):
+            return ""
+        return self._cleared
 
     def _start_afresh(self) -> None:
-        status, self._status = self._status, {}
-        above, rest = self.text()
-        self._settled += [above, rest.removesuffix("\n") + "\n" if rest.strip() else ""]
-        self._above, self._unplaced, self._grid, self._status = [], [], Grid(self._grid.cols), status
-        self._cleared = ""
+        if self._left:
+            self._start_page()
+        above, rest = self._output_text()
+        self._settled += [above, _as_lines(rest)]
+        self._above, self._unplaced, self._grid = [], [], Grid(self._grid.cols, self.modes)
+        self._cleared, self._adrift = "", False
 
     def _is_bare(self) -> bool:
         """Whether the cursor's line is just the unplaced text."""
@@ -319,27 +399,42 @@ class Window:
             return
         grid, self._newlines_to_scroll = self._grid, self.height
         while self._above and len(grid.rows) < self.height:
-            line = Grid(grid.cols)
+            line = Grid(grid.cols, self.modes)
             line.write(self._above.pop())
             line.row.ended = True
-            grid.rows[:0] = line.rows
-            grid.y += len(line.rows)
+            grid.prepend(line.rows)
         self._scroll()
 
     def _scroll(self) -> None:
         self._settle_above(0)
         grid = self._grid
+        if self._left:
+            if not grid.scrolled_off and grid.y < self.height:
+                return
+            self._start_page()
+        if grid.scrolled_off:
+            self._settle_cleared()
+            self._settled += grid.scrolled_off
+            grid.scrolled_off = []
         if (count := min(len(grid.rows) - max(self.height, 1), grid.y)) > 0:
             self._settle_cleared()
             self._settled += [row.line() for row in grid.rows[:count]]
             del grid.rows[:count]
             grid.y -= count
-            self._is_page = False
+            grid.page_height = 0
 
     def _settle_above(self, keep: int) -> None:
         if (count := len(self._above) - keep) > 0:
             self._settled += ["\n".join(self._above[:count]), "\n"]
             del self._above[:count]
+
+
+def _page_text(grid: Grid) -> str:
+    return "".join([*grid.scrolled_off, *(row.line() for row in grid.rows)])
+
+
+def _as_lines(text: str) -> str:
+    return text.removesuffix("\n") + "\n" if text.strip() else ""
 
 
 def _is_new_frame(old: str, new: str) -> bool:
@@ -348,7 +443,7 @@ def _is_new_frame(old: str, new: str) -> bool:
     return bool(new) and old_words <= new_words
 
 
-# What is no CSI sequence, as the one that does the same. "\n" is a line feed, and "c" a reset.
+# What is no CSI sequence, as the one that does the same. "\n" is a line feed, "^" one upwards, "c" a reset.
 _AS_CSI = {
     "\r": ("G", 1, 0),
     "\b": ("D", 1, 0),
@@ -356,7 +451,7 @@ _AS_CSI = {
     "\x1b8": ("u", 0, 0),
     "\x1bD": ("\n", 0, 0),
     "\x1bE": ("\n", 1, 0),
-    "\x1bM": ("A", 1, 0),
+    "\x1bM": ("^", 1, 0),
     "\x1bc": ("c", 0, 0),
 }
 
