@@ -183,6 +183,7 @@ LOG = times(9, "log {n}\n")
         ("^[2;3r^[?6h" + times(9, "^[2Hlog {n}\n"), LOG),
         ("^7^[1;5r^8" + times(9, "^7^[5Hlog {n}\n^8"), LOG),
         ("^[1;5r^[6H" + LOG, LOG),
+        ("^[1;5r^[6Hbar\r\n^[5dlog", "log\nbar\n"),
         ("^[1;5r^[5H" + LOG + "^[H^[2Jlog 10\n", LOG + "log 10\n"),
         ("^[1;5r^[!p" + times(9, "^[6Hlog {n}\n"), LOG),
         ("^[1;5r^[?1049h^[r^[?1049l" + times(9, "^[6Hlog {n}\n"), LOG),

@@ -144,7 +144,7 @@ class Window:
             if self.only_scrolls and grid.has_hollow_line():
                 self._lay_out()  # as a string, it would lose its count of rows
             if grid.is_stuck:
-                self._adrift = True  # a terminal would print all further lines over this one
+                grid.x, self._adrift = 0, True  # a terminal would print all further lines over this one
             else:
                 grid.go_to_next_row()
             if self.only_scrolls:
