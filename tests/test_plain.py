@@ -194,6 +194,7 @@ LOG = times(9, "log {n}\n")
         (times(9, "^[6Hlog {n}^[S"), LOG),
         ("a^7^[S^8\rb", "a\nb"),
         ("a^[T\rb", "b\na"),
+        ("x\r^[Klonger than one\n^[T^[Kb", "\nlonger tha\nb\n"),
         ("^[Ha^[H^Mb^[H^[Tc", "c\nb\na"),
     ],
 )

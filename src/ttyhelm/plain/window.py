@@ -131,7 +131,7 @@ class Window:
             self._start_afresh()
         if self._is_bare():
             self._above.append("".join(self._unplaced))
-            self._unplaced = []
+            self._unplaced, self._grid = [], Grid(self._grid.cols, self.modes)
         else:
             self._place()
             grid = self._grid
