@@ -46,6 +46,16 @@ def test_a_screen_and_a_payload_stay_out_across_polls(term):
         assert (rest.output, rest.incomplete) == ("b\n", False)
 
 
+def test_a_scroll_region_holds_across_polls(term):
+    logs = r"printf '\033[9Hlog %s\n\033[10Hbar' $(seq {})"
+    command = rf"printf '\033[1;9r'; {logs.format(5000)}; read -s; {logs.format('5001 5050')}"
+    leave_running(term, command + r"; printf '\033[r'")
+    wait_until(lambda: b"log 5000" in term.output(raw=True).raw, "the first lines")
+    term.wait_done(timeout=0.1)
+    term.send("", enter=True)
+    assert "".join(f"log {n}\n" for n in range(5001, 5051)) in term.wait_done().output
+
+
 def test_replaced_bytes_are_flagged(wt, term):
     outcome = wt("run", "--", r"printf 'a\377\n'")
     assert (outcome.stdout, "U+FFFD" in outcome.stderr) == ("a\ufffd\n", True)

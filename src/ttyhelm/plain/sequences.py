@@ -57,6 +57,17 @@ def unfinished_sequence(data: bytes) -> bytes:
     return b"" if not found else found[0][:2] if found["string"] else found[0]
 
 
+def lasting_settings(data: bytes) -> bytes:
+    """Sequences that set the scroll region and the modes as `data` leaves them, and move no cursor."""
+    latest: dict[str, str] = {}
+    for found in re.findall(_SETTINGS.encode(), data.replace(b"\x1bc", b"\x1b[!p")):
+        sequence = found.decode()
+        kind = "region" if sequence.endswith("r") else sequence
+        latest.pop(kind, None)
+        latest[kind] = sequence
+    return _settings("".join(latest.values())).encode()
+
+
 def star_out(data: bytes) -> bytes:
     """Replaces each character of the text with a star, and keeps the sequences and control characters."""
     sequence = rf"\x1b(?:{_STRING}|{_CSI_START}[@-~]?|{_OTHER_START}[0-~]?)"
