@@ -96,6 +96,22 @@ def test_a_prompt_hook_that_a_run_adds_is_waited_for(wt, start, gate, hook):
     assert session.run("test -e typed").exit_code == 1
 
 
+@pytest.mark.parametrize(
+    "hook",
+    [
+        'last() { PROMPT_COMMAND="${PROMPT_COMMAND//; last/}; last"; }; PROMPT_COMMAND=":; last"',
+        'last() { PROMPT_COMMAND=("${PROMPT_COMMAND[@]/#last/}"); PROMPT_COMMAND[99]=last; }\n'
+        "PROMPT_COMMAND=(: last)",
+    ],
+    ids=["text", "array"],
+)
+def test_our_hooks_do_not_pile_up_behind_one_that_keeps_itself_last(wt, start, hook):
+    add_to_rc(wt, ".bashrc", hook)
+    session = start()
+    counts = [session.run("declare -p PROMPT_COMMAND").output.count("__wt") for _ in range(8)]
+    assert counts[-1] == counts[3]
+
+
 def test_a_far_zsh_goes_on_after_its_prompt_hook_was_interrupted(wt, ttyd):
     add_to_rc(wt, ".zshrc", ASKING_HOOK % ("Load? ", "-r", "precmd_functions=(ask)"))
     session = ttyhelm.start(ttyd(shell=["zsh"]).url, policy="open")

@@ -200,13 +200,18 @@ __wt_restore_traps() {
 __wt_line="\\e]7770;$__wt_token;line\\a"
 __wt_first_hook='{ __wt_prompt && :; } 2>/dev/null' __wt_last_hook='{ __wt_after_hooks && :; } 2>/dev/null'
 __wt_hooks_follow() { [[ ${PROMPT_COMMAND[*]-} == *__wt_after_hooks* ]]; }
-# One that is no longer last is made idle, as to cut it out could break the syntax. Only 5.1 and later run an array.
+# bash-preexec moves its own hook to the end at each prompt, so ours must not pile up. One that is no longer last is
+# made idle, and cut out once it has a line to itself, where that cannot break the syntax.
 __wt_hook_last() {
+    local idle=${__wt_last_hook/__wt_after_hooks/__wt_over} hook hooks=()
+    for hook in "${PROMPT_COMMAND[@]//__wt_after_hooks/__wt_over}"; do
+        [[ $hook == "$idle" ]] || hooks+=("${hook//"$__wt_newline$idle$__wt_newline"/$__wt_newline}")
+    done
+    # Only 5.1 and later run all of an array.
     case ${#PROMPT_COMMAND[@]}:$BASH_VERSION in
-        1:* | *:[34].* | *:5.0.*)
-            [[ $PROMPT_COMMAND == *"$__wt_last_hook" ]] ||
-                PROMPT_COMMAND=${PROMPT_COMMAND//__wt_after_hooks/__wt_over}$__wt_newline$__wt_last_hook;;
-        *) PROMPT_COMMAND=("${PROMPT_COMMAND[@]//__wt_after_hooks/__wt_over}" "$__wt_last_hook");;
+        1:* | *:[34].* | *:5.0.*) [[ $PROMPT_COMMAND == *"$__wt_last_hook" ]] ||
+            PROMPT_COMMAND=${hooks[0]}$__wt_newline$__wt_last_hook;;
+        *) PROMPT_COMMAND=("${hooks[@]}" "$__wt_last_hook");;
     esac
 }
 if (PROMPT_COMMAND=) 2>/dev/null; then
