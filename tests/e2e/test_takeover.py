@@ -239,6 +239,19 @@ def test_a_password_whose_prompt_ends_half_way_is_neither_run_nor_recorded(wt, a
     assert set(recorded_after_password_prompt(term)).isdisjoint("QZXJKVW")
 
 
+def test_the_words_of_a_password_prompt_that_has_ended_let_no_keys_through(term, attach, gate):
+    term.run(f"stall() {{ [ ! -e asked ] || {{ rm asked; {gate}; }}; }}; PROMPT_COMMAND+=';stall'")
+    asking = "sh -c 'trap exit TERM; touch asked; stty -echo; printf Password:; read word'"
+    term.run(asking, until_input=True)
+    (person := attach(term)).type("QZXJ")
+    wait_until(lambda: term.status().keyboard == "human", "the keys")
+    psutil.Process(term.status().pid).children()[0].terminate()
+    gate.wait_reached()
+    term.wait_done()
+    person.type("KVW\r")
+    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+
+
 @pytest.mark.own_daemon
 def test_only_the_person_ends_their_hold(wt, term, attach):
     wait_prompt(term)

@@ -6,6 +6,7 @@ from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View, asks_for_password
 from ttyhelm.live.operations import Run
 from ttyhelm.live.secrets import SHORTEST_MASKED
+from ttyhelm.live.state import Phase
 from ttyhelm.live.veil import ANSWERS
 from ttyhelm.shell.input_line import CTRL_C, CTRL_U, InputLine
 
@@ -32,7 +33,9 @@ class PasswordGuard:
         # Echoed keys, such as asterisks, hide that the prompt is still there. Then only the run's end tells.
         if not self._is_open or not (self._begun.is_empty or (self._run and self._run.finished)):
             return False
-        return not self._prompt_is_shown()
+        # The words of the prompt that has ended stay on the screen until the shell draws its own.
+        is_shells_turn = self._run and self._console.state.phase in (Phase.PROMPT_DUE, Phase.AT_PROMPT)
+        return bool(is_shells_turn) or not self._prompt_is_shown()
 
     def expect_answer(self) -> None:
         """Notes the password prompt on the screen, if there is one."""
