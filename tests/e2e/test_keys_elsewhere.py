@@ -140,9 +140,30 @@ def test_an_adopted_shell_is_asked_again_as_the_one_before_may_give_no_sign(wt, 
 def test_beyond_a_remote_sessions_ssh_its_own_host_is_not_shown_as_sure(wt, ttyd, sshd):
     term = ttyhelm.start(ttyd().url)
     term.run("true")
-    enter(term, line := f"ssh -qt -F {sshd.directory}/ssh_config {sshd.url}")
+    for line in "bash", f"ssh -qt -F {sshd.directory}/ssh_config {sshd.url}", "ls":
+        enter(term, line)
     shown = card(wt, held(wt, "send", "--enter", REMOVE))
-    assert "or another host" in shown["host"] and shown["into"] == line and not shown["user"]
+    assert "or another host" in shown["host"] and shown["prompt"] == PROMPT and not shown["user"]
+
+
+@pytest.mark.needs("zsh")
+def test_a_prompt_that_is_drawn_again_leaves_an_approval_standing(wt, ttyd):
+    doomed = wt.inside("doomed").cwd
+    (wt.home / ".zshrc").write_text(f"PS1=$'took $COLUMNS\\n{PROMPT} '; setopt promptsubst\n")
+    term = ttyhelm.start(ttyd(shell=["zsh"]).url)
+    wait_line(term, "took 100")
+    approval = held(wt, "send", "--enter", REMOVE)
+    term.resize(80, 24)
+    wait_line(term, "took 80")
+    wait_prompt(term)
+    approve(approval)
+    wait_until(lambda: not doomed.exists(), "the removal")
+
+
+@pytest.mark.parametrize("earlier", ["docker ps", "ssh db1 uptime"])
+def test_a_line_that_only_mentions_another_host_holds_no_keys(wt, term, earlier):
+    leave_running(term, f"true || {earlier}; echo asleep; sleep 600", showing="asleep")
+    wt.ok("send", "--enter", "no-such-program")
 
 
 def test_keys_that_are_typed_ahead_of_ssh_are_judged_as_on_that_host(wt, term, ssh):

@@ -239,6 +239,28 @@ def test_a_password_whose_prompt_ends_half_way_is_neither_run_nor_recorded(wt, a
     assert set(recorded_after_password_prompt(term)).isdisjoint("QZXJKVW")
 
 
+def test_a_half_password_is_kept_from_the_shell_after_a_line_that_was_no_run(wt, term, attach):
+    term.run("true")
+    term.send("bash -c 'read -rsp Password: word'", enter=True)
+    wait_line(term, "Password:")
+    (person := attach(term)).type("QZXJ")
+    wait_until(lambda: term.status().keyboard == "human", "the keys")
+    psutil.Process(term.status().pid).children()[0].terminate()
+    wait_screen(term, lambda lines: "****" in lines[-1], "the shell's line")
+    person.type("KVW\r")
+    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+    assert wt.files_holding("QZXJ") == []
+
+
+def test_a_code_that_is_read_with_no_enter_leaves_the_shell_free(term, attach):
+    term.run("read -rsn6 -p Password: code", until_input=True)
+    attach(term).type("123456")
+    assert term.wait_done().exit_code == 0
+    wait_screen(term, lambda lines: lines[-1].endswith(PROMPT), "the prompt")
+    wait_until(lambda: term.status().keyboard == "agent", "the keyboard")
+    assert term.run("echo ${#code}").output == "6\n"
+
+
 def test_the_words_of_a_password_prompt_that_has_ended_let_no_keys_through(term, attach, gate):
     term.run(f"stall() {{ [ ! -e asked ] || {{ rm asked; {gate}; }}; }}; PROMPT_COMMAND+=';stall'")
     asking = "sh -c 'trap exit TERM; touch asked; stty -echo; printf Password:; read word'"

@@ -280,10 +280,16 @@ class Console:
         self.mask.secrets += secrets
         self.on_secrets(self.mask.secrets)
 
-    def veil_after_run(self) -> None:
-        """Call it before a secret is typed, or a part of one, in case the run ends with it unread."""
-        if run := self.runs.current:
-            self._veil = Veil(run)
+    def veil(self, secret: bytes) -> None:
+        """Call it before a secret is typed, or a part of one, in case its program ends with it unread."""
+        if not self._veil or self._veil.is_lifted or self._veil.has_ended():
+            self._veil = Veil(self.end_of_program())
+        self._veil.expect(secret)
+
+    def end_of_program(self) -> Callable[[], bool]:
+        """Gives a test of whether what runs now has ended. For a line that is no run, a prompt tells."""
+        run, prompt_offset = self.runs.current, self.state.prompt_offset
+        return lambda: run.finished if run else self.state.prompt_offset != prompt_offset
 
     def forget_secrets(self) -> None:
         self._veil = None

@@ -6,7 +6,6 @@ nothing, hand-back or no hand-back.
 """
 
 import asyncio
-import re
 import time
 from typing import Literal
 
@@ -34,15 +33,9 @@ _REASONS: dict[Hold, tuple[str, str]] = {
     "draft": ("a human has half typed a line in this session", "wait until they enter or clear it"),
     "typing": ("a human is typing in this session", "try again shortly"),
 }
-_REPORTS = re.compile(rb"(?:\x1b\[(?:[IO]|<?\d+;\d+;\d+[Mm]|M...))+", re.DOTALL)
 _DRAWN_S = 0.2  # of quiet, before the screen is believed to show the input line
 _NOTED_S = 1.0  # finer timing in the journal would say too much about a password
 _TAIL_CHARACTERS = 4
-
-
-def is_report(keys: bytes) -> bool:
-    """Whether it only tells of the mouse or of the window's focus."""
-    return _REPORTS.fullmatch(keys) is not None
 
 
 class Keyboard:

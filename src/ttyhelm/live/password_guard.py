@@ -1,10 +1,10 @@
 """Keeps a password from going to the shell when its prompt has stopped waiting for it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View, asks_for_password
-from ttyhelm.live.operations import Run
 from ttyhelm.live.secrets import SHORTEST_MASKED
 from ttyhelm.live.state import Phase
 from ttyhelm.live.veil import ANSWERS
@@ -23,26 +23,26 @@ class PasswordGuard:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._is_open = False
-        self._run: Run | None = None
+        self._has_ended: Callable[[], bool] = lambda: True  # the program that asked
         self._begun = InputLine()  # the shell may get this much, so it is masked
         self._answered_at = -1
 
     @property
     def refuses_keys(self) -> bool:
         """Whether the prompt has gone unanswered, and no other has taken its place."""
-        # Echoed keys, such as asterisks, hide that the prompt is still there. Then only the run's end tells.
-        if not self._is_open or not (self._begun.is_empty or (self._run and self._run.finished)):
+        # Echoed keys, such as asterisks, hide that the prompt is still there. Then only the end tells.
+        if not self._is_open or not (self._begun.is_empty or self._has_ended()):
             return False
         # The words of the prompt that has ended stay on the screen until the shell draws its own.
-        is_shells_turn = self._run and self._console.state.phase in (Phase.PROMPT_DUE, Phase.AT_PROMPT)
-        return bool(is_shells_turn) or not self._prompt_is_shown()
+        is_shells_turn = self._console.state.phase in (Phase.PROMPT_DUE, Phase.AT_PROMPT)
+        return (is_shells_turn and self._has_ended()) or not self._prompt_is_shown()
 
     def expect_answer(self) -> None:
         """Notes the password prompt on the screen, if there is one."""
         if self._prompt_is_shown():
-            if (run := self._console.runs.current) is not self._run:
+            if self._has_ended():
                 self._note(InputLine())
-            self._is_open, self._run = True, run
+            self._is_open, self._has_ended = True, self._console.end_of_program()
 
     def filter(self, keys: bytes) -> bytes:
         """What to type for a person's keys. Escape or Ctrl-C ends a refusal, and clears what was begun."""
@@ -54,11 +54,13 @@ class PasswordGuard:
             self.answered()
             self._console.changed.notify()
             return clearing.encode() if keys == ESCAPE else keys
-        if self._is_open or (self._console.runs.current and self._console.state.line.owner != "human"):
+        state = self._console.state
+        is_at_program = state.run or state.phase is Phase.OTHER_PROGRAM
+        if self._is_open or (is_at_program and state.line.owner != "human"):
             self.expect_answer()
         if self._is_open and not ANSWERS.search(keys):
-            self._console.veil_after_run()
             self._note(self._begun.after(keys.decode(errors="replace"))[0])
+            self._console.veil(self._begun.text.encode())
         elif self._is_open:
             self.answered()
         return keys

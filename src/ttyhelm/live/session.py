@@ -15,7 +15,7 @@ from ttyhelm.journal import events
 from ttyhelm.journal.journal import Journal
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View, asks_for_password, takes_secret
-from ttyhelm.live.keyboard import Keyboard, is_report
+from ttyhelm.live.keyboard import Keyboard
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.operations import Run
 from ttyhelm.live.password_guard import PasswordGuard
@@ -29,7 +29,7 @@ from ttyhelm.shell import locales
 from ttyhelm.shell.echo import EchoFilter
 from ttyhelm.shell.input_line import InputLine
 from ttyhelm.shell.prompts import is_prompt, prompt_kind
-from ttyhelm.terminal.keys import encode_keys, encode_text
+from ttyhelm.terminal.keys import encode_keys, encode_text, is_report
 from ttyhelm.terminal.screen import Screen
 from ttyhelm.transports.base import Transport
 
@@ -204,7 +204,7 @@ class Session:
         if is_secret and line_end_of(text) == "enter":
             self.password_guard.answered()
         elif is_secret:
-            console.veil_after_run()
+            console.veil(keys)
         if caller.kind == "human":
             self.keyboard.saw_keys(text, view, at_shell=line.at_shell)
         elif is_secret:
@@ -240,7 +240,7 @@ class Session:
         if not (asks_for_password(view) or prompt_kind(view.line) == "login"):
             permit()
         console.hide([line for line in keys.split(b"\r") if line])
-        console.veil_after_run()
+        console.veil(keys)
         keys += b"\r" * enter
         console.record(events.Secret(caller.id, "enter" if keys.endswith(b"\r") else "none"))
         self.password_guard.answered()

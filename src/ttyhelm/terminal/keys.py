@@ -42,6 +42,12 @@ _WITH_CTRL |= dict(zip(" 2345678/-?", "\0\0\x1b\x1c\x1d\x1e\x1f\x7f\x1f\x1f\x7f"
 _WITH_CTRL |= {"\x7f": "\b", "\r": "\r", "\t": "\t", "\x1b": "\x1b"}
 
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
+_REPORTS = re.compile(rb"(?:\x1b\[(?:[IO]|<?\d+;\d+;\d+[Mm]|M...))+", re.DOTALL)
+
+
+def is_report(keys: bytes) -> bool:
+    """Whether it only tells of the mouse or of the window's focus."""
+    return _REPORTS.fullmatch(keys) is not None
 
 
 def encode_keys(names: Sequence[str], *, application_cursor: bool) -> bytes:

@@ -108,7 +108,7 @@ def _judge_keys(
     moment = moment_of(session, view)
     if not line.at_shell:
         run, is_exact = session.runs.current, all(each.exact for each in entered)
-        running = session.state.last_line or (run.command if run else "")
+        running = _inner_line(session) or (run.command if run else "")
         paging = appearance(view) == "pager"
         finding = of_keys(running, keys, text if is_exact else None, paging=paging)
         program = _typing_into_program(session, finding)
@@ -167,10 +167,16 @@ def _typing_into_program(session: Session, finding: Finding) -> PolicySubject:
 
 
 def _program_in(session: Session) -> str:
-    run, inner = session.runs.current, session.state.last_line
+    run, inner = session.runs.current, _inner_line(session)
     if run and inner:  # it was started from a shell that the run opened
         return f"{inner}, within {run.command}"
     return session.scheduler.running() or "the program at the terminal"
+
+
+def _inner_line(session: Session) -> str | None:
+    """The line that an agent last entered at a shell, unless that left the shell."""
+    line = session.state.last_line
+    return None if not line or line.split()[:1] in (["exit"], ["logout"]) else line
 
 
 def _outer_program(session: Session, view: View) -> str | None:

@@ -12,14 +12,17 @@ from ttyhelm.live.state import Phase
 from ttyhelm.policy.commands import Command
 from ttyhelm.policy.wrappers import nested_commands
 from ttyhelm.service.subjects.judging import host_of
-from ttyhelm.shell.echo import count_prompts
 from ttyhelm.shell.prompts import prompt_kind
 from ttyhelm.transports.foreground import REMOTE_RELAYS
 
 _RELAY_NAME = re.compile(rf"\b(?:{'|'.join(sorted(REMOTE_RELAYS))})\b")
 _HOST_KEY_QUESTION = re.compile(r"continue connecting \(yes/no|^Please type 'yes'")
 _MAX_PARSED = 4000  # keys are judged while the daemon waits
-_ROW_BYTES = 16 * 1024
+_LETTER_OR_SIGN = re.compile(r"[^\W\d_]|[$#%>❯»›➜]")
+_COMPARED_CHARACTERS = 200
+_CONTAINER_TOOLS = ("docker", "podman", "kubectl", "oc")
+_ATTACHES = re.compile(r"-[a-z]?i[a-z]?|--interactive|--stdin|attach|rsh")
+_FORCES_TERMINAL = re.compile(r"-[AqXY]*t+")
 
 
 class Elsewhere(NamedTuple):
@@ -38,7 +41,7 @@ def elsewhere(session: Session, view: View, keys: str) -> Elsewhere | None:
         return Elsewhere("another host (through a local session)")
     if session.state.phase is Phase.DISCONNECTED and session.state.context:
         return Elsewhere(f"not known: the shell on {host_of(session)} has gone", session.is_remote)
-    if any(map(_opens_relay, _lines_before(session, view, keys))):
+    if _is_in_far_unknown_shell(session, view) or any(map(_opens_relay, _lines_before(session, view, keys))):
         return Elsewhere(f"{host_of(session)}, or another host that is reached from there")
     return None
 
@@ -54,8 +57,14 @@ def moment_of(session: Session, view: View) -> tuple[Any, ...]:
     if is_at_known_shell and (state.in_own_shell or line.is_empty):  # it cannot go unnoticed, or is asked
         return moment
     # When a connection drops, the only sign may be that the shell before it draws its prompt.
-    row_start = session.console.offset - len(session.console.tail(_ROW_BYTES).rpartition(b"\n")[2])
-    return *moment, row_start, count_prompts(view.line.removesuffix(line.text))
+    screen = session.console.screen
+    above = "".join(screen.lines()[: screen.cursor[1]]) + view.line
+    # A prompt may be drawn again with another time, or to fit another width.
+    return *moment, _lasting_text(above).removesuffix(_lasting_text(line.text))[-_COMPARED_CHARACTERS:]
+
+
+def _lasting_text(shown: str) -> str:
+    return "".join(_LETTER_OR_SIGN.findall(shown))
 
 
 def _answer_the_client(keys: str, view: View) -> bool:
@@ -64,6 +73,16 @@ def _answer_the_client(keys: str, view: View) -> bool:
         return False
     is_login = asks_for_password(view) or prompt_kind(view.line) == "login"
     return is_login or bool(_HOST_KEY_QUESTION.search(view.line))
+
+
+def _is_in_far_unknown_shell(session: Session, view: View) -> bool:
+    """Whether a remote session is at, or in a program of, a shell that any earlier line may have led to."""
+    state = session.state
+    if not session.is_remote or state.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE):
+        return False
+    if not state.context:
+        return bool(state.entries)
+    return session.input_line(view).at_shell or bool(state.run and state.last_line)
 
 
 def _lines_before(session: Session, view: View, keys: str) -> list[str]:
@@ -80,5 +99,15 @@ def _opens_relay(line: str) -> bool:
     if not _RELAY_NAME.search(line):
         return False
     return len(line) > _MAX_PARSED or any(
-        isinstance(each, Command) and each.program in REMOTE_RELAYS for each in nested_commands(line)
+        isinstance(each, Command) and _is_for_typing(each) for each in nested_commands(line)
     )
+
+
+def _is_for_typing(command: Command) -> bool:
+    """Whether it opens a session on another host, as `docker ps` and `ssh db1 uptime` do not."""
+    words = [each.text for each in command.args]
+    if command.program in _CONTAINER_TOOLS:
+        is_composed = "compose" in words and not {"exec", "run"}.isdisjoint(words)
+        return is_composed or any(map(_ATTACHES.fullmatch, words))
+    has_terminal = not command.wraps or any(map(_FORCES_TERMINAL.fullmatch, words))
+    return command.program in REMOTE_RELAYS and has_terminal
