@@ -112,6 +112,23 @@ def test_our_hooks_do_not_pile_up_behind_one_that_keeps_itself_last(wt, start, h
     assert counts[-1] == counts[3]
 
 
+def test_a_hook_that_fails_at_each_prompt_keeps_no_run_out(wt, start):
+    add_to_rc(wt, ".zshrc", "timer() { : $started }; precmd_functions=(timer); PS1='%~ → '")
+    session = start("zsh")
+    session.run("set -u")
+    assert [session.run(f"echo {word}", timeout=10).output for word in "ab"] == ["a\n", "b\n"]
+
+
+@pytest.mark.own_daemon
+def test_a_prompt_hooks_question_is_not_answered_after_a_restart(wt, start):
+    add_to_rc(wt, ".bashrc", ASKING_HOOK % ("Load? ", "-r", "PROMPT_COMMAND=ask"))
+    session = start()
+    session.run("touch .env")
+    wait_line(session, "Load?")
+    wt.ok("daemon", "restart")
+    assert refusal(session.run, "true", timeout=10).code == "busy"
+
+
 def test_a_far_zsh_goes_on_after_its_prompt_hook_was_interrupted(wt, ttyd):
     add_to_rc(wt, ".zshrc", ASKING_HOOK % ("Load? ", "-r", "precmd_functions=(ask)"))
     session = ttyhelm.start(ttyd(shell=["zsh"]).url, policy="open")

@@ -48,6 +48,14 @@ def table(rows):
     "a hook that fails keeps the marker from coming": (ours(Phase.PROMPT_DUE), Look(in_hooks=True), TYPE),
     "which costs a second only once":
         (ours(Phase.PROMPT_DUE, marks_prompts=False), Look(in_hooks=True, quiet_for=0.1), TYPE),
+    "nor need the prompt look like one, if the line editor is up":
+        (ours(Phase.PROMPT_DUE), Look("~ \ue0b0 ", in_hooks=True, paste_mode=True, quiet_for=0.1), TYPE),
+    "and a job may have printed since":
+        (ours(Phase.PROMPT_DUE), Look("", in_hooks=True, paste_mode=True, quiet_for=0.1), TYPE),
+    "but a hook may ask in the line editor":
+        (ours(Phase.PROMPT_DUE), Look("Load? ", in_hooks=True, paste_mode=True), BUSY),
+    "a line that was typed during slow hooks shows itself soon after the prompt":
+        (typed(), Look(quiet_for=0, since_prompt=0), WAIT),
     "a marked prompt may look like a question": (ours(), Look("really? "), TYPE),
     "a hook has read one key":
         (typed(line=InputLine("y", at_shell=True), announces_lines=True), Look(), TYPE),

@@ -148,7 +148,9 @@ def in_multiplexer() -> Busy:
 
 
 def _at_free_prompt(state: ShellState, view: View, prompt_has_text: bool) -> Move:
-    if view.quiet_for < TYPEAHEAD_S and _input_is_recent(state, view):
+    # What was typed during slow prompt hooks reaches the shell only now.
+    has_just_prompted = state.typed_since_run and view.since_prompt < _AFTER_INPUT_S
+    if view.quiet_for < TYPEAHEAD_S and (has_just_prompted or _input_is_recent(state, view)):
         return Move.WAIT
     if state.may_run_unannounced and not view.program:
         return Move.PRESS_ENTER if prompt_kind(view.line) == "shell" or view.prompt_erased else Move.BUSY
@@ -159,15 +161,24 @@ def _at_free_prompt(state: ShellState, view: View, prompt_has_text: bool) -> Mov
 
 def _in_hooks(state: ShellState, view: View, takes_pastes: bool) -> Move:
     """A hook that fails or is interrupted keeps the prompt's marker from coming. Then looks must decide."""
-    if view.quiet_for < (_ODD_PROMPT_S if state.marks_prompts else TYPEAHEAD_S):
-        return Move.WAIT
-    is_editing = view.paste_mode or not takes_pastes
-    is_prompt = view.prompt_drawn and is_editing and prompt_kind(view.line) == "shell"
-    if is_prompt and _seems_ready(state, view, vouched=False):
+    if _is_at_unmarked_prompt(state, view, takes_pastes):
         return Move.TYPE
     has_settled = view.quiet_for > _ODD_PROMPT_S and not _input_is_recent(state, view)
     is_asking = has_settled and (view.prompt_drawn or view.reading) and _wants_other_input(state, view)
     return Move.BUSY if is_asking else Move.WAIT
+
+
+def _is_at_unmarked_prompt(state: ShellState, view: View, takes_pastes: bool) -> bool:
+    kind, program = prompt_kind(view.line), view.program
+    is_question = kind in (*QUESTIONS, "repl") or is_menu(view.line) or is_phrase(view.line)
+    if is_question or view.alt_screen or _has_draft(state):
+        return False
+    if program and not (program.is_shell and program.line_editing):
+        return False
+    if view.paste_mode:  # the line editor is up, whatever the prompt looks like or a job has printed since
+        return view.quiet_for > TYPEAHEAD_S
+    is_steady = view.quiet_for > (_ODD_PROMPT_S if state.marks_prompts else TYPEAHEAD_S)
+    return is_steady and view.prompt_drawn and not takes_pastes and may_be_prompt(view.line)
 
 
 def _hook_has_read_draft(state: ShellState, view: View) -> bool:

@@ -81,6 +81,10 @@ def restore(
         session.console.record(events.Resumed())
     else:
         session.console.record(events.Gap("the daemon died"))
+    state = session.state
+    session.console.in_hooks = (
+        state.phase is Phase.PROMPT_DUE and state.announces_lines and not state.typed_since_run
+    )
     for serial in list(session.runs.beside):
         lost = DaemonLost("the daemon went away, and the far side hung up on it", "check what it did")
         session.console.record(events.RunEnded(serial, error=lost.with_steps(), beside=True))
