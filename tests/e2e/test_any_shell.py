@@ -3,7 +3,7 @@
 import pytest
 
 import ttyhelm
-from tests.support.programs import unavailable
+from tests.support.programs import program, unavailable
 from tests.support.refusals import refusal
 from tests.support.runs import leave_running
 from tests.support.screens import wait_line
@@ -181,6 +181,15 @@ def test_a_terminal_left_changing_its_input_changes_no_command(start, kind):
     assert session.run("echo a@b#c", timeout=10).output == "a@b#c\n"
     session.run("stty extproc")
     assert session.run("echo next", timeout=10).output == "next\n"
+
+
+def test_signals_stay_off_while_a_local_shell_reads_several_lines(wt, term):
+    """A Ctrl-C just then could leave the subshell that reads them to take the next run's keys."""
+    spy = wt.inside("spy").cwd / "stty"
+    spy.write_text(f'#!/bin/sh\n{program("stty")} -a >{wt.cwd}/found; exec {program("stty")} "$@"\n')
+    spy.chmod(0o755)
+    term.run(f"PATH={spy.parent}:$PATH")
+    assert "-isig" in term.run("true\ncat found").output.split()
 
 
 def test_a_start_up_files_printable_erase_key_changes_no_helper(wt, start):

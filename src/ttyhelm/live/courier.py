@@ -27,9 +27,11 @@ class Courier:
         self._last_heard = b""
         self._calling_off: asyncio.Task[None] | None = None
         self.has_fenced = False  # the last lines that it typed
+        self.is_read_bare = False  # the shell does not set the terminal's modes for these lines
 
-    def expect(self, marker_id: str, lines: CommandLines) -> None:
+    def expect(self, marker_id: str, lines: CommandLines, *, is_read_bare: bool = False) -> None:
         """Call it right after the line at the prompt has been typed."""
+        self.is_read_bare = is_read_bare
         self._awaited, self._lines, self._heard, self._last_heard = marker_id, lines, None, b""
         self._console.hold_keys()
 

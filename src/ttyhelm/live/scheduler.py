@@ -137,7 +137,8 @@ class Scheduler:
         marker_id = f"{run.context.shell}.{run.serial}"
         wrapper = framing.wrapper(marker_id, lines, _MODES.get(order.kind, "run"), distrust_modes=by_hand)
         self._typist.type(wrapper, clearing=clearing)
-        self._reader.courier.expect(marker_id, lines)
+        is_bare = framing.is_read_bare(lines, distrust_modes=by_hand)
+        self._reader.courier.expect(marker_id, lines, is_read_bare=is_bare)
         self.watchdog.watch()
         return run
 

@@ -196,7 +196,9 @@ class ShellReader:
         if self.courier.awaits(marker_id):
             if run:
                 console.record(events.RunSent(serial))
-                if run.context.group == console.transport.pid and not run.context.behind_relay:
+                is_own = run.context.group == console.transport.pid and not run.context.behind_relay
+                # Otherwise signals must stay off: a subshell that reads may outlive Ctrl-C, and read on.
+                if is_own and self.courier.is_read_bare:
                     console.transport.set_line_mode()
             keys = self.courier.deliver(serial)
             if self._suppressor:

@@ -85,11 +85,16 @@ def helpers_version() -> str:
 def wrapper(run: str, command: CommandLines, mode: Mode = "run", *, distrust_modes: bool = False) -> bytes:
     """Has the shell that `run` (SHELL.NUMBER) names read a command and run it. Any other prints a refusal."""
     text, size = "".join(command.lines), command.size
-    if text.isascii() and len(command.lines) == 1 and not distrust_modes:
-        size = size.removeprefix("1.")  # it is read with no `stty` and no subshell
+    if is_read_bare(command, distrust_modes=distrust_modes):
+        size = size.removeprefix("1.")
     check = _locale_check(text + command.command, command.encoding)
     options = f" {mode}{check}" if check or mode != "run" else ""  # a line editor is slow to take each key
     return f" __wt {run} {size}{options}||echo $?.{run};eval $__wx\r".encode()
+
+
+def is_read_bare(command: CommandLines, *, distrust_modes: bool) -> bool:
+    """Whether the shell reads it with no `stty` and no subshell."""
+    return len(command.lines) == 1 and command.lines[0].isascii() and not distrust_modes
 
 
 def ask_status(token: str, serial: int) -> bytes:
