@@ -193,7 +193,10 @@ def test_command_goes_to_an_adopted_shell_and_never_past_it(wt, wsh):
     with durable_far_side(wt) as far:
         session = far.start(name="lab")
         session.run("true")
-        session.run("uname() { echo elsewhere; }; export -f uname; NESTED=yes bash", until_input=True)
+        uname = wt.inside("bin").cwd / "uname"
+        uname.write_text("#!/bin/sh\necho elsewhere\n")
+        uname.chmod(0o755)
+        session.run(f"PATH={uname.parent}:$PATH NESTED=yes bash", until_input=True)
         assert "holds the terminal" in wsh("lab", "true").stderr
         session.run("true", adopt_shell=True)
         assert wsh.ok("lab", "echo $NESTED") == "yes\n"

@@ -43,9 +43,9 @@ def test_the_promises_hold(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("first", range(SEEDS, SEEDS + 1200, 100))
+@pytest.mark.parametrize("first", range(SEEDS, SEEDS + 1200, 50))
 def test_the_promises_hold_for_many_more_seeds(tmp_path, first):
-    play_all(tmp_path, range(first, first + 100))
+    play_all(tmp_path, range(first, first + 50))
 
 
 def reuse_approvals(patch):
