@@ -319,6 +319,14 @@ def test_a_cleared_page_is_dropped_only_for_a_new_frame_of_it(clear, output, exp
     assert rendered([data], 10, 6) == rendered(in_chunks(data, 1), 10, 6) == expected
 
 
+def check_characters_against_the_screen(data):
+    screen = Screen(10, 6)
+    screen.feed(data)
+    shown = "".join(screen.history() + screen.lines())
+    screen.close()
+    assert "".join(rendered([data], 10, 6).split()) == shown.replace(" ", "")
+
+
 frames = st.lists(
     st.sampled_from(
         [
@@ -336,11 +344,7 @@ frames = st.lists(
 @given(frames)
 def test_has_the_characters_that_the_screen_has(frame):
     data = ("-\r\n" * 6 + "".join(frame)).encode()
-    screen = Screen(10, 6)
-    screen.feed(data)
-    shown = "".join(screen.history() + screen.lines())
-    screen.close()
-    assert "".join(rendered([data], 10, 6).split()) == shown.replace(" ", "")
+    check_characters_against_the_screen(data)
 
 
 region_frames = st.lists(
@@ -360,11 +364,7 @@ region_frames = st.lists(
 def test_has_the_characters_that_a_screen_with_a_region_has(frame):
     # Each step back takes the cursor off the end of a full row, where terminals differ.
     data = ("\x1b[1;4r\x1b[6Hbar\x1b[H\x1b7" + "\x1b[D".join(frame)).encode()
-    screen = Screen(10, 6)
-    screen.feed(data)
-    shown = "".join(screen.history() + screen.lines())
-    screen.close()
-    assert "".join(rendered([data], 10, 6).split()) == shown.replace(" ", "")
+    check_characters_against_the_screen(data)
 
 
 @pytest.mark.parametrize("start", [b"]", b"k", b"P", b"_"])

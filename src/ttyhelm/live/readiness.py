@@ -169,11 +169,10 @@ def _in_hooks(state: ShellState, view: View, takes_pastes: bool) -> Move:
 
 
 def _is_at_unmarked_prompt(state: ShellState, view: View, takes_pastes: bool) -> bool:
-    kind, program = prompt_kind(view.line), view.program
-    is_question = kind in (*QUESTIONS, "repl") or is_menu(view.line) or is_phrase(view.line)
+    is_question = prompt_kind(view.line) in (*QUESTIONS, "repl") or is_menu(view.line) or is_phrase(view.line)
     if is_question or view.alt_screen or _has_draft(state):
         return False
-    if program and not (program.is_shell and program.line_editing):
+    if view.program and not _is_line_editor(view):
         return False
     if view.paste_mode:  # the line editor is up, whatever the prompt looks like or a job has printed since
         return view.quiet_for > TYPEAHEAD_S
