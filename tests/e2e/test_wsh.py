@@ -203,7 +203,8 @@ def test_a_shell_follows_the_window_and_restores_the_terminal(wt, ttyd, terminal
         person.wait_line(PROMPT)
         person.resize(91, 27)
         person.type("until [ \"$(stty size)\" = '27 91' ]; do sleep .05; done; echo fits\r")
-        person.wait_line("fits")
+        # A terminal in line mode keeps Ctrl-D for itself, so one that comes before the prompt is lost.
+        person.wait_for(lambda lines: lines[-2:] == ["fits", PROMPT], "the next prompt")
         person.type(ending) if ending else relay.reset()
         person.wait_line(f"status {status}")
         assert person.wait_exit() == 0
