@@ -3,6 +3,7 @@
 import pytest
 
 import ttyhelm
+from tests.support.daemons import kill_daemon
 from tests.support.programs import program, unavailable
 from tests.support.refusals import refusal
 from tests.support.runs import leave_running
@@ -120,13 +121,27 @@ def test_a_hook_that_fails_at_each_prompt_keeps_no_run_out(wt, start):
 
 
 @pytest.mark.own_daemon
-def test_a_prompt_hooks_question_is_not_answered_after_a_restart(wt, start):
-    add_to_rc(wt, ".bashrc", ASKING_HOOK % ("Load? ", "-r", "PROMPT_COMMAND=ask"))
+@pytest.mark.parametrize("is_sent", [False, True])
+def test_a_prompt_hooks_question_is_not_answered_after_a_restart(wt, start, is_sent):
+    add_to_rc(wt, ".bashrc", ASKING_HOOK % ("Ticket # ", "-rn9", "PROMPT_COMMAND=ask"))
     session = start()
-    session.run("touch .env")
-    wait_line(session, "Load?")
+    session.run("true")
+    session.send("touch .env", enter=True) if is_sent else session.run("touch .env")
+    wait_line(session, "Ticket #")
     wt.ok("daemon", "restart")
     assert refusal(session.run, "true", timeout=10).code == "busy"
+
+
+@pytest.mark.own_daemon
+@pytest.mark.parametrize("is_crash", [False, True])
+def test_a_new_daemon_presses_no_enter_at_a_question_that_looks_like_a_prompt(wt, term, is_crash):
+    term.run("true")
+    term.send("read -p 'Ticket # ' a", enter=True)
+    wait_line(term, "Ticket #")
+    kill_daemon(wt) if is_crash else wt.ok("daemon", "restart")
+    assert not term.wait_text("ready>", timeout=2).matched
+    term.send("42", enter=True)
+    assert term.run("echo $a").output == "42\n"
 
 
 def test_a_far_zsh_goes_on_after_its_prompt_hook_was_interrupted(wt, ttyd):

@@ -22,6 +22,10 @@ def typed(phase=Phase.AT_PROMPT, **rest):
     return ours(phase, typed_since_run=True, **rest)
 
 
+def hooked(**rest):
+    return ours(Phase.PROMPT_DUE, in_hooks=True, **rest)
+
+
 def table(rows):
     return pytest.mark.parametrize(("state", "look", "expected"), rows.values(), ids=list(rows))
 
@@ -37,23 +41,20 @@ def table(rows):
     "a command may have removed the prompt's marker": (ours(Phase.PROMPT_DUE), Look(), TYPE),
     "and it is not waited for a second time":
         (ours(Phase.PROMPT_DUE, marks_prompts=False), Look(since_run=1), TYPE),
-    "a prompt hook asks": (ours(Phase.PROMPT_DUE), Look("Load? ", in_hooks=True), BUSY),
+    "a prompt hook asks": (hooked(), Look("Load? "), BUSY),
     "or a hook that we do not know of": (ours(Phase.PROMPT_DUE), Look("Load? "), BUSY),
-    "but the last command's output asks nothing":
-        (ours(Phase.PROMPT_DUE), Look("Load? ", in_hooks=True, prompt_drawn=False), WAIT),
-    "a silent hook may yet ask": (ours(Phase.PROMPT_DUE), Look("", in_hooks=True), WAIT),
-    "a hook's read shows nothing":
-        (ours(Phase.PROMPT_DUE), Look("", DASH, in_hooks=True, prompt_drawn=False), BUSY),
-    "a hook goes on after its answer": (typed(Phase.OTHER_PROGRAM), Look("", in_hooks=True), WAIT),
-    "a hook that fails keeps the marker from coming": (ours(Phase.PROMPT_DUE), Look(in_hooks=True), TYPE),
-    "which costs a second only once":
-        (ours(Phase.PROMPT_DUE, marks_prompts=False), Look(in_hooks=True, quiet_for=0.1), TYPE),
+    "but the last command's output asks nothing": (hooked(), Look("Load? ", prompt_drawn=False), WAIT),
+    "a question that looks like a prompt lacks the line editor":
+        (hooked(takes_pastes=True), Look("Ticket # "), BUSY),
+    "a silent hook may yet ask": (hooked(), Look(""), WAIT),
+    "a hook's read shows nothing": (hooked(), Look("", DASH, prompt_drawn=False), BUSY),
+    "a hook goes on after its answer": (typed(Phase.OTHER_PROGRAM, in_hooks=True), Look(""), WAIT),
+    "a hook that fails keeps the marker from coming": (hooked(), Look(), TYPE),
+    "which costs a second only once": (hooked(marks_prompts=False), Look(quiet_for=0.1), TYPE),
     "nor need the prompt look like one, if the line editor is up":
-        (ours(Phase.PROMPT_DUE), Look("~ \ue0b0 ", in_hooks=True, paste_mode=True, quiet_for=0.1), TYPE),
-    "and a job may have printed since":
-        (ours(Phase.PROMPT_DUE), Look("", in_hooks=True, paste_mode=True, quiet_for=0.1), TYPE),
-    "but a hook may ask in the line editor":
-        (ours(Phase.PROMPT_DUE), Look("Load? ", in_hooks=True, paste_mode=True), BUSY),
+        (hooked(), Look("~ \ue0b0 ", paste_mode=True, quiet_for=0.1), TYPE),
+    "and a job may have printed since": (hooked(), Look("", paste_mode=True, quiet_for=0.1), TYPE),
+    "but a hook may ask in the line editor": (hooked(), Look("Load? ", paste_mode=True), BUSY),
     "a line that was typed during slow hooks shows itself soon after the prompt":
         (typed(), Look(quiet_for=0, since_prompt=0), WAIT),
     "a marked prompt may look like a question": (ours(), Look("really? "), TYPE),
@@ -92,11 +93,6 @@ def test_a_shell_with_our_helpers(state, look, expected):
 def test_a_prompt_that_had_no_text_last_time_is_not_waited_for():
     look = Look("", prompt_drawn=False, since_prompt=0)
     assert readiness.known_shell(ours(), look, prompt_has_text=False) is TYPE
-
-
-def test_a_hooks_question_that_looks_like_a_prompt_lacks_the_line_editor():
-    state, look = ours(Phase.PROMPT_DUE), Look("Ticket # ", in_hooks=True)
-    assert readiness.known_shell(state, look, prompt_has_text=True, takes_pastes=True) is BUSY
 
 
 NEW, TOUCHED = ShellState(), ShellState(typed_since_run=True)

@@ -33,7 +33,6 @@ class Look:
     since_run: float = 60
     since_prompt: float = 60
     prompt_drawn: bool = True
-    in_hooks: bool = False
     prompt_erased: bool = False
     alt_screen: bool = False
     on_last_row: bool = False

@@ -174,6 +174,10 @@ class LineTaken(Event):
     """The shell took a line, and is about to run it."""
 
 
+class HooksBegan(Event):
+    """The shell came to the user's prompt hooks, which may ask a question before its prompt."""
+
+
 class Prompted(Event):
     """A shell came to its prompt."""
 
@@ -228,6 +232,7 @@ class RunBegan(Event):
 
     run: int
     crlf: bool  # the terminal was turning LF into CRLF
+    took_pastes: bool = False  # the line editor had bracketed paste on
 
 
 class RunEnded(Event):
@@ -334,7 +339,7 @@ AnyEvent = (
     | Resized | Gap | Withheld | Greeting | Unanswered | Greeted | ContextRead | ShellLost | LineTaken
     | HelpersLost | Prompted | RunTyped | RunSent | CalledOff | RunBegan | RunEnded | Cancelling | Killed
     | Returned | Delivered | Matched | Told | Judged | TurnChanged | Suspended | Resumed | Unguarded
-    | JobMoved | Disconnected | Connected | Closed
+    | JobMoved | Disconnected | Connected | HooksBegan | Closed
 )  # fmt: skip
 Kind = TypeVar("Kind", bound=Event)
 _decoder = msgspec.json.Decoder(AnyEvent)

@@ -64,7 +64,6 @@ class Console:
         self.last_output = self.last_input = time.monotonic()
         self.last_run_end = self.last_prompt = 0.0
         self.prompt_drawn = True  # the marker comes first, the prompt's text and line editor a moment later
-        self.in_hooks = False  # our shell is at the user's prompt hooks, which may ask a question
         self.answered = False  # a query was answered, and the answer may still lie unread
         self.on_output: Callable[[bytes], None] = self.show
         self.on_replaced: Callable[[], None] = lambda: None

@@ -28,7 +28,6 @@ class View:
         self.since_run = now - console.last_run_end
         self.since_prompt = now - console.last_prompt
         self.prompt_drawn = console.prompt_drawn
-        self.in_hooks = console.in_hooks
         self.connecting = console.transport.connecting
 
     @cached_property

@@ -35,18 +35,18 @@ class Move(Enum):
     LOGIN_REQUIRED = auto()
 
 
-def known_shell(state: ShellState, view: View, *, prompt_has_text: bool, takes_pastes: bool = False) -> Move:
+def known_shell(state: ShellState, view: View, *, prompt_has_text: bool) -> Move:
     """The next move for a shell that has our helpers, and so marks its prompts.
 
-    The last two say what its prompts have been like: whether they show text, and turn bracketed paste on.
+    `prompt_has_text` says whether its prompts have shown any so far.
     """
     if state.phase is Phase.DISCONNECTED and not state.run:
         return Move.SHELL_CHANGED
     is_free = not _has_draft(state) or _hook_has_read_draft(state, view)
     if state.phase is Phase.AT_PROMPT and is_free and _holds_foreground(state, view):
         return _at_free_prompt(state, view, prompt_has_text)
-    if state.phase in (Phase.PROMPT_DUE, Phase.OTHER_PROGRAM) and view.in_hooks:
-        return _in_hooks(state, view, takes_pastes)
+    if state.phase in (Phase.PROMPT_DUE, Phase.OTHER_PROGRAM) and state.in_hooks:
+        return _in_hooks(state, view)
     if state.phase is Phase.PROMPT_DUE and not state.typed_since_run:  # it is next, marker or no marker
         if view.quiet_for > TYPEAHEAD_S and view.prompt_drawn and prompt_kind(view.line) in QUESTIONS:
             return Move.BUSY if view.quiet_for > _ODD_PROMPT_S else Move.WAIT
@@ -111,7 +111,7 @@ def busy(state: ShellState, view: View, running: str | None, session: str) -> Bu
         )
     if view.alt_screen and prompt_kind(view.line) == "shell":
         return in_multiplexer()
-    may_be_asking = view.in_hooks or not state.context  # a prompt hook, or a start-up file
+    may_be_asking = state.in_hooks or not state.context  # a prompt hook, or a start-up file
     shown = last_shown(view) if may_be_asking else "".join(view.last_lines[-1:])
     cause = "the terminal is not at a shell's prompt: it shows " + (repr(shown) if shown else "nothing yet")
     if running:
@@ -159,16 +159,16 @@ def _at_free_prompt(state: ShellState, view: View, prompt_has_text: bool) -> Mov
     return Move.WAIT if is_drawing else Move.TYPE
 
 
-def _in_hooks(state: ShellState, view: View, takes_pastes: bool) -> Move:
+def _in_hooks(state: ShellState, view: View) -> Move:
     """A hook that fails or is interrupted keeps the prompt's marker from coming. Then looks must decide."""
-    if _is_at_unmarked_prompt(state, view, takes_pastes):
+    if _is_at_unmarked_prompt(state, view):
         return Move.TYPE
     has_settled = view.quiet_for > _ODD_PROMPT_S and not _input_is_recent(state, view)
     is_asking = has_settled and (view.prompt_drawn or view.reading) and _wants_other_input(state, view)
     return Move.BUSY if is_asking else Move.WAIT
 
 
-def _is_at_unmarked_prompt(state: ShellState, view: View, takes_pastes: bool) -> bool:
+def _is_at_unmarked_prompt(state: ShellState, view: View) -> bool:
     is_question = prompt_kind(view.line) in (*QUESTIONS, "repl") or is_menu(view.line) or is_phrase(view.line)
     if is_question or view.alt_screen or _has_draft(state):
         return False
@@ -177,7 +177,7 @@ def _is_at_unmarked_prompt(state: ShellState, view: View, takes_pastes: bool) ->
     if view.paste_mode:  # the line editor is up, whatever the prompt looks like or a job has printed since
         return view.quiet_for > TYPEAHEAD_S
     is_steady = view.quiet_for > (_ODD_PROMPT_S if state.marks_prompts else TYPEAHEAD_S)
-    return is_steady and view.prompt_drawn and not takes_pastes and may_be_prompt(view.line)
+    return is_steady and view.prompt_drawn and not state.takes_pastes and may_be_prompt(view.line)
 
 
 def _hook_has_read_draft(state: ShellState, view: View) -> bool:

@@ -16,7 +16,7 @@ from ttyhelm.live.kill import resume_kill
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.operations import Run
 from ttyhelm.live.session import Session
-from ttyhelm.live.state import Phase
+from ttyhelm.live.state import Phase, ShellState
 from ttyhelm.policy.caller import Caller
 from ttyhelm.shell import state_copy
 from ttyhelm.shell.input_line import CTRL_C
@@ -81,10 +81,6 @@ def restore(
         session.console.record(events.Resumed())
     else:
         session.console.record(events.Gap("the daemon died"))
-    state = session.state
-    session.console.in_hooks = (
-        state.phase is Phase.PROMPT_DUE and state.announces_lines and not state.typed_since_run
-    )
     for serial in list(session.runs.beside):
         lost = DaemonLost("the daemon went away, and the far side hung up on it", "check what it did")
         session.console.record(events.RunEnded(serial, error=lost.with_steps(), beside=True))
@@ -112,7 +108,7 @@ async def settle(session: Session) -> None:
     await session.console.changed.until(lambda: not session.console.is_reconnecting)
     if raw_run := session.raw_run:
         await _end_raw_run(session, raw_run)
-    elif session.state.phase is Phase.OTHER_PROGRAM or ((run := session.state.run) and run.gap):
+    elif _may_have_missed_prompt(session.state):
         await _look_for_lost_prompt(session)
     for cancelled in (each for each in half_killed if each.state == "cancelling"):
         with suppress(Error):  # its state says how far it got
@@ -150,6 +146,12 @@ async def _end_raw_run(session: Session, run: Run) -> None:
         await console.changed.until(lambda: session.is_at_prompt() or console.ending, deadline_in(_TYPING_S))
 
 
+def _may_have_missed_prompt(state: ShellState) -> bool:
+    if state.run:
+        return state.run.gap
+    return state.phase is Phase.OTHER_PROGRAM and state.entry_lost and not state.in_hooks
+
+
 async def _look_for_lost_prompt(session: Session) -> None:
     """Gets a new prompt from a shell whose run seems to be over.
 
@@ -166,11 +168,12 @@ async def _look_for_lost_prompt(session: Session) -> None:
         if has_moved_on() or console.last_input > since or not state.line.is_empty or session.keyboard.hold:
             return False
         view = session.view()
-        return not view.alt_screen and (
-            not view.program or (view.program.is_shell and view.program.reading is not False)
-        )
+        if view.alt_screen or not (program := view.program):
+            return not view.alt_screen
+        is_in_read = state.takes_pastes and not program.line_editing  # and not at its line editor
+        return program.is_shell and program.reading is not False and not is_in_read
 
-    if (state.run or state.entry_lost) and await seems_over() and prompt_kind(session.view().line) != "shell":
+    if await seems_over() and prompt_kind(session.view().line) != "shell":
         # The prompt may be lost too. A line editor draws it again when the width changes.
         cols, rows = console.screen.size
         console.transport.resize(cols + 1, rows)

@@ -217,9 +217,7 @@ class Scheduler:
             await self._await_known_shell(order)
 
     def _known_shell(self, state: ShellState, view: View) -> Move:
-        return readiness.known_shell(
-            state, view, prompt_has_text=self._prompt_has_text, takes_pastes=self._reader.takes_pastes
-        )
+        return readiness.known_shell(state, view, prompt_has_text=self._prompt_has_text)
 
     async def _await_known_shell(self, order: Order) -> None:
         await self._await_shell(order, self._known_shell)

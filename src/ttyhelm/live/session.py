@@ -325,7 +325,7 @@ class Session:
     def _expect_echo(self, typed: list[str], view: View, keys: bytes) -> None:
         state = self.state
         # Just after a run the shell's line editor is not up yet, but it will get what is typed.
-        is_due = self.reader.takes_pastes and not state.run and not state.typed_since_run
+        is_due = state.takes_pastes and not state.run and not state.typed_since_run
         self.echo.expect(typed[:-1], typed[-1], view.line)
         self.echo.in_line_editor = keys.endswith(b"\r") and (
             is_due or (view.paste_mode and not view.alt_screen)

@@ -36,7 +36,6 @@ class ShellReader:
         self.is_asking_status = False
         self.answer: Marker | None = None  # to our last question
         self.raw_sink: Callable[[bytes], None] | None = None  # takes the open run's output from the screen
-        self.takes_pastes = False  # the shell's line editor has bracketed paste on, once it is up
         self._suppressor: EchoSuppressor | None = None
         self._verbatim_echo: verbatim.Echo | None = None  # its end is where the output starts
         self._may_have_set_modes = True  # a program has printed an escape since the modes were last reset
@@ -91,7 +90,7 @@ class ShellReader:
         for piece in self.scanner.feed(data):
             if not isinstance(piece, Marker):
                 self._pass_on(piece)
-            elif not self._state.is_replayed(_as_prompt(piece)):
+            elif not self._state.is_replayed(piece):
                 self._follow(piece)
             elif self._state.phase is Phase.RUNNING:
                 self._pass_on(self.scanner.as_output(piece))
@@ -138,13 +137,11 @@ class ShellReader:
             case "start" if len(marker.fields) == 1:
                 marker.fields.append("\r\n" if not suppressor or suppressor.saw_crlf else "\n")
             case "hooks":
-                self._enter_hooks(marker)
+                self._end_if_broken_off(marker.fields[0])
             case "prompt":
                 self._keyboard.ahead.prompted(marker.fields)
-                console.last_prompt, console.prompt_drawn, console.in_hooks = time.monotonic(), False, False
+                console.last_prompt, console.prompt_drawn = time.monotonic(), False
                 self._end_if_broken_off(marker.fields[0])
-            case "line":
-                console.in_hooks = False
             case "end" if suppressor and self._verbatim_echo and self._state.run:
                 if not self._verbatim_echo.whole:
                     console.missed("the output could not be told from the echo")
@@ -165,19 +162,10 @@ class ShellReader:
         if marker.kind == "line" and self._state.entered_by == "human":
             self._open_persons_run()
         elif marker.kind == "end" and run and not self._state.run:
-            # Some hooks come before ours, as zsh's `precmd` does. dash and ash have none.
-            console.in_hooks, console.prompt_drawn = self._state.announces_lines, False
-
-    def _enter_hooks(self, marker: Marker) -> None:
-        """Ends what a prompt would end, but leaves the shell short of its prompt."""
-        console, state, shell = self._console, self._state, marker.fields[0]
-        self._end_if_broken_off(shell)
-        self._record(
-            each for each in state.react(_as_prompt(marker)) if not isinstance(each, events.Prompted)
-        )
-        if state.context and state.context.shell == shell and not state.run:
+            console.prompt_drawn = False
+        elif marker.kind == "hooks" and self._state.in_hooks and not self._state.run:
             self._reset_modes()
-            console.in_hooks, console.prompt_drawn = True, False
+            console.prompt_drawn = False
 
     def _allow_for_loss(self, run: OpenRun, *, has_succeeded: bool) -> None:
         """Prepares the end of a run that may have lost output: Ctrl-C makes a terminal drop what it holds."""
@@ -239,9 +227,8 @@ class ShellReader:
         for event in happened:
             run = console.runs.current
             if isinstance(event, events.RunBegan) and run:
-                self.takes_pastes = (
-                    self._suppressor is not None and PASTE_OFF in self._suppressor.as_it_came()
-                )
+                held = self._suppressor.as_it_came() if self._suppressor else b""
+                event.took_pastes = PASTE_OFF in held
                 self.release_echo(lambda echo: echo.as_command(run.command))  # noqa: B023
             elif isinstance(event, events.RunEnded) and run:
                 self.raw_sink = None  # it must not take the next run's output, even if its reader has gone
@@ -287,7 +274,7 @@ class ShellReader:
             console.record(
                 events.RunTyped(serial, context.shell, command, "human", "keyboard", kind="by_hand")
             )
-            console.record(events.RunBegan(serial, crlf=True))
+            console.record(events.RunBegan(serial, crlf=True, took_pastes=self._state.takes_pastes))
 
     def _terminal_replaced(self) -> None:
         self.release_echo()
@@ -299,11 +286,6 @@ class ShellReader:
         self._console.forget_secrets()
         header = self._console.journal.header
         self._record(self._state.close(ending.reason, ending.exit_code, durable_hint(header)))
-
-
-def _as_prompt(marker: Marker) -> Marker:
-    """To the state, which judges runs by them, the markers before and after the user's hooks are alike."""
-    return marker._replace(kind="prompt") if marker.kind == "hooks" else marker
 
 
 @lru_cache  # a prompt is mostly the same as the last

@@ -13,6 +13,9 @@ that we greet gets an id, and all its markers carry it. A marker with another id
 that our shell is no longer the one at the terminal: DISCONNECTED. Only adopting the new one, or a prompt
 from our own after all, leads out of that.
 
+The user's prompt hooks run before each prompt, and may ask a question. An answer is a line entered by hand,
+so they span PROMPT_DUE and OTHER_PROGRAM, and `in_hooks` tells.
+
 A trigger that the table does not list for a phase leaves it as it is. Whether a command may be typed is
 decided from this state and a look at the terminal, in `readiness.py`.
 """
@@ -56,6 +59,7 @@ class Trigger(Enum):
     TYPE = auto()
     BEGIN = auto()
     END = auto()
+    HOOKS = auto()
     PROMPT = auto()
     ENTER = auto()
     LOSE = auto()
@@ -64,6 +68,7 @@ class Trigger(Enum):
 
 _LIVE = frozenset(Phase) - {Phase.GONE}
 _IN_RUN = frozenset({Phase.TYPED, Phase.RUNNING})
+_PAST_HOOKS = (Trigger.ANSWER, Trigger.BEGIN, Trigger.PROMPT, Trigger.LOSE)
 
 # For each trigger: the phases in which it counts, and the phase that it leads to.
 TRANSITIONS: dict[Trigger, tuple[frozenset[Phase], Phase]] = {
@@ -72,6 +77,7 @@ TRANSITIONS: dict[Trigger, tuple[frozenset[Phase], Phase]] = {
     Trigger.TYPE: (_LIVE, Phase.TYPED),
     Trigger.BEGIN: (frozenset({Phase.TYPED}), Phase.RUNNING),
     Trigger.END: (_IN_RUN | {Phase.GREETING}, Phase.PROMPT_DUE),
+    Trigger.HOOKS: (frozenset({Phase.AT_PROMPT}), Phase.PROMPT_DUE),
     Trigger.PROMPT: (_LIVE - _IN_RUN, Phase.AT_PROMPT),
     Trigger.ENTER: (frozenset({Phase.AT_PROMPT, Phase.PROMPT_DUE}), Phase.OTHER_PROGRAM),
     Trigger.LOSE: (_LIVE, Phase.DISCONNECTED),
@@ -148,6 +154,8 @@ class ShellState:
     command_directory: str | None = None  # where the last command started, if the shell had been asked
     last_approval: str | None = None  # that of the last input, if it needed one
     announces_lines: bool = False  # the shell has a marker for taking a line; dash and ash have none
+    in_hooks: bool = False  # it is at the user's prompt hooks, or one has failed and cost it the marker
+    takes_pastes: bool = False  # its line editor has bracketed paste on, once it is up
     marks_prompts: bool = True  # its last prompt had a marker
     exit_code: int | None = None  # that the shell left with, in the middle of the open run
     prompt_counts: dict[str, int] = field(default_factory=dict)  # by shell
@@ -168,14 +176,19 @@ class ShellState:
             case events.CalledOff():
                 self.typed_since_run = self.typed_ahead = True
             case events.RunBegan() if self.run:
-                self.run = self.run._replace(begun=True)
+                self.run, self.takes_pastes = self.run._replace(begun=True), event.took_pastes
                 self.typed_since_run |= self.run.is_raw  # some of its payload may be left unread
                 self._fire(Trigger.BEGIN)
             case events.RunEnded(beside=False):
                 if self.run and self.run.begun and event.error:
                     self.unmarked_runs.add(self.run.marker_id)
+                # Some hooks come before ours, as zsh's `precmd` does. dash and ash have none.
+                self.in_hooks |= self.phase is Phase.RUNNING and self.announces_lines and not event.error
                 self.run = self.exit_code = None
                 self._fire(Trigger.END)
+            case events.HooksBegan():
+                self.in_hooks = True
+                self._fire(Trigger.HOOKS)
             case events.Prompted() if self._is_ours(event.shell):
                 self.prompt_counts[event.shell] = event.count
                 self._prompted(event.offset)
@@ -184,7 +197,7 @@ class ShellState:
             case events.Prompted() if self.context:
                 self._fire(Trigger.LOSE)
             case events.LineTaken():
-                self.announces_lines, self.untaken = True, False
+                self.announces_lines, self.untaken, self.in_hooks = True, False, False
                 self.taken_offset = self.taken_offset or event.offset
                 self.offer_stands &= self.phase is Phase.GREETING
                 self._follow_run(self.run is not None and self.run.begun)
@@ -270,7 +283,7 @@ class ShellState:
         """Whether it is an old one that a program prints, as from a recording of this very session."""
         run = self.run if self.phase is Phase.RUNNING else None
         match marker.kind, marker.fields:
-            case "prompt", [shell, _, serial, count]:
+            case "hooks" | "prompt", [shell, _, serial, count]:
                 is_before_run = run and not run.by_hand and self._is_ours(shell) and int(serial) < run.serial
                 return bool(is_before_run) or int(count) <= self.prompt_counts.get(shell, 0)
             case "end", [marker_id, _]:
@@ -302,6 +315,8 @@ class ShellState:
             case "prompt", [shell, *_]:
                 is_offered = shell == self.offered_id and self.phase is not Phase.GREETING
                 return self._other_shell_spoke() + [events.Prompted(shell)] * is_offered
+            case "hooks", [shell, *_]:
+                return self._at_hooks(shell, self.react(marker._replace(kind="prompt")))
             case "abandoned", [marker_id, status, *sure] if run and marker_id == f"x{run.marker_id}":
                 return self._abandoned(int(status), is_sure=bool(sure))
             case "unguarded", _ if run:
@@ -350,6 +365,8 @@ class ShellState:
         sources, target = TRANSITIONS[trigger]
         if self.phase in sources:
             self.phase = target
+        if trigger in _PAST_HOOKS:
+            self.in_hooks = False
         if trigger is Trigger.LOSE:
             self.stamps, self.environment = {}, None
 
@@ -367,6 +384,12 @@ class ShellState:
             return ended
         shell = self.context.shell
         return [*ended, events.HelpersLost(), events.Prompted(shell, self.prompt_counts.get(shell, 0))]
+
+    def _at_hooks(self, shell: str, at_prompt: list[Event]) -> list[Event]:
+        """Ends what a prompt would end, but leaves the shell short of its prompt."""
+        ended = [each for each in at_prompt if not isinstance(each, events.Prompted)]
+        is_news = self._is_ours(shell) and (ended if self.run else not self.in_hooks)
+        return [*ended, events.HooksBegan()] if is_news else ended
 
     def _at_prompt(self, event: events.Prompted, status: int) -> list[Event]:
         run, prompted = self.run, [event]
