@@ -8,6 +8,7 @@ import ttyhelm
 from tests.files.support import busybox_path
 from tests.support.programs import SHELLS
 from tests.support.waiting import wait_until
+from ttyhelm.shell.markers import Marker, MarkerScanner
 
 
 @pytest.mark.parametrize("kind", [*SHELLS, "ttyd"])
@@ -282,3 +283,55 @@ def test_an_error_of_zshs_own_fails_only_the_command(start, failing):
 @pytest.mark.parametrize("kind", ["dash", "ash"])
 def test_a_trace_in_a_small_shell_has_none_of_our_code(start, kind):
     assert start(kind).run("set -x; echo b").output == "+ echo b\nb\n"
+
+
+OUTPUT_FLAGS = ["olcuc", "ocrnl", "onocr onlret", "tab3", "ofill nl1 cr3", "xcase", "-opost", "-onlcr"]
+
+
+def check_output_is_exact(session):
+    result = session.run(r"printf '\rMixed\té\r.\n'; false", raw=True, timeout=30)
+    assert (result.raw, result.exit_code, result.incomplete) == ("\rMixed\té\r.\n".encode(), 1, False)
+
+
+@pytest.mark.needs("clear")
+@pytest.mark.parametrize("kind", [*SHELLS, "ttyd"])
+def test_a_terminal_left_changing_its_output_changes_no_later_result(wt, start, kind):
+    session = start(kind)
+    for flags in OUTPUT_FLAGS:
+        (wt.cwd / "program").write_text(f"stty {flags}; exit 3")
+        result = session.run("sh program", timeout=30)
+        assert (result.output, result.exit_code) == ("", 3), flags
+        check_output_is_exact(session)
+        session.send(f"stty {flags}", enter=True)
+        check_output_is_exact(session)
+    assert session.run("clear; stty olcuc; echo asked for", timeout=30).output.endswith("ASKED FOR\n")
+    check_output_is_exact(session)
+    assert "__WT" not in "".join(session.snapshot().lines)
+    assert session.run("stty olcuc; exit 3", timeout=30).exit_code == 3
+
+
+@pytest.mark.parametrize("kind", ["bash", "zsh", "ttyd"])
+def test_a_start_up_file_may_leave_the_terminal_in_capitals(wt, start, kind):
+    (wt.home / (".zshrc" if kind == "zsh" else ".bashrc")).write_text("stty olcuc ocrnl tab3")
+    session = start(kind)
+    check_output_is_exact(session)
+    assert session.status().host == socket.gethostname()
+
+
+@pytest.mark.own_daemon
+@pytest.mark.default_policy
+def test_policy_is_not_given_a_directory_in_capitals(wt, start):
+    (wt.home / ".bashrc").write_text("PROMPT_COMMAND='stty olcuc'")
+    assert start(policy="guarded").run("echo Mixed").output == "Mixed\n"
+    assert wt.error("run", "--", "rm -r doomed")["code"] == "needs_approval"
+    assert [each["cwd"] for each in wt.json("approvals")["approvals"]] == [str(wt.cwd)]
+
+
+@pytest.mark.parametrize("token", ["0a1b2c3d", "01234567"])
+def test_a_marker_in_capitals_is_found_wherever_it_is_cut(token):
+    others = f"\x1b]7770;{token};context;k1;2.;/Home\a\x1b]7770;{token};end;x\a".upper().encode()
+    data = f"\x1b]7770;{token};end;s1f.7;3\a".upper().encode() + others
+    for cut in range(len(data)):
+        scanner = MarkerScanner(token)
+        marker, *output = scanner.feed(data[:cut]) + scanner.feed(data[cut:])
+        assert (marker, b"".join(output)) == (Marker("end", ["s1f.7", "3"]), others)

@@ -15,6 +15,7 @@ _CONTROL_KEYS = {"intr": "C", "quit": "\\", "susp": "Z", "erase": "?", "kill": "
 STTY_WORDS = " ".join(
     [
         *(word for on, off in _FLAGS.values() for word in (*on, *(f"-{each}" for each in off))),
+        "tabs",
         *(f"{name} '^{key}'" for name, key in _CONTROL_KEYS.items()),
     ]
 )
@@ -24,16 +25,18 @@ _MASKS = {
     for field, on_and_off in _FLAGS.items()
 }
 _FOLDS_CAPITALS = getattr(termios, "IUCLC", 0)  # it would change a command, and macOS has no such flag
+_CHANGES_OUTPUT = getattr(termios, "OLCUC", 0) | termios.OCRNL | termios.ONOCR | termios.TABDLY
 _LEAVES_EDITING = 0o200000 if sys.platform == "linux" else 0  # EXTPROC, with which Enter ends no line
 _CODES = {getattr(termios, f"V{name.upper()}"): bytes([ord(key) ^ 64]) for name, key in _CONTROL_KEYS.items()}
 
 
 def in_line_mode(found: list[Any]) -> list[Any]:
-    """What `stty -iuclc -extproc` with those words would make of the attributes that `tcgetattr` gave."""
+    """What `__wt_sane_modes` would make of the attributes that `tcgetattr` gave."""
     modes: list[Any] = [*found[:6], list(found[6])]
     for field, (on, off) in _MASKS.items():
         modes[field] = found[field] & ~off | on
     modes[0] &= ~_FOLDS_CAPITALS
+    modes[1] &= ~_CHANGES_OUTPUT
     modes[3] &= ~_LEAVES_EDITING
     for index, code in _CODES.items():
         modes[6][index] = code

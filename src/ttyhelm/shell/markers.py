@@ -54,12 +54,14 @@ class MarkerScanner:
 
     def __init__(self, token: str) -> None:
         self._opening = OPENING + f"{token};".encode()
+        # After `stty olcuc`. Those two have names that cannot be put back, so the shell resets it first.
+        self._capitals = re.compile(re.escape(self._opening.upper()) + rb"(?!READY|CONTEXT)([^a-z\a\x1b]+\a)")
         self.held = b""  # what may yet turn out to be a marker
 
     def feed(self, data: bytes) -> list[bytes | Marker]:
         if data and not self.held and b"\x1b" not in data:
             return [data]
-        output, *candidates = (self.held + data).split(self._opening)
+        output, *candidates = self._capitals.sub(self._lowered, self.held + data).split(self._opening)
         pieces: list[bytes | Marker] = []
         for rest in candidates:
             if output:
@@ -78,7 +80,11 @@ class MarkerScanner:
     def as_output(self, marker: Marker) -> bytes:
         return self._opening + ";".join([marker.kind, *marker.fields]).encode() + b"\a"
 
+    def _lowered(self, found: re.Match[bytes]) -> bytes:
+        return found[0].lower() if _BODY.match(found[1].lower(), 0, _MAX_BODY) else found[0]
+
     def _unfinished_marker(self, output: bytes) -> bytes:
         _, escape, rest = output[1 - len(self._opening) - _MAX_BODY :].rpartition(b"\x1b")
         tail = escape + rest
-        return tail if self._opening.startswith(tail[: len(self._opening)]) and b"\a" not in tail else b""
+        may_open = self._opening.startswith(tail[: len(self._opening)].lower())
+        return tail if may_open and b"\a" not in tail else b""

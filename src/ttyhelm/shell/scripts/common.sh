@@ -71,10 +71,11 @@ __wt_clean_up() {
 }
 
 # Undoes what a program did to the terminal's line discipline. The words come from line_mode.py.
-# Not every stty knows the first two.
+# Not every stty knows the others.
 __wt_sane_modes() {
     set -- @LINE_MODE@ "$@"
-    command stty -iuclc -extproc "$@" || command stty -iuclc "$@" || command stty "$@" || :
+    command stty -iuclc -olcuc -ocrnl -onocr -extproc "$@" || command stty -iuclc -olcuc -ocrnl -onocr "$@" ||
+        command stty "$@" || :
 } 2>/dev/null
 # On the session's own terminal, the daemon does it before the next run, with no fork. dash could not wait till then.
 __wt_tidy() {

@@ -29,6 +29,8 @@
     )
     eval "[ \"\${__wt_was_$__wt_key-}\" = \"\$__wt_now\" ] && __wt_stamp=\$__wt_stamp_$__wt_key || :"
     eval "__wt_was_$__wt_key=\$__wt_now __wt_stamp_$__wt_key=\$__wt_stamp"
+    # The directory must not come in capitals.
+    command stty -olcuc || :
     __wt_mark "context;$__wt_key;$__wt_stamp.${__wt_exports_stamp-};$(\pwd -P | command tr -d '\001-\037' | command cut -c -250)"
     __wt_last && :
 } 2>/dev/null

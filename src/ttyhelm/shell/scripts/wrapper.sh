@@ -41,6 +41,8 @@ __wt_take() {
 # What a lone builtin can do without.
 __wt_prepare() {
     __wt_forking=yes
+    # The daemon resets the modes only after our next line, whose echo it would not know in capitals.
+    case $__wc in *olcuc* | *lcase*) __wt_own=;; esac
     # A trap on INT would take the daemon's signal.
     case " $__wc" in *[!\'\"]trap\ *INT*) __wt_guarding=yes;; esac
     case $__wt_mode:$__wc in job:*) ;; *) __wt_shield;; esac
