@@ -268,7 +268,7 @@ __wt_is_dying() {
     esac
 }
 
-# bash 4.4 leaves the terminal O_NONBLOCK after a program that did. No builtin clears that, but a new bash does
+# bash before 5 leaves the terminal O_NONBLOCK after a program that did. No builtin clears that, but a new bash does
 # before its first prompt. With `env`, a read-only variable cannot keep that bash from leaving again.
 __wt_unblock() {
     local position flags

@@ -10,7 +10,7 @@ __wt() {
     case $__wt_abandoned$__wt_owed in ?*) __wt_recover;; esac
     case $# in 5) __wt_is_locale_fit "$4" "$5" || { __wt_refuse "$1;locale"; return; };; esac
     __wt_serial=${1#*.} __wt_reading=yes
-    case ${BASH_VERSION-} in 4.*) __wt_unblock;; esac
+    case ${BASH_VERSION-} in [34].*) __wt_unblock;; esac
     # A filter may refuse a line with Ctrl-C. That must not end the reading while more lines are on their way.
     case $2 in *.*) __wt_sane_modes -isig;; esac
     # Where IFS is read-only, this fails in place of the `read`, which would leave the lines for the prompt to run.
