@@ -229,6 +229,7 @@ def test_a_password_whose_prompt_ends_half_way_is_neither_run_nor_recorded(wt, a
     wait_until(lambda: term.status().keyboard == "human", "the keys")
     psutil.Process(term.status().pid).children()[0].terminate()
     assert term.wait_done().exit_code == 143
+    wait_screen(term, lambda lines: "*******" in lines[-1], "the shell's line")
     person.type("-the-rest\r")
     person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
     person.type("\x1b")
@@ -250,6 +251,44 @@ def test_a_half_password_is_kept_from_the_shell_after_a_line_that_was_no_run(wt,
     person.type("KVW\r")
     person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
     assert wt.files_holding("QZXJ") == []
+
+
+def test_a_half_password_is_kept_from_a_nested_shell_that_was_not_adopted(wt, term, attach):
+    term.run("bash", until_input=True)
+    term.send("bash -c 'read -rsp Password: word'", enter=True)
+    wait_line(term, "Password:")
+    (person := attach(term)).type("QZXJ")
+    wait_until(lambda: term.status().keyboard == "human", "the keys")
+    psutil.Process(term.status().pid).children()[0].children()[0].terminate()
+    wait_screen(term, lambda lines: "****" in lines[-1], "the shell's line")
+    person.type("KVW\r")
+    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+    assert wt.files_holding("QZXJ") == wt.files_holding("KVW") == []
+
+
+@pytest.mark.own_daemon
+def test_a_half_password_is_kept_from_the_shell_after_a_restart(wt, at_password_prompt, attach):
+    term = at_password_prompt
+    attach(term).type("QZXJ")
+    wait_until(lambda: term.status().keyboard == "human", "the keys")
+    wt.ok("daemon", "restart")
+    psutil.Process(term.status().pid).children()[0].terminate()
+    wait_screen(term, lambda lines: "****" in lines[-1], "the shell's line")
+    (person := attach(term)).type("KVW\r")
+    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+    assert set(recorded_after_password_prompt(term)).isdisjoint("QZXJKVW")
+
+
+@pytest.mark.own_daemon
+def test_a_password_is_finished_after_a_restart(wt, term, attach):
+    term.run("read -rsp Password: word", until_input=True)
+    attach(term).type("QZXJ")
+    wait_until(lambda: term.status().keyboard == "human", "the keys")
+    wt.ok("daemon", "restart")
+    attach(term).type("KVW\r~.")
+    assert term.wait_done().exit_code == 0
+    wait_until(lambda: term.status().keyboard == "agent", "the keyboard")
+    assert term.run("echo ${#word}").output == "7\n"
 
 
 def test_a_code_that_is_read_with_no_enter_leaves_the_shell_free(term, attach):

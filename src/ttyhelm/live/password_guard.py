@@ -9,8 +9,10 @@ from ttyhelm.live.secrets import SHORTEST_MASKED
 from ttyhelm.live.state import Phase
 from ttyhelm.live.veil import ANSWERS
 from ttyhelm.shell.input_line import CTRL_C, CTRL_U, InputLine
+from ttyhelm.shell.prompts import prompt_kind
 
 ESCAPE = b"\x1b"
+_ECHOED_MASKS = "*•●"
 
 
 class PasswordGuard:
@@ -25,13 +27,14 @@ class PasswordGuard:
         self._is_open = False
         self._has_ended: Callable[[], bool] = lambda: True  # the program that asked
         self._begun = InputLine()  # the shell may get this much, so it is masked
+        self._question = ""
         self._answered_at = -1
 
     @property
     def refuses_keys(self) -> bool:
         """Whether the prompt has gone unanswered, and no other has taken its place."""
         # Echoed keys, such as asterisks, hide that the prompt is still there. Then only the end tells.
-        if not self._is_open or not (self._begun.is_empty or self._has_ended()):
+        if not self._is_open or not (self._begun.is_empty or self._has_ended() or self._shell_is_back()):
             return False
         # The words of the prompt that has ended stay on the screen until the shell draws its own.
         is_shells_turn = self._console.state.phase in (Phase.PROMPT_DUE, Phase.AT_PROMPT)
@@ -42,7 +45,17 @@ class PasswordGuard:
         if self._prompt_is_shown():
             if self._has_ended():
                 self._note(InputLine())
-            self._is_open, self._has_ended = True, self._console.end_of_program()
+            self._open(self._console.screen.before_cursor())
+
+    def resume(self) -> None:
+        """Takes up a password that a person began under the last daemon. Call it before any new output."""
+        console, line = self._console, self._console.state.line
+        question = console.screen.before_cursor().rstrip(_ECHOED_MASKS)
+        if line.owner == "human" and not line.at_shell and prompt_kind(question) == "password":
+            self._open(question)
+            self._begun = InputLine(exact=False)
+            for secret in console.mask.secrets:
+                console.veil(secret)
 
     def filter(self, keys: bytes) -> bytes:
         """What to type for a person's keys. Escape or Ctrl-C ends a refusal, and clears what was begun."""
@@ -69,8 +82,12 @@ class PasswordGuard:
         self._note(InputLine())
         self._is_open, self._answered_at = False, self._console.offset
 
+    def _open(self, question: str) -> None:
+        self._is_open, self._question, self._has_ended = True, question, self._console.end_of_program()
+
     def _note(self, begun: InputLine) -> None:
         secrets = self._console.mask.secrets
+        before = secrets.copy()
         with suppress(ValueError):
             secrets.remove(self._begun.text.encode())
         self._begun = begun
@@ -78,6 +95,16 @@ class PasswordGuard:
             secrets.append(begun.text.encode())
         elif not secrets:
             self._console.release_masked()
+        if secrets != before:
+            self._console.on_secrets(secrets)
+
+    def _shell_is_back(self) -> bool:
+        """Whether a shell's prompt has followed the question. An unadopted shell gives no other sign."""
+        screen = self._console.screen
+        line = screen.before_cursor()
+        starts = (line[: index + 1] for index, character in enumerate(line) if character == " ")
+        new_starts = (each for each in starts if not self._question.startswith(each))
+        return not screen.alt_screen and "shell" in map(prompt_kind, new_starts)
 
     def _prompt_is_shown(self) -> bool:
         console, view = self._console, View(self._console)

@@ -238,6 +238,7 @@ class Registry:
         ledger = await asyncio.to_thread(Ledger.replay, journal)
         session = await asyncio.to_thread(recovery.restore, journal, ledger, scrollback, place)
         session.console.mask.secrets = secrets
+        session.password_guard.resume()
         try:
             transport = await self._reattach(header, place, session.runs.size)
         except Error as error:
