@@ -167,7 +167,8 @@ def test_approved_typing_that_is_sent_again_is_not_typed_again(wt, guarded, pers
     wait_prompt(guarded)
     if start_of_line:
         guarded.send(start_of_line)
-    person("approve", held(wt, "send", "--enter", rest))
+    person("approve", approval := held(wt, "send", "--enter", rest))
+    assert wt.json("wait", approval)["state"] == "done"
     wait_until((wt.cwd / "count").exists, "the command")
     again = wt("send", "--enter", rest)
     assert again.status == 0 and "that one run" in again.stderr
@@ -428,6 +429,8 @@ def test_a_request_to_type_goes_with_its_program(wt, guarded):
     [
         ("cd current", "rm -rf data", "ln -sfn two ../current; cd ../current"),
         ("D=one", "rm -rf $D/data", "D=two"),
+        ("D=one name=D", "rm -rf ${!name}/data", "D=two"),
+        ("D=one code='rm -rf $D/data'", 'eval "$code"', "D=two"),
         ("export D=one", "sh -c 'rm -rf \"${D}\"/data'", "export D=two"),
     ],
 )

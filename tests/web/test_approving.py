@@ -38,6 +38,19 @@ def test_a_held_request_waits_for_the_person_in_the_page(wt, start, page):
     expect(held).to_have_count(0)
 
 
+@pytest.mark.own_daemon
+def test_a_caller_that_waits_through_a_restart_is_told_how_to_collect(wt, start, page):
+    Pane(page, start(policy="guarded")).wait_live()
+    request = "run", "--", "rm -rf doomed; echo gone"
+    agent = wt.spawn(*request)
+    assert b"waiting for approval" in agent.stderr.readline()
+    wt.ok("daemon", "restart")
+    assert "needs_approval" in finish(agent).stderr
+    [held] = wt.json("approvals")["approvals"]
+    assert wt.as_person("approve", held["id"]).status == 0
+    assert wt.ok(*request) == "gone\n"
+
+
 @pytest.fixture
 def hold(wt, start, new_page, url):
     """Gives the page, and a held request for each name. The page's clock runs until a test pauses it."""

@@ -121,6 +121,7 @@ class Daemon:
 
     async def _shut_down(self) -> None:
         if self._keep_sessions:  # their clients go on with the next daemon
+            await self._services.approvals.dismiss_waiters()
             leaving = [connection.task for connection in self._connections if connection.task]
             for connection in list(self._connections):
                 connection.close()

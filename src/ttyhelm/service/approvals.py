@@ -120,6 +120,7 @@ class Approvals:
         self.batches = Batches(self._announce)
         self.changed = ChangeSignal()
         self.waiters: Counter[str] = Counter()  # callers who wait for a decision, by key
+        self.takes_waiters = True
         self.starting: dict[str, asyncio.Future[Any]] = {}  # for callers who did not wait
         self.errors: dict[str, Error] = {}  # that kept them from starting, by key
         self._all: list[Approval] = []
@@ -133,6 +134,12 @@ class Approvals:
             except (OSError, ValueError) as error:  # its caller asks again
                 log.warning("%s could not be read: %s", path, error)
         self._all.sort(key=lambda approval: approval.held_at)
+
+    async def dismiss_waiters(self) -> None:
+        """Has each caller who waits for a decision told that its request is held, as the daemon is going."""
+        self.takes_waiters = False
+        self.changed.notify()
+        await self.changed.until(lambda: not self.waiters)
 
     def current(self) -> list[Approval]:
         for moot in [each for each in self._all if not self._still_counts(each)]:

@@ -144,12 +144,16 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
     approvals, page = call.services.approvals, call.services.page
     patience = getattr(request, "timeout", requests.DEFAULT_TIMEOUT_S)
     give_up = min(approval.expires_at, time.time() + patience) if patience else approval.expires_at
-    if approval.state == "held" and call.caller.waits_for_approval and page.watched:
+
+    def may_be_decided() -> bool:
+        return approval.state == "held" and bool(page.watched) and approvals.takes_waiters
+
+    if call.caller.waits_for_approval and may_be_decided():
         call.channel.notify(f"waiting for approval {approval.id}: {approval.reason}")
         approvals.waiters[approval.key] += 1
         try:
             with CancelOnInterrupt(call.channel, Denied, "the request was withdrawn"):
-                while approval.state == "held" and page.watched and time.time() < give_up:
+                while may_be_decided() and time.time() < give_up:
                     await approvals.changed.wait(
                         time.monotonic() + min(_STILL_WATCHED_S, give_up - time.time())
                     )
@@ -159,6 +163,7 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
             raise
         finally:
             approvals.waiters -= Counter([approval.key])
+            approvals.changed.notify()
     named = quoted(None, approval.text)
     if approval.state == "denied":
         approvals.mark_collected(approval)

@@ -19,7 +19,9 @@ _IMPLIED = {"OLDPWD": re.compile(r"\bcd +-(?![\w-])|~-"), "__wt_newest_job": re.
 _EVER_CHANGING = re.compile(r"_|S?RANDOM|SECONDS|LINENO|EPOCH\w+|BASHPID|BASH_\w+|HISTCMD|PIPESTATUS|__w\w*")
 _FUNCTION_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,40}", re.ASCII)
 _NAMES_CHARACTERS = 800  # they are typed on one line, and ash takes 1,024
-TOO_MANY_NAMES = "__wt_too_many"
+_INDIRECT = re.compile(r"\$\{(?:![A-Za-z_]|\(\w*[Pe])")
+_RUNS_UNSEEN_CODE = ("eval", "source", ".")
+UNKNOWN_NAMES = "__wt_unknown"  # stands for those that the line does not show, or that are too many
 
 
 def may_export(line: str) -> bool:
@@ -39,7 +41,9 @@ def names_used(line: str) -> set[str]:
     names = {name for name in names if not _EVER_CHANGING.fullmatch(name)}
     names.update(name for name, use in _IMPLIED.items() if use.search(line))
     names.update(f"f:{name}" for name in _unknown_programs(line) if _FUNCTION_NAME.fullmatch(name))
-    return names if len(" ".join(names)) <= _NAMES_CHARACTERS else {TOO_MANY_NAMES}
+    if _INDIRECT.search(line) or any(_program(each) in _RUNS_UNSEEN_CODE for each in _simple_commands(line)):
+        names.add(UNKNOWN_NAMES)
+    return names if len(" ".join(names)) <= _NAMES_CHARACTERS else {UNKNOWN_NAMES}
 
 
 def given_to_programs(line: str) -> set[str]:

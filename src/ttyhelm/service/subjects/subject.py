@@ -15,7 +15,7 @@ from ttyhelm.policy.permissions import NoSafeGrant, Permission
 from ttyhelm.policy.policy import Verdict
 from ttyhelm.service.call import Call
 from ttyhelm.service.grants import Offer, offer_for, sandbox_offer
-from ttyhelm.shell.exports import TOO_MANY_NAMES, names_used
+from ttyhelm.shell.exports import UNKNOWN_NAMES, names_used
 from ttyhelm.shell.framing import context_key
 
 
@@ -102,7 +102,7 @@ class PolicySubject:
             raise ContextNeeded(variables)
         if self.outlives_session:
             return _digest(state.context.user, self.session.surroundings.directory)
-        return _digest(state.context.shell, stamp, *[state.commands] * (TOO_MANY_NAMES in variables))
+        return _digest(state.context.shell, stamp, *[state.commands] * (UNKNOWN_NAMES in variables))
 
 
 @singledispatch
