@@ -172,6 +172,12 @@ def test_keys_that_are_typed_ahead_of_ssh_are_judged_as_on_that_host(wt, term, s
     held(wt, "send", "--enter", REMOVE)
 
 
+@pytest.mark.parametrize("tool", ["docker exec -it", "nerdctl exec -it", "docker-compose exec"])
+def test_keys_that_are_typed_ahead_of_a_container_are_judged_as_in_it(wt, term, tool):
+    leave_running(term, f"echo asleep; sleep 600; true || {tool} web sh", showing="asleep")
+    held(wt, "send", "--enter", REMOVE)
+
+
 def test_an_option_of_a_remote_command_does_not_make_ssh_a_tunnel(wt, term, ssh):
     leave_running(term, f"{ssh} sh -c 'echo\\ ready\\;cat' -N")
     wait_line(term, "ready")

@@ -9,12 +9,14 @@ from collections.abc import Callable
 
 from ttyhelm.plain.sequences import star_out, unfinished_sequence
 from ttyhelm.shell.input_line import CTRL_C
+from ttyhelm.shell.prompts import SHELL_SIGNS
 from ttyhelm.terminal.keys import is_report
 
 ANSWERS = re.compile(rb"[\r\n\x03\x04\x1a]")  # Enter, and the keys with which one gives up
 
+_SIGN = "|".join(map(re.escape, SHELL_SIGNS + ">"))  # as a class, they would match by the byte
 # A prompt's sign, or zsh turning bracketed paste on, and then only sequences.
-_LINE_START = re.compile(r"(?:(?:[$#%>]|❯|»|λ|›) |\x1b\[\?2004h)(?:\x1b(?:\[[ -?]*[@-~]|[=78]))*".encode())
+_LINE_START = re.compile(rf"(?:(?:{_SIGN}) |\x1b\[\?2004h)(?:\x1b(?:\[[ -?]*[@-~]|[=78]))*".encode())
 _LOOK_BACK = 256
 
 

@@ -16,7 +16,7 @@ from ttyhelm.policy.commands import ASSIGN, READ, SHELLS, WRITE, Command, Word
 from ttyhelm.policy.places import Place, as_written, is_scratch, join, normal, resolve
 from ttyhelm.policy.policy import Part
 from ttyhelm.policy.syntax import commands_in
-from ttyhelm.policy.wrappers import all_commands, is_wrapper
+from ttyhelm.policy.wrappers import CONTAINER_TOOLS, all_commands, is_wrapper
 
 LONGEST_LINE = 1000  # a person has to read the rule, and it is derived on the event loop
 
@@ -160,7 +160,7 @@ def _check_command(command: Command, place: Place) -> None:
         has_script = options != args and not {"-", "-i", "-s"} & {*options}
         if (runs_code and not has_script) or is_wrapper(program) or program in ("read", "alias"):
             raise NoSafeGrant(f"{program} would be allowed to run anything")
-        if program in ("docker", "podman", "kubectl") and args and args[-1].rpartition("/")[2] in SHELLS:
+        if program in CONTAINER_TOOLS and args and args[-1].rpartition("/")[2] in SHELLS:
             raise NoSafeGrant("it opens a shell")
     is_fed = (command.piped_into and command.given is None) or (place.piped and not command.piped_into)
     if is_fed and _obeys_input(command, from_line=command.piped_into):

@@ -73,7 +73,9 @@ _WRAPPERS = {
     "xargs": Wrapper("-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"),
 }
 _OPEN_A_SHELL = ("chroot", "doas", "exec", "nsenter", "ssh", "su", "sudo")  # if given no command
-_CONTAINER_TOOLS = ("docker", "podman", "docker-compose", "nerdctl", "crictl")
+_LIKE_DOCKER = ("docker", "podman", "docker-compose", "nerdctl", "crictl")
+_LIKE_KUBECTL = ("kubectl", "oc")
+CONTAINER_TOOLS = _LIKE_DOCKER + _LIKE_KUBECTL
 _CONTAINER_EXEC = Wrapper("-e -u -w --env --env-file --user --workdir --index --detach-keys", 1)
 
 
@@ -104,7 +106,7 @@ def all_commands(found: Command | Unknowable, depth: int = 0) -> Iterator[Comman
 
 
 def _directories_within(command: Command) -> tuple[Word, ...]:
-    if command.program in (*_CONTAINER_TOOLS, "kubectl", "oc"):
+    if command.program in CONTAINER_TOOLS:
         return (IN_CONTAINER,)
     moves = _STAYS.get(command.program)
     stays = moves is not None and not (moves and any(re.match(moves, word.text) for word in command.args))
@@ -128,11 +130,11 @@ def _inner(command: Command) -> Iterator[Command | Unknowable]:
         yield command._replace(words=args[3:])
     elif program in _WRAPPERS:
         yield from _of_wrapper(command, _WRAPPERS[program], args)
-    elif program in _CONTAINER_TOOLS and "exec" in texts:
+    elif program in _LIKE_DOCKER and "exec" in texts:
         yield from _of_wrapper(command, _CONTAINER_EXEC, args[texts.index("exec") + 1 :])
-    elif program in ("kubectl", "oc") and "--" in texts[:-1]:
+    elif program in _LIKE_KUBECTL and "--" in texts[:-1]:
         yield command._replace(words=args[texts.index("--") + 1 :])
-    elif program in ("kubectl", "oc") and "exec" in texts:
+    elif program in _LIKE_KUBECTL and "exec" in texts:
         yield from _of_wrapper(
             command, Wrapper("-c -n --container --namespace", 1), args[texts.index("exec") + 1 :]
         )

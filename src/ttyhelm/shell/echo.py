@@ -5,15 +5,15 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ttyhelm.shell.prompts import is_prompt
+from ttyhelm.shell.prompts import SHELL_SIGNS, is_prompt
 
 UNKNOWN_COMMAND = "# typed ahead, and its echo is mixed with output"
 
 _MAX_COMPARED = 4096
 _REMEMBERED_LINES = 200
-_STARTS_WITH_PROMPT = re.compile(r".*?[$#%❯»λ›] |[^\s>]*> ")
-_PROMPT_END = re.compile(r"[$#%❯»λ›] ")
-_PROMPT = re.compile(r"^.*?[$#%>❯»λ›] ")
+_STARTS_WITH_PROMPT = re.compile(rf".*?[{SHELL_SIGNS}] |[^\s>]*> ")
+_PROMPT_END = re.compile(rf"[{SHELL_SIGNS}] ")
+_PROMPT = re.compile(rf"^.*?[{SHELL_SIGNS}>] ")
 
 
 class TypedLine(NamedTuple):

@@ -15,6 +15,7 @@ class Prompt(NamedTuple):
     continuation: str = ""
 
 
+SHELL_SIGNS = "$#%❯»λ›"  # that end a prompt. So may `>`, but also a REPL's or a menu's
 _NO_PROGRESS = r"^(?!\W*\w+ing\b|.*\d\s?%\s*$).*"  # "Compiling main.c: " and "45% " ask nothing
 
 # The first row that matches decides.
@@ -32,7 +33,7 @@ PROMPTS = (
     Prompt("repl", r"^PS [/A-Z].*> ?$"),  # PowerShell
     Prompt("repl", r"^(?:[bd]?quote|heredoc|pipe|cmdand|cmdor|for|while|if|then|else|case|function)> $"),
     Prompt("question", r"^\?# $"),  # zsh's `select`
-    Prompt("shell", rf"(?i:{_NO_PROGRESS}[$#%>❯»λ›]\s?$)|^➜ .* $"),
+    Prompt("shell", rf"(?i:{_NO_PROGRESS}[{SHELL_SIGNS}>]\s?$)|^➜ .* $"),
     Prompt("pager", r"(?i:--- ?Type <return>|--Type <\w+> for more|--\s?More\s?--)|^\(END\)\s*$|^:$"),
     Prompt(
         "password",
@@ -48,7 +49,7 @@ QUESTIONS: frozenset[PromptKind | None] = frozenset(
 )
 
 # Menus and routers end their prompts with `>` or a bare `#` too, so these need more than the sign.
-_PLAINLY_SHELL = re.compile(r"[$#%❯»λ›] $|^➜ .* $|[@~/].*(?:> |[$#%>])$")
+_PLAINLY_SHELL = re.compile(rf"[{SHELL_SIGNS}] $|^➜ .* $|[@~/].*(?:> |[$#%>])$")
 _CHOICES = re.compile(r"(?<=\w )[\[(]\w[\w.-]*(?:/[\w.-]+)+[\])]")  # the slashes of [dev/prod] are no path's
 _PHRASE = re.compile(r"[A-Z][a-z]+(?: [A-Za-z']+| [\[(][\w ./|-]*[\])])+ ")
 _MENU = re.compile(r"(?i)^[^@~/]*\b(?:opt|option|select|selection|choice|choose|menu|enter|host\])\W")

@@ -81,10 +81,12 @@ def _typing(
     if click:
         keys = session.console.screen.click(click).decode(errors="replace") + keys
         typed = f"<click on column {click[0]}, row {click[1]}>{typed}"
+    if set(keys) <= _ONLY_INTERRUPTS:
+        return None
     view = session.view()
     other_place = elsewhere(session, view, keys)
     policies = policies_for(call, session, may_be_remote=bool(other_place and other_place.may_be_remote))
-    if is_ungoverned(call, session, policies) or set(keys) <= _ONLY_INTERRUPTS:
+    if is_ungoverned(call, session, policies):
         return None
     subject = _judge_keys(call, session, policies, view, keys, typed)
     if not (subject and other_place):

@@ -10,17 +10,16 @@ from ttyhelm.live.foreground import View, asks_for_password
 from ttyhelm.live.session import Session
 from ttyhelm.live.state import Phase
 from ttyhelm.policy.commands import Command
-from ttyhelm.policy.wrappers import nested_commands
+from ttyhelm.policy.wrappers import CONTAINER_TOOLS, nested_commands
 from ttyhelm.service.subjects.judging import host_of
-from ttyhelm.shell.prompts import prompt_kind
+from ttyhelm.shell.prompts import SHELL_SIGNS, prompt_kind
 from ttyhelm.transports.foreground import REMOTE_RELAYS
 
 _RELAY_NAME = re.compile(rf"\b(?:{'|'.join(sorted(REMOTE_RELAYS))})\b")
 _HOST_KEY_QUESTION = re.compile(r"continue connecting \(yes/no|^Please type 'yes'")
 _MAX_PARSED = 4000  # keys are judged while the daemon waits
-_LETTER_OR_SIGN = re.compile(r"[^\W\d_]|[$#%>❯»›➜]")
+_LETTER_OR_SIGN = re.compile(rf"[^\W\d_]|[{SHELL_SIGNS}>➜]")
 _COMPARED_CHARACTERS = 200
-_CONTAINER_TOOLS = ("docker", "podman", "kubectl", "oc")
 _ATTACHES = re.compile(r"-[a-z]?i[a-z]?|--interactive|--stdin|attach|rsh")
 _FORCES_TERMINAL = re.compile(r"-[AqXY]*t+")
 
@@ -106,8 +105,10 @@ def _opens_relay(line: str) -> bool:
 def _is_for_typing(command: Command) -> bool:
     """Whether it opens a session on another host, as `docker ps` and `ssh db1 uptime` do not."""
     words = [each.text for each in command.args]
-    if command.program in _CONTAINER_TOOLS:
-        is_composed = "compose" in words and not {"exec", "run"}.isdisjoint(words)
+    if command.program in CONTAINER_TOOLS:
+        is_composed = "compose" in [*command.program.split("-"), *words] and not {"exec", "run"}.isdisjoint(
+            words
+        )
         return is_composed or any(map(_ATTACHES.fullmatch, words))
     has_terminal = not command.wraps or any(map(_FORCES_TERMINAL.fullmatch, words))
     return command.program in REMOTE_RELAYS and has_terminal
