@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ttyhelm.plain import PlainText, plain, whole_prefix
+from ttyhelm.plain.sequences import lasting_settings
 from ttyhelm.terminal.screen import Screen
 
 MEGABYTE = 1 << 20
@@ -365,6 +366,109 @@ def test_has_the_characters_that_a_screen_with_a_region_has(frame):
     # Each step back takes the cursor off the end of a full row, where terminals differ.
     data = ("\x1b[1;4r\x1b[6Hbar\x1b[H\x1b7" + "\x1b[D".join(frame)).encode()
     check_characters_against_the_screen(data)
+
+
+def on_the_screen(data, start):
+    """The characters that a terminal keeps, if the output starts that many rows down."""
+    screen = Screen(10, 6)
+    screen.feed(b"\r\n" * start + data)
+    shown = "".join(screen.history() + screen.lines())
+    screen.close()
+    return set(shown) - {" "}
+
+
+LINES_THAT_A_TERMINAL_KEEPS = {
+    "the top stops a move up": ("aa^[F\nbb", 0, "aa\n\nbb"),
+    "the top stops a move before an erase": ("aa^[9A^[J", 0, "aa\n"),
+    "the top stops a move before rows are inserted": ("aa^[9A^[L", 0, "aa\n"),
+    "the bottom stops a move down": ("aa^[E^[Fbb", 5, "aa\nbb"),
+    "a move is stopped between a save and a restore": ("^7^[2Aaa\nbb\ncc^8dd", 0, "aa\nbb\ncc\ndd"),
+    "the screen scrolls between a save and a restore": ("^7" + LOG + "^8^[J", 5, LOG),
+    "a scroll takes rows out of reach": ("aa^[2S^[2Fbb", 0, "aa\nbb"),
+    "inserted rows have no room": ("^[2Jaa\n^[9L^[9Abb", 1, "bb\naa\n"),
+    "a clear leaves the cursor in its row": ("^[6H^[2Jaa^[Hbb", 0, "bb\naa"),
+    "a clear leaves the cursor in an unknown row": ("^[2Jaa^[Hbb", 2, "aa\nbb"),
+    "a clear leaves the cursor in its column": ("aa^[2Jbb\rcc", 0, "aa\nccbb"),
+    "the screen goes to the scrollback": ("aa^[22J\rbb", 0, "aa\nbb"),
+    "origin mode homes the cursor": ("\naa\r^[?6lbb", 0, "\naa\nbb"),
+    "closing a full screen restores the cursor": ("^[3Haa\r^[?1049lbb", 0, "aa\nbb"),
+    "an old full screen moves the cursor": ("aa\r^[?47h\n^[?47lbb", 0, "aa\nbb"),
+    "a reset forgets the saved place": ("^[2H^7^c^8aa^[2Hbb", 0, "aa\nbb"),
+    "the cursor is above the region": ("^[2;4r^8aa^[M", 0, "aa\n"),
+    "the cursor is under the region": ("^[1;4r^[6H\naa\n^[Abb", 0, "aa\nbb"),
+    "a move leaves the region": ("^[1;2r^[2Haa\r^[ebb", 0, "aa\nbb"),
+    "the output scrolls the status": ("^7^[Haa^8\n^[H^[K", 5, "\naa\n"),
+    "the status wraps": ("^7^[6Haaaaaaaaaab^[2K", 0, "aaaaaaaaaab\n"),
+    "a CR follows a long line that is no bar": ("aaaaaaaaaabb\rcc", 0, "aaaaaaaaaabb\ncc"),
+    "a long bar adds rows": ("aa\n\rbbbbbbbbbbbb\rbbbbbbbbbbbb\n^[3A^[K", 0, "aa\nbbbbbbbbbbbb\n"),
+    "an erase has an unknown parameter": ("aa\r^[3K", 0, "aa"),
+    "a move has too many parameters": ("aa\n^[1;2Abb", 0, "aa\nbb"),
+    "a move is by tab stops": ("^[2I^[Zaa\rbb", 0, "bb      aa"),
+    "a move has its other name": ("aa\nbb^[k^[2j^[2Ccc", 0, "aacc\nbb"),
+    "a restore has its other name": ("aa^[?1048h\r^[?1048lbb", 0, "aabb"),
+    "a repeat follows a move": ("aa\r^[2bbb", 0, "aabb"),
+}
+
+
+@pytest.mark.parametrize("kind", LINES_THAT_A_TERMINAL_KEEPS)
+def test_a_line_that_a_terminal_keeps_is_kept(kind):
+    output, start, expected = LINES_THAT_A_TERMINAL_KEEPS[kind]
+    data = output.replace("^", "\x1b").replace("\n", "\r\n").encode()
+    assert read_at_any_cut(output) == expected
+    assert on_the_screen(data, start) <= set(expected)
+
+
+line_moves = st.lists(
+    st.sampled_from(
+        [
+            *("line", "line", "line", "line", "line", "\r\n", "\x1bM", "\x1bD", "\x1bc"),
+            *(f"\x1b[{code}" for code in ("A", "9A", "B", "9B", "2F", "E", "H", "3H", "6H", "K", "J", "2J")),
+            *(f"\x1b[{code}" for code in ("L", "2M", "S", "2S", "T", "1;4r", "3;6r", "r", "?6l", "?1049l")),
+        ]
+    ),
+    max_size=26,
+)
+
+
+@seeded
+@given(line_moves, st.integers(0, 5))
+def test_loses_no_line_wherever_on_the_screen_the_output_starts(moves, start):
+    named = (f"\r{chr(ord('a') + n)}\r\n" if move == "line" else move for n, move in enumerate(moves))
+    data = "".join(named).encode()
+    assert on_the_screen(data, start) <= set(rendered([data], 10, 6))
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        (times(3, "^[2Ja {n}\nb {n}\n"), "a 3\nb 3\n"),
+        (times(3, "^[H^[2Ja {n}^[3Hb {n}"), "a 3\n\nb 3"),
+        (times(3, "^[2Aa {n}\nb {n}\n"), "a 3\nb 3\n"),
+        ("keep\n" + times(3, "^[2Aa {n}\nb {n}\n"), "keep\na 3\nb 3\n"),
+        (times(3, "long bar at {n}\r"), "long bar at 1\nlong bar at 3"),
+        ("a^[?1049h^[?6l^[1;5r^[Hvim^[r^[?1049lb", "ab"),
+    ],
+)
+def test_a_cursor_in_doubt_does_not_keep_every_frame(output, expected):
+    assert read_at_any_cut(output) == expected
+
+
+@pytest.mark.parametrize(
+    ("output", "is_flagged"),
+    [
+        *((each, True) for each in ("^[?69h", "^[?1;45h", "^[?7r", "^V", "^#8", "^[4h^[!p")),
+        ("^[3;6r^[?6h^[G", True),
+        *((each, False) for each in ("^[?69l", "^[!p", "^[4h^c^[!p", "^[?1049h^[?69h^[?1049l", "^[?6h^[G")),
+    ],
+)
+def test_a_setting_that_is_not_followed_is_owned_up_to(output, is_flagged):
+    text = PlainText(10, 6)
+    assert text.feed(f"{output}a".replace("^", "\x1b").encode()) + text.flush() == "a"
+    assert text.filter.may_have_hidden_text(ended=False) is is_flagged
+
+
+def test_settings_from_before_a_reset_do_not_last():
+    assert lasting_settings(b"\x1b[4h\x1b[1;5r\x1bc\x1b[?7l") == b"\x1b[!p\x1b[?7l"
 
 
 @pytest.mark.parametrize("start", [b"]", b"k", b"P", b"_"])

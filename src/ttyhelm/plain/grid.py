@@ -14,6 +14,7 @@ class Grid:
 
     A page is a grid whose first row is the screen's. Only there can a scroll region be placed.
     Where text does not wrap, a terminal cuts it off, but a row here keeps it as an overhang.
+    Rows that are in doubt are never overwritten: they scroll off first.
     """
 
     def __init__(self, cols: int, modes: Modes, page_height: int = 0) -> None:
@@ -23,10 +24,13 @@ class Grid:
         self.rows = [Row(is_padding=bool(page_height))]
         self.x = self.y = 0
         self.saved: tuple[int, int] | None = None  # x and y: a place on the screen, which text scrolls past
+        self.saved_in_doubt = False
         self.wrote_here = False  # since the cursor came to this row
         self.holds_status = False
         self.has_scrolled = False
+        self.began_clear = False  # it holds all that is on the screen, even if it is no page
         self.scrolled_off: list[str] = []  # for the owner to take
+        self._last_written = ""
 
     @property
     def row(self) -> Row:
@@ -66,11 +70,28 @@ class Grid:
         """Adds rows that were on the screen all along."""
         self.rows[:0] = rows
         self.y += len(rows)
-        self.move_saved(len(rows))
-
-    def move_saved(self, down: int) -> None:
         if self.saved:
-            self.saved = self.saved[0], self.saved[1] + down
+            self.saved = self.saved[0], self.saved[1] + len(rows)
+
+    def doubt(self, end: int | None = None) -> None:
+        """Notes that the text so far, or that above row `end`, may not be where it seems to the cursor."""
+        self.saved_in_doubt = True
+        for row in self.rows[:end]:
+            row.in_doubt = bool(row.cells)
+
+    def doubt_overhang(self) -> None:
+        """Call before an edit that counts on the cursor's row, which a terminal may have wrapped."""
+        if self.x > self.cols and self.is_page and self.modes.wraps:
+            self.doubt()
+
+    def erase_rows(self, start: int, end: int) -> None:
+        self._rescue(start, end)
+        for row in self.rows[start:end]:
+            row.erase(0)
+
+    def clear(self) -> None:
+        self.rows = []
+        self.pad(self.y + 1)
 
     def scroll_up(self, span: range, count: int) -> None:
         """Moves the text of those rows up. What leaves them is kept, wherever they start, as in tmux."""
@@ -83,20 +104,25 @@ class Grid:
         if self.rows[whole - 1].wraps:
             whole = end
         self.scrolled_off += [row.line() for row in self.rows[top:whole]]
-        self.rows[end:whole] = [Row(is_padding=True) for _ in range(end, whole)]
+        self.rows[top:whole] = [Row(is_padding=True) for _ in range(top, whole)]
         self.delete_rows(span, count)
         self.has_scrolled = True
 
     def delete_rows(self, span: range, count: int) -> None:
         """Drops the first of those rows, and moves the others up."""
         self.pad(span.stop)
+        self._rescue(span.start, span.start + count)
         kept = self.rows[span.start : span.stop][count:]
         self._replace_rows(span, kept + [Row(is_padding=True) for _ in range(len(span) - len(kept))])
 
     def insert_rows(self, span: range, count: int) -> None:
         """Moves the text of those rows down. What leaves them is gone, as on any terminal."""
+        self._rescue(max(span.start, span.stop - count), span.stop)
+        known = len(self.rows)
         rows = [Row() for _ in range(min(count, len(span)))] + self.rows[span.start : span.stop]
         self._replace_rows(span, rows[: len(span)])
+        while not self.is_page and len(self.rows) > known and not self.rows[-1].cells:
+            self.rows.pop()  # the screen may have no room for it
         self.rows[min(span.stop, len(self.rows)) - 1].wraps = False
 
     def split_text(self) -> tuple[str, str]:
@@ -125,6 +151,7 @@ class Grid:
 
     def write(self, text: str) -> None:
         """Lays out text that has no control character but tabs."""
+        self._last_written = text.rstrip("\t")[-1:] or self._last_written
         if text.isascii() and "\t" not in text:
             start = 0
             while start < len(text):
@@ -144,8 +171,14 @@ class Grid:
 
     def edit(self, code: str, number: int) -> None:
         """Acts on the CSI sequence with that last character and first parameter."""
+        if code in "KXP@":
+            self._rescue(self.y, self.y + 1)
         row, column, count = self.row, min(self.x, self.cols - 1), number or 1
         match code:
+            case "I":
+                self.x = min((column // 8 + count) * 8, self.cols - 1)
+            case "Z":
+                self.x = max((column + 7) // 8 - count, 0) * 8
             case "D":
                 self.x = max(column - count, 0)
             case "C" | "a":
@@ -154,7 +187,7 @@ class Grid:
                 self.x = min(count, self.cols) - 1
             case "K" if number == 1:
                 row.erase(0, column + 1)
-            case "K":
+            case "K" if number <= 2:
                 row.erase(0 if number else self.x)
                 if self.y and not (row.cells or self.wrote_here):
                     self.rows[self.y - 1].wraps = False
@@ -165,21 +198,34 @@ class Grid:
             case "@" if column < len(row.cells):
                 self._make_room(column, count)
             case "b":
-                self.write("".join(row.cells[max(self.x - 2, 0) : self.x])[-1:] * count)
+                self.write(self._last_written * count)
+
+    def _rescue(self, start: int, end: int) -> None:
+        """Scrolls off all the rows in doubt, if one of them is among these, which are about to change."""
+        if any(row.in_doubt for row in self.rows[start:end]):
+            doubted = [y for y, row in enumerate(self.rows) if row.in_doubt]
+            span = slice(doubted[0], doubted[-1] + 1)
+            self.rows[doubted[-1]].wraps = False
+            self.scrolled_off += [row.line() for row in self.rows[span]]
+            self.rows[span] = [Row(is_padding=True) for _ in self.rows[span]]
 
     def _replace_rows(self, span: range, rows: list[Row]) -> None:
-        self.rows[span.start : span.stop] = rows
+        self.rows[span.start : span.stop], self.wrote_here = rows, False
         if span.start:
             self.rows[span.start - 1].wraps = False
 
     def _put(self, cells: list[str]) -> None:
         end = self.x + len(cells)
+        if self.row.in_doubt and self.x < len(self.row.cells):
+            self._rescue(self.y, self.y + 1)
         if end >= self.cols and self._overhangs() and self.x // self.cols <= _OVERHANG_LIMIT // self.cols:
             self.row.replace(end, len(self.row.cells), [])  # an older overhang is no part of this text
         elif self.x and end > self.cols:
             self.row.erase(self.x)  # a wide character leaves the last column empty
             self.row.wraps = True
             self.go_to_next_row()
+            if self.row.in_doubt:
+                self._rescue(self.y, self.y + 1)
         if self.modes.inserts and self.x < len(self.row.cells):
             self._make_room(self.x, len(cells))
         self.row.put(self.x, cells)

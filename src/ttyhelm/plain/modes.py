@@ -5,6 +5,12 @@ class Modes:
     """Shared by all the grids of one output, as they outlast any line or page."""
 
     def __init__(self) -> None:
+        self.is_unfollowed = False  # at some time, the terminal may have had other settings than these
+        self.reset()
+
+    def reset_softly(self) -> None:
+        """Resets as xterm does. Ghostty ignores the request, so any change puts the two at odds."""
+        self.is_unfollowed |= bool(not self.wraps or self.inserts or self.region or self.counts_from_region)
         self.reset()
 
     def reset(self) -> None:
@@ -23,6 +29,8 @@ class Modes:
                 self.counts_from_region = is_on
             case "?7":
                 self.wraps = is_on
+            case "?40" | "?45" | "?69" | "?1045":
+                self.is_unfollowed |= is_on
 
     def save(self) -> None:
         """Keeps what a terminal saves along with the cursor."""

@@ -11,6 +11,7 @@ class Row:
         self.wraps = False  # its line goes on in the next row
         self.ended = False  # a newline was printed in it
         self.revisited = False  # a move has landed in it
+        self.in_doubt = False  # the terminal may have its text in another row
         self.is_padding = is_padding  # the cursor only jumped over it, so while empty it is no line
 
     def text(self) -> str:

@@ -14,8 +14,12 @@ _STRING = r"[\]k][^\x07\x18\x1a\x1b]*|[PX^_][^\x18\x1a\x1b]*"
 _CSI_START, _OTHER_START = r"\[[ -?]{0,256}", r"[ -/]{0,8}"
 _SWITCH = r"\[\?(?:[0-9]{1,4};){0,8}(?:1049|1047|47)(?:;[0-9]{1,4}){0,8}[hl]|c"
 _MODE = r"\[(?:(?:[0-9]{1,4};){0,8}4|\?(?:[0-9]{1,4};){0,8}[67])(?:;[0-9]{1,4}){0,8}[hl]|\[!p"
-_SETTINGS = rf"\x1b(?:\[[0-9;]{{0,32}}r|{_MODE})"
-_EDIT = rf"\[[0-9;]{{0,32}}[@A-HJ-MPSTX`abdefrsu]|[78DEM]|{_SWITCH}|{_MODE}"
+_SETTINGS = rf"\x1b(?:\[[0-9]{{0,32}}(?:;[0-9]{{0,32}})?r|{_MODE})"
+# Ghostty ignores a sequence with more parameters than it takes.
+_MOVE = r"\[[0-9]{0,32}(?:[@A-MPSTXZ`abdefjkru]|;[0-9]{0,32}[Hfr])|\[s|\[\?1048[hl]|[78DEM]"
+# Protected cells, the test pattern, restored modes, and modes for width, reverse wrap and side margins.
+_UNFOLLOWED = r"V|#8|\[\?[67]r|\[\?(?:[0-9]{1,4};){0,8}(?:40|45|69|1045)(?:;[0-9]{1,4}){0,8}h"
+_EDIT = rf"{_MOVE}|{_SWITCH}|{_MODE}|{_UNFOLLOWED}"
 
 _UNFINISHED = rf"\x1b(?:(?P<string>{_STRING})|{_CSI_START}|{_OTHER_START})"
 _INERT = rf"\x1b(?:\[[0-9;]{{0,256}}m|(?!{_EDIT})(?:{_STRING}|{_CSI_START}[@-~]?|{_OTHER_START}[0-~]?))"
@@ -63,9 +67,11 @@ def lasting_settings(data: bytes) -> bytes:
     for found in re.findall(_SETTINGS.encode(), data.replace(b"\x1bc", b"\x1b[!p")):
         sequence = found.decode()
         kind = "region" if sequence.endswith("r") else sequence
+        if sequence.endswith("p"):
+            latest.clear()
         latest.pop(kind, None)
         latest[kind] = sequence
-    return _settings("".join(latest.values())).encode()
+    return "".join(_in_place(each) if kind == "region" else each for kind, each in latest.items()).encode()
 
 
 def star_out(data: bytes) -> bytes:
@@ -90,11 +96,12 @@ class SequenceFilter:
         self._awaits_terminator = False
         self.cursor_hidden = False
         self._swallowed = False  # text was taken for part of a string or full screen that was never closed
+        self.is_unfollowed = False  # the reader of the edits could not tell where some of them put text
         self.replaced = False  # bytes that the encoding does not have became U+FFFD
 
     def may_have_hidden_text(self, *, ended: bool) -> bool:
-        """Whether a string or full screen with text was cut off, or the output `ended` inside one."""
-        return self._swallowed or (ended and (self._in_payload or self._on_alt_screen))
+        """Whether a string or full screen was cut off, the output `ended` in one, or text was misplaced."""
+        return self._swallowed or self.is_unfollowed or (ended and (self._in_payload or self._on_alt_screen))
 
     def feed(self, data: bytes, *, final: bool = False) -> str:
         """With `final`, half a character is replaced, and half a sequence dropped."""
@@ -156,11 +163,11 @@ class SequenceFilter:
             if index % 2:
                 # Unless the screen is closed, its program may have died, and the text be of later ones.
                 self._swallowed |= self._alt_screen_has_text and not part.endswith("l")
+                kept.append(_cursor_effect(part, self._on_alt_screen))
                 self._on_alt_screen, self._alt_screen_has_text = part.endswith("h"), False
-                kept.append(part if part.endswith("c") else "")
             elif self._on_alt_screen:
                 self._alt_screen_has_text = self._alt_screen_has_text or _has_text(part)
-                kept.append(_settings(part))
+                kept += map(_in_place, re.findall(_SETTINGS, part))  # they hold for both screens
             else:
                 kept.append(part)
         return "".join(kept)
@@ -170,7 +177,13 @@ def _has_text(edited: str) -> bool:
     return bool(re.sub(rf"{EDITS}|{_STRAY}", "", edited).strip())
 
 
-def _settings(edited: str) -> str:
-    """The sequences that hold for both screens, made so that they leave the cursor where it is."""
-    found = re.findall(_SETTINGS, edited)
-    return "".join(f"\x1b7{each}\x1b8" if each.endswith("r") else each for each in found)
+def _cursor_effect(switch: str, on_alt_screen: bool) -> str:
+    """What a switch of screens does to the main screen's cursor, as an edit."""
+    if "1049" in switch:
+        return "\x1b8" if switch.endswith("l") else "" if on_alt_screen else "\x1b7"
+    return switch if switch.endswith("c") or (on_alt_screen and switch.endswith("l")) else ""
+
+
+def _in_place(sequence: str) -> str:
+    """The sequence, made so that it leaves the cursor where it is."""
+    return f"\x1b7{sequence}\x1b8"

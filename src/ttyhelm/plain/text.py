@@ -55,6 +55,7 @@ class PlainText:
         if start < last:
             self._add_lines(text[start:last])
         self._add(text[last:])
+        self.filter.is_unfollowed = window.modes.is_unfollowed
         return window.take_settled()
 
     def _add_lines(self, text: str) -> None:

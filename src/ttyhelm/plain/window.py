@@ -38,7 +38,10 @@ class Window:
         self._left: Grid | None = None  # the output's grid, while the cursor is in the status
         self._under_region = MOVE_LIMIT  # the first row under the latest region, even if that is gone
         self._adrift = False  # the cursor is on no known row, so text must overwrite none
+        self._astray = False  # since then, it may be on either side of the region's edges
+        self._status_has_moved = False  # the output may have scrolled it since it was drawn
         self._returned = False  # a CR has just ended text that wrapped
+        self._returns = 0  # CRs in this line
         self._overwrites_line = False  # text has followed that CR
 
     @property
@@ -137,6 +140,8 @@ class Window:
             grid = self._grid
             if self._overwrites_line:
                 grid.go_to(grid.line_span()[1])
+            if not grid.is_stuck:
+                grid.doubt_overhang()
             grid.row.ended = True
             grid.row.wraps &= not grid.wrote_here
             if grid.y + 1 == len(grid.rows) and not (self._left or grid.region):
@@ -148,6 +153,7 @@ class Window:
             else:
                 grid.go_to_next_row()
             if self.only_scrolls:
+                self._settle_scrolled_off()
                 self._settle_cleared()
                 self._above += "".join(row.line() for row in grid.rows[: grid.y]).split("\n")[:-1]
                 self._grid = Grid(grid.cols, self.modes)
@@ -156,6 +162,7 @@ class Window:
         self._settle_above(self.height)
         self._room = LINE_LIMIT
         self._just_saved = self._returned = self._overwrites_line = False
+        self._status_has_moved, self._returns = True, 0
 
     def edit(self, sequence: str) -> None:
         """Acts on a CR, a backspace, or a sequence that moves the cursor, erases, scrolls or sets a mode."""
@@ -164,6 +171,11 @@ class Window:
         if not self.only_scrolls or self._grid.y * self._grid.cols > LINE_LIMIT:
             self._scroll()
         code, number, second = _parse(sequence)
+        # In origin mode, Ghostty takes these to another row than xterm does.
+        is_shifted = self.modes.counts_from_region and self.modes.region and self.modes.region.start
+        self.modes.is_unfollowed |= code == "?" or bool(is_shifted and sequence[-1] in "G`ae")
+        if code == "?":
+            return None
         if code in "hlp":
             return self._set_modes(sequence)
         if code == "r":
@@ -173,13 +185,16 @@ class Window:
         if code == "c":
             self._set_modes(sequence)
         grid = self._grid
+        if sequence not in ("\r", "\x1b[K") and code not in "Hfdu":
+            grid.doubt_overhang()
         if sequence == "\r":
             is_continued = grid.y > 0 and grid.rows[grid.y - 1].wraps
+            self._returns += not self._returned
             # A line editor wraps by printing one space and a CR.
             self._returned |= bool(self.height) and is_continued and grid.wrote_here and grid.x > 1
         elif code != "K":
             self._returned = False
-        if code in "CDGKPX@`ab":
+        if code in "CDGIKPXZ@`ab":
             if code == "K" and number != 1 and self._overwrites_line:
                 self._erase_rows(grid.y + 1, grid.line_span()[1] + 1)
             grid.edit(code, number)
@@ -190,7 +205,7 @@ class Window:
         elif code == "u" and self._restore():
             pass
         elif self.height:
-            self._overwrites_line = False
+            self._overwrites_line, self._returns = False, 0
             self._move(code, number, second)
         elif code != "J":
             self._start_afresh()
@@ -203,18 +218,27 @@ class Window:
         names = [] if is_reset else [private + each for each in sequence[2:-1].lstrip("?").split(";")]
         if (is_reset or "?7" in names) and self.modes.wraps != (is_reset or is_on):
             self._lay_out()  # lines have as many rows as when they were printed
-        if is_reset:
+        if sequence[-1] == "p":
+            self.modes.reset_softly()
+        elif is_reset:
             self.modes.reset()
         for name in names:
             self.modes.switch(name, is_on)
-        if not self.height and not is_reset and re.fullmatch(SCREEN_SWITCHES, sequence):
-            self._start_afresh()
-        elif self.height and "?6" in names and self.modes.region:
-            self._go_to_numbered_row(1, 0)
+        if not is_reset and re.fullmatch(SCREEN_SWITCHES, sequence):
+            if self.height:
+                self._adrift = True  # the full screen has moved the cursor
+            else:
+                self._start_afresh()
+        elif self.height and "?6" in names:
+            if self.modes.region or self._grid.is_page:
+                self._go_to_numbered_row(1, 0)
+            else:
+                self._grid.x, self._adrift = 0, True
 
     def _set_region(self, first: int, last: int) -> None:
         if first < last:
             self.modes.region = None if (first, last) == (1, self.height) else range(first - 1, last)
+            self._astray = False
             if self.modes.region:
                 self._under_region = last
             self._go_to_numbered_row(1, 0)
@@ -231,16 +255,25 @@ class Window:
         region = grid.region or range(self.height)
         if self._left and (code in "LMT" or (code == "^" and grid.y == region.start)):
             self._start_page()  # the output moves as well, and by how much is unknown
+        unplaced = None if grid.is_page or code == "\n" else self.modes.region
+        if unplaced and (self._astray or code in "LMST" or count >= len(unplaced)):
+            grid.doubt()  # an edge of the region may be in the way
         match code:
             case "^" if grid.y == region.start and (grid.is_page or len(grid.rows) >= self.height):
                 grid.insert_rows(region, 1)
             case "A" | "F" | "^":
                 missing = min(count - grid.y, self.height - len(grid.rows))
                 if missing > 0 and not grid.is_page:
+                    grid.doubt()  # the top of the screen may have stopped the cursor
                     grid.prepend([Row(is_padding=True) for _ in range(missing)])
                 self._go_to(max(grid.y - count, region.start if grid.y >= region.start else 0))
             case "B" | "E" | "e":
-                self._go_to(min(grid.y + count, region[-1] if grid.y < region.stop else self.height - 1))
+                y = min(
+                    grid.y + count, region[-1] if grid.y < region.stop and code != "e" else self.height - 1
+                )
+                if y >= len(grid.rows) and not grid.is_page:
+                    grid.doubt()
+                self._go_to(y)
             case "\n":
                 column = min(grid.x, grid.cols - 1)
                 self.newline()
@@ -253,12 +286,14 @@ class Window:
                 self._scroll_up(region, min(count, self.height))
             case "T":
                 grid.insert_rows(region, count)
-            case "J" | "c" if number == 2 or code == "c":
-                if self._left or not grid.is_page:  # clearing does not unsay what was printed before the page
-                    self._start_page()
-                self._remember_page()
-                self._erase_rows(0, len(self._grid.rows))
-                self._go_to(0)
+            case "J" if number == 2:
+                self._clear()
+            case "J" if number == 22:  # the screen goes to the scrollback
+                self._start_afresh()
+            case "c":
+                self._go_to_numbered_row(1, 0)
+                self._clear()
+                self._grid.saved = None
         if code in "EFc" or (code in "LM" and grid.y in region):
             self._grid.x = 0
         return None
@@ -284,15 +319,12 @@ class Window:
 
     def _scroll_up(self, region: range, count: int) -> None:
         """Moves the text up under a cursor that stays where it is."""
-        grid, y = self._grid, self._grid.y
-        if grid.is_page:
-            grid.scroll_up(region, count)
-            self._scroll()
-        else:  # the first rows may still be on the screen, so the cursor goes down instead
-            grid.rows += [Row() for _ in range(count)]
-            grid.go_to(y + count)
-            self._scroll()
-            grid.move_saved(grid.y - y)
+        grid, self._status_has_moved = self._grid, True
+        if not grid.is_page:  # its first rows may be the screen's, and leave
+            region = range(len(grid.rows))
+            grid.row.is_padding |= count > grid.y
+        grid.scroll_up(region, count)
+        self._scroll()
 
     def _save(self) -> None:
         if self._left:  # the way back is lost
@@ -300,16 +332,20 @@ class Window:
         self._lay_out()
         self.modes.save()
         self._grid.saved = None if self._adrift else (self._grid.x, self._grid.y)
-        self._just_saved = True
+        self._grid.saved_in_doubt, self._just_saved = False, True
 
     def _restore(self) -> bool:
         """Goes back to the saved place, if it is within reach."""
         self.modes.restore()
         if self._left:
             self._grid, self._left, self._overwrites_line = self._left, None, False
+            self._status_has_moved = False
         grid, self._just_saved = self._grid, False
         if not grid.saved:
             return False
+        if grid.saved_in_doubt and self.height:
+            grid.doubt()
+            grid.saved_in_doubt = False
         if grid.saved[1] != grid.y:
             self._lay_out()
             self._overwrites_line = False
@@ -317,12 +353,24 @@ class Window:
         grid.x, self._adrift = grid.saved[0], False
         return True
 
+    def _clear(self) -> None:
+        """Clears the screen under a cursor that stays where it is."""
+        column = self._grid.x
+        if self._left:
+            self._start_page()
+        elif not (self._grid.is_page or self._grid.began_clear):  # it does not unsay earlier output
+            self._start_afresh()
+        self._remember_page()
+        grid = self._grid
+        grid.clear()
+        grid.x, grid.began_clear, self._newlines_to_scroll = column, True, self.height
+        self._go_to(grid.y)
+
     def _erase_below(self) -> None:
         if self._grid.is_page and not (self._grid.y or self._grid.x):  # how some terminals are cleared
-            if self._left:
-                self._start_page()
-            self._remember_page()
-        elif self._status and not self._left:
+            self._clear()
+            return
+        if self._status and not self._left:
             self._lay_out()
             # The cursor may be further down than it seems, so the upper half counts as above it.
             below = min(self._under_region, max(self._grid.y, self.height // 2))
@@ -334,14 +382,20 @@ class Window:
     def _return_to_line_start(self) -> None:
         """A bar that is wider than the terminal is meant to be overwritten whole, not in its last row."""
         grid, self._returned, self._overwrites_line = self._grid, False, True
-        first = grid.line_span()[0]
-        if not grid.row.cells:
+        first, last = grid.line_span()
+        # The terminal gives each frame more rows, so a count of rows no longer leads to the same line.
+        self._settle_above(0)
+        if not (self._left or grid.region):
+            grid.page_height = 0
+        is_bar = self._returns > 1  # its text was itself printed after a CR
+        grid.doubt(first if is_bar else last + 1)
+        if not (is_bar and grid.row.cells):
             self._erase_rows(first, grid.y)
         grid.go_to(first)
+        self._scroll()
 
     def _erase_rows(self, start: int, end: int) -> None:
-        for row in self._grid.rows[start:end]:
-            row.erase(0)
+        self._grid.erase_rows(start, end)
         if self.only_scrolls and start > self._grid.y:
             del self._grid.rows[start:]
 
@@ -349,6 +403,8 @@ class Window:
         """Settles the output so far. The page begins with the status, which is on the same screen."""
         self._place()
         page = self._status if self._left or self._status_text() else None
+        if page and not self._left and self._status_has_moved:
+            page.doubt(self._under_region)
         self._grid, self._status, self._left = self._left or self._grid, None, None
         is_adrift = self._adrift
         self._start_afresh()
@@ -381,7 +437,7 @@ class Window:
         above, rest = self._output_text()
         self._settled += [above, _as_lines(rest)]
         self._above, self._unplaced, self._grid = [], [], Grid(self._grid.cols, self.modes)
-        self._cleared, self._adrift = "", False
+        self._cleared, self._adrift, self._astray = "", False, True
 
     def _is_bare(self) -> bool:
         """Whether the cursor's line is just the unplaced text."""
@@ -412,16 +468,19 @@ class Window:
             if not grid.scrolled_off and grid.y < self.height:
                 return
             self._start_page()
-        if grid.scrolled_off:
-            self._settle_cleared()
-            self._settled += grid.scrolled_off
-            grid.scrolled_off = []
+        self._settle_scrolled_off()
         if (count := min(len(grid.rows) - max(self.height, 1), grid.y)) > 0:
             self._settle_cleared()
             self._settled += [row.line() for row in grid.rows[:count]]
             del grid.rows[:count]
             grid.y -= count
-            grid.page_height = 0
+            grid.page_height, grid.began_clear, grid.saved_in_doubt = 0, False, True
+
+    def _settle_scrolled_off(self) -> None:
+        if self._grid.scrolled_off:
+            self._settle_cleared()
+            self._settled += self._grid.scrolled_off
+            self._grid.scrolled_off = []
 
     def _settle_above(self, keep: int) -> None:
         if (count := len(self._above) - keep) > 0:
@@ -443,7 +502,8 @@ def _is_new_frame(old: str, new: str) -> bool:
     return bool(new) and old_words <= new_words
 
 
-# What is no CSI sequence, as the one that does the same. "\n" is a line feed, "^" one upwards, "c" a reset.
+# What is no CSI sequence, as the one that does the same. "\n" is a line feed, "^" one upwards, "c" a reset,
+# and "?" one whose effect is not followed.
 _AS_CSI = {
     "\r": ("G", 1, 0),
     "\b": ("D", 1, 0),
@@ -453,6 +513,9 @@ _AS_CSI = {
     "\x1bE": ("\n", 1, 0),
     "\x1bM": ("^", 1, 0),
     "\x1bc": ("c", 0, 0),
+    "\x1b[?1048h": ("s", 0, 0),
+    "\x1b[?1048l": ("u", 0, 0),
+    **dict.fromkeys(("\x1bV", "\x1b#8", "\x1b[?6r", "\x1b[?7r"), ("?", 0, 0)),
 }
 
 
@@ -463,4 +526,4 @@ def _parse(sequence: str) -> tuple[str, int, int]:
     first, second, *_ = (
         min(int(each), MOVE_LIMIT) if each.isdigit() else 0 for each in (sequence[2:-1] + ";").split(";")
     )
-    return sequence[-1], first, second
+    return {"j": "D", "k": "A"}.get(sequence[-1], sequence[-1]), first, second
