@@ -54,6 +54,18 @@ class Grid:
         self.rows += [Row() for _ in range(y + 1 - len(self.rows))]
         self.x, self.y, self.wrote_here = min(self.x, self.cols - 1), y, False
 
+    def visit(self, y: int) -> None:
+        """The same, for a move that the program asks for."""
+        self.go_to(y)
+        self.row.revisited = True
+
+    def take_reach(self) -> int | None:
+        """How many lines above the cursor's a visit has gone since this was last asked. None: no visit."""
+        top = next((y for y, row in enumerate(self.rows) if row.revisited), None)
+        for row in self.rows:
+            row.revisited = False
+        return None if top is None else sum(row.line().endswith("\n") for row in self.rows[top : self.y])
+
     def go_to_next_row(self) -> None:
         """Moves to the start of the row below, or makes one by scrolling the region."""
         if self.page_height and (region := self.region) and self.y == region[-1]:
@@ -90,8 +102,21 @@ class Grid:
             row.erase(0)
 
     def clear(self) -> None:
-        self.rows = []
+        self.rows, self.has_scrolled, self.began_clear = [], False, True
         self.pad(self.y + 1)
+
+    def take_rows(self, count: int) -> list[str]:
+        """Removes the first rows, and returns their text. What is left is no page."""
+        lines = [row.line() for row in self.rows[:count]]
+        del self.rows[:count]
+        self.y -= count
+        self.page_height, self.began_clear, self.saved_in_doubt = 0, False, True
+        return lines
+
+    def scroll_under_cursor(self, count: int) -> None:
+        """Moves the text up. Even if this is no page, its first rows may be the screen's, and leave."""
+        self.row.is_padding |= not self.is_page and count > self.y
+        self.scroll_up(self.region or range(self.page_height or len(self.rows)), count)
 
     def scroll_up(self, span: range, count: int) -> None:
         """Moves the text of those rows up. What leaves them is kept, wherever they start, as in tmux."""
@@ -124,6 +149,9 @@ class Grid:
         while not self.is_page and len(self.rows) > known and not self.rows[-1].cells:
             self.rows.pop()  # the screen may have no room for it
         self.rows[min(span.stop, len(self.rows)) - 1].wraps = False
+
+    def text(self) -> str:
+        return "".join([*self.scrolled_off, *(row.line() for row in self.rows)])
 
     def split_text(self) -> tuple[str, str]:
         """The lines above the cursor's, and the rest."""
@@ -199,6 +227,35 @@ class Grid:
                 self._make_room(column, count)
             case "b":
                 self.write(self._last_written * count)
+
+    def move(self, code: str, count: int, height: int) -> None:
+        """Acts on an edit that moves the cursor or the rows up or down, on a screen of that height."""
+        region = self.region or range(height)
+        if code in "LM" and self.y not in region:
+            return
+        match code:
+            case "^" if self.y == region.start and (self.is_page or len(self.rows) >= height):
+                self.insert_rows(region, 1)
+            case "A" | "F" | "^":
+                missing = min(count - self.y, height - len(self.rows))
+                if missing > 0 and not self.is_page:
+                    self.doubt()  # the top of the screen may have stopped the cursor
+                    self.prepend([Row(is_padding=True) for _ in range(missing)])
+                self.visit(max(self.y - count, region.start if self.y >= region.start else 0))
+            case "B" | "E" | "e":
+                last = region[-1] if self.y < region.stop and code != "e" else height - 1
+                y = min(self.y + count, last)
+                if y >= len(self.rows) and not self.is_page:
+                    self.doubt()  # so may the bottom
+                self.visit(y)
+            case "L":
+                self.insert_rows(range(self.y, region.stop), count)
+            case "M":
+                self.delete_rows(range(self.y, region.stop if self.is_page else len(self.rows)), count)
+            case "T":
+                self.insert_rows(region, count)
+        if code in "EFLM":
+            self.x = 0
 
     def _rescue(self, start: int, end: int) -> None:
         """Scrolls off all the rows in doubt, if one of them is among these, which are about to change."""

@@ -20,6 +20,11 @@ class Modes:
         self.counts_from_region = False  # "origin mode": row 1 is the region's first
         self._saved_counts_from_region = False
 
+    @property
+    def shifts_rows(self) -> bool:
+        """Whether row 1 is not the screen's first. In Ghostty, a move to a column then changes rows too."""
+        return bool(self.counts_from_region and self.region and self.region.start)
+
     def switch(self, name: str, is_on: bool) -> None:
         """Sets the mode that a sequence names as "4" or "?7". Most names are of no concern."""
         match name:
