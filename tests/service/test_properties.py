@@ -17,6 +17,7 @@ from ttyhelm.service import permit
 from ttyhelm.service.subjects.subject import PolicySubject
 
 SEEDS = 80
+PARTS = 4  # so that the workers share them
 # Seeds that once broke a promise.
 FOUND_FAULTS = (
     215, 495, 637, 711, 954, 1027, 1327, 1439, 1587, 1699, 2185, 2190, 2242, 2284, 2479, 2522, 3637, 3641,
@@ -28,8 +29,9 @@ def play_all(directory, seeds):
     return sum((play(directory / str(seed), seed) for seed in seeds), Counter())
 
 
-def test_the_promises_hold(tmp_path):
-    seen = play_all(tmp_path, [*range(SEEDS), *FOUND_FAULTS])
+@pytest.mark.parametrize("part", range(PARTS))
+def test_the_promises_hold(tmp_path, part):
+    seen = play_all(tmp_path, [*range(SEEDS), *FOUND_FAULTS][part::PARTS])
     reached = (
         "approved runs",
         "denied",
