@@ -399,6 +399,7 @@ LINES_THAT_A_TERMINAL_KEEPS = {
     "a move leaves the region": ("^[1;2r^[2Haa\r^[ebb", 0, "aa\nbb"),
     "the output scrolls the status": ("^7^[Haa^8\n^[H^[K", 5, "\naa\n"),
     "the status wraps": ("^7^[6Haaaaaaaaaab^[2K", 0, "aaaaaaaaaab\n"),
+    "the status wraps before a newline": ("^7^[6Haaaaaaaaaab\r\n^[Acc", 0, "aaaaaaaaaab\ncc"),
     "a CR follows a long line that is no bar": ("aaaaaaaaaabb\rcc", 0, "aaaaaaaaaabb\ncc"),
     "a long bar adds rows": ("aa\n\rbbbbbbbbbbbb\rbbbbbbbbbbbb\n^[3A^[K", 0, "aa\nbbbbbbbbbbbb\n"),
     "an erase has an unknown parameter": ("aa\r^[3K", 0, "aa"),
@@ -516,6 +517,11 @@ def test_same_however_split_and_whenever_looked_at(data, cuts, cols, rows):
         lines += text.feed(data[start:end])
         assert "\n" not in text.pending or rows
     assert lines + text.flush() == rendered([data], cols, rows) == rendered(in_chunks(data, 1), cols, rows)
+
+
+def test_same_when_a_line_that_overflows_the_screen_is_split_at_its_cr():
+    data = b"\x1b[Ha\x1b[2Kb\r\n\x1b[2b"
+    assert rendered([data], 1, 1) == rendered(in_chunks(data, 1), 1, 1)
 
 
 @seeded

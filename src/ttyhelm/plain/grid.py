@@ -91,9 +91,9 @@ class Grid:
         for row in self.rows[:end]:
             row.in_doubt = bool(row.cells)
 
-    def doubt_overhang(self) -> None:
-        """Call before an edit that counts on the cursor's row, which a terminal may have wrapped."""
-        if self.x > self.cols and self.is_page and self.modes.wraps:
+    def doubt_overhang(self, width: int) -> None:
+        """Doubts the rows if a terminal has wrapped text of that width, which overhangs here."""
+        if width > self.cols and self.is_page and self.modes.wraps:
             self.doubt()
 
     def erase_rows(self, start: int, end: int) -> None:
@@ -199,7 +199,7 @@ class Grid:
 
     def edit(self, code: str, number: int) -> None:
         """Acts on the CSI sequence with that last character and first parameter."""
-        if code in "KXP@":
+        if self.row.in_doubt and code in "KXP@":
             self._rescue(self.y, self.y + 1)
         row, column, count = self.row, min(self.x, self.cols - 1), number or 1
         match code:
@@ -273,7 +273,7 @@ class Grid:
 
     def _put(self, cells: list[str]) -> None:
         end = self.x + len(cells)
-        if self.row.in_doubt and self.x < len(self.row.cells):
+        if self.rows[self.y].in_doubt and self.x < len(self.row.cells):
             self._rescue(self.y, self.y + 1)
         if end >= self.cols and self._overhangs() and self.x // self.cols <= _OVERHANG_LIMIT // self.cols:
             self.row.replace(end, len(self.row.cells), [])  # an older overhang is no part of this text

@@ -115,11 +115,13 @@ class Window:
             self._unplaced, self._grid = [], Grid(self._grid.cols, self.modes)
         else:
             self._place()
+            if not self.only_scrolls and len(self._grid.rows) > self.height:
+                self._scroll()  # as a CR would have, had it come in a piece of its own
             grid = self._grid
             if self._overwrites_line:
                 grid.go_to(grid.line_span()[1])
             if not grid.is_stuck:
-                grid.doubt_overhang()
+                grid.doubt_overhang(len(grid.row.cells))  # a CR may have come first
             grid.row.ended = True
             grid.row.wraps &= not grid.wrote_here
             if grid.y + 1 == len(grid.rows) and not (self._status.left or grid.region):
@@ -162,7 +164,7 @@ class Window:
             self._set_modes(sequence)
         grid = self._grid
         if sequence not in ("\r", "\x1b[K") and code not in "Hfdu":
-            grid.doubt_overhang()
+            grid.doubt_overhang(grid.x)
         if sequence == "\r":
             is_continued = grid.y > 0 and grid.rows[grid.y - 1].wraps
             self._returns += not self._returned
