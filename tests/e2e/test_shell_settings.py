@@ -1,11 +1,13 @@
 """Options, traps, hooks and pagers of the user's, next to our helpers."""
 
 import socket
+import subprocess
 
 import pytest
 
 import ttyhelm
 from tests.files.support import busybox_path
+from tests.support.cli import PROMPT
 from tests.support.programs import SHELLS
 from tests.support.waiting import wait_until
 from ttyhelm.shell.markers import Marker, MarkerScanner
@@ -335,3 +337,29 @@ def test_a_marker_in_capitals_is_found_wherever_it_is_cut(token):
         scanner = MarkerScanner(token)
         marker, *output = scanner.feed(data[:cut]) + scanner.feed(data[cut:])
         assert (marker, b"".join(output)) == (Marker("end", ["s1f.7", "3"]), others)
+
+
+@pytest.mark.parametrize("at_start_up", [True, False])
+@pytest.mark.parametrize(
+    "setting", ["emulate sh", "emulate ksh", "setopt shglob kshglob", "setopt ignorebraces ignoreclosebraces"]
+)
+def test_a_zsh_that_reads_another_shells_syntax(wt, start, setting, at_start_up):
+    (wt.home / ".zshrc").write_text(f"PS1='{PROMPT} '\n{setting * at_start_up}")
+    (wt.cwd / "strict").write_text("set -eu; kept=yes\n")
+    session = start("zsh")
+    session.run(setting * (not at_start_up) or "true")
+    options = "set -o | grep -E 'glob|braces|arrays|aliases'"
+    theirs = subprocess.run(["zsh", "-fc", f"{setting}\n{options}"], capture_output=True, text=True).stdout
+    for command, output, status in [
+        (options, theirs, 0),
+        ("echo é\nprintenv PAGER; false", "é\ncat\n", 1),
+        (". ./strict; echo $kept", "yes\n", 0),
+        (". ./strict; echo $nope; echo no", "zsh: nope: parameter not set\n", 1),
+        ("echo 'false; echo no' >fails; set -e; . ./fails </dev/null", "", 1),
+        ("f() { echo $kept; }; . ./strict; f && echo on", "yes\non\n", 0),
+        ("set -v", "", 0),
+        ("set +v; echo $kept", "yes\n", 0),
+    ]:
+        result = session.run(command)
+        assert (result.output, result.exit_code) == (output, status), command
+    assert session.run_background("echo $kept").terminal != session.name  # its state could be copied

@@ -5,9 +5,13 @@ unset __wt_common __wt_bash __wt_zsh __wt_sh;
 case " $__wt_sizes " in
     *" $__wt_kind.${#__wc} "*)
         # The user's aliases must not get into our functions. A $(...) is read again as it runs, so there we write `command`.
+        # Nor must zsh's options for another shell's syntax.
         case $__wt_kind in
             bash) __wt_aliases=$(shopt -p expand_aliases) || :; shopt -u expand_aliases;;
-            zsh) __wt_aliases="options[aliases]=${options[aliases]}"; unsetopt aliases;;
+            zsh) __wt_aliases=;
+                for __wt_name in aliases shglob ignorebraces ignoreclosebraces ksharrays; do
+                    __wt_aliases="$__wt_aliases options[$__wt_name]=${options[$__wt_name]}"; unsetopt "$__wt_name";
+                done;;
             *) __wt_aliases=:;;
         esac;
         eval "$(command printf %b "$__wc"); $__wt_aliases";

@@ -31,10 +31,11 @@ if [ "${BASH_VERSION-}" ]; then
     alias -p; shopt -p; shopt -po pipefail;
 elif [ "${ZSH_VERSION-}" ]; then eval '
     __wt_options=$(for __wt_name in "${(@k)options[@]}"; do builtin print -r -- "options[$__wt_name]=${options[$__wt_name]}"; done);
-    emulate zsh; __wt_own_names="(${__wt_own_names// })";
+    emulate zsh'; eval '
+    __wt_own_names="(${__wt_own_names// })";
     alias -L >&3;
     functions -- ${${(k)functions}:#(__w[tcxyl]*|TRAP*)};
-    builtin print -r -- "for __wt_name in \${(k)parameters[(R)*export*]}; do case \$__wt_name in $__wt_own_names) ;; *) unset \$__wt_name;; esac; done";
+    builtin print -r -- "unsetopt ksharrays shglob; for __wt_name in \${(k)parameters[(R)*export*]}; do case \$__wt_name in $__wt_own_names ;; *) unset \$__wt_name;; esac; done";
     for __wt_name in ${${(k)parameters}:#${~__wt_own_names}}; do
         case ${parameters[$__wt_name]} in
             *readonly*) ;;

@@ -1,11 +1,12 @@
 __wt_builtin=builtin
 
 # printexitvalue, or -1, would also report our own code. No function can see or change it.
+# Under shoptionletters it has no letter.
 __wt_one=
-__wt_before+='; __wt_one=${-//[^1]}; set +1; [[ -z $__wt_one ]] || __wt_confine_exit_values'
+__wt_before+='; __wt_one=${-//[^1]}; set +o printexitvalue; [[ -z $__wt_one ]] || __wt_confine_exit_values'
 __wt_after+='; [[ -z $__wt_one ]] || { set -1; __wt_flags+=1 __wt_one=; }'
 __wt_confine_exit_values() {
-    local text="{ { set -1; __wt_last && :; } 2>/dev/null; $__wc"$'\n\n} always { { __wt_one=${-//[^1]}; set +1; } 2>/dev/null; }'
+    local text="{ { set -1; __wt_last && :; } 2>/dev/null; $__wc"$'\n\n} always { { __wt_one=${-//[^1]}; set +o printexitvalue; } 2>/dev/null; }'
     # A last backslash, a syntax error or an unended here-document would take in our words.
     [[ $__wc == *\\ ]] || ! (functions+=(__wt_a "$__wc" __wt_b "$text"); [[ ${functions[__wt_a]-} == *[![:space:]]* && ${functions[__wt_b]-} ]]) &>/dev/null || __wc=$text
 }
@@ -141,10 +142,12 @@ __wt_without_clean_ups() {
     repeat 8; do [[ ${#text} -lt 20000 && $text =~ $clean_up ]] || break; text=${text/"$MATCH"/:;}; done
     builtin print -r -- "$text"
 }
-__wt_take_errexit() { [[ ! -o errexit ]] || __wt_strict=$__wt_run; set +e; }
+# Under localoptions and localtraps, as in `emulate ksh`, what a function changes would end with it.
+__wt_take_errexit() { [[ ! -o errexit ]] || __wt_strict=$__wt_run; set +e +o localoptions; }
 __wt_functions() { shift; local name; for name; do (( ! $+functions[$name] )) || builtin print -r -- "$name"; done; }
 __wt_strict=
 __wt_zerr() {
+    set +o localoptions
     __wt_failed "$@"
     [[ -n $__wt_run && $__wt_strict == "$__wt_run" ]] || return 0
     (( $2 == 0 )) || exit "$1"
@@ -158,27 +161,28 @@ __wt_looking='{ __wt_kept=$_; __wt_look_ahead "$@" || { set -e; return 0; }; : "
 __wt_look="trap \"\$__wt_looking\" DEBUG; ${__wt_frame%%always*}always { { __wt_stop_looking && :; } 2>/dev/null; $__wt_after; }"
 __wt_stop_looking() {
     set -- "${__wt_foreseen:-$?}"
-    set +e
-    [[ -z $__wt_foreseen ]] && ! __wt_has_trap __wt_look_ahead || trap - DEBUG
+    set +e +o localoptions
+    [[ -z $__wt_foreseen ]] && ! __wt_has_trap __wt_look_ahead || __wt_untrap
     return "$1"
 }
+__wt_untrap() { setopt localoptions nolocaltraps; trap - DEBUG; }
 __wt_look_ahead() {
     setopt localoptions noksharrays
     local __wt_line=${ZSH_DEBUG_CMD%%$'\n'*}
-    [[ $ZSH_DEBUG_CMD != *__wt_stop_looking* && $funcstack[2] != __wt_* ]] || return 0
+    [[ $ZSH_DEBUG_CMD != *__wt_stop_looking* && ${funcstack[2]-} != __wt_* ]] || return 0
     [[ -z $__wt_foreseen ]] || return 1
     case $__wt_line in
         trap | trap\ [\|\>]* | *set\ -*x* | *xtrace*) __wt_looks=0;;
         *set\ +*e* | *unsetopt*err* | *noerr* | *no_err* | emulate\ *) __wt_errexit=;;
         *set\ -*e* | setopt*err*exit*) __wt_errexit=yes;;
     esac
-    (( --__wt_looks > 0 && ! ZSH_SUBSHELL )) || { trap - DEBUG; return 0; }
-    __wt_callers[$#funcstack,-1]=()
+    (( --__wt_looks > 0 && ! ZSH_SUBSHELL )) || { __wt_untrap; return 0; }
+    __wt_callers[${#funcstack},-1]=()
     # A caller's `&&` would go on, and in a pipeline an error ends only one part.
-    if [[ -n $__wt_errexit && $__wt_line != *' | '* && "$__wt_callers" != *' '('&&'|'||')' '* ]]; then
+    if [[ -n $__wt_errexit && $__wt_line != *' | '* && "$__wt_callers" != *' && '* && "$__wt_callers" != *' || '* ]]; then
         __wt_foresee "$__wt_line" "$@" || { __wt_foreseen=1 __wt_abandoned=1; return 1; }
     fi
-    __wt_callers[$#funcstack]=$ZSH_DEBUG_CMD
+    __wt_callers[${#funcstack}]=$ZSH_DEBUG_CMD
 }
 
 # __wt_foresee COMMAND [ITS POSITIONAL PARAMETERS...]
@@ -214,5 +218,5 @@ __wt_discard_keys() { local key; while builtin read -s -t 0.2 -k 1 key; do :; do
 
 # After Ctrl-Z, zsh suspends the rest of a run by itself. It goes on only with a line that was typed by hand.
 __wt_guard() { :; }
-__wt_has_stopped() { [[ -z $__wt_run && ${(M)${(v)jobstates}:#suspended:+:*} ]]; }
+__wt_has_stopped() { [[ -z $__wt_run && " ${jobstates[*]}" == *' suspended:+:'* ]]; }
 __wt_save_traps() { :; }
