@@ -10,13 +10,14 @@ from typing import Any
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import JSHandle
 
+from ttyhelm.modes import CLEAR, RESET_MODES
 from ttyhelm.transports.base import Receiver, Traits
 from ttyhelm.transports.browser.tab import Tab
 from ttyhelm.transports.browser.watcher import Found, Watcher
 from ttyhelm.transports.queued import QueuedTransport
 
 _MESSAGE_BYTES = 256 * 1024
-_FRESH_SCREEN = b"\x1b[?1049l\x1b[!p\x1b[?2004l\x1b[H\x1b[2J"  # a full reset would also take the scrollback
+_FRESH_SCREEN = RESET_MODES + CLEAR
 _RELOAD_S = 15.0
 _RECREATE_S = 3.0
 _FAREWELL_S = 3.0
