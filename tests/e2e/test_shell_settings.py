@@ -3,12 +3,14 @@
 import socket
 import subprocess
 
+import psutil
 import pytest
 
 import ttyhelm
 from tests.files.support import busybox_path
 from tests.support.cli import PROMPT
 from tests.support.programs import SHELLS
+from tests.support.runs import leave_running
 from tests.support.waiting import wait_until
 from ttyhelm.shell.markers import Marker, MarkerScanner
 
@@ -263,12 +265,21 @@ def test_bash_in_posix_mode_lists_traps_that_are_not_set(wt, start):
 
 @pytest.mark.parametrize("kind", SHELLS)
 @pytest.mark.parametrize("before", ["true", "set -e"])
-def test_the_first_job_is_number_one(start, kind, before):
+def test_the_first_job_is_number_one(wt, start, kind, before):
     session = start(kind)
-    session.run(before)
-    session.run("sleep 600 & first=$!; sleep 600 & second=$!")
+    shell = psutil.Process(int(session.run(f"{before}; echo $$").output))
+    job = "sh -c ': >$0; exec sleep 600'"
+    session.run(f"{job} one & first=$!; {job} two & second=$!; {job} three & third=$!")
+    # Until its `exec`, a child has bash's handler for HUP, which passes the signal on to the other jobs.
+    wait_until(lambda: len(list(wt.cwd.iterdir())) == 3, "the jobs to start")
     assert session.run("kill -HUP %2; wait $second", timeout=30).exit_code == 129
-    assert session.run("kill -0 $first && kill %1 && wait %1", timeout=30).exit_code == 143
+    assert session.run("kill -0 $first && kill %3 && wait $third", timeout=30).exit_code == 143
+    # zsh forgets a job's number as soon as it ends, so this one must outlast the start of the `wait`.
+    first = psutil.Process(int(session.run("echo $first").output))
+    leave_running(session, ": >waiting; wait %1")
+    wait_until(lambda: (wt.cwd / "waiting").exists() and shell.status() == "sleeping", "the `wait`")
+    first.terminate()
+    assert session.wait_done(timeout=30).exit_code == 143
     assert session.run("kill %1").exit_code
     assert "function" not in session.run("type kill").output
 
