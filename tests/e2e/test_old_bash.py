@@ -51,6 +51,18 @@ def test_nothing_runs_after_a_failure_under_nounset(old_bash, wt, start, failing
     assert not (wt.cwd / "ran").exists()
 
 
+def test_a_trace_that_was_set_by_hand_can_be_unset_by_hand(old_bash, start):
+    session = start(old_bash)
+    for command in "false", "set -e; false":
+        session.send("set -x", enter=True)
+        for _ in range(2):
+            result = session.run(command)
+            assert (result.exit_code, result.output.split()[-1]) == (1, "false")
+            assert "__w" not in result.output
+        session.send("set +x", enter=True)
+        assert session.run("echo quiet").output == "quiet\n"
+
+
 def test_a_terminal_left_non_blocking_does_not_reach_the_next_run(old_bash, start):
     session = start(old_bash)
     for _ in range(3):

@@ -153,6 +153,37 @@ def test_a_trace_has_none_of_our_code(start, kind, setting):
         assert len(traced) == lines, traced
 
 
+@pytest.mark.parametrize("kind", [*SHELLS, "ttyd"])
+@pytest.mark.parametrize("flag", "avx")
+def test_a_flag_that_was_set_by_hand_can_be_unset_by_hand(start, gate, kind, flag):
+    def is_on():
+        result = session.run(f"case $- in *{flag}*) false;; esac")
+        assert "__w" not in result.output
+        return result.exit_code == 1
+
+    def by_hand(line):
+        session.send(line, enter=True)
+
+    session = start(kind)
+    endings = ["sh -c 'exit 3'", gate.until_interrupted, "set -e; false"]
+    for command in endings[: 2 if kind in ("dash", "ash") else 3]:  # which errexit would end
+        by_hand(f"set -{flag}")
+        if command == gate.until_interrupted:
+            leave_running(session, command)
+            gate.wait_reached()
+            session.interrupt()
+        else:
+            status = session.run(command).exit_code
+            assert session.run(f"test $? = {status}").exit_code == 0 != status
+            assert is_on()
+            session.run(command)
+        by_hand(f"set +{flag}")
+        assert not is_on(), command
+    by_hand(f"set -{flag}")
+    session.run(f"set +{flag}")
+    assert not is_on()
+
+
 PAGERS = "PAGER MANPAGER GIT_PAGER SYSTEMD_PAGER AWS_PAGER PSQL_PAGER GH_PAGER"
 
 

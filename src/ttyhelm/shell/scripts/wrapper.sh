@@ -34,7 +34,7 @@ __wt_take() {
             *) __wt_prepare;;
         esac;;
     esac
-    case $__wt_flags$- in *[aevx1]*) __wx="$__wt_before; $__wx";; esac
+    case $__wt_flags$- in *[aevx1]*) __wx="$__wt_before; ${__wx%"$__wt_closing"}; $__wt_give_back$__wt_closing";; esac
     __wt_arm "$__wx"
 }
 
