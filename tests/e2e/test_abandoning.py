@@ -181,15 +181,15 @@ def test_a_nested_shells_lines_do_not_hide_the_line_that_started_it(far):
 
 @pytest.mark.parametrize("how", [[], ["--force"]], ids=["plain", "force"])
 def test_an_agent_is_told_that_its_interrupt_may_have_discarded_a_persons_line(wt, far, terminal, how):
-    term = far("bash")
-    begin(term, f"{UP}; sleep 600")
+    term, sleeper = far("bash"), f"sh -c '{UP}; exec sleep 600'"  # a shell misses a key between two programs
+    begin(term, sleeper)
     person = terminal("wt", "attach")
     person.wait_line("42")
     person.type(": >mine\r")
     person.wait_line(": >mine")
     assert wt.as_person("hand-back").status == 0
     assert "a person had entered a line" in wt("interrupt", *how).stderr
-    begin(term, f"{UP}; sleep 600")
+    begin(term, sleeper)
     assert wt("interrupt", *how).stderr == ""
 
 

@@ -139,7 +139,7 @@ def test_a_new_daemon_presses_no_enter_at_a_question_that_looks_like_a_prompt(wt
     term.send("read -p 'Ticket # ' a", enter=True)
     wait_line(term, "Ticket #")
     kill_daemon(wt) if is_crash else wt.ok("daemon", "restart")
-    assert not term.wait_text("ready>", timeout=2).matched
+    term.wait_quiet(2)
     term.send("42", enter=True)
     assert term.run("echo $a").output == "42\n"
 

@@ -163,6 +163,7 @@ def use_long_input(person, here, size):
     )
     offer = call(grants.OfferGrant(id=call(approvals.ListApprovals())[0].id))
     call(grants.ApproveAlways(id=offer.id, scope=offer.scope, expires_at=offer.expires_at))
+    assert guarded.call(requests.WaitDone()).exit_code == 0
     assert call(grants.Revoke(id=call(grants.ListGrants())[0].id)) == offer
     held = refusal(guarded.call, requests.RunCommand(command=f": '{size.text}'"))
     (listed,) = call(approvals.ListApprovals())

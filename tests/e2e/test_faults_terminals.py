@@ -16,7 +16,7 @@ from tests.support.programs import SHELLS, require
 from tests.support.relay import Relay
 from tests.support.runs import leave_running
 from tests.support.screens import wait_prompt, wait_screen
-from tests.support.waiting import PATIENCE_S
+from tests.support.waiting import PATIENCE_S, WORK_S
 
 slow = pytest.mark.slow
 
@@ -49,7 +49,7 @@ def check_everyday_work(term):
         ("sh -c 'kill -INT $$'", 130, None),
         ("true", 0, ""),
     ]:
-        result = term.run(command, timeout=3 * PATIENCE_S)
+        result = term.run(command, timeout=WORK_S)
         assert (result.exit_code, result.incomplete) == (status, False), command
         assert output in (None, result.output)
     leave_running(term, "sh -c 'echo asleep; exec sleep 600'", showing="asleep")

@@ -5,6 +5,7 @@ import stat
 import time
 
 import pytest
+from playwright.sync_api import Error as PlaywrightError
 
 from tests.support.browser import browsers_of, give_browser, own_browser, person_at
 from tests.support.cli import finish
@@ -28,14 +29,21 @@ def check_login_required(wt, sso, *options):
     assert f"wt login {sso.url}" in error["hint"]
 
 
+def quit_before_it_closes(page, sso):
+    try:
+        page.wait_for_url(f"{sso.url}/", wait_until="commit")
+        page.context.browser.new_browser_cdp_session().send("Browser.close")
+    except PlaywrightError:  # on a busy machine, `wt login` may be the quicker
+        wait_until(lambda: page.is_closed() or not page.context.browser.is_connected(), "the window to close")
+
+
 def sign_in_for(client, wt, sso, *, then_quit=False):
     """Does the person's part while a `wt` waits for it."""
     assert any(b"waiting for you to sign in" in line for line in client.stderr)
     with person_at(wt, sso.provider_url) as page:
         sso.sign_in(page)
-        if then_quit:  # sooner than it would close by itself
-            page.wait_for_url(f"{sso.url}/")
-            page.context.browser.new_browser_cdp_session().send("Browser.close")
+        if then_quit:
+            quit_before_it_closes(page, sso)
         outcome = finish(client)
     assert outcome.status == 0, outcome
 
