@@ -445,6 +445,13 @@ def test_an_approval_goes_stale_with_what_it_was_shown(wt, ttyd, person, before,
     assert status == 255 and "shell_changed" in said and all(path.exists() for path in kept)
 
 
+def test_jobs_that_source_a_file_do_not_make_each_other_stale(wt, guarded):
+    (wt.cwd / "settings").write_text("")
+    approvals = [held(wt, "run", "--background", "--", f". ./settings && touch {name}") for name in "ab"]
+    assert wt.as_person("approve", *approvals).status == 0
+    wait_until(lambda: (wt.cwd / "a").exists() and (wt.cwd / "b").exists(), "both jobs")
+
+
 @pytest.mark.parametrize("shell", ["bash", *slow("zsh", "dash", "ash")])
 def test_an_approval_covers_what_the_command_uses_with_no_dollar_and_name(wt, start, shell):
     term = start(shell, policy="guarded")

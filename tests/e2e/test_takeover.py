@@ -280,6 +280,28 @@ def test_a_half_password_is_kept_from_the_shell_after_a_restart(wt, at_password_
 
 
 @pytest.mark.own_daemon
+def test_two_keys_of_a_password_in_any_language_are_kept_from_the_shell_after_a_restart(wt, term, attach):
+    term.run("bash -c 'read -rsp Passwort: word'", until_input=True)
+    attach(term).type("QZ")
+    wait_until(lambda: term.status().keyboard == "human", "the keys")
+    wt.ok("daemon", "restart")
+    psutil.Process(term.status().pid).children()[0].terminate()
+    wait_screen(term, lambda lines: lines[-1].endswith("> **"), "the shell's line")
+    (person := attach(term)).type("XJKVW\r")
+    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+
+
+def test_an_answer_that_looks_like_a_prompt_locks_nobody_out(term, attach):
+    term.run("read -rp 'Token name: ' name; echo ${#name}", until_input=True)
+    (person := attach(term)).type("ci -")
+    wait_until(lambda: term.status().keyboard == "human", "the keys")
+    person.type("> ")
+    wait_screen(term, lambda lines: len(lines[-1]) > len("Token name: ci -"), "the echo")
+    person.type("prod\r")
+    assert term.wait_done().output.endswith("10\n")
+
+
+@pytest.mark.own_daemon
 def test_a_password_is_finished_after_a_restart(wt, term, attach):
     term.run("read -rsp Password: word", until_input=True)
     attach(term).type("QZXJ")

@@ -1,6 +1,6 @@
 import pytest
 
-from ttyhelm.shell.exports import given_to_programs, may_call_function, may_export
+from ttyhelm.shell.exports import UNKNOWN_NAMES, given_to_programs, may_call_function, may_export, names_used
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,24 @@ def test_what_a_line_does_to_variables(line, exports, given):
 )
 def test_a_name_that_is_no_known_program_may_be_a_function(line, may_call):
     assert may_call_function(line) == may_call
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'x=$(eval "$code")',
+        'echo "$(eval "$code")"',
+        "builtin source ./f",
+        "if true; then A=1 . ./f; fi",
+        r"\. f",
+        "rm ${!1}",
+        "rm ${(@P)name}",
+    ],
+)
+def test_a_line_can_reach_variables_that_it_does_not_name(line):
+    assert UNKNOWN_NAMES in names_used(line)
+
+
+@pytest.mark.parametrize("line", ["find . -name x", "cp a . && ls", "cat source x", 'echo "${!list[@]}"'])
+def test_others_name_all_of_theirs(line):
+    assert UNKNOWN_NAMES not in names_used(line)

@@ -68,7 +68,7 @@ class Console:
         self.on_output: Callable[[bytes], None] = self.show
         self.on_replaced: Callable[[], None] = lambda: None
         self.on_human_typed: Callable[[bytes], None] = lambda _: None
-        self.on_secrets: Callable[[list[bytes]], None] = lambda _: None
+        self.on_secrets: Callable[[], None] = lambda: None
         self.unfinished_marker: Callable[[], bytes] = lambda: b""
         self.on_end: list[Callable[[Ending], object]] = []
         self._mask_timer: asyncio.TimerHandle | None = None
@@ -277,7 +277,7 @@ class Console:
     def hide(self, secrets: list[bytes]) -> None:
         """Masks these in the output, until the next command."""
         self.mask.secrets += secrets
-        self.on_secrets(self.mask.secrets)
+        self.on_secrets()
 
     def veil(self, secret: bytes) -> None:
         """Call it before a secret is typed, or a part of one, in case its program ends with it unread."""
@@ -295,7 +295,7 @@ class Console:
         if self.mask.secrets:
             self.release_masked()
             self.mask.secrets.clear()
-            self.on_secrets([])
+            self.on_secrets()
 
     def close(self) -> None:
         self.journal.close()

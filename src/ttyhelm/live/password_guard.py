@@ -1,5 +1,6 @@
 """Keeps a password from going to the shell when its prompt has stopped waiting for it."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -29,6 +30,12 @@ class PasswordGuard:
         self._begun = InputLine()  # the shell may get this much, so it is masked
         self._question = ""
         self._answered_at = -1
+        console.on_end.append(lambda _: self.answered())
+
+    @property
+    def begun(self) -> str:
+        """What the person has typed of the password."""
+        return self._begun.text
 
     @property
     def refuses_keys(self) -> bool:
@@ -45,17 +52,14 @@ class PasswordGuard:
         if self._prompt_is_shown():
             if self._has_ended():
                 self._note(InputLine())
-            self._open(self._console.screen.before_cursor())
+            self._open()
 
-    def resume(self) -> None:
+    def resume(self, begun: str) -> None:
         """Takes up a password that a person began under the last daemon. Call it before any new output."""
-        console, line = self._console, self._console.state.line
-        question = console.screen.before_cursor().rstrip(_ECHOED_MASKS)
-        if line.owner == "human" and not line.at_shell and prompt_kind(question) == "password":
-            self._open(question)
-            self._begun = InputLine(exact=False)
-            for secret in console.mask.secrets:
-                console.veil(secret)
+        if begun and self._console.state.line.owner == "human":
+            self._open()
+            self._begun = InputLine(begun)
+            self._console.veil(begun.encode())
 
     def filter(self, keys: bytes) -> bytes:
         """What to type for a person's keys. Escape or Ctrl-C ends a refusal, and clears what was begun."""
@@ -82,29 +86,32 @@ class PasswordGuard:
         self._note(InputLine())
         self._is_open, self._answered_at = False, self._console.offset
 
-    def _open(self, question: str) -> None:
-        self._is_open, self._question, self._has_ended = True, question, self._console.end_of_program()
+    def _open(self) -> None:
+        self._is_open, self._has_ended = True, self._console.end_of_program()
+        self._question = self._console.screen.before_cursor()
 
     def _note(self, begun: InputLine) -> None:
-        secrets = self._console.mask.secrets
-        before = secrets.copy()
+        secrets, before = self._console.mask.secrets, self._begun.text
         with suppress(ValueError):
-            secrets.remove(self._begun.text.encode())
+            secrets.remove(before.encode())
         self._begun = begun
         if len(begun.text) >= SHORTEST_MASKED:
             secrets.append(begun.text.encode())
         elif not secrets:
             self._console.release_masked()
-        if secrets != before:
-            self._console.on_secrets(secrets)
+        if begun.text != before:
+            self._console.on_secrets()
 
     def _shell_is_back(self) -> bool:
-        """Whether a shell's prompt has followed the question. An unadopted shell gives no other sign."""
-        screen = self._console.screen
-        line = screen.before_cursor()
+        """Whether a shell's prompt from further up is there again. An unadopted shell gives no other sign."""
+        view = View(self._console)
+        line = view.line.removeprefix(self._question).lstrip(_ECHOED_MASKS)
         starts = (line[: index + 1] for index, character in enumerate(line) if character == " ")
-        new_starts = (each for each in starts if not self._question.startswith(each))
-        return not screen.alt_screen and "shell" in map(prompt_kind, new_starts)
+        prompt = next((each for each in starts if prompt_kind(each) == "shell"), None)
+        if not prompt or self._question.startswith(prompt) or view.alt_screen:
+            return False
+        is_above = any(_timeless(row).startswith(_timeless(prompt)) for row in view.last_lines[:-1])
+        return is_above and (not view.program or view.program.is_shell)
 
     def _prompt_is_shown(self) -> bool:
         console, view = self._console, View(self._console)
@@ -112,3 +119,8 @@ class PasswordGuard:
         if console.offset <= self._answered_at or (run and run.start is None):  # ours is typed with no echo
             return False
         return bool(view.line.strip()) and asks_for_password(view)
+
+
+def _timeless(row: str) -> str:
+    """Without its numbers, as a prompt may show the time or a status."""
+    return re.sub(r"\d+", "", row)

@@ -34,6 +34,7 @@ from ttyhelm.shell.input_line import CTRL_C, INTERRUPTED, InputLine
 from ttyhelm.shell.markers import Marker
 
 RAW_KINDS = ("pipe", "transfer")  # their input and output pass by the screen and the journal
+_STATELESS_KINDS = ("job", "launch", "transfer", "internal")
 _CHECK_HINT = "check what it did before you run it again"
 
 
@@ -147,8 +148,8 @@ class ShellState:
     outer_line: str | None = None  # what an agent entered at our own shell's, until its next one
     taken_offset: int | None = None  # where that line's echo ends, also if it was typed ahead or recalled
     lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status
-    commands: int = 0  # runs, and lines entered at the prompt: any of them may have changed the shell
-    only_jobs: bool = True  # each of them was a job or our own, and so has left nothing in the shell
+    commands: int = 0  # runs, and lines entered at the prompt
+    changes: int = 0  # those of them that may have left something in the shell, as jobs and our own do not
     stamps: dict[str, str] = field(default_factory=dict)  # see ContextRead; good until the next command
     environment: str | None = None  # likewise, for exported variables and aliases; "" is as at the greeting
     command_directory: str | None = None  # where the last command started, if the shell had been asked
@@ -429,7 +430,7 @@ class ShellState:
         self.run = OpenRun(event.run, f"{event.shell}.{event.run}", event.kind == "by_hand", is_raw)
         self.last_approval, self.input_offset, self.untaken = event.approval, event.offset, False
         self.last_line = None
-        self._count_command(by_agent=False, may_leave_state=event.kind not in ("job", "internal"))
+        self._count_command(by_agent=False, may_leave_state=event.kind not in _STATELESS_KINDS)
         if self.run.by_hand:
             return self._fire(Trigger.TYPE)
         self.marks_prompts &= self.phase is not Phase.PROMPT_DUE
@@ -475,7 +476,7 @@ class ShellState:
 
     def _count_command(self, *, by_agent: bool, may_leave_state: bool = True) -> None:
         self.commands += 1
-        self.only_jobs &= not may_leave_state
+        self.changes += may_leave_state
         self.lines_since_run += by_agent
         self.command_directory = self.context.directory if self.context and self.stamps else None
         self.stamps, self.environment = {}, None

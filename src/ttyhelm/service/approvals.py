@@ -60,6 +60,7 @@ class Approval(Operation, kw_only=True, eq=False):
     parts: tuple[tuple[str, Effect, str], ...] = ()  # the text, effect and reason of each that asked
     details: tuple[tuple[str, str], ...] = ()  # a label and a value
     failure: str = ""  # why it did not start, or cannot, though a person wanted it to
+    is_keys: bool = False  # it is over once they are typed
     member: int = 0  # its number among those that share its id: one command, in several sessions
 
     @property

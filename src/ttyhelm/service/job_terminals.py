@@ -106,7 +106,7 @@ class JobLaunch:
         if not (found := self._call.registry.live.get(name)):
             return True
         is_idle = found.state.phase in (Phase.AT_PROMPT, Phase.PROMPT_DUE) and found.state.line.is_empty
-        is_taken = found.keyboard.hold or not found.state.only_jobs or found.scheduler.killing.locked()
+        is_taken = found.keyboard.hold or found.state.changes or found.scheduler.killing.locked()
         return found.header.job_of == self._session.header.id and is_idle and not is_taken
 
     async def _ready_terminal(self, launch: Run) -> Session:

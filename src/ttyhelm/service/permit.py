@@ -20,7 +20,8 @@ from ttyhelm.service.grants import Offer
 from ttyhelm.service.subjects.subject import PolicySubject, subject_of
 from ttyhelm.shell.exports import names_used
 
-NEED_NO_CLIENT = (requests.RunCommand, StartJob, requests.SendText, requests.SendKeys, interaction.Advance)
+_KEYS = (requests.SendText, requests.SendKeys, interaction.Advance)
+NEED_NO_CLIENT = (requests.RunCommand, StartJob, *_KEYS)
 
 
 class Held(Exception):
@@ -133,6 +134,7 @@ class PolicyPermit:
             session_id=session.header.id if session and not subject.outlives_session else None,
             run=session.state.run.serial if session and session.state.run and subject.lasting else None,
             lasting=subject.lasting,
+            is_keys=can_start and isinstance(request, _KEYS),
             request=(type(request).__name__, request.as_dict()) if can_start else None,
             names_relaxed=subject.verdict.relaxed_allows
             and not any(

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Awaitable, Callable
 from fnmatch import fnmatchcase
+from typing import Any
 
 from ttyhelm.api.advice import Advice, step
 from ttyhelm.api.errors import Error, NoSession, SessionEnded
@@ -56,7 +57,7 @@ class Registry:
     def add(self, session: Session) -> None:
         self.live[session.header.name] = session
         session.console.on_end.append(lambda _: self._ended(session))
-        session.console.on_secrets = lambda secrets: self._keep_secrets(session, secrets)
+        session.console.on_secrets = lambda: self._keep_secrets(session)
         session.console.keep_place()
         session.console.transport.start(session.console)
         self.on_change()
@@ -194,16 +195,14 @@ class Registry:
         await asyncio.to_thread(self.archive.scan)
         headers = self.archive.headers()
         await asyncio.to_thread(self.archive.number_runs, headers)
-        secrets = {each.key: each.data["secrets"] for each in await self.keeper.stashed(_SECRETS)}
+        secrets = {each.key: each.data for each in await self.keeper.stashed(_SECRETS)}
         await self.opener.containers.recover()
         for header in headers:
             await asyncio.sleep(0)  # those that are back already have output to read
             try:
                 self.targets.take_over(header, self.archive.directory_of(header))
                 if not header.ending:
-                    await self._recover(
-                        header, list(map(bytes.fromhex, secrets.get(_SECRETS + header.id, ())))
-                    )
+                    await self._recover(header, secrets.get(_SECRETS + header.id, {}))
                 elif not header.record:  # the last daemon may have died before it could
                     self.archive.open(header).output.delete()
             except Exception as error:  # one damaged journal must not cost the other sessions
@@ -231,14 +230,14 @@ class Registry:
             await self.keeper.clear_stash()
         self.keeper.close()
 
-    async def _recover(self, header: Header, secrets: list[bytes]) -> None:
+    async def _recover(self, header: Header, stashed: dict[str, Any]) -> None:
         journal = self.archive.open(header)
         scrollback = self.settings.last_good.scrollback
         place = await asyncio.to_thread(journal.roll_back) if header.durable else None
         ledger = await asyncio.to_thread(Ledger.replay, journal)
         session = await asyncio.to_thread(recovery.restore, journal, ledger, scrollback, place)
-        session.console.mask.secrets = secrets
-        session.password_guard.resume()
+        session.console.mask.secrets = list(map(bytes.fromhex, stashed.get("secrets", ())))
+        session.password_guard.resume(stashed.get("begun", ""))
         try:
             transport = await self._reattach(header, place, session.runs.size)
         except Error as error:
@@ -291,12 +290,13 @@ class Registry:
     def _headers(self, name: str | None, caller: Caller) -> list[Header]:
         return [each for each in self.archive.headers(name) if caller.reaches(each.name, each.workspace)]
 
-    def _keep_secrets(self, session: Session, secrets: list[bytes]) -> None:
+    def _keep_secrets(self, session: Session) -> None:
         """Stashes a session's secrets in the keeper's memory, for the next daemon to go on masking."""
-        if secrets:
-            self.keeper.stash(_SECRETS + session.header.id, {"secrets": [each.hex() for each in secrets]})
+        key, secrets = _SECRETS + session.header.id, [each.hex() for each in session.console.mask.secrets]
+        if (begun := session.password_guard.begun) or secrets:
+            self.keeper.stash(key, {"secrets": secrets, "begun": begun})
         else:
-            self.keeper.unstash(_SECRETS + session.header.id)
+            self.keeper.unstash(key)
 
     def _ended(self, session: Session) -> None:
         del self.live[session.header.name]

@@ -19,8 +19,12 @@ _IMPLIED = {"OLDPWD": re.compile(r"\bcd +-(?![\w-])|~-"), "__wt_newest_job": re.
 _EVER_CHANGING = re.compile(r"_|S?RANDOM|SECONDS|LINENO|EPOCH\w+|BASHPID|BASH_\w+|HISTCMD|PIPESTATUS|__w\w*")
 _FUNCTION_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,40}", re.ASCII)
 _NAMES_CHARACTERS = 800  # they are typed on one line, and ash takes 1,024
-_INDIRECT = re.compile(r"\$\{(?:![A-Za-z_]|\(\w*[Pe])")
-_RUNS_UNSEEN_CODE = ("eval", "source", ".")
+_INDIRECT = re.compile(r"\$\{(?:!\w++(?!\[[@*]\])|\([@\w]{0,20}[Pe])")
+# Unlike `_simple_commands`, this looks into quotes, which may hold a $(...).
+_RUNS_UNSEEN_CODE = re.compile(
+    r"(?:^|[;&|\n()`{!]|\b(?:if|then|elif|else|while|until|do|time|command|builtin|noglob)\s"
+    r"|=\S{0,200}+\s)[ \t]*+\\?(?:eval|source|\.)[ \t]"
+)
 UNKNOWN_NAMES = "__wt_unknown"  # stands for those that the line does not show, or that are too many
 
 
@@ -41,7 +45,7 @@ def names_used(line: str) -> set[str]:
     names = {name for name in names if not _EVER_CHANGING.fullmatch(name)}
     names.update(name for name, use in _IMPLIED.items() if use.search(line))
     names.update(f"f:{name}" for name in _unknown_programs(line) if _FUNCTION_NAME.fullmatch(name))
-    if _INDIRECT.search(line) or any(_program(each) in _RUNS_UNSEEN_CODE for each in _simple_commands(line)):
+    if _INDIRECT.search(line) or _RUNS_UNSEEN_CODE.search(line):
         names.add(UNKNOWN_NAMES)
     return names if len(" ".join(names)) <= _NAMES_CHARACTERS else {UNKNOWN_NAMES}
 

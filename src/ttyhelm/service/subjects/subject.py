@@ -102,7 +102,7 @@ class PolicySubject:
             raise ContextNeeded(variables)
         if self.outlives_session:
             return _digest(state.context.user, self.session.surroundings.directory)
-        return _digest(state.context.shell, stamp, *[state.commands] * (UNKNOWN_NAMES in variables))
+        return _digest(state.context.shell, stamp, *[state.changes] * (UNKNOWN_NAMES in variables))
 
 
 @singledispatch

@@ -130,14 +130,12 @@ async def _of_approval(call: Call, approval: Approval) -> OperationInfo:
     info = OperationInfo(
         id=approval.id, kind="request", session=approval.session, command=approval.text, state=approval.state
     )
-    if approval.state == "running":
+    if approval.state == "running" and approval.is_keys:
+        info.state, info.reason = "done", "the keys were typed, and have no status of their own"
+    elif approval.state == "running":
         if approval.session_id and (found := await call.runs.by_approval(approval.session_id, approval.id)):
             return await _of_run(approval.id, *found)
-        session = approval.session_id and approvals.session_of(approval)
-        if session and session.ledger.earlier_approval(approval.text) == approval.id:
-            info.state, info.reason = "done", "the keys were typed, and have no status of their own"
-        else:
-            info.state, info.reason = "approved", "it has been used, and has no status of its own"
+        info.state, info.reason = "approved", "it has been used, and has no status of its own"
     elif approval.state == "approved" and (
         approval.key in approvals.starting or approvals.waiters[approval.key]
     ):
