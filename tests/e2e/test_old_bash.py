@@ -33,7 +33,7 @@ def test_case_is_exact(old_bash, start, case):
 )
 def test_a_failure_has_its_status_and_the_shell_lives(old_bash, start, command, status):
     if "3.2" in old_bash and "(exit" in command:
-        pytest.xfail("after a subshell, 3.2 acts on errexit with no ERR trap")
+        pytest.xfail("3.2 runs no ERR trap after a subshell")
     session = start(old_bash)
     for _ in range(2):
         assert session.run(command).exit_code == status
@@ -49,6 +49,21 @@ def test_nothing_runs_after_a_failure_under_nounset(old_bash, wt, start, failing
         for _ in range(3):
             assert session.run(f"set -eu; {failing}; touch ran").exit_code == 1
     assert not (wt.cwd / "ran").exists()
+
+
+def test_an_unset_variable_fails_its_part_of_a_pipeline(old_bash, start):
+    session = start(old_bash)
+    assert session.run("set -eu; true | cat $nope || echo on").output.endswith("\non\n")
+    for fine in (
+        "true | exit 0",
+        "true | cat",
+        "true | { :; }",
+        "f() { :; }; true | f",
+        "true | x=1",
+        "(exit 0)",
+    ):
+        result = session.run(f"set -eu; {fine} || echo no")
+        assert (result.output, result.exit_code) == ("", 0), fine
 
 
 def test_a_trace_that_was_set_by_hand_can_be_unset_by_hand(old_bash, start):
@@ -68,3 +83,19 @@ def test_a_terminal_left_non_blocking_does_not_reach_the_next_run(old_bash, star
     for _ in range(3):
         session.run("python3 -c 'import os; os.set_blocking(0, False)'")
         assert session.run("python3 -c 'import os; print(os.get_blocking(0))'").output == "True\n"
+
+
+@pytest.mark.own_daemon
+@pytest.mark.default_policy
+def test_policy_learns_the_directory(old_bash, wt, start):
+    start(old_bash, policy="guarded").run("f() { echo $HOME; }")
+    assert wt.error("run", "--timeout", "30", "--", "rm -r doomed; f")["code"] == "needs_approval"
+    assert [each["cwd"] for each in wt.json("approvals")["approvals"]] == [str(wt.cwd)]
+
+
+def test_a_job_gets_the_shells_state_and_a_terminal_of_its_own(old_bash, wt, start):
+    session = start(old_bash)
+    session.run("kept=3; f() { echo $kept; }")
+    job = session.run_background("f")
+    assert job.terminal != session.name
+    assert wt.ok("job", "output", job.job, "--wait") == "3\n"

@@ -237,10 +237,11 @@ __wt_at_exit='{ __wt_exit "$?"; } 2>/dev/null >&2'
 # Leaves in $__wt_last_status what the shell exits with, or nothing. A signal also runs the EXIT trap, with a stale
 # status that must not pass for the command's. It finds the shell still in the command, whereas `exit` has unwound
 # to our own line. A part of a pipeline runs it too, if errexit ends that before its program has started.
+# In 3.2 that part would then succeed.
 __wt_exiting() {
     local now=$BASH_COMMAND
     __wt_last_status= __wt_abandoned=
-    [[ ${BASHPID-$(exec /bin/sh -c 'echo $PPID')} == "$$" ]] || return "$1"
+    [[ ${BASHPID-$(exec /bin/sh -c 'echo $PPID')} == "$$" ]] || { [[ $1:$BASH_VERSION != 0:3.* ]] || exit 1; return "$1"; }
     if __wt_is_own_error "$@"; then
         __wt_last_status=$(($1 ? $1 : 1))
         # $BASH_COMMAND moves on once an old bash has lost track of this trap.

@@ -13,7 +13,8 @@
         \printf '%s\n' "$__wt_exports" "$@"
         __wt_newest_job=$! __wt_code=
         # A function's code counts, with that of the functions that it calls and the variables that they read.
-        case $__wt_names in *f:*) for __wt_name in 1 2 3 4; do
+        # bash 3.2 needs the opening brackets of these patterns.
+        case $__wt_names in (*f:*) for __wt_name in 1 2 3 4; do
             __wt_code=$(typeset -f -- none $(\printf %s "$__wt_names $__wt_code" | command tr -cs '[:alnum:]_.:-' '\n' |
                 command sed -n 's/^f://; /^__wt/d; /^[A-Za-z_]/p' | command sort -u))
             [ "$__wt_code" ] || break
@@ -24,7 +25,7 @@
             command grep -Evx '_|S?RANDOM|SECONDS|LINENO|HISTCMD|PIPESTATUS|(pipe)?status|(EPOCH|BASH|R?PROMPT|__w).*|PS.'
         )"
         for __wt_name in $(\echo "$__wt_names"); do
-            case $__wt_name in f:*) ;; *) typeset -p $__wt_name || eval "\\echo \"\$$__wt_name\"";; esac
+            case $__wt_name in (f:*) ;; (*) typeset -p $__wt_name || eval "\\echo \"\$$__wt_name\"";; esac
         done
     )
     eval "[ \"\${__wt_was_$__wt_key-}\" = \"\$__wt_now\" ] && __wt_stamp=\$__wt_stamp_$__wt_key || :"

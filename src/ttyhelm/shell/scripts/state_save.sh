@@ -25,6 +25,8 @@ if [ "${BASH_VERSION-}" ]; then
     compgen -v | while IFS= builtin read -r __wt_name; do
         case $__wt_name in
             BASH | BASHOPTS | BASHPID | BASH_[ACLRSV]* | BASH_EXEC* | FUNCNAME | GROUPS | DIRSTACK | PIPESTATUS | EPOCH*) ;;
+            # Setting this anew crashes bash 3.2.
+            COMP_WORDBREAKS) ;;
             *) __wt_is_own "$__wt_name" || { printf 'unset -v %s && ' "$__wt_name"; declare -p "$__wt_name" || echo :; };;
         esac;
     done;
