@@ -56,6 +56,11 @@ def test_a_far_shell(far, shell):
     check_force(far(shell), f"{UP} | /usr/bin/env less; : >more", f"{CAT} | cat || : >more")
 
 
+def test_a_far_zsh_that_emulates_ksh(far):
+    (term := far("zsh")).run("emulate ksh")
+    check_force(term, f"{CAT}; : >more")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("shell", SHELLS)
 def test_a_far_program_that_only_ctrl_backslash_ends(far, shell):

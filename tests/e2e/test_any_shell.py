@@ -8,7 +8,7 @@ from tests.support.programs import program, unavailable
 from tests.support.refusals import refusal
 from tests.support.runs import leave_running
 from tests.support.screens import wait_line
-from tests.support.waiting import wait_until
+from tests.support.waiting import PATIENCE_S, wait_until
 
 PAIRING_ZSH = r"""
 unset zle_bracketed_paste
@@ -184,7 +184,8 @@ def test_a_dead_programs_modes_do_not_reach_the_next_run(start, gate, kind):
     leave_running(session, f"echo quick; {gate.until_interrupted}")
     gate.wait_reached()
     wait_until(lambda: "quick" in session.snapshot().lines, "letters, not line drawing")
-    assert session.interrupt().exit_code == 130
+    session.interrupt()
+    assert session.wait_done(timeout=PATIENCE_S).exit_code == 130
 
 
 @pytest.mark.parametrize("kind", ["bash", "zsh", "dash", "ash", "ttyd"])
@@ -228,7 +229,8 @@ def test_an_interrupted_run_ends_without_our_prompt_hook(start, gate, kind, unho
     session = start(kind)
     leave_running(session, f"{unhook}; {gate.until_interrupted}")
     gate.wait_reached()
-    assert session.interrupt().exit_code == 130
+    session.interrupt()
+    assert session.wait_done(timeout=PATIENCE_S).exit_code == 130
     assert session.run("echo next").output == "next\n"
 
 

@@ -5,6 +5,7 @@ from tests.e2e.cases import CASE_SIZE
 from tests.support.programs import SHELLS
 from tests.support.runs import leave_running
 from tests.support.sampling import sample
+from tests.support.waiting import PATIENCE_S
 
 pytestmark = pytest.mark.own_daemon
 
@@ -59,7 +60,8 @@ def test_an_abandoned_line_gets_its_status(wt, verbatim):
     assert session.run("echo hi )").exit_code == 2
     leave_running(session, "sleep 300")
     assert wt.error("run", "--", "touch ran")["code"] == "busy"
-    assert session.interrupt().exit_code == 130
+    session.interrupt()
+    assert session.wait_done(timeout=PATIENCE_S).exit_code == 130
     assert session.run("ls").output == ""
 
 

@@ -35,7 +35,7 @@ _JOB_AND_LEADER = re.compile(rb"\[\d+\] *\+ +(\d+)")
 _RUNNING_JOB = re.compile(rb"\[\d+\] *\+ +\d+ +[Rr]unning")
 _ZSH_JOB = re.compile(rb"suspended:\+:(\d+)=")
 # dash has no jobs in $(...). Only $jobstates names the process in which zsh would go on with the line.
-_LIST_JOB = """jobs -l %+; [ -z "${ZSH_VERSION-}" ] || echo $jobstates"""
+_LIST_JOB = 'jobs -l %+; [ -z "${ZSH_VERSION-}" ] || echo "${jobstates[@]}"'
 
 
 async def kill(session: Session, run: Run | None, caller: Caller, *, politely: bool = False) -> bool:
