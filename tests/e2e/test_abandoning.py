@@ -8,7 +8,7 @@ from tests.support.cli import finish
 from tests.support.daemons import daemon_process, kill
 from tests.support.programs import SHELLS
 from tests.support.runs import leave_running
-from tests.support.screens import wait_line, wait_prompt
+from tests.support.screens import wait_line, wait_prompt, wait_screen
 from tests.support.waiting import wait_until
 
 UP = "echo $((6 * 7))"
@@ -207,6 +207,29 @@ def test_a_line_that_was_typed_ahead_is_known_once_it_runs(far, gate):
     wait_line(term, "42")
     with pytest.raises(ttyhelm.Error, match="would run the rest"):
         term.interrupt(force=True)
+
+
+@pytest.mark.parametrize("shell", ["dash", "ash"])
+def test_a_line_that_was_typed_ahead_of_a_small_shell_is_forced_or_refused(start, far, gate, shell):
+    local, remote = start(shell, name="near"), far(shell)
+    for term in local, remote:
+        leave_running(term, str(gate))
+        term.send(f"{LEAVES_ON_INT}; : >more", enter=True)
+    gate.open()
+    for term in local, remote:
+        wait_screen(term, lambda lines: lines[-1].endswith("42"), "the line")
+    with pytest.raises(ttyhelm.Error, match="would run the rest"):
+        remote.interrupt(force=True)
+    assert local.interrupt(force=True).state == "done"
+    assert local.run("test -e more").exit_code == 1
+
+
+def test_errexit_gives_its_output_alone_after_a_line_was_forced(start):
+    term = start("dash")
+    begin(term, f"{CAT}; : >more")
+    term.interrupt(force=True)
+    result = term.run("set -e; false")
+    assert (result.exit_code, result.output) == (1, "")
 
 
 def test_a_recalled_line_is_known_and_a_forced_one_is_reported_as_over(far):

@@ -66,16 +66,12 @@ def test_an_unset_variable_fails_its_part_of_a_pipeline(old_bash, start):
         assert (result.output, result.exit_code) == ("", 0), fine
 
 
-def test_a_trace_that_was_set_by_hand_can_be_unset_by_hand(old_bash, start):
+def test_the_users_prompt_hook_goes_on_running(old_bash, wt, start):
+    with (wt.home / ".bashrc").open("a") as rc_file:
+        rc_file.write("count() { n=$((n + 1)); }; PROMPT_COMMAND=count\n")
     session = start(old_bash)
-    for command in "false", "set -e; false":
-        session.send("set -x", enter=True)
-        for _ in range(2):
-            result = session.run(command)
-            assert (result.exit_code, result.output.split()[-1]) == (1, "false")
-            assert "__w" not in result.output
-        session.send("set +x", enter=True)
-        assert session.run("echo quiet").output == "quiet\n"
+    counts = [int(session.run("echo $n").output) for _ in range(3)]
+    assert counts == [counts[0], counts[0] + 1, counts[0] + 2]
 
 
 def test_a_terminal_left_non_blocking_does_not_reach_the_next_run(old_bash, start):

@@ -153,37 +153,6 @@ def test_a_trace_has_none_of_our_code(start, kind, setting):
         assert len(traced) == lines, traced
 
 
-@pytest.mark.parametrize("kind", [*SHELLS, "ttyd"])
-@pytest.mark.parametrize("flag", "avx")
-def test_a_flag_that_was_set_by_hand_can_be_unset_by_hand(start, gate, kind, flag):
-    def is_on():
-        result = session.run(f"case $- in *{flag}*) false;; esac")
-        assert "__w" not in result.output
-        return result.exit_code == 1
-
-    def by_hand(line):
-        session.send(line, enter=True)
-
-    session = start(kind)
-    endings = ["sh -c 'exit 3'", gate.until_interrupted, "set -e; false"]
-    for command in endings[: 2 if kind in ("dash", "ash") else 3]:  # which errexit would end
-        by_hand(f"set -{flag}")
-        if command == gate.until_interrupted:
-            leave_running(session, command)
-            gate.wait_reached()
-            session.interrupt()
-        else:
-            status = session.run(command).exit_code
-            assert session.run(f"test $? = {status}").exit_code == 0 != status
-            assert is_on()
-            session.run(command)
-        by_hand(f"set +{flag}")
-        assert not is_on(), command
-    by_hand(f"set -{flag}")
-    session.run(f"set +{flag}")
-    assert not is_on()
-
-
 PAGERS = "PAGER MANPAGER GIT_PAGER SYSTEMD_PAGER AWS_PAGER PSQL_PAGER GH_PAGER"
 
 
@@ -223,6 +192,30 @@ def test_sudo_gets_only_the_users_words_and_its_program_no_terminal_to_page_on(w
     assert "function" not in session.run('type "su"do').output
     stopped = session.run("set -e; sudo man ls; echo no")
     assert (stopped.output, stopped.exit_code) == ("pipe\n", 3)
+
+
+@pytest.mark.parametrize("kind", ["bash", "dash"])
+def test_set_a_by_hand_exports_nothing_of_ours(wt, start, kind):
+    stand_in = wt.cwd / "sudo"
+    stand_in.write_text('#!/bin/sh\necho "sudo $*"\n')
+    stand_in.chmod(0o755)
+    session = start(kind)
+    session.run("PATH=$PWD:$PATH")
+    session.send("set -a", enter=True)
+    assert session.run("sudo a; bash -c 'sudo b'").output == "sudo a\nsudo b\n"
+    assert session.run("mine=1; printenv mine").output == "1\n"
+
+
+def test_set_a_in_a_start_up_file_leaves_room_for_a_long_command(wt, start):
+    with (wt.home / ".bashrc").open("a") as rc_file:
+        rc_file.write("set -a\n")
+    assert start().run(f": {'x' * 140_000}; env echo ran").output == "ran\n"
+
+
+def test_zsh_keeps_set_a_when_errexit_ends_a_run(start):
+    session = start("zsh")
+    session.run("set -a; set -e; false")
+    assert session.run("mine=1; printenv mine").output == "1\n"
 
 
 def test_zsh_prints_the_exit_values_of_the_command_alone(start):

@@ -89,8 +89,11 @@ class _Kill:
         self._console = session.console
         self._run = run
         self._caller = caller
-        line = run.command if run else session.scheduler.outer_line() or session.state.last_line
+        state = session.state
+        line = run.command if run else session.scheduler.outer_line() or state.last_line
         self._command = line or ""
+        # A shell that does not announce its lines may be at one that was recalled or typed ahead.
+        self._is_unknown = not (run or state.announces_lines or state.outer_line) and bool(state.context)
         self._is_verbatim = session.header.framing == "verbatim"
         self._end_stopped: Callable[[], Awaitable[None]] | None = None
         self._commands = session.state.commands
@@ -136,7 +139,7 @@ class _Kill:
         is_safe, is_job = bool(shell) or self._is_guarded(), bool(self._run and self._run.kind == "job")
         if not (is_safe or politely or is_job):
             raise _cannot_abandon()
-        is_plain = not has_sequel(self._command)
+        is_plain = not (self._is_unknown or has_sequel(self._command))
         if not self._console.screen.alt_screen and (
             not is_safe or (is_plain and (politely or self._is_verbatim))
         ):
@@ -164,7 +167,7 @@ class _Kill:
         if run and run.kind != "by_hand" and not self._is_verbatim:
             return not run.unguarded or run.finished
         has_err_trap = state.context is not None and state.announces_lines
-        return not (has_condition if has_err_trap else has_sequel)(self._command)
+        return not (self._is_unknown or (has_condition if has_err_trap else has_sequel)(self._command))
 
     async def _signal(self, shell: int) -> None:
         self._session.admit_keys(self._caller)
@@ -228,6 +231,8 @@ class _Kill:
         return is_clean
 
     async def _have_shell_end_it(self) -> bool:
+        if self._end_stopped and self._session.state.may_run_unannounced:  # %+ may be that line's by now
+            return True
         _, listing = await self._run_own(_LIST_JOB, "(find the stopped program)")
         if self._session.state.commands > self._commands + 1:  # the job that is listed may be a later line's
             return bool(self._end_stopped)

@@ -120,14 +120,16 @@ class Session:
         if not view.alt_screen and prompt_kind(view.line) == "shell" and line.owner == "agent":
             return InputLine(at_shell=True)  # what an agent typed was used up by a program
         if state.phase is Phase.AT_PROMPT and state.may_run_unannounced:
-            is_free = view.program.is_shell if view.program else prompt_kind(view.line) == "shell"
-            return line._replace(at_shell=is_free)
+            return line._replace(at_shell=_seems_at_shell(view))
         is_next = state.phase is Phase.PROMPT_DUE and not state.typed_ahead and line.is_empty
         return line._replace(at_shell=is_next or state.untaken or state.phase is Phase.AT_PROMPT)
 
     def is_at_prompt(self) -> bool:
-        if self.state.context and self.state.phase is not Phase.DISCONNECTED:
-            return self.state.phase is Phase.AT_PROMPT
+        state = self.state
+        if state.phase is Phase.AT_PROMPT and state.may_run_unannounced:
+            return _seems_at_shell(self.view())
+        if state.context and state.phase is not Phase.DISCONNECTED:
+            return state.phase is Phase.AT_PROMPT
         return self.console.has_responded() and prompt_kind(self.view().line) == "shell"
 
     async def start_run(self, order: Order) -> Run:
@@ -347,3 +349,7 @@ class Session:
             )
         if keys == b"\r":
             self.reader.saw_enter()
+
+
+def _seems_at_shell(view: View) -> bool:
+    return view.program.is_shell if view.program else prompt_kind(view.line) == "shell"

@@ -204,7 +204,9 @@ __wt_hooks_follow() { [[ ${PROMPT_COMMAND[*]-} == *__wt_after_hooks* ]]; }
 # made idle, and cut out once it has a line to itself, where that cannot break the syntax.
 __wt_hook_last() {
     local idle=${__wt_last_hook/__wt_after_hooks/__wt_over} hook hooks=()
-    for hook in "${PROMPT_COMMAND[@]//__wt_after_hooks/__wt_over}"; do
+    # 3.2 would split a plain variable into words if the list did this replacing.
+    for hook in "${PROMPT_COMMAND[@]}"; do
+        hook=${hook//__wt_after_hooks/__wt_over}
         [[ $hook == "$idle" ]] || hooks+=("${hook//"$__wt_newline$idle$__wt_newline"/$__wt_newline}")
     done
     # Only 5.1 and later run all of an array.

@@ -2,8 +2,11 @@
 # and __wt_guarding if the daemon cannot make this shell abandon a line with a signal.
 # Everything here must hold under `set -u` and any IFS. A name that the user may have given to a function, or in
 # dash and ash to an alias, comes after `command` or $__wt_builtin.
-__wt_flags=${__wt_flags-}$- __wt_borrowed=${__wt_borrowed-}$-
+__wt_flags=${__wt_flags-}$-
 set +aevx
+# Under `set -a` these were exported, and no program can start with a long command in its environment.
+unset __wc __wl
+__wc= __wl=
 __wt_shell=$__wt_new __wt_serial=0 __wt_prompts=0
 __wt_run= __wt_reading= __wt_status=${__wt_status-0} __wx= __wt_mode= __wt_untidy=
 __wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit= __wt_forking= __wt_due=
@@ -31,7 +34,7 @@ $__wc
 
 # Options that would expose or break our own code are on only while a command runs. errexit is not
 # carried over: a `set -e` in one command should not end the session in the next.
-__wt_before='{ __wt_flags=$__wt_flags$- __wt_borrowed=$__wt_borrowed$-; set +aevx; } 2>/dev/null >&2; __wt_restore_flags'
+__wt_before='{ __wt_flags=$__wt_flags$-; set +aevx; } 2>/dev/null >&2; __wt_restore_flags'
 __wt_after='{ __wt_status=$? __wt_flags=$-; set +aevx
 command -v __wt_end || command printf "$__wt_marker" "" "abandoned;x$__wt_run;$__wt_status;sure" >&0
 } 2>/dev/null >&2; __wt_end && :'
@@ -46,20 +49,6 @@ __wt_restore_flags() {
     [ -z "$__wx" ] || __wc="{ set -$__wx; __wt_last && :; } 2>/dev/null >&2
 $__wc"
 }
-
-# Those that were on at the prompt go back on there, or else a `set +x` by hand would go unnoticed.
-__wt_give_back='{ ! __wt_find_borrowed || set "-$__wt_back"; __wt_last && :; } 2>/dev/null >&2' __wt_closing=
-__wt_find_borrowed() {
-    __wt_back=
-    for __wt_flag in a v x; do
-        case $__wt_borrowed:$__wt_flags in *"$__wt_flag"*:*"$__wt_flag"*)
-            __wt_back=$__wt_back$__wt_flag __wt_flags=${__wt_flags%%"$__wt_flag"*}${__wt_flags#*"$__wt_flag"};;
-        esac
-    done
-    __wt_borrowed=
-    [ -n "$__wt_back" ]
-}
-__wt_keep_flags() { ! __wt_find_borrowed || set "-$__wt_back"; }
 
 __wt_start() {
     __wx= __wt_flags=
@@ -218,6 +207,7 @@ __wt_abandon() {
     case $__wt_run in ?*) if true <>/dev/tty; then __wt_end <>/dev/tty && :; else __wt_end && :; fi; __wt_keep_flags;; esac
     __wt_unwind
 }
+__wt_keep_flags() { :; }
 # bash acts on the signal only at a next command. Should the shell still be here, it must run nothing more.
 __wt_unwind() { trap - INT; "$__wt_builtin" kill -INT "$$"; :; exit "$__wt_status"; }
 

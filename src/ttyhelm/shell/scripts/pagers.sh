@@ -49,7 +49,7 @@ __wt_wrap_sudo() {
 # words, and a program that does nothing but print is given a pipe, into which none pages.
 __wt_sudo_without_pager() {
     if [ -t 1 ] && __wt_only_prints "$@"; then
-        { { { command sudo "$@" 2>&8 6>&- 7>&- 8>&-; "$__wt_builtin" echo "$?" >&7; } | command cat >&6; } 7>&1 |
+        { { { set +e; command sudo "$@" 2>&8 6>&- 7>&- 8>&-; "$__wt_builtin" echo "$?" >&7; } | command cat >&6; } 7>&1 |
             (IFS= "$__wt_builtin" read -r __wl; exit "${__wl:-130}"); } 6>&1
     else
         command sudo "$@" 2>&8 8>&-

@@ -23,7 +23,9 @@ __wt_exit() {
         case $1:$-:$__wt_run in [1-9]*:*e*:?*)
             __wt_status=$1
             set +aevx
-            ! __wt_heir=$(command -v "${0#-}" || command -v sh) || __wt_end;;
+            # Its status says nothing: once a signal has dropped a line, it is the one that the shell is leaving with.
+            __wt_heir=$(command -v "${0#-}" || command -v sh) || :
+            [ -z "$__wt_heir" ] || __wt_end;;
         esac;;
     esac
     __wt_leave "$1"

@@ -7,6 +7,7 @@
 __wt() {
     __wt_status=$? __wx=
     [ "${1%%.*}" = "$__wt_shell" ] || return 1
+    case $- in *a*) __wt_stop_exporting;; esac
     case $__wt_abandoned$__wt_owed in ?*) __wt_recover;; esac
     case $# in 5) __wt_is_locale_fit "$4" "$5" || { __wt_refuse "$1;locale"; return; };; esac
     __wt_serial=${1#*.} __wt_reading=yes
@@ -34,7 +35,7 @@ __wt_take() {
             *) __wt_prepare;;
         esac;;
     esac
-    case $__wt_flags$- in *[aevx1]*) __wx="$__wt_before; ${__wx%"$__wt_closing"}; $__wt_give_back$__wt_closing";; esac
+    case $__wt_flags$- in *[aevx1]*) __wx="$__wt_before; $__wx";; esac
     __wt_arm "$__wx"
 }
 
@@ -54,6 +55,7 @@ __wt_prepare() {
 __wt_ask() {
     __wt_status=$? __wt_key=$1 __wt_stamp=$2 __wt_names=
     shift 2
+    case $- in *a*) __wt_stop_exporting;; esac
     # dash and ash have no prompt hook to do this after Ctrl-C.
     case $__wt_hiding in ?*) __wt_show_pagers;; esac
     for __wt_name; do __wt_names="$__wt_names $__wt_name"; done
@@ -73,6 +75,9 @@ __wt_arm() {
     __wx='eval "$__wy"' __wy=$1
     case ${IFS-} in *[eval\"\$_wy]*) __wt_ifs=$IFS IFS= __wy="IFS=\$__wt_ifs; $1";; esac
 }
+
+# `set -a` would export our variables, and our `sudo`, which does not work in another shell.
+__wt_stop_exporting() { set +a; __wt_flags=${__wt_flags}a; }
 
 __wt_refuse() { __wt_reading=; __wt_mark "refused;$1"; __wt_arm '__wt_last && :'; }
 __wt_over() { return "$?"; }

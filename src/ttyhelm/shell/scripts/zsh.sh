@@ -12,7 +12,7 @@ __wt_confine_exit_values() {
 }
 
 # `always` reports an abandoned line before zsh prints its partial-line mark.
-__wt_frame="__wt_start && :; { eval \"\$__wc\"; } always { $__wt_after; }" __wt_closing='; }'
+__wt_frame="__wt_start && :; { eval \"\$__wc\"; } always { $__wt_after; }"
 # That block notes the flags again, so it must find them on. A function puts -x back by itself.
 __wt_keep_flags() { [[ $__wt_flags != *[av]* ]] || set "-${__wt_flags//[^av]}" +o localoptions; }
 
@@ -99,8 +99,8 @@ setopt trapsasync
 
 # Hooks are put back after each command, which may have replaced them.
 # Left to fail, ours would set off the ZERR trap, which takes the status of a Ctrl-Z for a new one.
-__wt_precmd() { { __wt_prompt || :; return 0; } 2>/dev/null; }
-__wt_last_precmd() { { __wt_after_hooks || :; return 0; } 2>/dev/null; }
+__wt_precmd() { { __wt_prompt || :; } 2>/dev/null; return 0; }
+__wt_last_precmd() { { __wt_after_hooks || :; } 2>/dev/null; return 0; }
 __wt_hooks_follow() { [[ ${precmd_functions[*]-} == *__wt_last_precmd* ]]; }
 __wt_hook() {
     options[checkjobs]=$__wt_checkjobs
