@@ -147,6 +147,7 @@ class Greeted(Event):
     is_program: bool = False  # it is the session's own process, so its exit status is the session's
     behind_relay: bool = False  # it is reached through ssh or the like, whatever its host is called
     helpers: str = ""  # their version
+    goes_on: bool = False  # with its line after a program is stopped, whatever our traps or signals do
 
 
 class HelpersLost(Event):

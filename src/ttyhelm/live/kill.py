@@ -136,10 +136,14 @@ class _Kill:
                 raise Busy("the command has yet to reach the shell", "look with " + step("snapshot"))
             return
         shell = transport.local_shell(state.context.group if state.context else None)
-        is_safe, is_job = bool(shell) or self._is_guarded(), bool(self._run and self._run.kind == "job")
+        is_job = bool(self._run and self._run.kind == "job")
+        is_plain = not (self._is_unknown or has_sequel(self._command))
+        if state.context and state.context.goes_on and not is_job:
+            is_safe = is_plain
+        else:
+            is_safe = bool(shell) or self._is_guarded()
         if not (is_safe or politely or is_job):
             raise _cannot_abandon()
-        is_plain = not (self._is_unknown or has_sequel(self._command))
         if not self._console.screen.alt_screen and (
             not is_safe or (is_plain and (politely or self._is_verbatim))
         ):

@@ -251,7 +251,7 @@ class ShellReader:
             self._record(state.end_run(state.exit_code))
             self._console.changed.notify()
 
-    def _greeted(self, shell: str, pid: str, user: str, host: str) -> None:
+    def _greeted(self, shell: str, pid: str, user: str, host: str, goes_on: str = "") -> None:
         self.abandon_run()
         transport = self._console.transport
         is_program = int(pid) == transport.leader == transport.foreground_group()
@@ -259,7 +259,8 @@ class ShellReader:
         # The foreground may be a program that the next prompt calls.
         group = transport.leader if int(pid) == transport.leader else transport.foreground_group()
         is_remote, helpers = bool(job and job.is_remote), framing.helpers_version()
-        self._console.record(events.Greeted(shell, user, host, group, is_program, is_remote, helpers))
+        greeted = events.Greeted(shell, user, host, group, is_program, is_remote, helpers, bool(goes_on))
+        self._console.record(greeted)
 
     def _open_persons_run(self) -> None:
         console, context = self._console, self._state.context

@@ -97,6 +97,7 @@ class ShellContext(NamedTuple):
     behind_relay: bool = False
     directory: str = ""  # with links resolved, when it was last asked
     helpers: str = ""  # the version that it has
+    goes_on: bool = False  # nothing makes it abandon a line
 
 
 class Surroundings(NamedTuple):
@@ -233,7 +234,7 @@ class ShellState:
             case events.Greeted():
                 self.in_own_shell = event.is_program or not (self.context or self.entries)
                 where = event.user, event.host, event.group, event.is_program, event.behind_relay
-                self.context = ShellContext(event.shell, *where, helpers=event.helpers)
+                self.context = ShellContext(event.shell, *where, helpers=event.helpers, goes_on=event.goes_on)
                 self.announces_lines, self.stamps, self.offered_id = False, {}, ""
                 self.environment = None
                 self._fire(Trigger.ANSWER)

@@ -16,7 +16,7 @@ _KINDS = (
     r"locale;\w*",  # whether it splits UTF-8 as we do
     r"reading;\w+\.\d+",  # run, whose lines the shell now reads from the terminal
     r"refused;\w+\.\d+;\w+",  # run, and why it was not started
-    r"ready;\w+;\d+;[^;\a\x1b]*;[^;\a\x1b]*",  # shell, its pid, user, host
+    r"ready;\w+;\d+;[^;\a\x1b]*;[^;\a\x1b]*(?:;goes_on)?",  # shell, its pid, user, host; see Greeted
     r"start;\w+\.\d+(?:;\r?\n)?",  # run; a shell that 0.1.0 greeted adds a newline
     r"end;\w+\.\d+;\d+",  # run, status
     r"prompt;\w+;\d+(?:;\d+;\d+)?",  # shell, last status and, since 0.1.0, its last run and a count

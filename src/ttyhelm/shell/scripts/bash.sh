@@ -317,5 +317,11 @@ if [[ $__wt_old_bash ]]; then
 fi
 case $BASH_VERSION in 3.*) __wt_moment=1;; esac
 
+# ble.sh runs traps from a handler of its own, out of which no line can be abandoned.
+if [[ ${BLE_VERSION-} ]]; then
+    __wt_goes_on=';goes_on'
+    __wt_check() { :; }
+fi
+
 # A user's ERR trap that functions did not inherit stays so.
 if [[ $- == *E* || $(trap -p ERR) != $__wt_some_trap ]]; then set -E; __wt_wrap_traps; else set -E; __wt_wrap_traps; set +E; fi

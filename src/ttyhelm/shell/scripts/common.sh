@@ -9,7 +9,7 @@ unset __wc __wl
 __wc= __wl=
 __wt_shell=$__wt_new __wt_serial=0 __wt_prompts=0
 __wt_run= __wt_reading= __wt_status=${__wt_status-0} __wx= __wt_mode= __wt_untidy=
-__wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit= __wt_forking= __wt_due=
+__wt_abandoned= __wt_owed= __wt_traps= __wt_stopped= __wt_quit= __wt_forking= __wt_due= __wt_goes_on=
 
 # Gets past a function of the user's with the same name.
 __wt_builtin=command

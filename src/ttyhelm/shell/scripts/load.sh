@@ -17,6 +17,6 @@ case " $__wt_sizes " in
         eval "$(command printf %b "$__wc"); $__wt_aliases";
         __wt_hook;
         __wt_sane_modes;
-        __wt_mark "ready;$__wt_shell;$$;$(command id -un 2>/dev/null);$(command uname -n 2>/dev/null)";;
+        __wt_mark "ready;$__wt_shell;$$;$(command id -un 2>/dev/null);$(command uname -n 2>/dev/null)$__wt_goes_on";;
     *) command printf "\033]7770;%s;hello;%s\007" "$__wt_token" "$__wt_kind";;
 esac
