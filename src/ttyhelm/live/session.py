@@ -55,8 +55,8 @@ class Session:
         self.runs = ledger.runs
         self.console = Console(journal, ledger, screen, transport)
         self.keyboard = Keyboard(self.console)
-        self.password_guard = PasswordGuard(self.console)
         self.reader = ShellReader(self.console, self.keyboard)
+        self.password_guard = PasswordGuard(self.console)  # second, so that it masks the reader's last output
         self.scheduler = Scheduler(self.console, self.keyboard, self.reader)
         self.echo = EchoFilter()
         self.agent_driven = ledger.agent_driven
