@@ -97,13 +97,14 @@ class Watcher:
             await asyncio.sleep(_LOOK_AGAIN_S)
 
     async def first_terminal(self) -> Found:
-        began = time.monotonic()
+        began, was_expected = time.monotonic(), False
         while True:
             page = await self._look(opening=True)
             if found := await self._take():
                 return found
             expected = any(look.terminals or look.has_recipe for look in self._looks.values())
-            out_of_time = time.monotonic() - began > max(patience(self._tab), _LOADING_S * expected)
+            was_expected |= expected  # a page that is busy loading may miss a look
+            out_of_time = time.monotonic() - began > max(patience(self._tab), _LOADING_S * was_expected)
             if out_of_time or self._is_stuck_at_sign_in(page) or self._is_dead_end(page):
                 raise self._tab.login_required() if self._is_at_sign_in(page) else self._no_terminal(page)
             if self._is_at_sign_in(page):
