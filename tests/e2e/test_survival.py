@@ -167,7 +167,9 @@ def test_restart_never_leaves_half_a_command(wt, term, size):
     try:
         assert term.wait_done(timeout=PATIENCE_S).output == f"{size}\n"
     except ttyhelm.Error as error:
-        assert error.code == "status_unknown"
+        assert error.code in ("status_unknown", "unreachable")
+        if error.code == "unreachable":  # it says that the command did not run
+            assert term.run("echo ${#x}").output == "0\n"
     assert term.run("echo next").output == "next\n"
 
 
