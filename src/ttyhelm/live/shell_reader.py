@@ -18,7 +18,8 @@ from ttyhelm.modes import PASTE_OFF, RESET_MODES
 from ttyhelm.plain import plain
 from ttyhelm.shell import framing, locales, verbatim
 from ttyhelm.shell.echo_suppressor import EchoSuppressor
-from ttyhelm.shell.markers import Marker, MarkerScanner, without_traps
+from ttyhelm.shell.markers import Marker, MarkerScanner
+from ttyhelm.shell.trap_filter import TrapFilter
 
 _CLOSE_AFTER_EXIT_S = 3.0
 _PROGRAMS_TURN = (Phase.RUNNING, Phase.OTHER_PROGRAM)
@@ -36,6 +37,7 @@ class ShellReader:
         self.is_asking_status = False
         self.answer: Marker | None = None  # to our last question
         self.raw_sink: Callable[[bytes], None] | None = None  # takes the open run's output from the screen
+        self._traps = TrapFilter()
         self._suppressor: EchoSuppressor | None = None
         self._verbatim_echo: verbatim.Echo | None = None  # its end is where the output starts
         self._may_have_set_modes = True  # a program has printed an escape since the modes were last reset
@@ -108,7 +110,7 @@ class ShellReader:
             self._open_persons_run()
             console.show(rest)
         else:
-            console.show(without_traps(output))
+            console.show(self._traps.feed(output))
             self._may_have_set_modes |= state.phase in _PROGRAMS_TURN and b"\x1b" in output
             if not console.prompt_drawn and not state.run:
                 console.prompt_drawn = _shows_text(output[-256:])
@@ -129,6 +131,8 @@ class ShellReader:
 
     def _follow(self, marker: Marker) -> None:
         console, suppressor, run = self._console, self._suppressor, self._state.run
+        if held := self._traps.release():
+            console.show(held)
         match marker.kind:
             case "reading":
                 self._serve(marker.fields[0])
@@ -283,7 +287,7 @@ class ShellReader:
 
     def _session_ended(self, ending: Ending) -> None:
         self.release_echo()
-        self._console.show(self.scanner.held, answer=False)
+        self._console.show(self._traps.release() + self.scanner.held, answer=False)
         self._console.forget_secrets()
         header = self._console.journal.header
         self._record(self._state.close(ending.reason, ending.exit_code, durable_hint(header)))

@@ -29,17 +29,7 @@ _KINDS = (
     r"moved",  # from a shell that 0.1.0 greeted, and of no use
     r"line",  # the shell has taken a line and is about to run it
 )
-_TRAP = re.compile(
-    rb'\{ \(?__wt_\w+ "\$[?_]"[ "$\w:)&]*; \} (?:19>&1 )?2>/dev/null'
-    rb" >&(?:2|\$\(\(__wt_.*?, 2\)\))(?:; |\r?\n)"
-)
 _BODY = re.compile(f"({'|'.join(_KINDS)})\a".encode())
-
-
-def without_traps(output: bytes) -> bytes:
-    """Drops the text of our traps. Under `set -v` bash prints it before any of it could turn that off."""
-    # A search for one byte is many times faster than one for several, and most output has no brace.
-    return _TRAP.sub(b"", output) if b"{" in output and b"__wt_" in output else output
 
 
 class Marker(NamedTuple):
