@@ -225,8 +225,7 @@ def test_a_line_that_was_typed_ahead_of_a_small_shell_is_forced_or_refused(start
 
 
 def test_a_shell_that_has_ble_sh_is_forced_only_where_nothing_follows(wt, start):
-    with (wt.home / ".bashrc").open("a") as rc_file:
-        rc_file.write("BLE_VERSION=stand-in\n")
+    wt.add_to_rc(".bashrc", "BLE_VERSION=stand-in")
     check_force(term := start(), CAT)
     begin(term, f"{CAT}; : >more")
     with pytest.raises(ttyhelm.Error, match="would run the rest"):

@@ -26,11 +26,6 @@ bind "\"'\": \"\C-v'\C-v'\e[D\""
 """
 
 
-def add_to_rc(wt, name, text):
-    with (wt.home / name).open("a") as rc_file:
-        rc_file.write(text + "\n")
-
-
 @pytest.mark.parametrize(
     ("kind", "asking", "shown"),
     [
@@ -44,7 +39,7 @@ def add_to_rc(wt, name, text):
     ],
 )
 def test_a_question_at_start_up_is_shown_and_not_answered(wt, start, kind, asking, shown):
-    add_to_rc(wt, ".zshrc" if kind == "zsh" else ".bashrc", asking)
+    wt.add_to_rc(".zshrc" if kind == "zsh" else ".bashrc", asking)
     session = start(kind)
     error = refusal(session.run, "true")
     assert error.code == "busy"
@@ -54,7 +49,7 @@ def test_a_question_at_start_up_is_shown_and_not_answered(wt, start, kind, askin
 
 
 def test_a_question_that_is_taken_for_a_prompt_is_named_in_the_error(wt, start):
-    add_to_rc(wt, ".bashrc", "read -r -p 'Ticket # ' a")
+    wt.add_to_rc(".bashrc", "read -r -p 'Ticket # ' a")
     error = refusal(start("ttyd").run, "true", timeout=1.5)
     assert error.code == "busy"
     assert "Ticket #" in error.message
@@ -76,7 +71,7 @@ ask() { [ -e .env ] || return 0; rm .env; printf '%s'; read %s a; }
     ],
 )
 def test_a_prompt_hooks_question_is_shown_and_not_answered(wt, start, kind, question, option, hook):
-    add_to_rc(wt, ".zshrc" if kind == "zsh" else ".bashrc", ASKING_HOOK % (question, option, hook))
+    wt.add_to_rc(".zshrc" if kind == "zsh" else ".bashrc", ASKING_HOOK % (question, option, hook))
     session = start(kind)
     session.run("touch .env; PS1='really? '")
     error = refusal(session.run, "true", timeout=10)
@@ -88,7 +83,7 @@ def test_a_prompt_hooks_question_is_shown_and_not_answered(wt, start, kind, ques
 
 @pytest.mark.parametrize("hook", ['PROMPT_COMMAND+="; ask"', 'PROMPT_COMMAND="ask; $PROMPT_COMMAND"'])
 def test_a_prompt_hook_that_a_run_adds_is_waited_for(wt, start, gate, hook):
-    add_to_rc(wt, ".bashrc", "PROMPT_COMMAND=:")
+    wt.add_to_rc(".bashrc", "PROMPT_COMMAND=:")
     session = start("ttyd")
     session.run(f"ask() {{ unset -f ask; printf 'Loading... '; {gate}; read -t 0 && touch typed; }}; {hook}")
     gate.wait_reached()
@@ -107,14 +102,14 @@ def test_a_prompt_hook_that_a_run_adds_is_waited_for(wt, start, gate, hook):
     ids=["text", "array"],
 )
 def test_our_hooks_do_not_pile_up_behind_one_that_keeps_itself_last(wt, start, hook):
-    add_to_rc(wt, ".bashrc", hook)
+    wt.add_to_rc(".bashrc", hook)
     session = start()
     counts = [session.run("declare -p PROMPT_COMMAND").output.count("__wt") for _ in range(8)]
     assert counts[-1] == counts[3]
 
 
 def test_a_hook_that_fails_at_each_prompt_keeps_no_run_out(wt, start):
-    add_to_rc(wt, ".zshrc", "timer() { : $started }; precmd_functions=(timer); PS1='%~ → '")
+    wt.add_to_rc(".zshrc", "timer() { : $started }; precmd_functions=(timer); PS1='%~ → '")
     session = start("zsh")
     session.run("set -u")
     assert [session.run(f"echo {word}", timeout=10).output for word in "ab"] == ["a\n", "b\n"]
@@ -123,7 +118,7 @@ def test_a_hook_that_fails_at_each_prompt_keeps_no_run_out(wt, start):
 @pytest.mark.own_daemon
 @pytest.mark.parametrize("is_sent", [False, True])
 def test_a_prompt_hooks_question_is_not_answered_after_a_restart(wt, start, is_sent):
-    add_to_rc(wt, ".bashrc", ASKING_HOOK % ("Ticket # ", "-rn9", "PROMPT_COMMAND=ask"))
+    wt.add_to_rc(".bashrc", ASKING_HOOK % ("Ticket # ", "-rn9", "PROMPT_COMMAND=ask"))
     session = start()
     session.run("true")
     session.send("touch .env", enter=True) if is_sent else session.run("touch .env")
@@ -145,7 +140,7 @@ def test_a_new_daemon_presses_no_enter_at_a_question_that_looks_like_a_prompt(wt
 
 
 def test_a_far_zsh_goes_on_after_its_prompt_hook_was_interrupted(wt, ttyd):
-    add_to_rc(wt, ".zshrc", ASKING_HOOK % ("Load? ", "-r", "precmd_functions=(ask)"))
+    wt.add_to_rc(".zshrc", ASKING_HOOK % ("Load? ", "-r", "precmd_functions=(ask)"))
     session = ttyhelm.start(ttyd(shell=["zsh"]).url, policy="open")
     session.run("touch .env")
     wait_line(session, "Load?")
@@ -154,7 +149,7 @@ def test_a_far_zsh_goes_on_after_its_prompt_hook_was_interrupted(wt, ttyd):
 
 
 def test_a_slow_start_up_is_waited_for_until_the_timeout(wt, start, gate):
-    add_to_rc(wt, ".bashrc", f"printf 'Loading... '; {gate}; read -t 0 && touch typed")
+    wt.add_to_rc(".bashrc", f"printf 'Loading... '; {gate}; read -t 0 && touch typed")
     session = start("ttyd")
     wait_line(session, "Loading...")
     assert "Loading..." in refusal(session.run, "true", timeout=1.5).message
@@ -164,7 +159,7 @@ def test_a_slow_start_up_is_waited_for_until_the_timeout(wt, start, gate):
 
 @pytest.mark.parametrize(("kind", "plug_in"), [("zsh", PAIRING_ZSH), ("bash", PAIRING_BASH)])
 def test_an_editor_that_pairs_brackets_changes_nothing(wt, start, kind, plug_in):
-    add_to_rc(wt, f".{kind}rc", plug_in)
+    wt.add_to_rc(f".{kind}rc", plug_in)
     session = start(kind)
     assert session.run("[ a ] && echo \"(it's\" '{'").output == "(it's {\n"
     assert session.run("cat <<'END'\n[(\nEND").output == "[(\n"
@@ -209,12 +204,12 @@ def test_signals_stay_off_while_a_local_shell_reads_several_lines(wt, term):
 
 
 def test_a_start_up_files_printable_erase_key_changes_no_helper(wt, start):
-    add_to_rc(wt, ".bashrc", "stty erase '#' kill @")
+    wt.add_to_rc(".bashrc", "stty erase '#' kill @")
     assert start("ttyd").run("echo a@b#c").output == "a@b#c\n"
 
 
 def test_a_zsh_that_starts_each_line_in_vis_command_mode(wt, start):
-    add_to_rc(wt, ".zshrc", "bindkey -v; zle-line-init() { zle -K vicmd; }; zle -N zle-line-init")
+    wt.add_to_rc(".zshrc", "bindkey -v; zle-line-init() { zle -K vicmd; }; zle -N zle-line-init")
     session = start("zsh")
     assert session.run("false").exit_code == 1
     session.send("i: by hand", enter=True)

@@ -258,8 +258,7 @@ def test_no_command_comes_between_a_kill_and_its_tidying(wt, term, gate):
 @pytest.mark.own_daemon
 def test_a_job_that_outlasts_its_kill_and_the_daemon_has_its_own_status(wt, term, gate):
     term.run("true")
-    with (wt.home / ".bashrc").open("a") as start_up:
-        start_up.write("trap '' INT\n")  # or the job's shell would drop the status with the line
+    wt.add_to_rc(".bashrc", "trap '' INT")  # or the job's shell would drop the status with the line
     job = term.run_background(f"trap '' TSTP INT QUIT; echo up; {gate}; exit 3").job
     assert term.wait_text("up").matched
     daemon, other = daemon_process(), ttyhelm.start(name="other")

@@ -165,8 +165,7 @@ def run_example(wt, ttyd, scripted):
     for name, code in STAND_INS.items():
         (stand_ins / name).write_text(f"#!/bin/sh\n{code}\n")
         (stand_ins / name).chmod(0o755)
-    with (wt.home / ".bashrc").open("a") as rc_file:
-        rc_file.write(f"PATH={stand_ins}:$PATH\n")
+    wt.add_to_rc(".bashrc", f"PATH={stand_ins}:$PATH")
     (wt.home / ".profile").write_text(". ~/.bashrc\n")
     subprocess.run(["bash", "-ec", FILES], check=True)
     build_crasher(wt.cwd)

@@ -67,8 +67,7 @@ def test_an_unset_variable_fails_its_part_of_a_pipeline(old_bash, start):
 
 
 def test_the_users_prompt_hook_goes_on_running(old_bash, wt, start):
-    with (wt.home / ".bashrc").open("a") as rc_file:
-        rc_file.write("count() { n=$((n + 1)); }; PROMPT_COMMAND=count\n")
+    wt.add_to_rc(".bashrc", "count() { n=$((n + 1)); }; PROMPT_COMMAND=count")
     session = start(old_bash)
     counts = [int(session.run("echo $n").output) for _ in range(3)]
     assert counts == [counts[0], counts[0] + 1, counts[0] + 2]

@@ -207,8 +207,7 @@ def test_set_a_by_hand_exports_nothing_of_ours(wt, start, kind):
 
 
 def test_set_a_in_a_start_up_file_leaves_room_for_a_long_command(wt, start):
-    with (wt.home / ".bashrc").open("a") as rc_file:
-        rc_file.write("set -a\n")
+    wt.add_to_rc(".bashrc", "set -a")
     assert start().run(f": {'x' * 140_000}; env echo ran").output == "ran\n"
 
 

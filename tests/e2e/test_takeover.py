@@ -213,6 +213,16 @@ def recorded_after_password_prompt(term):
     return re.sub(r"\x1b\[[ -?]*[@-~]", "", output.decode(errors="replace")).rsplit("Password:", 1)[1]
 
 
+def wait_refused(person):
+    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+
+
+def restart_after_keys(wt, term, person, keys):
+    person.type(keys)
+    wait_until(lambda: term.status().keyboard == "human", "the keys")
+    wt.ok("daemon", "restart")
+
+
 def test_an_agents_secret_whose_prompt_ends_before_enter_is_neither_run_nor_recorded(at_password_prompt):
     term = at_password_prompt
     term.send("QZXJKVW", secret=True)
@@ -231,7 +241,7 @@ def test_a_password_whose_prompt_ends_half_way_is_neither_run_nor_recorded(wt, a
     assert term.wait_done().exit_code == 143
     wait_screen(term, lambda lines: "*******" in lines[-1], "the shell's line")
     person.type("-the-rest\r")
-    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+    wait_refused(person)
     person.type("\x1b")
     wait_screen(term, lambda lines: lines[-1].endswith(PROMPT), "a cleared line")
     person.type("echo on purpose\r")
@@ -249,7 +259,7 @@ def test_a_half_password_is_kept_from_the_shell_after_a_line_that_was_no_run(wt,
     psutil.Process(term.status().pid).children()[0].terminate()
     wait_screen(term, lambda lines: "****" in lines[-1], "the shell's line")
     person.type("KVW\r")
-    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+    wait_refused(person)
     assert wt.files_holding("QZXJ") == []
 
 
@@ -262,33 +272,29 @@ def test_a_half_password_is_kept_from_a_nested_shell_that_was_not_adopted(wt, te
     psutil.Process(term.status().pid).children()[0].children()[0].terminate()
     wait_screen(term, lambda lines: "****" in lines[-1], "the shell's line")
     person.type("KVW\r")
-    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+    wait_refused(person)
     assert wt.files_holding("QZXJ") == wt.files_holding("KVW") == []
 
 
 @pytest.mark.own_daemon
 def test_a_half_password_is_kept_from_the_shell_after_a_restart(wt, at_password_prompt, attach):
     term = at_password_prompt
-    attach(term).type("QZXJ")
-    wait_until(lambda: term.status().keyboard == "human", "the keys")
-    wt.ok("daemon", "restart")
+    restart_after_keys(wt, term, attach(term), "QZXJ")
     psutil.Process(term.status().pid).children()[0].terminate()
     wait_screen(term, lambda lines: "****" in lines[-1], "the shell's line")
     (person := attach(term)).type("KVW\r")
-    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+    wait_refused(person)
     assert set(recorded_after_password_prompt(term)).isdisjoint("QZXJKVW")
 
 
 @pytest.mark.own_daemon
 def test_two_keys_of_a_password_in_any_language_are_kept_from_the_shell_after_a_restart(wt, term, attach):
     term.run("bash -c 'read -rsp Passwort: word'", until_input=True)
-    attach(term).type("QZ")
-    wait_until(lambda: term.status().keyboard == "human", "the keys")
-    wt.ok("daemon", "restart")
+    restart_after_keys(wt, term, attach(term), "QZ")
     psutil.Process(term.status().pid).children()[0].terminate()
     wait_screen(term, lambda lines: lines[-1].endswith("> **"), "the shell's line")
     (person := attach(term)).type("XJKVW\r")
-    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+    wait_refused(person)
 
 
 def test_an_answer_that_looks_like_a_prompt_locks_nobody_out(term, attach):
@@ -304,9 +310,7 @@ def test_an_answer_that_looks_like_a_prompt_locks_nobody_out(term, attach):
 @pytest.mark.own_daemon
 def test_a_password_is_finished_after_a_restart(wt, term, attach):
     term.run("read -rsp Password: word", until_input=True)
-    attach(term).type("QZXJ")
-    wait_until(lambda: term.status().keyboard == "human", "the keys")
-    wt.ok("daemon", "restart")
+    restart_after_keys(wt, term, attach(term), "QZXJ")
     attach(term).type("KVW\r~.")
     assert term.wait_done().exit_code == 0
     wait_until(lambda: term.status().keyboard == "agent", "the keyboard")
@@ -332,7 +336,7 @@ def test_the_words_of_a_password_prompt_that_has_ended_let_no_keys_through(term,
     gate.wait_reached()
     term.wait_done()
     person.type("KVW\r")
-    person.wait_for(lambda lines: "password prompt has ended" in "".join(lines), "the reason")
+    wait_refused(person)
 
 
 @pytest.mark.own_daemon

@@ -91,8 +91,7 @@ def test_settings(tmux, inside, setting):
 @pytest.mark.slow
 @pytest.mark.parametrize("start", ["", "exec "])
 def test_start_up_file_that_enters_tmux(wt, ttyd, tmux, start):
-    with (wt.home / ".bashrc").open("a") as rc_file:
-        rc_file.write(f'[ "$TMUX" ] || {start}{" ".join(tmux.enter)}\n')
+    wt.add_to_rc(".bashrc", f'[ "$TMUX" ] || {start}{" ".join(tmux.enter)}')
     assert wt("session", "start", ttyd().url).status == 0
     assert wt.ok("run", "--", "echo $FAR_SIDE") == "yes\n"
     wt.ok("session", "stop")
@@ -108,8 +107,7 @@ def test_start_up_file_that_enters_tmux_for_any_command_under_sshd(wt, tmux, is_
     if is_set_for_session:
         tmux("set", "-t", "main", "default-shell", bash)
     options = tmux("show", "-t", "main")
-    with (wt.home / ".bashrc").open("a") as rc_file:
-        rc_file.write(f'[ -z "$TMUX" ] && [ -t 0 ] && [ "$FAR_SIDE" ] && exec {" ".join(tmux.enter)}\n')
+    wt.add_to_rc(".bashrc", f'[ -z "$TMUX" ] && [ -t 0 ] && [ "$FAR_SIDE" ] && exec {" ".join(tmux.enter)}')
     with serve_sshd(env=wt.env, cwd=wt.cwd) as sshd:
         wt.with_env(PATH=sshd.path).ok("session", "start", "--policy", "open", sshd.url)
         outcome = wt("run", "--", "echo $FAR_SIDE $SHELL")
@@ -127,8 +125,7 @@ def test_a_transfer_steps_out_and_says_so(wt, inside):
 
 @pytest.mark.kernel
 def test_stop_spares_a_server_that_the_session_started(wt, tmux, terminal):
-    with (wt.home / ".bashrc").open("a") as rc_file:
-        rc_file.write(f'[ "$TMUX" ] || {" ".join(tmux.enter)}\n')
+    wt.add_to_rc(".bashrc", f'[ "$TMUX" ] || {" ".join(tmux.enter)}')
     term = ttyhelm.start()
     assert term.run("echo ours").output == "ours\n"
     person = terminal(*tmux.enter)

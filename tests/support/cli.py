@@ -67,6 +67,10 @@ class Wt:
         path.mkdir(parents=True, exist_ok=True)
         return replace(self, cwd=path)
 
+    def add_to_rc(self, name, text):
+        with (self.home / name).open("a") as rc_file:
+            rc_file.write(text + "\n")
+
     def configure(self, toml):
         self.wt_home.mkdir(parents=True, exist_ok=True)
         (self.wt_home / "config.toml").write_text(toml)

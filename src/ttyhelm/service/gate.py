@@ -146,7 +146,7 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
     give_up = min(approval.expires_at, time.time() + patience) if patience else approval.expires_at
 
     def may_be_decided() -> bool:
-        return approval.state == "held" and bool(page.watched) and approvals.takes_waiters
+        return approval.state == "held" and page.watched and approvals.takes_waiters
 
     if call.caller.waits_for_approval and may_be_decided():
         call.channel.notify(f"waiting for approval {approval.id}: {approval.reason}")
