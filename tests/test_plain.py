@@ -300,7 +300,7 @@ def test_text_on_a_full_screen_that_was_never_closed_is_owned_up_to(output, is_l
         text = PlainText(80, 24)
         for chunk in chunks:
             text.feed(chunk)
-        assert text.filter.may_have_hidden_text(ended=True) is is_lost
+        assert text.may_have_hidden_text(ended=True) is is_lost
 
 
 @pytest.mark.parametrize("clear", ["\x1b[H\x1b[2J\x1b[3J", "\x1b[2J\x1b[H", "\x1b[H\x1b[J", "\x1bc"])
@@ -465,7 +465,7 @@ def test_a_cursor_in_doubt_does_not_keep_every_frame(output, expected):
 def test_a_setting_that_is_not_followed_is_owned_up_to(output, is_flagged):
     text = PlainText(10, 6)
     assert text.feed(f"{output}a".replace("^", "\x1b").encode()) + text.flush() == "a"
-    assert text.filter.may_have_hidden_text(ended=False) is is_flagged
+    assert text.may_have_hidden_text(ended=False) is is_flagged
 
 
 def test_settings_from_before_a_reset_do_not_last():
@@ -483,7 +483,7 @@ def test_lines_that_a_stray_escape_swallows_are_owned_up_to(start, rest, is_lost
         text = PlainText(80, 24)
         for chunk in chunks:
             text.feed(chunk)
-        assert text.filter.may_have_hidden_text(ended=True) is is_lost
+        assert text.may_have_hidden_text(ended=True) is is_lost
 
 
 @pytest.mark.parametrize("start", [b"]52;c;", b"]1337;File=:", b"Pq", b"_G"])

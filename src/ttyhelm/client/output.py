@@ -72,7 +72,7 @@ class Output(Listener):
         """The fields of a result that say what rendering did. Call it after `text`."""
         if not (reader := self._reader):
             return {}
-        is_hiding = not self._raw and reader.text.filter.may_have_hidden_text(ended=ended)
+        is_hiding = not self._raw and reader.text.may_have_hidden_text(ended=ended)
         return {
             "incomplete": incomplete or is_hiding,
             "replaced": reader.text.filter.replaced,

@@ -96,12 +96,11 @@ class SequenceFilter:
         self._awaits_terminator = False
         self.cursor_hidden = False
         self._swallowed = False  # text was taken for part of a string or full screen that was never closed
-        self.is_unfollowed = False  # the reader of the edits could not tell where some of them put text
         self.replaced = False  # bytes that the encoding does not have became U+FFFD
 
-    def may_have_hidden_text(self, *, ended: bool) -> bool:
-        """Whether a string or full screen was cut off, the output `ended` in one, or text was misplaced."""
-        return self._swallowed or self.is_unfollowed or (ended and (self._in_payload or self._on_alt_screen))
+    def may_have_swallowed_text(self, *, ended: bool) -> bool:
+        """Whether a string or full screen was cut off, or the output `ended` in one."""
+        return self._swallowed or (ended and (self._in_payload or self._on_alt_screen))
 
     def feed(self, data: bytes, *, final: bool = False) -> str:
         """With `final`, half a character is replaced, and half a sequence dropped."""

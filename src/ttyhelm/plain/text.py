@@ -40,6 +40,10 @@ class PlainText:
         """The text that may yet change, as it now reads."""
         return "".join(self.window.text())
 
+    def may_have_hidden_text(self, *, ended: bool) -> bool:
+        """Whether text was swallowed or misplaced. Output that has `ended` must have closed all it opened."""
+        return self.window.modes.is_unfollowed or self.filter.may_have_swallowed_text(ended=ended)
+
     def flush(self) -> str:
         """Returns and forgets the pending text, along with any half of a character or sequence."""
         text = self._render(self.filter.feed(b"", final=True)) + self.pending
@@ -55,7 +59,6 @@ class PlainText:
         if start < last:
             self._add_lines(text[start:last])
         self._add(text[last:])
-        self.filter.is_unfollowed = window.modes.is_unfollowed
         return window.take_settled()
 
     def _add_lines(self, text: str) -> None:
