@@ -24,9 +24,10 @@ class Grid:
         self.rows = [Row(is_padding=bool(page_height))]
         self.x = self.y = 0
         self.saved: tuple[int, int] | None = None  # x and y: a place on the screen, which text scrolls past
-        self.saved_in_doubt = False
+        self._saved_in_doubt = False
+        self._room_under_saved = 0  # rows that the screen is known to have there
+        self._unsure_rows = 0  # how many of the last rows may lie past the screen's bottom
         self.wrote_here = False  # since the cursor came to this row
-        self.holds_status = False
         self.has_scrolled = False
         self.began_clear = False  # it holds all that is on the screen, even if it is no page
         self.scrolled_off: list[str] = []  # for the owner to take
@@ -73,6 +74,7 @@ class Grid:
             self.go_to(self.y)
         else:
             self.go_to(self.y + 1)
+            self._unsure_rows = min(self._unsure_rows, len(self.rows) - 1 - self.y)
         self.x = 0
 
     def pad(self, length: int) -> None:
@@ -87,9 +89,22 @@ class Grid:
 
     def doubt(self, end: int | None = None) -> None:
         """Notes that the text so far, or that above row `end`, may not be where it seems to the cursor."""
-        self.saved_in_doubt = True
+        self._saved_in_doubt = True
         for row in self.rows[:end]:
             row.in_doubt = bool(row.cells)
+
+    def save(self, *, is_known: bool) -> None:
+        self.saved, self._saved_in_doubt = (self.x, self.y) if is_known else None, False
+        self._room_under_saved = max(len(self.rows) - self._unsure_rows - 1 - self.y, 0)
+
+    def doubt_saved_place(self) -> None:
+        """Doubts the rows if the screen may have scrolled them past that place, to make room for more."""
+        if not self.saved:
+            return
+        unsure = 0 if self.is_page else max(len(self.rows) - 1 - self.saved[1] - self._room_under_saved, 0)
+        if self._saved_in_doubt or unsure > self._unsure_rows:
+            self.doubt()
+        self._saved_in_doubt, self._unsure_rows = False, unsure
 
     def doubt_overhang(self, width: int) -> None:
         """Doubts the rows if a terminal has wrapped text of that width, which overhangs here."""
@@ -110,7 +125,7 @@ class Grid:
         lines = [row.line() for row in self.rows[:count]]
         del self.rows[:count]
         self.y -= count
-        self.page_height, self.began_clear, self.saved_in_doubt = 0, False, True
+        self.page_height, self.began_clear, self._saved_in_doubt = 0, False, True
         return lines
 
     def scroll_under_cursor(self, count: int) -> None:
@@ -148,6 +163,7 @@ class Grid:
         self._replace_rows(span, rows[: len(span)])
         while not self.is_page and len(self.rows) > known and not self.rows[-1].cells:
             self.rows.pop()  # the screen may have no room for it
+        self._unsure_rows += 0 if self.is_page else max(len(self.rows) - known, 0)
         self.rows[min(span.stop, len(self.rows)) - 1].wraps = False
 
     def text(self) -> str:
@@ -245,7 +261,7 @@ class Grid:
             case "B" | "E" | "e":
                 last = region[-1] if self.y < region.stop and code != "e" else height - 1
                 y = min(self.y + count, last)
-                if y >= len(self.rows) and not self.is_page:
+                if y >= len(self.rows) - self._unsure_rows and not self.is_page:
                     self.doubt()  # so may the bottom
                 self.visit(y)
             case "L":
@@ -290,9 +306,8 @@ class Grid:
         self.wrote_here = True
 
     def _overhangs(self) -> bool:
-        """Whether text stays in the cursor's row. A status in the last row is not meant to scroll."""
-        is_last_status = self.holds_status and self.y + 1 == self.page_height
-        return not self.modes.wraps or is_last_status or self.is_stuck
+        """Whether text stays in the cursor's row."""
+        return not self.modes.wraps or self.is_stuck
 
     def _make_room(self, column: int, count: int) -> None:
         """Shifts the rest of the row to the right, and over the edge."""

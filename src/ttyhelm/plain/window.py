@@ -37,8 +37,6 @@ class Window:
         self._adrift = False  # the cursor is on no known row, so text must overwrite none
         self._astray = False  # since then, it may be on either side of the region's edges
         self._returned = False  # a CR has just ended text that wrapped
-        self._returns = 0  # CRs in this line
-        self._overwrites_line = False  # text has followed that CR
 
     @property
     def only_scrolls(self) -> bool:
@@ -91,7 +89,7 @@ class Window:
         if text and self._adrift:
             self._start_afresh()
         if text and self._returned:
-            self._return_to_line_start()
+            self._keep_long_line()
         self._just_saved &= not text
         while len(text) > self._room:
             self._unplaced.append(text[: self._room])
@@ -118,10 +116,6 @@ class Window:
             if not self.only_scrolls and len(self._grid.rows) > self.height:
                 self._scroll()  # as a CR would have, had it come in a piece of its own
             grid = self._grid
-            if self._overwrites_line:
-                grid.go_to(grid.line_span()[1])
-            if not grid.is_stuck:
-                grid.doubt_overhang(len(grid.row.cells))  # a CR may have come first
             grid.row.ended = True
             grid.row.wraps &= not grid.wrote_here
             if grid.y + 1 == len(grid.rows) and not (self._status.left or grid.region):
@@ -141,8 +135,8 @@ class Window:
                 self._scroll()
         self._backlog.settle_lines(self.height)
         self._room = LINE_LIMIT
-        self._just_saved = self._returned = self._overwrites_line = False
-        self._status.has_moved, self._returns = True, 0
+        self._just_saved = self._returned = False
+        self._status.has_moved = True
 
     def edit(self, sequence: str) -> None:
         """Acts on a CR, a backspace, or a sequence that moves the cursor, erases, scrolls or sets a mode."""
@@ -167,14 +161,11 @@ class Window:
             grid.doubt_overhang(grid.x)
         if sequence == "\r":
             is_continued = grid.y > 0 and grid.rows[grid.y - 1].wraps
-            self._returns += not self._returned
             # A line editor wraps by printing one space and a CR.
             self._returned |= bool(self.height) and is_continued and grid.wrote_here and grid.x > 1
         elif code != "K":
             self._returned = False
         if code in "CDGIKPXZ@`ab":
-            if code == "K" and number != 1 and self._overwrites_line:
-                self._erase_rows(grid.y + 1, grid.line_span()[1] + 1)
             grid.edit(code, number)
         elif code == "J" and not number:
             self._erase_below()
@@ -183,7 +174,6 @@ class Window:
         elif code == "u" and self._restore():
             pass
         elif self.height:
-            self._overwrites_line, self._returns = False, 0
             self._move(code, number, second)
         elif code != "J":
             self._start_afresh()
@@ -266,30 +256,27 @@ class Window:
             grid.pad(y + 1)
         grid.visit(y)
         grid.x = min(column, grid.cols - 1)
-        self._adrift = self._returned = self._overwrites_line = False
+        self._adrift = self._returned = False
 
     def _save(self) -> None:
         if self._status.left:  # the way back is lost
             self._start_page()
         self._lay_out()
         self.modes.save()
-        self._grid.saved = None if self._adrift else (self._grid.x, self._grid.y)
-        self._grid.saved_in_doubt, self._just_saved = False, True
+        self._grid.save(is_known=not self._adrift)
+        self._just_saved = True
 
     def _restore(self) -> bool:
         """Goes back to the saved place, if it is within reach."""
         self.modes.restore()
-        if output := self._status.leave():
-            self._grid, self._overwrites_line = output, False
+        self._grid = self._status.leave() or self._grid
         grid, self._just_saved = self._grid, False
         if not grid.saved:
             return False
-        if grid.saved_in_doubt and self.height:
-            grid.doubt()
-            grid.saved_in_doubt = False
+        if self.height:
+            grid.doubt_saved_place()
         if grid.saved[1] != grid.y:
             self._lay_out()
-            self._overwrites_line = False
             grid.visit(min(grid.saved[1], self.height - 1) if self.height else grid.saved[1])
         grid.x, self._adrift = grid.saved[0], False
         return True
@@ -314,28 +301,19 @@ class Window:
         if self._status.page and not self._status.left:
             self._lay_out()
             self._status.erase_below(self._grid.y, self.height)
-        self._grid.edit("K", 0)
-        self._erase_rows(self._grid.y + 1, len(self._grid.rows))
+        grid = self._grid
+        grid.edit("K", 0)
+        grid.erase_rows(grid.y + 1, len(grid.rows))
+        if self.only_scrolls:
+            del grid.rows[grid.y + 1 :]
 
-    def _return_to_line_start(self) -> None:
-        """A bar that is wider than the terminal is meant to be overwritten whole, not in its last row."""
-        grid, self._returned, self._overwrites_line = self._grid, False, True
-        first, last = grid.line_span()
-        # The terminal gives each frame more rows, so a count of rows no longer leads to the same line.
+    def _keep_long_line(self) -> None:
+        """Keeps whole a line that wrapped, as the text after its CR overwrites only its last row."""
+        grid, self._returned = self._grid, False
         self._backlog.settle_lines()
-        if not (self._status.left or grid.region):
-            grid.page_height = 0
-        is_bar = self._returns > 1  # its text was itself printed after a CR
-        grid.doubt(first if is_bar else last + 1)
-        if not (is_bar and grid.row.cells):
-            self._erase_rows(first, grid.y)
-        grid.go_to(first)
-        self._scroll()
-
-    def _erase_rows(self, start: int, end: int) -> None:
-        self._grid.erase_rows(start, end)
-        if self.only_scrolls and start > self._grid.y:
-            del self._grid.rows[start:]
+        grid.doubt(grid.line_span()[1] + 1)
+        if grid.y and not grid.row.cells:  # that row was erased
+            grid.rows[grid.y - 1].wraps = False
 
     def _start_page(self) -> None:
         """Settles the output so far. The page begins with the status, which is on the same screen."""
