@@ -224,10 +224,11 @@ def test_a_line_that_was_typed_ahead_of_a_small_shell_is_forced_or_refused(start
     assert local.run("test -e more").exit_code == 1
 
 
-def test_a_shell_that_has_ble_sh_is_forced_only_where_nothing_follows(wt, start):
-    wt.add_to_rc(".bashrc", "BLE_VERSION=stand-in")
+@pytest.mark.parametrize("command", [f"{CAT}; : >more", "both"])
+def test_a_shell_that_has_ble_sh_is_forced_only_where_nothing_follows(wt, start, command):
+    wt.add_to_rc(".bashrc", f"BLE_VERSION=stand-in; both() {{ {CAT}; : >more; }}")
     check_force(term := start(), CAT)
-    begin(term, f"{CAT}; : >more")
+    begin(term, command)
     with pytest.raises(ttyhelm.Error, match="would run the rest"):
         term.interrupt(force=True)
 

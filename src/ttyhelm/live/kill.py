@@ -93,7 +93,8 @@ class _Kill:
         line = run.command if run else session.scheduler.outer_line() or state.last_line
         self._command = line or ""
         # A shell that does not announce its lines may be at one that was recalled or typed ahead.
-        self._is_unknown = not (run or state.announces_lines or state.outer_line) and bool(state.context)
+        is_known = run or state.announces_lines or state.outer_line or not state.context
+        self._is_plain = bool(is_known) and not has_sequel(self._command)
         self._is_verbatim = session.header.framing == "verbatim"
         self._end_stopped: Callable[[], Awaitable[None]] | None = None
         self._commands = session.state.commands
@@ -137,9 +138,9 @@ class _Kill:
             return
         shell = transport.local_shell(state.context.group if state.context else None)
         is_job = bool(self._run and self._run.kind == "job")
-        is_plain = not (self._is_unknown or has_sequel(self._command))
+        is_plain = self._is_plain
         if state.context and state.context.goes_on and not is_job:
-            is_safe = is_plain
+            is_safe = is_plain and not (self._run and self._run.unguarded)
         else:
             is_safe = bool(shell) or self._is_guarded()
         if not (is_safe or politely or is_job):
@@ -171,7 +172,7 @@ class _Kill:
         if run and run.kind != "by_hand" and not self._is_verbatim:
             return not run.unguarded or run.finished
         has_err_trap = state.context is not None and state.announces_lines
-        return not (self._is_unknown or (has_condition if has_err_trap else has_sequel)(self._command))
+        return not has_condition(self._command) if has_err_trap else self._is_plain
 
     async def _signal(self, shell: int) -> None:
         self._session.admit_keys(self._caller)

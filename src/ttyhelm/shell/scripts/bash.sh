@@ -319,8 +319,9 @@ case $BASH_VERSION in 3.*) __wt_moment=1;; esac
 
 # ble.sh runs traps from a handler of its own, out of which no line can be abandoned.
 if [[ ${BLE_VERSION-} ]]; then
-    __wt_goes_on=';goes_on'
+    __wt_goes_on=';goes_on' __wt_guarding=yes
     __wt_check() { :; }
+    __wt_guard() { ! __wt_calls_function || __wt_mark unguarded; }
 fi
 
 # A user's ERR trap that functions did not inherit stays so.
