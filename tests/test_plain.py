@@ -1,4 +1,4 @@
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -47,6 +47,11 @@ def rendered(chunks, cols=None, rows=0):
     return "".join(map(text.feed, chunks)) + text.flush()
 
 
+def sent(output):
+    """The bytes that a terminal gets of output with ^ for ESC. A line feed with no CR is written as VT."""
+    return output.replace("^", "\x1b").replace("\n", "\r\n").replace("\v", "\n").encode()
+
+
 def in_chunks(data, size):
     return [data[start : start + size] for start in range(0, len(data), size)]
 
@@ -85,7 +90,7 @@ def in_chunks(data, size):
 def test_reads_as_on_a_terminal(output, expected):
     data = output.encode()
     assert plain(data) == rendered(in_chunks(data, 1)) == expected
-    assert plain(b"first\n" + data + b"\nlast") == "first\n" + plain(data + b"\n") + "last"
+    assert plain(b"first\r\n" + data + b"\r\nlast") == "first\n" + plain(data + b"\r\n") + "last"
 
 
 def test_invalid_utf8_is_marked():
@@ -144,13 +149,13 @@ def test_without_rows_a_vertical_move_takes_nothing_back():
     ],
 )
 def test_redraws_resolve_to_their_last_frame(output, expected):
-    data = output.replace("^", "\x1b").encode()
+    data = sent(output)
     assert rendered([data], 10, 6) == rendered(in_chunks(data, 1), 10, 6) == expected
 
 
 def read_at_any_cut(output):
-    """The text of output with ^ for ESC, which must not depend on where the output is cut and looked at."""
-    data = output.replace("^", "\x1b").encode()
+    """The text of the output, which must not depend on where the output is cut and looked at."""
+    data = sent(output)
     whole = rendered([data], 10, 6)
     assert rendered(in_chunks(data, 1), 10, 6) == whole
     for cut in range(len(data)):
@@ -207,7 +212,7 @@ def test_lines_that_scroll_are_kept(output, expected):
 
 def test_a_region_streams_what_leaves_it():
     text = PlainText(10, 6)
-    settled = text.feed(("\x1b[1;5r" + times(1000, "\x1b[5Hlog {n}\n\x1b[6Hbar {n}")).encode())
+    settled = text.feed(sent("^[1;5r" + times(1000, "^[5Hlog {n}\n^[6Hbar {n}")))
     assert settled == times(996, "log {n}\n")
 
 
@@ -215,14 +220,14 @@ def test_a_new_height_ends_the_region():
     text = PlainText(10, 6)
     settled = text.feed(b"\x1b[1;5r")
     text.resize(10, 8)
-    assert settled + text.feed(times(9, "\x1b[8Hlog {n}\n").encode()) + text.flush() == LOG
+    assert settled + text.feed(sent(times(9, "^[8Hlog {n}\n"))) + text.flush() == LOG
 
 
 def test_the_region_outlasts_a_flush():
     text = PlainText(10, 6)
     text.feed(b"\x1b[1;5r")
     text.flush()
-    assert text.feed(times(9, "\x1b[5Hlog {n}\n").encode()) + text.flush() == LOG
+    assert text.feed(sent(times(9, "^[5Hlog {n}\n"))) + text.flush() == LOG
 
 
 @pytest.mark.parametrize(
@@ -246,7 +251,7 @@ def test_drawing_elsewhere_and_coming_back_overwrites_no_line(output, expected):
 
 def test_lines_are_given_from_a_status_that_is_never_left():
     text = PlainText(10, 6)
-    assert (text.feed(b"a\n\x1b7\x1b[2Hb\n\nc\nd"), text.window.text()) == ("", ("a\nb\n\nc\n", "d"))
+    assert (text.feed(sent("a\n^7^[2Hb\n\nc\nd")), text.window.text()) == ("", ("a\nb\n\nc\n", "d"))
 
 
 @pytest.mark.parametrize(
@@ -297,7 +302,7 @@ def test_endless_line_that_does_not_wrap_is_released():
     ],
 )
 def test_text_on_a_full_screen_that_was_never_closed_is_owned_up_to(output, is_lost):
-    data = output.replace("^", "\x1b").encode()
+    data = sent(output)
     for chunks in [data], in_chunks(data, 1):
         text = PlainText(80, 24)
         for chunk in chunks:
@@ -318,7 +323,7 @@ def test_text_on_a_full_screen_that_was_never_closed_is_owned_up_to(output, is_l
     ],
 )
 def test_a_cleared_page_is_dropped_only_for_a_new_frame_of_it(clear, output, expected):
-    data = output.replace("|", clear).encode()
+    data = sent(output.replace("|", clear))
     assert rendered([data], 10, 6) == rendered(in_chunks(data, 1), 10, 6) == expected
 
 
@@ -417,6 +422,24 @@ LINES_THAT_A_TERMINAL_KEEPS = {
         0,
         "aa\nbbbbbbbbbbbb\nbbbbbbbbbbbb\n",
     ),
+    "a restore leaves more rows above": (
+        f"^7{'x' * 55}^8\naa^[2Abbbbbbbbbb",
+        2,
+        "x" * 55 + "\naa\n  bbbbbbbbbb",
+    ),
+    "a restore goes to a column out of reach": (
+        "aa^7" + "\n" * 6 + "^8bb\rcc",
+        0,
+        "aa" + "\n" * 6 + "bb\ncc",
+    ),
+    "a line feed keeps the column": ("aa\vbb\rcc", 0, "aa\nbb\ncc"),
+    "a form feed keeps the column": ("aa\fbb\rcc", 0, "aa\nbb\ncc"),
+    "a line feed keeps the column for a move up": ("aa\v^[Abb", 0, "aa\nbb"),
+    "a line feed makes a line wrap": ("aaaaaaa\vbbbbcc\r^[K", 0, "aaaaaaa\nbbbbcc\n"),
+    "a line feed makes an earlier line wrap": ("aaaaaaa\vbbbbcc\r\n^[A^[K", 0, "aaaaaaa\nbbbbcc\n"),
+    "line feeds make earlier lines wrap": ("aaaaaaa\vbbbbcc\v\v\r^[3A^[K", 0, "aaaaaaa\nbbbbcc\n\n"),
+    "a line feed keeps the column on a page": ("^[Haa\vbb^[2Hcc", 0, "aa\nccbb"),
+    "a line feed keeps the column under a region": ("^[1;5r^[6Haa\vbb\rcc", 0, "aa\nbb\ncc"),
     "an erase has an unknown parameter": ("aa\r^[3K", 0, "aa"),
     "a move has too many parameters": ("aa\n^[1;2Abb", 0, "aa\nbb"),
     "a move is by tab stops": ("^[2I^[Zaa\rbb", 0, "bb      aa"),
@@ -429,9 +452,8 @@ LINES_THAT_A_TERMINAL_KEEPS = {
 @pytest.mark.parametrize("kind", LINES_THAT_A_TERMINAL_KEEPS)
 def test_a_line_that_a_terminal_keeps_is_kept(kind):
     output, start, expected = LINES_THAT_A_TERMINAL_KEEPS[kind]
-    data = output.replace("^", "\x1b").replace("\n", "\r\n").encode()
     assert read_at_any_cut(output) == expected
-    assert on_the_screen(data, start) <= set(expected)
+    assert on_the_screen(sent(output), start) <= set(expected)
 
 
 line_moves = st.lists(
@@ -469,6 +491,40 @@ def test_a_cursor_in_doubt_does_not_keep_every_frame(output, expected):
 
 
 @pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        (LOG.replace("\n", "\v"), LOG),
+        ("\v\va\v\vb\v", "\n\na\n\nb\n"),
+        ("a\v\r" + times(3, "bar {n}\r"), "a\nbar 3"),
+        ("^[2A".join(f"a {n}\v\rb {n}\v\r" for n in range(3)), "a 2\nb 2\n"),
+        ("a 0\nb 0" + times(3, "^[A\b{n}\v\b{n}"), "a 3\nb 3"),
+    ],
+)
+def test_line_feeds_with_no_cr_leave_no_stairs_or_old_frames(output, expected):
+    assert read_at_any_cut(output) == expected
+
+
+@pytest.mark.parametrize("frame", ["line {n}\v", "\rlong bar at {n}", "^7a {n}\nb\n^8", "\va {n}\r"])
+def test_text_that_is_kept_for_doubt_streams(frame):
+    text = PlainText(10, 6)
+    assert " 990\n" in text.feed(sent(times(1000, frame)))
+    assert len(text.pending) < 60
+
+
+line_edits = st.lists(
+    st.sampled_from([3, 3, 6, 13, "\n", "\v", "\r", "\r", "^7", "^8", "\r^[K", "\r^[J"]), max_size=20
+)
+
+
+@seeded
+@given(line_edits, st.integers(0, 5))
+def test_loses_no_character_to_a_cr_a_line_feed_or_a_restore(edits, start):
+    letters = map(chr, range(0x100, 0x300))
+    data = sent("".join(each if isinstance(each, str) else "".join(islice(letters, each)) for each in edits))
+    assert on_the_screen(data, start) <= set(rendered([data], 10, 6))
+
+
+@pytest.mark.parametrize(
     ("output", "is_flagged"),
     [
         *((each, True) for each in ("^[?69h", "^[?1;45h", "^[?7r", "^V", "^#8", "^[4h^[!p")),
@@ -478,7 +534,7 @@ def test_a_cursor_in_doubt_does_not_keep_every_frame(output, expected):
 )
 def test_a_setting_that_is_not_followed_is_owned_up_to(output, is_flagged):
     text = PlainText(10, 6)
-    assert text.feed(f"{output}a".replace("^", "\x1b").encode()) + text.flush() == "a"
+    assert text.feed(sent(f"{output}a")) + text.flush() == "a"
     assert text.may_have_hidden_text(ended=False) is is_flagged
 
 

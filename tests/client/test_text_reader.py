@@ -9,7 +9,7 @@ from ttyhelm.client.text_reader import TextReader
 
 
 def frame(number, above=""):
-    return f"\x1b[2A\x1b[J{above}a {number}\nb {number}\n".encode()
+    return f"\x1b[2A\x1b[J{above}a {number}\r\nb {number}\r\n".encode()
 
 
 @pytest.fixture
@@ -22,10 +22,10 @@ def clock(monkeypatch):
 def test_lines_above_a_redraw_are_streamed_and_old_frames_are_not(clock):
     stream = bytearray()
     reader = TextReader(80, 24, stream=stream.extend)
-    kept = reader.feed(b"a 0\nb 0\n")
+    kept = reader.feed(b"a 0\r\nb 0\r\n")
     for number in range(1, 100):
         clock.now += 0.1
-        kept += reader.feed(frame(number, "warning\n" * (number == 10)))
+        kept += reader.feed(frame(number, "warning\r\n" * (number == 10)))
     assert stream == b"warning\n"
     assert kept + reader.finish() == stream == b"warning\na 99\nb 99\n"
     assert not reader.streamed.corrections
@@ -34,19 +34,19 @@ def test_lines_above_a_redraw_are_streamed_and_old_frames_are_not(clock):
 def test_lines_above_a_pinned_bar_are_streamed_once(clock):
     stream = bytearray()
     reader = TextReader(80, 24, stream=stream.extend)
-    reader.feed(b"\x1b[1;23r\x1b[23Hlog\n")
+    reader.feed(b"\x1b[1;23r\x1b[23Hlog\r\n")
     for number in range(100):
         clock.now += 0.1
         reader.feed(b"\x1b[23H\x1b[24Hbar %d" % number)
     assert stream == b"log\n"
-    reader.feed(b"\x1b[23Hmore\n")
+    reader.feed(b"\x1b[23Hmore\r\n")
     assert reader.finish() == stream == b"log\nmore\nbar 99"
 
 
 def test_a_streamed_line_that_is_redrawn_comes_again(clock):
     stream = bytearray()
     reader = TextReader(80, 24, stream=stream.extend)
-    kept = reader.feed(b"top\na 0\nb 0\n")
+    kept = reader.feed(b"top\r\na 0\r\nb 0\r\n")
     clock.now = reader.due
     reader.stream_still_lines()
     assert (stream, reader.due) == (b"top\na 0\nb 0\n", None)
@@ -57,10 +57,10 @@ def test_a_streamed_line_that_is_redrawn_comes_again(clock):
 @pytest.mark.parametrize(
     ("earlier", "later", "news", "redrawn"),
     [
-        (b"top\nName: ", b"me\n", b"me\n", False),
-        (b"top\na 0\nb 0\n", frame(0) + b"end\n", b"end\n", False),
-        (b"top\nfile 1 of 9\n", b"\x1b[A\x1b[6G2\n", b"file 2 of 9\n", True),
-        (b"top\nwait\n", b"\x1b[A\x1b[K", b"", True),
+        (b"top\r\nName: ", b"me\r\n", b"me\n", False),
+        (b"top\r\na 0\r\nb 0\r\n", frame(0) + b"end\r\n", b"end\n", False),
+        (b"top\r\nfile 1 of 9\r\n", b"\x1b[A\x1b[6G2\r\n", b"file 2 of 9\n", True),
+        (b"top\r\nwait\r\n", b"\x1b[A\x1b[K", b"", True),
     ],
 )
 def test_a_later_reading_gives_what_is_new_or_changed(earlier, later, news, redrawn):

@@ -56,6 +56,12 @@ def test_a_scroll_region_holds_across_polls(term):
     assert "".join(f"log {n}\n" for n in range(5001, 5051)) in term.wait_done().output
 
 
+def test_a_line_feed_with_no_cr_is_told_from_a_newline(term):
+    lines = r"printf 'one\nkept\rlast\n'"
+    assert term.run(lines).output == term.output(raw=True).output == "one\nlast\n"
+    assert term.run(f"stty -opost; {lines}; stty opost").output == "one\nkept\nlast\n"
+
+
 def test_replaced_bytes_are_flagged(wt, term):
     outcome = wt("run", "--", r"printf 'a\377\n'")
     assert (outcome.stdout, "U+FFFD" in outcome.stderr) == ("a\ufffd\n", True)

@@ -11,6 +11,7 @@ from ttyhelm.api.errors import BadRequest, StorageFailed
 from ttyhelm.api.results import Snapshot
 from ttyhelm.client.link import Listener, Size
 from ttyhelm.client.text_reader import TextReader
+from ttyhelm.plain import undo_crlf
 
 
 class Capture(Listener):
@@ -42,7 +43,7 @@ class Capture(Listener):
     def lead_in(self, earlier: bytes, size: Size) -> None:
         self._reader = TextReader(*size, earlier)
 
-    def output(self, run: str, offset: int, output: bytes, size: Size) -> None:
+    def output(self, run: str, offset: int, output: bytes, size: Size, crlf: bool) -> None:
         reader = self._reader = self._reader or TextReader(*size)
         reader.text.resize(*size)
         raw, text, _ = self._files
@@ -51,7 +52,7 @@ class Capture(Listener):
                 raw.truncate(0)
                 text.truncate(0)
             self.begun = True
-            raw.write(output)
+            raw.write(undo_crlf(output) if crlf else output)
             raw.flush()
             self._write_text(reader.feed(output), reader.unsettled_lines())
 

@@ -109,7 +109,9 @@ class Listener:
     """A receiver of the bytes that the daemon sends before the result. This one drops them."""
 
     def data(self, data: bytes) -> None: ...
-    def output(self, run: str, offset: int, output: bytes, size: Size) -> None: ...
+
+    def output(self, run: str, offset: int, output: bytes, size: Size, crlf: bool) -> None:
+        """Takes a run's bytes as the terminal got them. With `crlf`, it was turning LF into CRLF."""
 
     def lead_in(self, earlier: bytes, size: Size) -> None:
         """Takes the last of the output that this caller was given by earlier requests."""
@@ -137,9 +139,8 @@ class Exchange:
             if kind in (wire.OUTPUT, wire.LEAD_IN):
                 run, offset, cols, rows, crlf = wire.POSITION.unpack_from(payload)
                 output = payload[wire.POSITION.size :]
-                output = _undo_crlf(output) if crlf else output
                 if kind == wire.OUTPUT:
-                    self.listener.output(run.rstrip(b"\0").decode(), offset, output, (cols, rows))
+                    self.listener.output(run.rstrip(b"\0").decode(), offset, output, (cols, rows), crlf)
                 else:
                     self.listener.lead_in(output, (cols, rows))
             elif kind == wire.DATA:
@@ -165,15 +166,6 @@ class Exchange:
                 self.listener.wake()
             self.take_frames()
         return self.answer
-
-
-def _undo_crlf(output: bytes) -> bytes:
-    """Turns each CRLF back into LF.
-
-    Most output has no CR of its own, and two searches for one byte take a quarter of one for two.
-    """
-    bare = output.replace(b"\r", b"")
-    return bare if bare.replace(b"\n", b"\r\n") == output else output.replace(b"\r\n", b"\n")
 
 
 def _log_notice(notice: Advice) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from ttyhelm.api.results import RunOutcome, RunResult
 from ttyhelm.client.link import Listener, Size
 from ttyhelm.client.text_reader import TextReader
-from ttyhelm.plain import whole_prefix
+from ttyhelm.plain import undo_crlf, whole_prefix
 
 _UNKNOWN_SIZE = 100, 30  # for text that comes from no terminal, as a crew member's reply does
 
@@ -27,13 +27,13 @@ class Output(Listener):
     def lead_in(self, earlier: bytes, size: Size) -> None:
         self._earlier, self._size = earlier, size
 
-    def output(self, run: str, offset: int, output: bytes, size: Size) -> None:
+    def output(self, run: str, offset: int, output: bytes, size: Size, crlf: bool) -> None:
         if output and not self._earlier:
             self._size = size
         if output and not self._raw:
             self._reader = self._reader or TextReader(*self._size, self._earlier, self._on_output)
             self._reader.text.resize(*size)
-        self.data(output)
+        self.data(undo_crlf(output) if self._raw and crlf else output)
 
     def data(self, data: bytes) -> None:
         if not data:
@@ -88,8 +88,8 @@ class Output(Listener):
         gap += f"[... {omitted} bytes left out; all of it: {where} ...]\n".encode()
         if self._raw and self._kept:
             self._reader = TextReader(*self._size, self._earlier)
-            head = self._reader.feed(bytes(head)) + self._reader.finish()
-            tail = self._reader.feed(tail) + self._reader.finish()
+            head = self._reader.feed(bytes(head).replace(b"\n", b"\r\n")) + self._reader.finish()
+            tail = self._reader.feed(tail.replace(b"\n", b"\r\n")) + self._reader.finish()
         return (head + gap + tail if self._dropped else head).decode(), omitted
 
     def keep(self, data: bytes) -> None:

@@ -23,10 +23,10 @@ class RunFollower(Listener):
         self._sinks = sinks
         self.position: tuple[str, int] | None = None  # the run's id and the offset reached, once it is typed
 
-    def output(self, run: str, offset: int, output: bytes, size: Size) -> None:
+    def output(self, run: str, offset: int, output: bytes, size: Size, crlf: bool) -> None:
         self.position = run, offset
         for sink in self._sinks:
-            sink.output(run, offset, output, size)
+            sink.output(run, offset, output, size, crlf)
 
     def lead_in(self, earlier: bytes, size: Size) -> None:
         if not self.position:  # else it is resuming, and the sinks have seen that output themselves

@@ -257,6 +257,8 @@ class Grid:
                 if missing > 0 and not self.is_page:
                     self.doubt()  # the top of the screen may have stopped the cursor
                     self.prepend([Row(is_padding=True) for _ in range(missing)])
+                elif count > self.y and self._unsure_rows:
+                    self.doubt()  # or it may not have
                 self.visit(max(self.y - count, region.start if self.y >= region.start else 0))
             case "B" | "E" | "e":
                 last = region[-1] if self.y < region.stop and code != "e" else height - 1

@@ -55,6 +55,17 @@ def whole_prefix(data: bytes) -> int:
             return start + len(tail)
 
 
+def undo_crlf(data: bytes) -> bytes:
+    """Turns each CRLF back into LF."""
+    return _only_crlf_undone(data) or data.replace(b"\r\n", b"\n")
+
+
+def _only_crlf_undone(data: bytes) -> bytes | None:
+    """The same, if no CR or LF stands alone. Two searches for one byte take a quarter of one for two."""
+    bare = data.replace(b"\r", b"")
+    return bare if bare.replace(b"\n", b"\r\n") == data else None
+
+
 def unfinished_sequence(data: bytes) -> bytes:
     """The sequence that `data` ends inside, if any. Of a string, only its first two bytes."""
     found = re.fullmatch(_UNFINISHED.encode(), data[max(data.rfind(b"\x1b"), 0) :])
@@ -82,7 +93,10 @@ def star_out(data: bytes) -> bytes:
 
 
 class SequenceFilter:
-    """Turns a stream of bytes into text and edits, with the same result however it is split."""
+    """Turns a stream of bytes into text and edits, with the same effect however it is split.
+
+    In the text, LF stands for a CRLF, and VT for a line feed that keeps the column.
+    """
 
     def __init__(self, encoding: str, *, keep_alt_screen: bool) -> None:
         self._new_decoder = codecs.getincrementaldecoder(encoding)
@@ -104,8 +118,13 @@ class SequenceFilter:
 
     def feed(self, data: bytes, *, final: bool = False) -> str:
         """With `final`, half a character is replaced, and half a sequence dropped."""
-        text, replaced = self._decode(data, final)
-        strays = not self._is_utf8 or data.translate(None, _NEVER_STRAY) or "\x80" <= text[:1] <= "\x9f"
+        undone = _only_crlf_undone(data)
+        text, replaced = self._decode(undone or data, final)
+        strays = (
+            not self._is_utf8
+            or (undone or data).translate(None, _NEVER_STRAY)
+            or "\x80" <= text[:1] <= "\x9f"
+        )
         text = self._without_inert_sequences(text)
         if final:
             # A short title that never ended was a slip, and the lines after it are output.
@@ -114,9 +133,13 @@ class SequenceFilter:
         if not self._keep_alt_screen:
             text = self._without_alt_screen(text)
         if strays:
-            text = re.sub(_STRAY, "", text).replace("\v", "\n").replace("\f", "\n")
+            text = re.sub(_STRAY, "", text).replace("\f", "\v")
         self.replaced |= replaced and "\ufffd" in text
-        return text.replace("\r\n", "\n") if "\r" in text else text
+        if undone is not None:
+            return text
+        if "\r" not in text:
+            return text.replace("\n", "\v")
+        return re.sub(r"\n(?<!\r\n)", "\v", text).replace("\r\n", "\n")
 
     def _decode(self, data: bytes, final: bool) -> tuple[str, bool]:
         """The text, and whether any U+FFFD in it is ours rather than the program's."""

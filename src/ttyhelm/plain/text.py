@@ -7,6 +7,7 @@ from ttyhelm.plain.sequences import EDITS, SequenceFilter
 from ttyhelm.plain.window import LINE_LIMIT, Window
 
 _UNKNOWN_ROWS = 100
+_FED_LINES = r"\v((?:[^\r\n\x08\x1b]*\v)?)"  # a line feed with no CR, and the unedited lines that end in one
 
 
 def plain(data: bytes, encoding: str = "utf-8") -> str:
@@ -18,6 +19,7 @@ def plain(data: bytes, encoding: str = "utf-8") -> str:
 class PlainText:
     """Renders a stream, with the same result however it is split. Lines are never wrapped.
 
+    It takes the bytes as the terminal got them, where an ordinary line ends in CRLF.
     `cols` and `rows` are the terminal's size, which says where a move lands. With no `rows`, nothing is
     taken back: a line is given once the cursor leaves it, on either screen, as a search for text needs.
     """
@@ -51,6 +53,16 @@ class PlainText:
         return text
 
     def _render(self, text: str) -> str:
+        if not self.window.height:
+            text = text.replace("\v", "\n")
+        for index, part in enumerate(_split_at_line_feeds(text)):
+            if index % 2:
+                self.window.feed_lines(part.replace("\v", "\n"))
+            else:
+                self._add_text(part)
+        return self.window.take_settled()
+
+    def _add_text(self, text: str) -> None:
         window, start, last = self.window, 0, text.rfind("\n") + 1
         while start < last and not (start and window.only_scrolls):
             end = text.index("\n", start)
@@ -59,7 +71,6 @@ class PlainText:
         if start < last:
             self._add_lines(text[start:last])
         self._add(text[last:])
-        return window.take_settled()
 
     def _add_lines(self, text: str) -> None:
         # grep and gcc erase to the end of the line after each colour, where there is nothing to erase.
@@ -88,6 +99,16 @@ class PlainText:
             elif part:
                 self.window.write(part)
         return None
+
+
+def _split_at_line_feeds(text: str) -> list[str]:
+    """Every other part is what `_FED_LINES` captures."""
+    if "\v" not in text:
+        return [text]
+    if "\n" in text or _moves_cursor(text):
+        return re.split(_FED_LINES, text)
+    first, last = text.index("\v"), text.rindex("\v")  # a flood is too much for the pattern
+    return [text[:first], text[first + 1 : last + 1], text[last + 1 :]]
 
 
 def _moves_cursor(text: str) -> bool:

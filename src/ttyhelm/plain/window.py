@@ -21,6 +21,9 @@ class Window:
     Where on the screen the output began is unknown, so a move to a numbered row never lands on earlier
     text: the first one starts a new page below it, and later ones redraw that page until all of it scrolls.
     A status that scrolls or is cleared becomes the page.
+
+    A line feed with no CR keeps the column. While output only scrolls, the next line is not indented for it,
+    but is skewed: a terminal has it in other columns, and perhaps more rows, so nothing may overwrite it.
     """
 
     def __init__(self, cols: int, height: int, modes: Modes | None = None) -> None:
@@ -36,6 +39,7 @@ class Window:
         self._just_saved = False
         self._adrift = False  # the cursor is on no known row, so text must overwrite none
         self._astray = False  # since then, it may be on either side of the region's edges
+        self._skewed = False  # a terminal has the cursor in another column
         self._returned = False  # a CR has just ended text that wrapped
 
     @property
@@ -85,6 +89,19 @@ class Window:
         """Takes whole lines with no edits, at the start of a line of output that only scrolls."""
         self._backlog.add_lines(text, self.height)
 
+    def feed_lines(self, text: str) -> None:
+        """Takes a line feed with no CR, and then whole lines with no edits, which end in the same way."""
+        self._line_feed()
+        start = len(text) - len(text.lstrip("\n")) if self.only_scrolls and not self._skewed else 0
+        self.add_lines(text[:start])  # empty lines leave the cursor in the first column
+        while start < len(text) and not (self._skewed and self.only_scrolls):
+            end = text.index("\n", start)
+            self.write(text[start:end])
+            self._line_feed()
+            start = end + 1
+        if start < len(text):
+            self._backlog.add_lines(text[start:], 0)
+
     def write(self, text: str) -> None:
         if text and self._adrift:
             self._start_afresh()
@@ -108,6 +125,8 @@ class Window:
     def newline(self) -> None:
         if self._adrift:
             self._start_afresh()
+        if self._skewed:
+            self._unskew()
         if self._is_bare():
             self._backlog.lines.append("".join(self._unplaced))
             self._unplaced, self._grid = [], Grid(self._grid.cols, self.modes)
@@ -130,6 +149,8 @@ class Window:
                 self._settle_scrolled_off()
                 self._settle_cleared()
                 self._backlog.lines += "".join(row.line() for row in grid.rows[: grid.y]).split("\n")[:-1]
+                if any(row.in_doubt for row in grid.rows[-self.height :]):
+                    self._backlog.settle_lines()  # as strings, they could be overwritten
                 self._grid = Grid(grid.cols, self.modes)
             else:
                 self._scroll()
@@ -142,9 +163,13 @@ class Window:
         """Acts on a CR, a backspace, or a sequence that moves the cursor, erases, scrolls or sets a mode."""
         self._place()
         self._room = LINE_LIMIT
-        if not self.only_scrolls or self._grid.y * self._grid.cols > LINE_LIMIT:
+        if not self.only_scrolls or self._grid.scrolled_off or self._grid.y * self._grid.cols > LINE_LIMIT:
             self._scroll()
         code, number, second = parse(sequence)
+        if self._skewed and code not in "G`" and sequence != "\x1b[K":
+            self._doubt_all()  # from another column, it reaches other text
+        if self._skewed and code in "G`HfEFc":
+            self._unskew()
         self.modes.is_unfollowed |= code == "?" or (sequence[-1] in "G`ae" and self.modes.shifts_rows)
         if code == "?":
             return None
@@ -178,6 +203,29 @@ class Window:
         elif code != "J":
             self._start_afresh()
         return None
+
+    def _line_feed(self) -> None:
+        """Moves down a row, and keeps the column or becomes skewed."""
+        self._place()
+        column, was_skewed = self._grid.x, self._skewed
+        self.newline()
+        if not (self.only_scrolls or self._adrift):
+            self._grid.x, self._skewed = min(column, self._grid.cols - 1), was_skewed
+        elif column or was_skewed:
+            self._skewed = True
+            if was_skewed:
+                self._backlog.settle_lines()
+
+    def _unskew(self) -> None:
+        """Notes that the cursor goes to a known column. What it wrote meanwhile stays in doubt."""
+        self._place()
+        if self._grid.row.cells:
+            self._doubt_all()
+        self._skewed = False
+
+    def _doubt_all(self) -> None:
+        self._backlog.settle_lines()
+        self._grid.doubt()
 
     def _set_modes(self, sequence: str) -> None:
         """Acts on a sequence that sets modes, or resets them all."""
@@ -215,7 +263,7 @@ class Window:
         if code in "Hfd":
             return self._go_to_numbered_row(count, self._grid.x if code == "d" else max(second - 1, 0))
         if code == "u":
-            self._adrift = True  # the saved place is out of reach
+            self._adrift = self._skewed = True  # the saved place is out of reach
             return None
         self._lay_out()
         grid = self._grid
@@ -225,10 +273,10 @@ class Window:
         if unplaced and (self._astray or code in "LMST" or count >= len(unplaced)):
             grid.doubt()  # an edge of the region may be in the way
         match code:
-            case "\n":
-                column = min(grid.x, grid.cols - 1)
+            case "\n" if number:
                 self.newline()
-                self._grid.x = 0 if number else column
+            case "\n":
+                self._line_feed()
             case "S":
                 self._status.has_moved = True
                 grid.scroll_under_cursor(min(count, self.height))
@@ -263,7 +311,7 @@ class Window:
             self._start_page()
         self._lay_out()
         self.modes.save()
-        self._grid.save(is_known=not self._adrift)
+        self._grid.save(is_known=not (self._adrift or self._skewed))
         self._just_saved = True
 
     def _restore(self) -> bool:
@@ -314,6 +362,7 @@ class Window:
         grid.doubt(grid.line_span()[1] + 1)
         if grid.y and not grid.row.cells:  # that row was erased
             grid.rows[grid.y - 1].wraps = False
+        self._scroll()
 
     def _start_page(self) -> None:
         """Settles the output so far. The page begins with the status, which is on the same screen."""
@@ -335,7 +384,9 @@ class Window:
     def _is_bare(self) -> bool:
         """Whether the cursor's line is just the unplaced text."""
         grid = self._grid
-        return self.only_scrolls and len(grid.rows) == 1 and not (grid.x or grid.rows[0].cells)
+        return (
+            self.only_scrolls and len(grid.rows) == 1 and not (grid.x or grid.row.cells or grid.scrolled_off)
+        )
 
     def _place(self) -> None:
         if self._unplaced:
