@@ -2,14 +2,17 @@
 
 import asyncio
 import re
+from weakref import WeakKeyDictionary
 
 from ttyhelm.journal.output import OutputLog
 from ttyhelm.plain.sequences import SCREEN_SWITCHES, lasting_settings, unfinished_sequence
 
 _LEAD_IN_BYTES = 64 * 1024
 _BLOCK_BYTES = 1024 * 1024
-_OVERLAP_BYTES = 512  # longer than any sequence but a string
 _ALT_SCREEN = b"\x1b[?1049h"
+
+# The start, the stop and the result of each log's latest `_opening`, from which the next poll goes on.
+_latest: WeakKeyDictionary[OutputLog, tuple[int, int, bytes]] = WeakKeyDictionary()
 
 
 async def lead_in(output: OutputLog, start: int, offset: int) -> bytes:
@@ -18,21 +21,27 @@ async def lead_in(output: OutputLog, start: int, offset: int) -> bytes:
     if end == start or end + len(data) < offset:
         return data
     whole = data[data.find(b"\n", 0, len(data) // 2) + 1 :].lstrip(bytes(range(0x80, 0xC0)))
-    end = stop = offset - len(whole)
-    settings, screen, sequence = b"", None, None
-    while end > start:
-        wanted = max(start, end - _BLOCK_BYTES)
-        found, block = output.read(wanted, min(end + _OVERLAP_BYTES, stop))
-        if b"\x1b" in block:
-            if sequence is None:
-                sequence = unfinished_sequence(block)
-            settings = lasting_settings(block + settings)
-            if screen is None and (switches := re.findall(SCREEN_SWITCHES.encode(), block)):
-                screen = _ALT_SCREEN if switches[-1].endswith(b"h") else b""
-        elif sequence is None and b"\x07" in block:
-            sequence = b""  # it ends any OSC string
-        if found > wanted:  # the journal no longer has what came before
-            break
-        end = wanted
+    return await _opening(output, start, offset - len(whole)) + whole
+
+
+async def _opening(output: OutputLog, start: int, stop: int) -> bytes:
+    """What stands in for the output between two offsets. A setting lasts, so no part can be skipped."""
+    known_start, offset, opening = _latest.get(output, (start, start, b""))
+    if known_start != start or offset > stop:
+        offset, opening = start, b""
+    while offset < stop:
+        end = min(offset + _BLOCK_BYTES, stop)
+        found, block = output.read(offset, end)
+        opening = _lasting(opening + block if found == offset else block)  # a hole may have undone it
+        offset = found + len(block) if block else end
         await asyncio.sleep(0)
-    return settings + (screen or b"") + (sequence or b"") + whole
+    _latest[output] = start, stop, opening
+    return opening
+
+
+def _lasting(data: bytes) -> bytes:
+    if b"\x1b" not in data:
+        return b""
+    switches = re.findall(SCREEN_SWITCHES.encode(), data)
+    screen = _ALT_SCREEN if switches and switches[-1].endswith(b"h") else b""
+    return lasting_settings(data) + screen + unfinished_sequence(data)
