@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import ttyhelm
-from tests.support.cli import finish
+from tests.support.cli import PROMPT, finish
 from tests.support.daemons import killing_the_daemon
 from tests.support.programs import SCRIPTS, SHELLS
 from tests.support.runs import leave_running
@@ -15,7 +15,8 @@ from tests.support.sampling import sample, slow
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
 from ttyhelm.api.approvals import Deny
-from ttyhelm.api.requests import RunCommand
+from ttyhelm.api.errors import NeedsApproval
+from ttyhelm.api.requests import ListSessions, RunCommand
 from ttyhelm.client.link import Client
 
 pytestmark = pytest.mark.default_policy
@@ -460,12 +461,8 @@ def test_an_approval_covers_what_the_command_uses_with_no_dollar_and_name(wt, st
         ("cd /usr; cd ~", "cd - && ./tool", "cd /var; cd ~"),
         ("true &", "./tool $!", "true &"),
     ]
-    if shell in ("bash", "zsh"):  # the others cannot print a function
-        cases += [
-            ("A=(x y z); i=1", "./tool ${A[i]}", "i=2"),
-            ("ship() { ./tool one; }", "ship", "ship() { ./tool two; }"),
-            ('TO=one; put() { ./tool "${TO}" $RANDOM $_; }; ship-it() { put; }', "ship-it", "TO=two"),
-        ]
+    cases += [("A=(x y z); i=1", "./tool ${A[i]}", "i=2")] * (shell in ("bash", "zsh"))
+    cases += [("alias rm='rm -v'", "rm -rf nothing", "unalias rm")]  # it only adds an option
     for before, command, change in cases:
         assert wt.as_person("run", "--", before).status == 0
         approval = held(wt, "run", "--", command)
@@ -473,6 +470,49 @@ def test_an_approval_covers_what_the_command_uses_with_no_dollar_and_name(wt, st
         assert held(wt, "run", "--", command) == approval, command
         assert wt.as_person("run", "--", change).status == 0
         assert held(wt, "run", "--", command) != approval, command
+
+
+@pytest.mark.parametrize("shell", sample(SHELLS, every=4))
+def test_an_approval_of_code_that_is_out_of_sight_outlasts_only_reads(wt, start, shell):
+    term = start(shell, policy="guarded")
+    own = ttyhelm.Session(Client(has_terminal=True), term.name)
+    cases = [
+        ("code='./tool $D'; ship() { eval \"$code\"; }", "ship", "D=1"),
+        ("action=ship", '"$action"', "D=2"),
+        ("target() { echo $D; }", './tool "$(target)"', "D=3"),
+        ("make() { . ./settings; }", "make", "echo D=4 >settings"),
+        ("alias put='./tool $D'", "put", "D=5"),
+        ("alias touch='touch $D'", "touch /nowhere/a", "D=6"),
+        ("true", "ship", "ship() { ./tool; }"),
+    ]
+    cases += [("declare -n link=D", "./tool $link", "D=7")] * (shell == "bash")
+    cases += [("alias -g THERE='$D'", "./tool THERE", "D=7")] * (shell == "zsh")
+
+    def ask(command):
+        with pytest.raises(NeedsApproval) as refusal:
+            term.run(command)
+        return refusal.value.id
+
+    for before, command, change in cases:
+        assert own.run(before).exit_code == 0
+        approval = ask(command)
+        term.run("ls -l | wc -l")
+        assert ask(command) == approval, command
+        assert own.run(change).exit_code == 0
+        assert ask(command) != approval, command
+
+
+@pytest.mark.own_daemon
+def test_an_approval_in_a_session_of_wsh_goes_stale_with_that_shell(wt, ttyd, terminal):
+    kept = [wt.inside(f"{release}/data").cwd for release in ("one", "two")]
+    terminal("wsh", ttyd().url).wait_line(PROMPT)
+    (name,) = (each.name for each in Client(has_terminal=True).call(ListSessions()))
+    wsh, words = replace(wt, executable=SCRIPTS / "wsh"), ("-s", name, "--", "rm -rf $D/data")
+    assert wt.as_person("run", "-s", name, "--", "export D=one").status == 0
+    assert "needs_approval" in wsh(*words).stderr
+    assert wt.as_person("approve", wt.json("approvals")["approvals"][0]["id"]).status == 0
+    assert wt.as_person("run", "-s", name, "--", "D=two").status == 0
+    assert "needs_approval" in wsh(*words).stderr and all(path.exists() for path in kept)
 
 
 @pytest.mark.parametrize("shell", ["dash", *slow("ash")])

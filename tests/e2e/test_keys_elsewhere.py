@@ -8,6 +8,7 @@ import pytest
 import ttyhelm
 from tests.e2e.test_approvals import held
 from tests.e2e.test_grants import grant
+from tests.e2e.test_tmux import tmux  # noqa: F401
 from tests.support.cli import PROMPT
 from tests.support.programs import program
 from tests.support.runs import leave_running
@@ -217,3 +218,17 @@ def test_a_local_program_with_an_ssh_of_its_own_takes_keys_unasked(wt, term, ssh
     wait_line(term, "connected")
     wt.ok("send", "--enter", REMOVE)
     wait_line(term, f"got {REMOVE}")
+
+
+@pytest.mark.needs("tmux")
+def test_keys_for_a_local_tmux_are_judged_by_the_pane_that_gets_them(wt, term, ssh, far_user, tmux):  # noqa: F811
+    term.send(shlex.join([*tmux.enter, "bash"]), enter=True)
+    wait_screen(term, lambda lines: lines[0] == PROMPT and "[main]" in lines[-1], "tmux")
+    tmux("new-window", "-d", ssh)
+    wait_until(lambda: PROMPT in tmux("capture-pane", "-pt", ":1"), "the far prompt")
+    wt.ok("send", "--enter", REMOVE)
+    wait_until(lambda: not (wt.cwd / "doomed").exists(), "the local removal")
+    held(wt, "keys", "C-b", "n", *"nonesuch", "Enter")
+    tmux("select-window", "-t", ":1")
+    assert card(wt, held(wt, "send", "--enter", REMOVE))["host"].startswith("another host")
+    assert (far_user.cwd / "doomed").exists()

@@ -40,6 +40,9 @@ def test_a_name_that_is_no_known_program_may_be_a_function(line, may_call):
         "builtin source ./f",
         "if true; then A=1 . ./f; fi",
         r"\. f",
+        'A="x y" eval $code',
+        'true && "$action" now',
+        pytest.param("#" * 20_000 + "\nship", id="long"),
         "rm ${!1}",
         "rm ${(@P)name}",
     ],
@@ -48,6 +51,14 @@ def test_a_line_can_reach_variables_that_it_does_not_name(line):
     assert UNKNOWN_NAMES in names_used(line)
 
 
-@pytest.mark.parametrize("line", ["find . -name x", "cp a . && ls", "cat source x", 'echo "${!list[@]}"'])
+@pytest.mark.parametrize(
+    "line",
+    ["find . -name x", "cp a . && ls", "cat source x", 'echo "${!list[@]}"', "docker run --name=a $IMAGE"],
+)
 def test_others_name_all_of_theirs(line):
     assert UNKNOWN_NAMES not in names_used(line)
+
+
+def test_each_program_of_a_line_may_be_a_function():
+    line = 'if A=1 ship-it; then rm "$(target)/$D" `old` >log; fi'
+    assert names_used(line) == {"D", "f:ship-it", "f:rm", "f:target", "f:old"}

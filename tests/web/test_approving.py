@@ -39,7 +39,7 @@ def test_a_held_request_waits_for_the_person_in_the_page(wt, start, page):
 
 
 @pytest.mark.own_daemon
-def test_a_caller_that_waits_through_a_restart_is_told_how_to_collect(wt, start, page):
+def test_a_caller_that_waits_through_a_restart_or_a_stop_is_told_what_is_left(wt, start, page):
     Pane(page, start(policy="guarded")).wait_live()
     request = "run", "--", "rm -rf doomed; echo gone"
     agent = wt.spawn(*request)
@@ -49,6 +49,10 @@ def test_a_caller_that_waits_through_a_restart_is_told_how_to_collect(wt, start,
     [held] = wt.json("approvals")["approvals"]
     assert wt.as_person("approve", held["id"]).status == 0
     assert wt.ok(*request) == "gone\n"
+    agent = wt.spawn(*request)
+    assert b"waiting for approval" in agent.stderr.readline()
+    wt.ok("daemon", "stop")
+    assert "shell_changed: the session ended" in finish(agent).stderr
 
 
 @pytest.fixture

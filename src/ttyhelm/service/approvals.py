@@ -121,7 +121,7 @@ class Approvals:
         self.batches = Batches(self._announce)
         self.changed = ChangeSignal()
         self.waiters: Counter[str] = Counter()  # callers who wait for a decision, by key
-        self.takes_waiters = True
+        self.takes_waiters = True  # unlike a restart, a stop ends the sessions, and what was held in them
         self.starting: dict[str, asyncio.Future[Any]] = {}  # for callers who did not wait
         self.errors: dict[str, Error] = {}  # that kept them from starting, by key
         self._all: list[Approval] = []
@@ -163,6 +163,11 @@ class Approvals:
     def open_for(self, caller: Caller) -> list[Approval]:
         """A caller's held requests that still have an answer for it."""
         return [each for each in self.current() if not each.collected and each.belongs_to(caller)]
+
+    def any_unused_in(self, session: Session) -> bool:
+        """Whether a command there could make an approval stale."""
+        unused = (each for each in self._all if each.state in ("held", "approved"))
+        return bool(self._all) and any(each.session_id == session.header.id for each in unused)
 
     def find(self, caller: Caller, subject: str) -> Approval | None:
         """The approval that a request is waiting on, or may use."""

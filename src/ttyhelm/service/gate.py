@@ -13,7 +13,7 @@ from ttyhelm.api import interaction, requests, viewers
 from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import Approve, Deny, RecheckApproval
 from ttyhelm.api.crew import BroadcastFromPage, DiffFromPage, DismissFromPage, SeatFromPage, SendFromPage
-from ttyhelm.api.errors import Busy, Denied, Error, NeedsApproval
+from ttyhelm.api.errors import Busy, Denied, Error, NeedsApproval, ShellChanged
 from ttyhelm.api.files import Download, Upload
 from ttyhelm.api.forwards import Forward
 from ttyhelm.api.grants import ApproveAlways, OfferGrant, Revoke
@@ -145,8 +145,13 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
     patience = getattr(request, "timeout", requests.DEFAULT_TIMEOUT_S)
     give_up = min(approval.expires_at, time.time() + patience) if patience else approval.expires_at
 
+    def has_lost_session() -> bool:
+        return bool(approval.session_id) and not approvals.session_of(approval)
+
     def may_be_decided() -> bool:
-        return approval.state == "held" and page.watched and approvals.takes_waiters
+        return (
+            approval.state == "held" and page.watched and approvals.takes_waiters and not has_lost_session()
+        )
 
     if call.caller.waits_for_approval and may_be_decided():
         call.channel.notify(f"waiting for approval {approval.id}: {approval.reason}")
@@ -169,6 +174,10 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
         approvals.mark_collected(approval)
         note = f": {approval.note}" if approval.note else ""
         raise Denied(f"a human denied {named}{note}", "do not try it again in another form")
+    if (
+        approval.state == "held" and has_lost_session()
+    ):  # at `session_ended`, a client would start a local one
+        raise ShellChanged(f"the session ended while {named} was held, so it did not run", "ask the user")
     if approval.state == "held":
         approve = step("approve", id=approval.id)
         hint = "a human runs " + approve + "; then send the same request again for its result"

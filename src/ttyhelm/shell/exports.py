@@ -17,15 +17,18 @@ _VARIABLE = re.compile(r"\$[#=^~]?([A-Za-z_]\w*)", re.ASCII)
 _WITH_BARE_NAMES = re.compile(r"\$\{[^}]{0,200}|\(\((?>(?:[^()]|\([^()]*+\)){0,200})")
 _IMPLIED = {"OLDPWD": re.compile(r"\bcd +-(?![\w-])|~-"), "__wt_newest_job": re.compile(r"\$!|\$\{!\}")}
 _EVER_CHANGING = re.compile(r"_|S?RANDOM|SECONDS|LINENO|EPOCH\w+|BASHPID|BASH_\w+|HISTCMD|PIPESTATUS|__w\w*")
-_FUNCTION_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,40}", re.ASCII)
 _NAMES_CHARACTERS = 800  # they are typed on one line, and ash takes 1,024
 _INDIRECT = re.compile(r"\$\{(?:!\w++(?!\[[@*]\])|\([@\w]{0,20}[Pe])")
-# Unlike `_simple_commands`, this looks into quotes, which may hold a $(...).
-_RUNS_UNSEEN_CODE = re.compile(
-    r"(?:^|[;&|\n()`{!]|\b(?:if|then|elif|else|while|until|do|time|command|builtin|noglob)\s"
-    r"|=\S{0,200}+\s)[ \t]*+\\?(?:eval|source|\.)[ \t]"
+# Unlike `_simple_commands`, this looks into quotes, which may hold a $(...). It gives `$` for an expansion.
+_COMMAND_WORD = re.compile(
+    rf"(?:^|[;&|\n()`{{!]|\b(?:{'|'.join(filter(str.isalpha, _KEYWORDS))}|command|builtin|noglob)\s"
+    r"""|(?<![\w-])\w++\+?=(?:"[^"]{0,200}+"|'[^']{0,200}+'|\S){0,200}+\s)"""
+    r"""(?=[ \t]*+[\\"']?(\$|\.(?=[ \t])|[A-Za-z_][\w.:+-]*+(?![=/])))""",
+    re.ASCII,
 )
+_RUN_UNSEEN_CODE = {"eval", "source", ".", "$"}
 UNKNOWN_NAMES = "__wt_unknown"  # stands for those that the line does not show, or that are too many
+UNLISTED = "x"  # ends a stamp from `context.sh` if the shell finds that the line reaches such names
 
 
 def may_export(line: str) -> bool:
@@ -35,17 +38,22 @@ def may_export(line: str) -> bool:
 
 def may_call_function(line: str) -> bool:
     """Whether it runs a name that is no known program. A function or an alias could export anything."""
-    return bool(_unknown_programs(line))
+    names = filter(None, dict.fromkeys(map(_program, _simple_commands(line))))
+    # A number is the 1 of 2>&1.
+    return not all("/" in name or name.isdigit() or name in _SYNTAX or find_program(name) for name in names)
 
 
 def names_used(line: str) -> set[str]:
-    """For `context.sh`: the variables that it reads, and as `f:NAME` the functions that it may call."""
+    """For `context.sh`: its variables, and as `f:NAME` its programs, which may be functions or aliases."""
+    if len(line) > _READ_CHARACTERS:
+        return {UNKNOWN_NAMES}
     names = set(_VARIABLE.findall(line))
     names.update(name for inner in _WITH_BARE_NAMES.findall(line) for name in _NAME.findall(inner))
     names = {name for name in names if not _EVER_CHANGING.fullmatch(name)}
     names.update(name for name, use in _IMPLIED.items() if use.search(line))
-    names.update(f"f:{name}" for name in _unknown_programs(line) if _FUNCTION_NAME.fullmatch(name))
-    if _INDIRECT.search(line) or _RUNS_UNSEEN_CODE.search(line):
+    programs = set(_COMMAND_WORD.findall(line)).difference(_KEYWORDS, _SYNTAX)
+    names.update(f"f:{name}" for name in programs - _RUN_UNSEEN_CODE)
+    if programs & _RUN_UNSEEN_CODE or _INDIRECT.search(line):
         names.add(UNKNOWN_NAMES)
     return names if len(" ".join(names)) <= _NAMES_CHARACTERS else {UNKNOWN_NAMES}
 
@@ -54,14 +62,6 @@ def given_to_programs(line: str) -> set[str]:
     """The variables that it sets for one program alone, as in `NAME=x make` and `env NAME=x make`."""
     commands = (words for words in _simple_commands(line) if not _acts_on_shell(words))
     return {found[1] for words in commands for found in map(_ASSIGNMENT.match, words[:-1]) if found}
-
-
-def _unknown_programs(line: str) -> list[str]:
-    names = filter(None, dict.fromkeys(map(_program, _simple_commands(line))))
-    # A number is the 1 of 2>&1.
-    return [
-        name for name in names if not ("/" in name or name.isdigit() or name in _SYNTAX or find_program(name))
-    ]
 
 
 def _simple_commands(line: str) -> list[list[str]]:

@@ -15,7 +15,7 @@ from ttyhelm.policy.permissions import NoSafeGrant, Permission
 from ttyhelm.policy.policy import Verdict
 from ttyhelm.service.call import Call
 from ttyhelm.service.grants import Offer, offer_for, sandbox_offer
-from ttyhelm.shell.exports import UNKNOWN_NAMES, names_used
+from ttyhelm.shell.exports import UNKNOWN_NAMES, UNLISTED, names_used
 from ttyhelm.shell.framing import context_key
 
 
@@ -65,9 +65,12 @@ class PolicySubject:
     def outlives_session(self) -> bool:
         """Whether an approval must last beyond this session.
 
-        `wsh` opens a session for each call, so the request that is sent again comes in a new one.
+        `wsh` opens a session for each call, so the request that is sent again comes in a new one. Only a
+        shell in which nothing has been run is like that next one.
         """
-        return self.session is not None and self.session.header.transient and self.session.header.remote
+        if not (session := self.session):
+            return False
+        return session.header.transient and session.header.remote and not session.state.is_used
 
     @property
     def directory(self) -> str | None:
@@ -102,7 +105,8 @@ class PolicySubject:
             raise ContextNeeded(variables)
         if self.outlives_session:
             return _digest(state.context.user, self.session.surroundings.directory)
-        return _digest(state.context.shell, stamp, *[state.changes] * (UNKNOWN_NAMES in variables))
+        is_unlisted = UNKNOWN_NAMES in variables or stamp.endswith(UNLISTED)  # any change may bear on it
+        return _digest(state.context.shell, stamp, *[state.changes] * is_unlisted)
 
 
 @singledispatch

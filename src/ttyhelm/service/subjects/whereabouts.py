@@ -13,7 +13,7 @@ from ttyhelm.policy.commands import Command
 from ttyhelm.policy.wrappers import CONTAINER_TOOLS, nested_commands
 from ttyhelm.service.subjects.judging import host_of
 from ttyhelm.shell.prompts import SHELL_SIGNS, prompt_kind
-from ttyhelm.transports.foreground import REMOTE_RELAYS
+from ttyhelm.transports.foreground import REMOTE_RELAYS, Relay, relay_in_tmux
 
 _RELAY_NAME = re.compile(rf"\b(?:{'|'.join(sorted(REMOTE_RELAYS))})\b")
 _HOST_KEY_QUESTION = re.compile(r"continue connecting \(yes/no|^Please type 'yes'")
@@ -22,6 +22,7 @@ _LETTER_OR_SIGN = re.compile(rf"[^\W\d_]|[{SHELL_SIGNS}>➜]")
 _COMPARED_CHARACTERS = 200
 _ATTACHES = re.compile(r"-[a-z]?i[a-z]?|--interactive|--stdin|attach|rsh")
 _FORCES_TERMINAL = re.compile(r"-[AqXY]*t+")
+_MAY_SWITCH_PANES = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # a prefix, a Meta key or a click
 
 
 class Elsewhere(NamedTuple):
@@ -33,10 +34,10 @@ class Elsewhere(NamedTuple):
 
 def elsewhere(session: Session, view: View, keys: str) -> Elsewhere | None:
     """None if the keys act on the known shell's host."""
-    is_beyond_relay = bool(view.job and view.job.takes_keys_away)
-    if is_beyond_relay and _answer_the_client(keys, view):
+    relay = _relay(session, view, keys)
+    if relay and _answer_the_client(keys, view, relay):
         return None
-    if is_beyond_relay and not session.is_remote:
+    if relay and not session.is_remote:
         return Elsewhere("another host (through a local session)")
     if session.state.phase is Phase.DISCONNECTED and session.state.context:
         return Elsewhere(f"not known: the shell on {host_of(session)} has gone", session.is_remote)
@@ -66,9 +67,21 @@ def _lasting_text(shown: str) -> str:
     return "".join(_LETTER_OR_SIGN.findall(shown))
 
 
-def _answer_the_client(keys: str, view: View) -> bool:
+def _relay(session: Session, view: View, keys: str) -> Relay | None:
+    """What takes the keys from this machine's terminal to another host."""
+    if not (job := view.job):
+        return None
+    if job.takes_keys_away:
+        return Relay(job.line_editing)
+    if session.is_remote or not (job.is_relay and view.group):
+        return None
+    before_enter = keys[: max(keys.rfind("\r"), keys.rfind("\n"), 0)]
+    return relay_in_tmux(view.group, may_switch=bool(_MAY_SWITCH_PANES.search(before_enter)))
+
+
+def _answer_the_client(keys: str, view: View, relay: Relay) -> bool:
     """Whether keys only answer a question of ssh's own, which it asks in line mode as it logs in."""
-    if (view.job and view.job.line_editing) or len(keys.splitlines()) > 1:
+    if relay.line_editing or len(keys.splitlines()) > 1:
         return False
     is_login = asks_for_password(view) or prompt_kind(view.line) == "login"
     return is_login or bool(_HOST_KEY_QUESTION.search(view.line))
