@@ -1,6 +1,7 @@
 """Fixtures for tests that use ttyhelm from outside. None of them touches the developer's own daemon."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -43,6 +44,17 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in signal.SIGHUP, signal.SIGQUIT:
         signal.signal(number, signal.SIG_DFL)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported stays, so looking for garbage in it would only cost each worker seconds."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_runtest_setup(item):
