@@ -1,5 +1,6 @@
 """A terminal that is already inside tmux: our client steps out, and nobody else's is touched."""
 
+import shlex
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ import ttyhelm
 from tests.e2e.cases import CASE_SIZE, CASES, check_case
 from tests.support.cli import PROMPT
 from tests.support.programs import program
+from tests.support.runs import leave_running
 from tests.support.sampling import sample, slow
 from tests.support.screens import wait_screen
 from tests.support.sshd import serve_sshd
@@ -47,6 +49,13 @@ def inside(ttyd, tmux):
 @pytest.mark.parametrize("case", sample(CASES, every=99))
 def test_case_is_exact(inside, case):
     check_case(inside(), case)
+
+
+def test_a_pane_that_a_run_opens_is_not_taken_for_our_prompt(tmux, any_term):
+    leave_running(any_term, shlex.join(tmux.enter))
+    wait_until(lambda: tmux("capture-pane", "-p") == PROMPT, "the pane's prompt")
+    any_term.wait_quiet(1.5)
+    assert tmux("capture-pane", "-p") == PROMPT
 
 
 def test_a_person_is_left_alone_and_the_client_is_handed_back(wt, tmux, inside, terminal):

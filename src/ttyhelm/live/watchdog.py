@@ -104,7 +104,11 @@ class Watchdog:
             return False
         if not is_same and prompt_kind(view.line) != "shell":
             return False
-        if (program := view.program) and (context := self._state.context):
-            is_ours = program.is_shell and view.group == context.group
-            return is_ours and (program.line_editing or (run.interrupted and program.reading is not False))
-        return (is_same or view.paste_mode) if run.interrupted else (is_same and view.paste_mode)
+        if view.job and (context := self._state.context) and view.group != context.group:
+            return False  # it is the prompt of a shell that the command has opened
+        if program := view.program:
+            is_reading = program.line_editing or (run.interrupted and program.reading is not False)
+            return program.is_shell and is_reading
+        if run.interrupted:
+            return is_same or view.paste_mode
+        return is_same and view.paste_mode and not view.alt_screen  # a pane of tmux has the same prompt

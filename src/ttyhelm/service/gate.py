@@ -149,9 +149,8 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
         return bool(approval.session_id) and not approvals.session_of(approval)
 
     def may_be_decided() -> bool:
-        return (
-            approval.state == "held" and page.watched and approvals.takes_waiters and not has_lost_session()
-        )
+        is_open = approval.state == "held" and not has_lost_session()
+        return is_open and page.watched and approvals.takes_waiters
 
     if call.caller.waits_for_approval and may_be_decided():
         call.channel.notify(f"waiting for approval {approval.id}: {approval.reason}")
@@ -174,9 +173,8 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
         approvals.mark_collected(approval)
         note = f": {approval.note}" if approval.note else ""
         raise Denied(f"a human denied {named}{note}", "do not try it again in another form")
-    if (
-        approval.state == "held" and has_lost_session()
-    ):  # at `session_ended`, a client would start a local one
+    # At `session_ended`, a client would start a local session and send the request there.
+    if approval.state == "held" and has_lost_session():
         raise ShellChanged(f"the session ended while {named} was held, so it did not run", "ask the user")
     if approval.state == "held":
         approve = step("approve", id=approval.id)
