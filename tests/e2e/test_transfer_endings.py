@@ -2,17 +2,22 @@
 
 import itertools
 import os
+import signal
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
+import psutil
 import pytest
 
 import ttyhelm
-from tests.files.support import LONG_NOISE, write
-from tests.support.cli import PROMPT
+from tests.files.support import LONG_NOISE, NOISE, put_first_on_path, write
+from tests.support.cli import PROMPT, finish
+from tests.support.processes import wait_gone
 from tests.support.programs import SCRIPTS, SHELLS, program
 from tests.support.sampling import slow
 from tests.support.screens import wait_screen
+from tests.support.waiting import wait_until
 
 
 class CtrlC:
@@ -95,6 +100,28 @@ def test_ctrl_c_at_any_moment_after_a_transfer_is_given_up(place):
 
     write("source", LONG_NOISE)
     ctrl_c.at_each_start(term, attempt)
+
+
+def test_a_part_of_a_download_that_missed_the_ctrl_c_is_not_left_to_print(wt, place, tmp_path):
+    """A shell that is just forking loses the signal."""
+    term, _ = place
+    misses_one = f"""
+        [ "$1" = -w0 ] || exec {program("base64")} "$@"
+        block=$({program("base64")} -w0)
+        [ ${{#block}} -gt 10000 ] || exec printf %s "$block"
+        trap 'trap - INT' INT
+        echo $$ >pid; mv pid encoder
+        while printf contents; do sleep 0.01; done
+    """
+    put_first_on_path(term, tmp_path / "encoders", "base64", misses_one)
+    client = wt.spawn("download", write("source", NOISE), "to")
+    wait_until(Path("encoder").exists, "a block")
+    encoder = psutil.Process(int(Path("encoder").read_text()))
+    client.send_signal(signal.SIGINT)
+    assert finish(client).status != 0
+    wait_gone(encoder)
+    assert term.run("true").output == ""
+    assert "contents" not in "".join(term.snapshot(scrollback=True).lines)
 
 
 @pytest.mark.slow
