@@ -23,7 +23,7 @@ _REASONS: dict[Kind, str] = {
     "change": "it may change something",
     "unknown": "what it does cannot be told from its words",
 }
-_PLAIN_LINE = re.compile(r"[^(\[{]{0,1000}")
+_PLAIN_LINE = re.compile(r"[^(\[{]{0,200}")  # short, as it is judged on the event loop
 _STREAMS = re.compile(r"/dev/(null|stdout|stderr|tty|fd/[12])")
 _SYSTEM_FILES = re.compile(
     r"/|/(etc|boot|proc|sys|s?bin|lib\w*|usr/(s?bin|lib\w*)|var/lib)(/.*)?|(.*/)?\.ssh(/.*)?"

@@ -22,7 +22,7 @@ _INDIRECT = re.compile(r"\$\{(?:!\w++(?!\[[@*]\])|\([@\w]{0,20}[Pe])")
 # Unlike `_simple_commands`, this looks into quotes, which may hold a $(...). It gives `$` for an expansion.
 _COMMAND_WORD = re.compile(
     rf"(?:^|[;&|\n()`{{!]|\b(?:{'|'.join(filter(str.isalpha, _KEYWORDS))}|command|builtin|noglob)\s"
-    r"""|(?<![\w-])\w++\+?=(?:"[^"]{0,200}+"|'[^']{0,200}+'|\S){0,200}+\s)"""
+    r"""|(?<![\w-])\w++\+?=(?>(?:"[^"]{0,200}+"|'[^']{0,200}+'|\S){0,200})\s)"""
     r"""(?=[ \t]*+[\\"']?(\$|\.(?=[ \t])|[A-Za-z_][\w.:+-]*+(?![=/])))""",
     re.ASCII,
 )
