@@ -4,6 +4,6 @@
 # Keys stay signals, and INT (2) and QUIT (3) are ignored: as data, a Ctrl-C after the dot would be left for the shell.
 # The job gets its Ctrl-C again, as a part that was just forking has missed it, and would print a file at the prompt.
 trap "" 2 3 TSTP;
-case $0 in 0|9);;*)kill -2 0;stty -echo -icanon isig min 0 time 50;printf "<%s>" gone;grep -Fqx .;;esac;
+case $0 in 0|9);;*)kill -2 0;stty -echo -icanon isig min 0 time 50;printf "<%s>" gone;grep -Fqx .;esac;
 stty $m;
 exit $(($0?9:0))

@@ -22,7 +22,7 @@ while [ $n -lt 999 ];do
     # Without -n, bash reads past the line.
     read -r ${BASH:+-n999} k s l&&n=0||n=$((n+1));
     case $k in
-        %quit0|%quit9)q ${k#%quit};;
+        %quit[09])q ${k#*t};;
         %run)c=$(t "$l" 1|base64 -d);case $(printf %s "$c"|$h) in "$s "*)eval "$c";;*)printf "<0::$e>";;esac;;
         %put)put "$s" $l;;
     esac;
