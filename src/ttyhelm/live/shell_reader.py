@@ -31,6 +31,7 @@ class ShellReader:
     def __init__(self, console: Console, keyboard: Keyboard) -> None:
         self._console = console
         self._keyboard = keyboard
+        self._human_commands = keyboard.commands
         self._state = console.state
         self.scanner = MarkerScanner(console.journal.header.token)
         self.courier = Courier(console)
@@ -49,7 +50,7 @@ class ShellReader:
     def suppress_echo(self, line: bytes, verbatim_echo: verbatim.Echo | None = None) -> None:
         """Keeps the output off the screen until a marker answers the line that is about to be typed."""
         self._suppressor, self._verbatim_echo, self.answer = EchoSuppressor(line), verbatim_echo, None
-        self._keyboard.ahead.forget()
+        self._human_commands.saw_own_line()
 
     def release_echo(self, showing: Callable[[EchoSuppressor], bytes] = EchoSuppressor.as_it_came) -> None:
         """Shows what was kept back, or something in its place."""
@@ -80,7 +81,7 @@ class ShellReader:
     def saw_enter(self) -> None:
         """Call it after a person's lone Enter. ash echoes none for a line that ends at the margin."""
         if self._newline_takes_line and self._console.screen.cursor[0] == 0:
-            self._open_persons_run()
+            self._human_commands.open_run()
 
     @property
     def _newline_takes_line(self) -> bool:
@@ -107,7 +108,7 @@ class ShellReader:
         elif self._newline_takes_line and b"\n" in output:
             echo, newline, rest = output.partition(b"\n")
             console.show(echo + newline)
-            self._open_persons_run()
+            self._human_commands.open_run()
             console.show(rest)
         else:
             console.show(self._traps.feed(output))
@@ -143,7 +144,7 @@ class ShellReader:
             case "hooks":
                 self._end_if_broken_off(marker.fields[0])
             case "prompt":
-                self._keyboard.ahead.prompted(marker.fields)
+                self._human_commands.saw_prompt(marker.fields)
                 console.last_prompt, console.prompt_drawn = time.monotonic(), False
                 self._end_if_broken_off(marker.fields[0])
             case "end" if suppressor and self._verbatim_echo and self._state.run:
@@ -164,7 +165,7 @@ class ShellReader:
                     self._greeted(*marker.fields)
         self._record(self._state.react(marker))
         if marker.kind == "line" and self._state.entered_by == "human":
-            self._open_persons_run()
+            self._human_commands.open_run()
         elif marker.kind == "end" and run and not self._state.run:
             console.prompt_drawn = False
         elif marker.kind == "hooks" and self._state.in_hooks and not self._state.run:
@@ -265,21 +266,6 @@ class ShellReader:
         is_remote, helpers = bool(job and job.is_remote), framing.helpers_version()
         greeted = events.Greeted(shell, user, host, group, is_program, is_remote, helpers, bool(goes_on))
         self._console.record(greeted)
-
-    def _open_persons_run(self) -> None:
-        console, context = self._console, self._state.context
-        if (
-            context
-            and self._state.phase is Phase.OTHER_PROGRAM
-            and not self._state.entry_lost
-            and (command := self._keyboard.take_command())
-            and not (command.startswith("__wt") or console.journal.header.token in command)  # ours, come late
-        ):
-            serial = console.runs.next_serial
-            console.record(
-                events.RunTyped(serial, context.shell, command, "human", "keyboard", kind="by_hand")
-            )
-            console.record(events.RunBegan(serial, crlf=True, took_pastes=self._state.takes_pastes))
 
     def _terminal_replaced(self) -> None:
         self.release_echo()
