@@ -6,6 +6,7 @@ import ttyhelm
 from tests.support.browser import browsers_of, give_browser, person_at, serve_page
 from tests.support.cli import finish
 from tests.support.drogo import serve_drogo
+from tests.support.refusals import refusal
 from tests.support.screens import wait_line, wait_prompt
 from tests.support.waiting import wait_until
 
@@ -36,8 +37,11 @@ def test_resize_reload_type_and_close(wt, ttyd):
         wait_until(lambda: session.snapshot().cols < wide, "the new size")
         assert session.run("tput cols").output == f"{session.snapshot().cols}\n"
 
+        session.send(r"printf '\033[?1000hmouse %s\n' on; cat", enter=True)
+        wait_line(session, "mouse on")
         page.reload()
         wait_replaced(session)
+        assert "has not turned the mouse on" in refusal(session.click, 0, 0).message
         assert wt.error("run", "--", "touch ran")["code"] == "shell_changed"
         assert not (wt.cwd / "ran").exists()
         assert session.run('echo "[$KEPT]"', adopt_shell=True).output == "[]\n"
