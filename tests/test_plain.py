@@ -142,6 +142,7 @@ def test_without_rows_a_vertical_move_takes_nothing_back():
         ("1\n2\n3\n4\n5\n6\n7\n^[99Ax", "1\n2\nx\n4\n5\n6\n7\n"),
         ("keep\n" + "x" * 12 + "^[2K\n^[2F^[Jy\n", "keep\ny\n"),
         ("a\n^[3Ab\n", "b\na\n"),
+        ("\rlong bar at 10%\rlong bar at 20%\r^[Kdone\n", "done\n"),
         ("long bar at 1\r^[2K^[A^[2Klong bar at 2\n", "long bar at 2\n"),
         ("keep\n^[H^[2Ja 1\nb 1\n^[H^[2Ja 2\n^[2;1Hb 2\n", "keep\na 2\nb 2\n"),
         ("a\n^7^[6;1H10%^8b\n^7^[6;1H20%^8c\n", "a\nb\nc\n20%\n"),
@@ -236,6 +237,7 @@ def test_the_region_outlasts_a_flush():
         (times(9, "log {n}\n^7^[4H^[Kcpu {n}\n^[Kmem {n}^8"), LOG + "cpu 9\nmem 9\n"),
         (times(9, "log {n}\n^7^[4Hcpu {n}^[B\rmem {n}^8"), LOG + "cpu 9\nmem 9\n"),
         (times(9, "log {n}\n^7^[6Hmem {n}^[Fcpu {n}^8"), LOG + "cpu 9\nmem 9\n"),
+        (times(9, "log {n}\n^7^[6Hlong bar at {n}^8"), LOG + "long bar at 9\n"),
         ("^7^[1;5r^8" + times(9, "log {n}\n^7^[6Hlong bar at {n}^8"), LOG + "long bar at 9\n"),
         (times(2, "log {n}\n^7^[6Hbar {n}\n^8"), "log 1\nbar 1\nlog 2\nbar 2\n"),
         (times(2, "^7.^[6Hbar {n}^8log {n}\n"), ".\nbar 1\nlog 1\n.\nbar 2\nlog 2\n"),
@@ -405,23 +407,16 @@ LINES_THAT_A_TERMINAL_KEEPS = {
     "the cursor is under the region": ("^[1;4r^[6H\naa\n^[Abb", 0, "aa\nbb"),
     "a move leaves the region": ("^[1;2r^[2Haa\r^[ebb", 0, "aa\nbb"),
     "the output scrolls the status": ("^7^[Haa^8\n^[H^[K", 5, "\naa\n"),
-    "the status wraps": ("^7^[6Haaaaaaaaaab^[2K", 0, "aaaaaaaaaa"),
-    "the status wraps before a newline": ("^7^[6Haaaaaaaaaab\n^[Acc", 0, "aaaaaaaaaacc\n"),
+    "the status wraps": ("^7^[6Haaaaaaaaaab^[2K", 0, "aaaaaaaaaab\n"),
+    "the status wraps before a newline": ("^7^[6Haaaaaaaaaab\r\n^[Acc", 0, "aaaaaaaaaab\ncc"),
     "the status wraps under a region": ("^[1;5r^[6Haaaaaaaaaab^[B^[J", 0, "aaaaaaaaaab\n"),
-    "a long status scrolls": ("^7^[6Haaaaaaaaaab^8^7^[6Hccccccccccd^8", 0, "aaaaaaaaaab\nccccccccccd"),
-    "a long bar leaves its first rows": ("\raaaaaaaaaabb\rccccccccccdd", 0, "aaaaaaaaaabb\nccccccccccdd"),
-    "a long bar is erased in its last row": ("\raaaaaaaaaabb\r^[Kcc", 0, "aaaaaaaaaa\ncc"),
     "the bottom scrolls a saved place": ("^7aa\nbb\n^8^[Jcc\n", 5, "aa\nbb\ncc\n"),
-    "the bottom scrolls a saved place again": ("^7aa\n^8bb\n^8^7cc\n^8dd", 5, "aa\nbb\ncc\ndd"),
+    "a taller frame scrolls a saved place again": ("^7aa\n^8bb\ncc\n^8dd", 5, "aa\nbb\ncc\ndd"),
     "a long line scrolls a saved place": ("^7aaaaaaaaaab^8cc", 5, "aaaaaaaaaab\ncc"),
     "the bottom stops a move after a restore": ("^7\n^8aa^[E^[Fbb", 5, "aa\nbb"),
     "inserted rows make no room under a saved place": ("aa^[L^7bb\n^8cc", 5, "bb\naa\ncc"),
     "a CR follows a long line that is no bar": ("aaaaaaaaaabb\rcc", 0, "aaaaaaaaaabb\ncc"),
-    "a long bar adds rows": (
-        "aa\n\rbbbbbbbbbbbb\rbbbbbbbbbbbb\n^[3A^[K",
-        0,
-        "aa\nbbbbbbbbbbbb\nbbbbbbbbbbbb\n",
-    ),
+    "a long bar adds rows": ("aa\n\rbbbbbbbbbbbb\rbbbbbbbbbbbb\n^[3A^[K", 0, "aa\nbbbbbbbbbbbb\n"),
     "a restore leaves more rows above": (
         f"^7{'x' * 55}^8\naa^[2Abbbbbbbbbb",
         2,
@@ -483,6 +478,10 @@ def test_loses_no_line_wherever_on_the_screen_the_output_starts(moves, start):
         (times(3, "^[H^[2Ja {n}^[3Hb {n}"), "a 3\n\nb 3"),
         (times(3, "^[2Aa {n}\nb {n}\n"), "a 3\nb 3\n"),
         ("keep\n" + times(3, "^[2Aa {n}\nb {n}\n"), "keep\na 3\nb 3\n"),
+        (times(3, "long bar at {n}\r"), "long bar at 1\nlong bar at 3"),
+        (times(9, "^7a {n}\nb {n}\n^8"), "a 1\nb 1\na 9\nb 9\n"),
+        ("keep\n^7" + times(9, "^8^[Ja {n}\nb {n}\n"), "keep\na 1\nb 1\na 9\nb 9\n"),
+        ("^7" + times(9, "^8long bar at {n}"), "long bar at 1\nlong bar at 9"),
         ("a^[?1049h^[?6l^[1;5r^[Hvim^[r^[?1049lb", "ab"),
     ],
 )
@@ -504,16 +503,23 @@ def test_line_feeds_with_no_cr_leave_no_stairs_or_old_frames(output, expected):
     assert read_at_any_cut(output) == expected
 
 
-@pytest.mark.parametrize("frame", ["line {n}\v", "\rlong bar at {n}", "^7a {n}\nb\n^8", "\va {n}\r"])
+@pytest.mark.parametrize("frame", ["line {n}\v", "\va {n}\r"])
 def test_text_that_is_kept_for_doubt_streams(frame):
     text = PlainText(10, 6)
     assert " 990\n" in text.feed(sent(times(1000, frame)))
     assert len(text.pending) < 60
 
 
+def is_redrawn_as_if_it_fitted(edits):
+    """Whether they may hold a wide bar or a second frame, whose earlier text only a small terminal keeps."""
+    shape = "".join(each[:1] if isinstance(each, str) else "x" * each for each in edits)
+    has_wide_bar = any(line.count("\r") > 1 and line.count("x") > 10 for line in shape.split("\n"))
+    return has_wide_bar or edits.count("^8") > 1
+
+
 line_edits = st.lists(
     st.sampled_from([3, 3, 6, 13, "\n", "\v", "\r", "\r", "^7", "^8", "\r^[K", "\r^[J"]), max_size=20
-)
+).filter(lambda edits: not is_redrawn_as_if_it_fitted(edits))
 
 
 @seeded

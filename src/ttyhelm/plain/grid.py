@@ -27,7 +27,9 @@ class Grid:
         self._saved_in_doubt = False
         self._room_under_saved = 0  # rows that the screen is known to have there
         self._unsure_rows = 0  # how many of the last rows may lie past the screen's bottom
+        self._frame_rows = 0  # the most rows under a saved place that a restore has doubted
         self.wrote_here = False  # since the cursor came to this row
+        self.holds_status = False
         self.has_scrolled = False
         self.began_clear = False  # it holds all that is on the screen, even if it is no page
         self.scrolled_off: list[str] = []  # for the owner to take
@@ -98,11 +100,17 @@ class Grid:
         self._room_under_saved = max(len(self.rows) - self._unsure_rows - 1 - self.y, 0)
 
     def doubt_saved_place(self) -> None:
-        """Doubts the rows if the screen may have scrolled them past that place, to make room for more."""
+        """Doubts the rows if the screen may have scrolled them past that place, to make room for more.
+
+        A later frame that is no taller is taken to fit, or a display would leave all its frames.
+        """
         if not self.saved:
             return
-        unsure = 0 if self.is_page else max(len(self.rows) - 1 - self.saved[1] - self._room_under_saved, 0)
-        if self._saved_in_doubt or unsure > self._unsure_rows:
+        under = len(self.rows) - 1 - self.saved[1]
+        unsure = 0 if self.is_page or under <= self._frame_rows else max(under - self._room_under_saved, 0)
+        if unsure > self._unsure_rows:
+            self._saved_in_doubt, self._frame_rows = True, under
+        if self._saved_in_doubt:
             self.doubt()
         self._saved_in_doubt, self._unsure_rows = False, unsure
 
@@ -308,8 +316,9 @@ class Grid:
         self.wrote_here = True
 
     def _overhangs(self) -> bool:
-        """Whether text stays in the cursor's row."""
-        return not self.modes.wraps or self.is_stuck
+        """Whether text stays in the cursor's row. A status in the last row is not meant to scroll."""
+        is_last_status = self.holds_status and self.y + 1 == self.page_height
+        return not self.modes.wraps or is_last_status or self.is_stuck
 
     def _make_room(self, column: int, count: int) -> None:
         """Shifts the rest of the row to the right, and over the edge."""

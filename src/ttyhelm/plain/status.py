@@ -15,7 +15,7 @@ class Status:
     def enter(self, output: Grid, height: int) -> Grid:
         """Takes the cursor from the output's grid, and returns the one that it is now in."""
         self.page = self.page or Grid(output.cols, output.modes, height)
-        self.left = output
+        self.left, self.page.holds_status = output, True
         return self.page
 
     def leave(self) -> Grid | None:
@@ -38,7 +38,9 @@ class Status:
     def take_page(self) -> Grid | None:
         """Ends the status, and returns its page for the output to go on in, unless it is unused."""
         page = self.page if self.left or self.text() else None
-        if page and self.has_moved and not self.left:
-            page.doubt(self.under_region)
+        if page:
+            page.holds_status = False
+            if self.has_moved and not self.left:
+                page.doubt(self.under_region)
         self.page = self.left = None
         return page

@@ -41,6 +41,8 @@ class Window:
         self._astray = False  # since then, it may be on either side of the region's edges
         self._skewed = False  # a terminal has the cursor in another column
         self._returned = False  # a CR has just ended text that wrapped
+        self._returns = 0  # CRs in this line
+        self._overwrites_line = False  # text has followed that CR
 
     @property
     def only_scrolls(self) -> bool:
@@ -106,7 +108,7 @@ class Window:
         if text and self._adrift:
             self._start_afresh()
         if text and self._returned:
-            self._keep_long_line()
+            self._return_to_line_start()
         self._just_saved &= not text
         while len(text) > self._room:
             self._unplaced.append(text[: self._room])
@@ -135,6 +137,10 @@ class Window:
             if not self.only_scrolls and len(self._grid.rows) > self.height:
                 self._scroll()  # as a CR would have, had it come in a piece of its own
             grid = self._grid
+            if self._overwrites_line:
+                grid.go_to(grid.line_span()[1])
+            if not grid.is_stuck:
+                grid.doubt_overhang(len(grid.row.cells))  # a CR may have come first
             grid.row.ended = True
             grid.row.wraps &= not grid.wrote_here
             if grid.y + 1 == len(grid.rows) and not (self._status.left or grid.region):
@@ -156,8 +162,8 @@ class Window:
                 self._scroll()
         self._backlog.settle_lines(self.height)
         self._room = LINE_LIMIT
-        self._just_saved = self._returned = False
-        self._status.has_moved = True
+        self._just_saved = self._returned = self._overwrites_line = False
+        self._status.has_moved, self._returns = True, 0
 
     def edit(self, sequence: str) -> None:
         """Acts on a CR, a backspace, or a sequence that moves the cursor, erases, scrolls or sets a mode."""
@@ -186,11 +192,14 @@ class Window:
             grid.doubt_overhang(grid.x)
         if sequence == "\r":
             is_continued = grid.y > 0 and grid.rows[grid.y - 1].wraps
+            self._returns += not self._returned
             # A line editor wraps by printing one space and a CR.
             self._returned |= bool(self.height) and is_continued and grid.wrote_here and grid.x > 1
         elif code != "K":
             self._returned = False
         if code in "CDGIKPXZ@`ab":
+            if code == "K" and number != 1 and self._overwrites_line:
+                self._erase_rows(grid.y + 1, grid.line_span()[1] + 1)
             grid.edit(code, number)
         elif code == "J" and not number:
             self._erase_below()
@@ -199,6 +208,7 @@ class Window:
         elif code == "u" and self._restore():
             pass
         elif self.height:
+            self._overwrites_line, self._returns = False, 0
             self._move(code, number, second)
         elif code != "J":
             self._start_afresh()
@@ -304,7 +314,7 @@ class Window:
             grid.pad(y + 1)
         grid.visit(y)
         grid.x = min(column, grid.cols - 1)
-        self._adrift = self._returned = False
+        self._adrift = self._returned = self._overwrites_line = False
 
     def _save(self) -> None:
         if self._status.left:  # the way back is lost
@@ -317,7 +327,8 @@ class Window:
     def _restore(self) -> bool:
         """Goes back to the saved place, if it is within reach."""
         self.modes.restore()
-        self._grid = self._status.leave() or self._grid
+        if output := self._status.leave():
+            self._grid, self._overwrites_line = output, False
         grid, self._just_saved = self._grid, False
         if not grid.saved:
             return False
@@ -325,6 +336,7 @@ class Window:
             grid.doubt_saved_place()
         if grid.saved[1] != grid.y:
             self._lay_out()
+            self._overwrites_line = False
             grid.visit(min(grid.saved[1], self.height - 1) if self.height else grid.saved[1])
         grid.x, self._adrift = grid.saved[0], False
         return True
@@ -349,20 +361,28 @@ class Window:
         if self._status.page and not self._status.left:
             self._lay_out()
             self._status.erase_below(self._grid.y, self.height)
-        grid = self._grid
-        grid.edit("K", 0)
-        grid.erase_rows(grid.y + 1, len(grid.rows))
-        if self.only_scrolls:
-            del grid.rows[grid.y + 1 :]
+        self._grid.edit("K", 0)
+        self._erase_rows(self._grid.y + 1, len(self._grid.rows))
 
-    def _keep_long_line(self) -> None:
-        """Keeps whole a line that wrapped, as the text after its CR overwrites only its last row."""
-        grid, self._returned = self._grid, False
+    def _return_to_line_start(self) -> None:
+        """A bar that is wider than the terminal is meant to be overwritten whole, not in its last row."""
+        grid, self._returned, self._overwrites_line = self._grid, False, True
+        first, last = grid.line_span()
+        # The terminal gives each frame more rows, so a count of rows no longer leads to the same line.
         self._backlog.settle_lines()
-        grid.doubt(grid.line_span()[1] + 1)
-        if grid.y and not grid.row.cells:  # that row was erased
-            grid.rows[grid.y - 1].wraps = False
+        if not (self._status.left or grid.region):
+            grid.page_height = 0
+        is_bar = self._returns > 1  # its text was itself printed after a CR
+        grid.doubt(first if is_bar else last + 1)
+        if not (is_bar and grid.row.cells):
+            self._erase_rows(first, grid.y)
+        grid.go_to(first)
         self._scroll()
+
+    def _erase_rows(self, start: int, end: int) -> None:
+        self._grid.erase_rows(start, end)
+        if self.only_scrolls and start > self._grid.y:
+            del self._grid.rows[start:]
 
     def _start_page(self) -> None:
         """Settles the output so far. The page begins with the status, which is on the same screen."""
