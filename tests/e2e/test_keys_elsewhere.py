@@ -221,14 +221,17 @@ def test_a_local_program_with_an_ssh_of_its_own_takes_keys_unasked(wt, term, ssh
 
 
 @pytest.mark.needs("tmux")
-def test_keys_for_a_local_tmux_are_judged_by_the_pane_that_gets_them(wt, term, ssh, far_user, tmux):  # noqa: F811
-    term.send(shlex.join([*tmux.enter, "bash"]), enter=True)
+@pytest.mark.parametrize("launch", ["{}", 'script -qc "{}" /dev/null'])
+def test_keys_for_a_local_tmux_are_judged_by_the_pane_that_gets_them(wt, term, ssh, far_user, tmux, launch):  # noqa: F811
+    term.run("mkdir gone; cd gone")
+    term.send(launch.format(shlex.join([*tmux.enter, "-c", str(wt.cwd), "bash"])), enter=True)
     wait_screen(term, lambda lines: lines[0] == PROMPT and "[main]" in lines[-1], "tmux")
-    tmux("new-window", "-d", ssh)
-    wait_until(lambda: PROMPT in tmux("capture-pane", "-pt", ":1"), "the far prompt")
+    (wt.cwd / "gone").rmdir()
+    tmux("new-session", "-ds", "far", ssh)
+    wait_until(lambda: PROMPT in tmux("capture-pane", "-pt", "far:"), "the far prompt")
     wt.ok("send", "--enter", REMOVE)
     wait_until(lambda: not (wt.cwd / "doomed").exists(), "the local removal")
-    held(wt, "keys", "C-b", "n", *"nonesuch", "Enter")
-    tmux("select-window", "-t", ":1")
+    held(wt, "keys", "C-b", ")", *"nonesuch", "Enter")
+    tmux("switch-client", "-t", "far")
     assert card(wt, held(wt, "send", "--enter", REMOVE))["host"].startswith("another host")
     assert (far_user.cwd / "doomed").exists()

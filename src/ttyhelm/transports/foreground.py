@@ -1,11 +1,9 @@
 """Asks the kernel what holds a local terminal, and whether it waits for input."""
 
-import getopt
 import os
 import re
 import select
 import shlex
-import subprocess
 import termios
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,7 +17,7 @@ from ttyhelm.policy.wrappers import CONTAINER_TOOLS, all_commands
 from ttyhelm.transports.base import Foreground
 from ttyhelm.transports.ssh_leader import unwrap
 from ttyhelm.transports.system import system
-from ttyhelm.transports.system.base import Job, JobKind, program_side
+from ttyhelm.transports.system.base import Job, JobKind
 
 REMOTE_RELAYS = {*CONTAINER_TOOLS, "mosh", "mosh-client", "ssh", "sshpass", "telnet", "tsh", "wsh", "wt-ssh"}
 _LAUNCHERS = {"doas", "script", "su", "sudo"}  # they pass keys on to what they start, outside their own job
@@ -28,10 +26,6 @@ RELAYS = REMOTE_RELAYS | _LAUNCHERS | {"screen", "tmux"}
 _FISH_HELPER = "/create_manpage_completions.py"  # it keeps the terminal as its stdin, and never reads it
 _TUNNEL_SIGNS = {"ssh": re.compile(r"-[46CfnqTv]*N\S*"), "kubectl": re.compile("port-forward")}
 _SCRIPT_OPTION = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*")
-_TMUX_OPTIONS = "2c:CDdf:lL:NqS:T:uUvV"
-_TMUX_CLIENT = "#{client_pid} #{session_id} #{client_prefix}"
-_TMUX_PANE = "#{session_id} #{pane_pid} #{pane_tty} #{window_active}#{pane_active}#{pane_synchronized}"
-_TMUX_ANSWER_S = 0.5  # the daemon waits meanwhile
 
 
 class Member(NamedTuple):
@@ -43,12 +37,6 @@ class Member(NamedTuple):
     is_hidden: bool  # only its name is known
 
 
-class Relay(NamedTuple):
-    """ssh or the like, which would get the keys that are typed."""
-
-    line_editing: bool
-
-
 def inspect_foreground(master: int, tty: str, relay: int | None = None) -> Foreground | None:
     """`relay` leads a job that is known to reach another host, whatever its programs are called."""
     try:
@@ -56,14 +44,14 @@ def inspect_foreground(master: int, tty: str, relay: int | None = None) -> Foreg
         local_modes = termios.tcgetattr(master)[3]
     except (OSError, termios.error):
         return None
-    members = _members(group)
+    members = members_of(group)
     return foreground_of(
         list(members.values()),
         not local_modes & termios.ICANON,
         lambda pid: system.can_read(pid, tty),
         lambda kind: system.is_reading(Job(tty, list(members), kind)),
         is_known_relay=group == relay,
-        takes_keys_away=_takes_keys_away(members, tty),
+        takes_keys_away=takes_keys_away(members, tty),
     )
 
 
@@ -106,49 +94,11 @@ def awaits_input(master: int, foreground: Foreground | None) -> bool | None:
     return None if _is_hidden(master) else False
 
 
-def relay_in_tmux(group: int, *, may_switch: bool) -> Relay | None:
-    """The relay in the pane that a job's tmux client shows. Keys that `may_switch` could reach any pane.
-
-    A server that does not answer may have one.
-    """
-    for process, member in _members(group).items():
-        if program_name(member.command) == "tmux":
-            try:
-                for pid, tty in _panes(process, member.command, may_switch):
-                    if _takes_keys_away(_members(pid, os.getsid), tty):
-                        with program_side(tty) as pane:
-                            return Relay(may_switch or not termios.tcgetattr(pane)[3] & termios.ICANON)
-            except psutil.NoSuchProcess:
-                continue
-            except (OSError, termios.error, psutil.Error, subprocess.SubprocessError, getopt.GetoptError):
-                return Relay(line_editing=True)
-    return None
-
-
-def _panes(client: psutil.Process, command: list[str], may_switch: bool) -> list[tuple[int, str]]:
-    """The first process and the terminal of each pane that may get a tmux client's keys."""
-    options = getopt.getopt(command[1:], _TMUX_OPTIONS)[0]
-    socket = [word for option in options if option[0] in ("-L", "-S") for word in option]
-    answer = subprocess.check_output(
-        [command[0], *socket, "list-clients", "-F", _TMUX_CLIENT, ";", "list-panes", "-aF", _TMUX_PANE],
-        stdin=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd=client.cwd(),
-        env=system.environment(client),
-        timeout=_TMUX_ANSWER_S,
-    ).decode(errors="replace")
-    if not (shown := re.search(rf"^{client.pid} (\S+) (\d)$", answer, re.M)):
-        return []
-    in_front = r"\d+" if may_switch or shown[2] == "1" else "11.|101"
-    panes = re.findall(rf"^{re.escape(shown[1])} (\d+) (\S+) (?:{in_front})$", answer, re.M)
-    return [(int(pid), tty) for pid, tty in panes]
-
-
 def program_name(command: list[str]) -> str:
     return Path(command[0]).name.lstrip("-")
 
 
-def _members(group: int, group_of: Callable[[int], int] = os.getpgid) -> dict[psutil.Process, Member]:
+def members_of(group: int, group_of: Callable[[int], int] = os.getpgid) -> dict[psutil.Process, Member]:
     """The processes of a job, or with `os.getsid` of a terminal, oldest first."""
     processes = []
     for pid in psutil.pids():
@@ -170,16 +120,22 @@ def _describe(processes: list[psutil.Process]) -> dict[psutil.Process, Member]:
     return {process: member for _, process, member in sorted(members, key=lambda each: each[0])}
 
 
-def _takes_keys_away(job: dict[psutil.Process, Member], tty: str) -> bool:
-    """Whether ssh or the like reads the terminal, and not a pipe from git or a coding CLI.
-
-    Where the system does not tell, one does that was started by a shell's prompt, or by sudo or the like.
-    """
+def with_launched(job: dict[psutil.Process, Member]) -> dict[psutil.Process, Member]:
+    """A job's members, and what sudo or the like among them has started on another terminal."""
     family = dict(job)
     for process, member in job.items():
         if program_name(member.command) in _LAUNCHERS:
             with suppress(psutil.Error):
                 family |= _describe(process.children(recursive=True))
+    return family
+
+
+def takes_keys_away(job: dict[psutil.Process, Member], tty: str) -> bool:
+    """Whether ssh or the like reads the terminal, and not a pipe from git or a coding CLI.
+
+    Where the system does not tell, one does that was started by a shell's prompt, or by sudo or the like.
+    """
+    family = with_launched(job)
     commands = {member.pid: member.command for member in family.values()}
 
     def reads_keys(process: psutil.Process, member: Member) -> bool:

@@ -13,7 +13,8 @@ from ttyhelm.policy.commands import Command
 from ttyhelm.policy.wrappers import CONTAINER_TOOLS, nested_commands
 from ttyhelm.service.subjects.judging import host_of
 from ttyhelm.shell.prompts import SHELL_SIGNS, prompt_kind
-from ttyhelm.transports.foreground import REMOTE_RELAYS, Relay, relay_in_tmux
+from ttyhelm.transports.foreground import REMOTE_RELAYS
+from ttyhelm.transports.tmux_panes import Relay, relay_in_tmux
 
 _RELAY_NAME = re.compile(rf"\b(?:{'|'.join(sorted(REMOTE_RELAYS))})\b")
 _HOST_KEY_QUESTION = re.compile(r"continue connecting \(yes/no|^Please type 'yes'")
