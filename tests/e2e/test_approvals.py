@@ -461,8 +461,15 @@ def test_an_approval_covers_what_the_command_uses_with_no_dollar_and_name(wt, st
         ("cd /usr; cd ~", "cd - && ./tool", "cd /var; cd ~"),
         ("true &", "./tool $!", "true &"),
     ]
-    cases += [("A=(x y z); i=1", "./tool ${A[i]}", "i=2")] * (shell in ("bash", "zsh"))
-    cases += [("alias rm='rm -v'", "rm -rf nothing", "unalias rm")]  # it only adds an option
+    cases += [("alias put='./tool $D'", "put", "D=5"), ("alias touch='touch $D'", "touch /nowhere/a", "D=6")]
+    cases += [("alias -g THERE='$D'", "./tool THERE", "D=7")] * (shell == "zsh")
+    if shell in ("bash", "zsh"):  # the others cannot print a function
+        cases += [
+            ("A=(x y z); i=1", "./tool ${A[i]}", "i=2"),
+            ("ship() { ./tool one; }", "TAG=$(echo a b)-dev ship", "ship() { ./tool two; }"),
+            ('TO=one; put2() { ./tool "${TO}" $RANDOM $_; }; ship-it() { put2; }', "ship-it", "TO=two"),
+            ("target() { echo $D; }", './tool "$(target)"', "D=3"),
+        ]
     for before, command, change in cases:
         assert wt.as_person("run", "--", before).status == 0
         approval = held(wt, "run", "--", command)
@@ -473,20 +480,18 @@ def test_an_approval_covers_what_the_command_uses_with_no_dollar_and_name(wt, st
 
 
 @pytest.mark.parametrize("shell", sample(SHELLS, every=4))
-def test_an_approval_of_code_that_is_out_of_sight_outlasts_only_reads(wt, start, shell):
+def test_an_approval_of_code_that_is_out_of_sight_goes_stale_by_any_command(wt, start, shell):
     term = start(shell, policy="guarded")
     own = ttyhelm.Session(Client(has_terminal=True), term.name)
     cases = [
         ("code='./tool $D'; ship() { eval \"$code\"; }", "ship", "D=1"),
         ("action=ship", '"$action"', "D=2"),
-        ("target() { echo $D; }", './tool "$(target)"', "D=3"),
         ("make() { . ./settings; }", "make", "echo D=4 >settings"),
-        ("alias put='./tool $D'", "put", "D=5"),
-        ("alias touch='touch $D'", "touch /nowhere/a", "D=6"),
-        ("true", "ship", "ship() { ./tool; }"),
+        ("alias put='eval $code'", "put", "D=5"),
+        ("".join(f"f{n}() {{ f{n + 1}; }}; " for n in range(8)) + "f8() { ./tool $D; }", "f0", "D=6"),
     ]
     cases += [("declare -n link=D", "./tool $link", "D=7")] * (shell == "bash")
-    cases += [("alias -g THERE='$D'", "./tool THERE", "D=7")] * (shell == "zsh")
+    cases += [("tell() { ./tool $D; }", "tell", "D=7")] * (shell in ("dash", "ash"))
 
     def ask(command):
         with pytest.raises(NeedsApproval) as refusal:
@@ -496,7 +501,6 @@ def test_an_approval_of_code_that_is_out_of_sight_outlasts_only_reads(wt, start,
     for before, command, change in cases:
         assert own.run(before).exit_code == 0
         approval = ask(command)
-        term.run("ls -l | wc -l")
         assert ask(command) == approval, command
         assert own.run(change).exit_code == 0
         assert ask(command) != approval, command

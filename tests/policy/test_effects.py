@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from ttyhelm.policy.catalog import DATA, find_program
-from ttyhelm.policy.classify import only_reads
 from ttyhelm.policy.files import load_policy
 from ttyhelm.policy.keys import of_keys
 from ttyhelm.policy.places import DirectoryNeeded, Place
@@ -159,9 +158,3 @@ def test_no_program_is_described_twice():
 def test_the_sql_parser_is_loaded_only_for_sql():
     script = "import sys, ttyhelm.policy.files as f; f.load_policy('guarded', f.Path('/')).judge('ls')"
     subprocess.run([sys.executable, "-c", f"{script}; assert 'sqlglot' not in sys.modules"], check=True)
-
-
-def test_a_line_only_reads_if_it_leaves_the_shell_alone_too():
-    reads = ["ls -l $D | wc -l", "docker exec web ps; git log 2>&1"]
-    others = ["D=1", "ls >/tmp/a", "for D in a; do ls; done", "echo ${D:=1}", "exec <a", "ship", "$x", "ls '"]
-    assert list(filter(only_reads, reads + others)) == reads

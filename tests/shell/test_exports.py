@@ -62,3 +62,20 @@ def test_others_name_all_of_theirs(line):
 def test_each_program_of_a_line_may_be_a_function():
     line = 'if A=1 ship-it; then rm "$(target)/$D" `old` >log; fi'
     assert names_used(line) == {"D", "f:ship-it", "f:rm", "f:target", "f:old"}
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "T=$(date +%F)-dev",
+        r"X=a\ b",
+        r'X="a \" b"',
+        "X=${A:-a b}",
+        'X="$(cat "a b")"',
+        "2>&1",
+        "> log",
+        "time -p",
+    ],
+)
+def test_a_function_is_found_whatever_comes_before_it(before):
+    assert "f:ship" in names_used(f"{before} ship")

@@ -200,7 +200,6 @@ class RunTyped(Event):
     reader: str = EVERYONE  # whose result it is
     approval: str | None = None
     beside: bool = False  # it leaves the shell's state alone: it is on a channel, or logged at its end
-    only_reads: bool = False  # so it makes no approval stale; it is worked out only while there is one
 
     @property
     def real_kind(self) -> RunKind:

@@ -90,7 +90,6 @@ class Order(NamedTuple):
     label: str | None = None
     adopt: bool = False
     notify: Notify = lambda _: None
-    only_reads: bool = False
 
 
 class Scheduler:
@@ -285,7 +284,6 @@ class Scheduler:
             reader=caller.reader,
             approval=approval,
             beside=beside,
-            only_reads=order.only_reads,
         )
         try:
             console.record(typed, required=True)

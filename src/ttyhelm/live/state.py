@@ -34,7 +34,7 @@ from ttyhelm.shell.input_line import CTRL_C, INTERRUPTED, InputLine
 from ttyhelm.shell.markers import Marker
 
 RAW_KINDS = ("pipe", "transfer")  # their input and output pass by the screen and the journal
-_STATELESS_KINDS = ("job", "launch", "transfer", "internal")
+_STATELESS_KINDS = ("job", "launch", "internal", *RAW_KINDS)
 _CHECK_HINT = "check what it did before you run it again"
 
 
@@ -150,8 +150,7 @@ class ShellState:
     taken_offset: int | None = None  # where that line's echo ends, also if it was typed ahead or recalled
     lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status
     commands: int = 0  # runs, and lines entered at the prompt
-    changes: int = 0  # those of them that may have left something in the shell, as reads and jobs do not
-    is_used: bool = False  # there was such a one, other than a `wsh` command, which has a shell of its own
+    changes: int = 0  # those of them that may have left something in the shell, as jobs and `wsh` do not
     stamps: dict[str, str] = field(default_factory=dict)  # see ContextRead; good until the next command
     environment: str | None = None  # likewise, for exported variables and aliases; "" is as at the greeting
     command_directory: str | None = None  # where the last command started, if the shell had been asked
@@ -432,8 +431,7 @@ class ShellState:
         self.run = OpenRun(event.run, f"{event.shell}.{event.run}", event.kind == "by_hand", is_raw)
         self.last_approval, self.input_offset, self.untaken = event.approval, event.offset, False
         self.last_line = None
-        is_stateless = event.only_reads or event.kind in _STATELESS_KINDS
-        self._count_command(by_agent=False, may_leave_state=not is_stateless)
+        self._count_command(by_agent=False, may_leave_state=event.kind not in _STATELESS_KINDS)
         if self.run.by_hand:
             return self._fire(Trigger.TYPE)
         self.marks_prompts &= self.phase is not Phase.PROMPT_DUE
@@ -480,7 +478,6 @@ class ShellState:
     def _count_command(self, *, by_agent: bool, may_leave_state: bool = True) -> None:
         self.commands += 1
         self.changes += may_leave_state
-        self.is_used |= may_leave_state and not (self.run and self.run.is_raw)
         self.lines_since_run += by_agent
         self.command_directory = self.context.directory if self.context and self.stamps else None
         self.stamps, self.environment = {}, None

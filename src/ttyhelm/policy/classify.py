@@ -12,7 +12,6 @@ from ttyhelm.policy.commands import ELSEWHERE, HERE, PLAIN_EXPANSION, Command, U
 from ttyhelm.policy.effects import PRINTS_SECRET, PRINTS_SETTINGS, PRINTS_TREE, READS, Finding, Kind, worst
 from ttyhelm.policy.languages import LANGUAGES, with_dash
 from ttyhelm.policy.places import Place, as_written, is_anchored, is_scratch, join, normal, resolve
-from ttyhelm.policy.wrappers import nested_commands
 
 _SCRATCH = Finding("scratch", "it writes only under a temporary directory")
 _REASONS: dict[Kind, str] = {
@@ -23,7 +22,6 @@ _REASONS: dict[Kind, str] = {
     "change": "it may change something",
     "unknown": "what it does cannot be told from its words",
 }
-_PLAIN_LINE = re.compile(r"[^(\[{]{0,200}")  # short, as it is judged on the event loop
 _STREAMS = re.compile(r"/dev/(null|stdout|stderr|tty|fd/[12])")
 _SYSTEM_FILES = re.compile(
     r"/|/(etc|boot|proc|sys|s?bin|lib\w*|usr/(s?bin|lib\w*)|var/lib)(/.*)?|(.*/)?\.ssh(/.*)?"
@@ -40,17 +38,6 @@ def classify(command: Command, place: Place) -> Finding:
     if command.is_system_program or finding.kind == "destroy":
         return finding
     return Finding("unknown", f"{command.words[0].text} may not be the system's {command.program}")
-
-
-def only_reads(line: str) -> bool:
-    """Whether a short line surely leaves files and the shell as they are.
-
-    Within brackets a word can assign, as in `echo $((n = 1))`, and `exec <file` lasts.
-    """
-    return bool(_PLAIN_LINE.fullmatch(line)) and all(
-        isinstance(each, Command) and each.program != "exec" and classify(each, Place()).kind == "read"
-        for each in nested_commands(line)
-    )
 
 
 def prints_secret(command: Command, place: Place) -> bool:

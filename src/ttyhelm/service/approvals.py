@@ -164,11 +164,6 @@ class Approvals:
         """A caller's held requests that still have an answer for it."""
         return [each for each in self.current() if not each.collected and each.belongs_to(caller)]
 
-    def any_unused_in(self, session: Session) -> bool:
-        """Whether a command there could make an approval stale."""
-        unused = (each for each in self._all if each.state in ("held", "approved"))
-        return bool(self._all) and any(each.session_id == session.header.id for each in unused)
-
     def find(self, caller: Caller, subject: str) -> Approval | None:
         """The approval that a request is waiting on, or may use."""
         unused = (each for each in self.open_for(caller) if each.state in ("held", "approved", "denied"))

@@ -70,7 +70,7 @@ class PolicySubject:
         """
         if not (session := self.session):
             return False
-        return session.header.transient and session.header.remote and not session.state.is_used
+        return session.header.transient and session.header.remote and not session.state.changes
 
     @property
     def directory(self) -> str | None:

@@ -25,7 +25,6 @@ from ttyhelm.live.session import INTERRUPT_S, Session
 from ttyhelm.live.side_stream import SideStream
 from ttyhelm.live.state import RAW_KINDS
 from ttyhelm.live.terminal_channel import TerminalChannel
-from ttyhelm.policy.classify import only_reads
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.cancellation import CancelOnInterrupt
 from ttyhelm.service.wanted import other_host
@@ -205,17 +204,9 @@ async def _type(
     call: Call, session: Session, command: str, kind: RunKind, deadline: float, adopt: bool
 ) -> Run:
     may_adopt = adopt or session.state.offered_id  # the run finishes an adoption that a crash cut off
-    reads = call.services.approvals.any_unused_in(session) and only_reads(command)
     try:
         order = Order(
-            command,
-            call.caller,
-            call.permit,
-            deadline,
-            kind,
-            adopt=adopt,
-            notify=call.channel.notify,
-            only_reads=reads,
+            command, call.caller, call.permit, deadline, kind, adopt=adopt, notify=call.channel.notify
         )
         return await session.start_run(order)
     finally:  # the shell is adopted even if the command is then held
