@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ttyhelm.plain import PlainText, plain, whole_prefix
+from ttyhelm.plain.grid import Grid
 from ttyhelm.plain.sequences import lasting_settings
 from ttyhelm.terminal.screen import Screen
 
@@ -494,6 +495,8 @@ def test_a_cursor_in_doubt_does_not_keep_every_frame(output, expected):
     [
         (LOG.replace("\n", "\v"), LOG),
         ("\v\va\v\vb\v", "\n\na\n\nb\n"),
+        ("a\vb\nc\v\n^[2Ad", "a\nb\nd\n"),
+        ("a\nb^[K\vc^[K\vd\r\v^[Ae", "a\nb\nc\nd\ne"),
         ("a\v\r" + times(3, "bar {n}\r"), "a\nbar 3"),
         ("^[2A".join(f"a {n}\v\rb {n}\v\r" for n in range(3)), "a 2\nb 2\n"),
         ("a 0\nb 0" + times(3, "^[A\b{n}\v\b{n}"), "a 3\nb 3"),
@@ -508,6 +511,14 @@ def test_text_that_is_kept_for_doubt_streams(frame):
     text = PlainText(10, 6)
     assert " 990\n" in text.feed(sent(times(1000, frame)))
     assert len(text.pending) < 60
+
+
+@pytest.mark.parametrize("lines", ["a\v", "a\vb\n", "a^[Kb\v", "a\r\n"])
+def test_a_flood_is_not_laid_out_line_by_line(lines, monkeypatch):
+    laid_out, write = [], Grid.write
+    monkeypatch.setattr(Grid, "write", lambda grid, text: (laid_out.append(text), write(grid, text)))
+    assert rendered([sent(lines * 1000)], 10, 6) == plain(sent(lines)) * 1000
+    assert len(laid_out) < 10
 
 
 def is_redrawn_as_if_it_fitted(edits):

@@ -56,14 +56,12 @@ def whole_prefix(data: bytes) -> int:
 
 
 def undo_crlf(data: bytes) -> bytes:
-    """Turns each CRLF back into LF."""
-    return _only_crlf_undone(data) or data.replace(b"\r\n", b"\n")
+    """Turns each CRLF back into LF.
 
-
-def _only_crlf_undone(data: bytes) -> bytes | None:
-    """The same, if no CR or LF stands alone. Two searches for one byte take a quarter of one for two."""
+    Most output has no CR of its own, and two searches for one byte take a quarter of one for two.
+    """
     bare = data.replace(b"\r", b"")
-    return bare if bare.replace(b"\n", b"\r\n") == data else None
+    return bare if bare.replace(b"\n", b"\r\n") == data else data.replace(b"\r\n", b"\n")
 
 
 def unfinished_sequence(data: bytes) -> bytes:
@@ -118,13 +116,11 @@ class SequenceFilter:
 
     def feed(self, data: bytes, *, final: bool = False) -> str:
         """With `final`, half a character is replaced, and half a sequence dropped."""
-        undone = _only_crlf_undone(data)
-        text, replaced = self._decode(undone or data, final)
-        strays = (
-            not self._is_utf8
-            or (undone or data).translate(None, _NEVER_STRAY)
-            or "\x80" <= text[:1] <= "\x9f"
-        )
+        bare = data.replace(b"\r", b"")
+        has_only_crlf = bare.replace(b"\n", b"\r\n") == data  # the quick way, as in `undo_crlf`
+        data = bare if has_only_crlf else data
+        text, replaced = self._decode(data, final)
+        strays = not self._is_utf8 or data.translate(None, _NEVER_STRAY) or "\x80" <= text[:1] <= "\x9f"
         text = self._without_inert_sequences(text)
         if final:
             # A short title that never ended was a slip, and the lines after it are output.
@@ -135,11 +131,10 @@ class SequenceFilter:
         if strays:
             text = re.sub(_STRAY, "", text).replace("\f", "\v")
         self.replaced |= replaced and "\ufffd" in text
-        if undone is not None:
+        if has_only_crlf:
             return text
-        if "\r" not in text:
-            return text.replace("\n", "\v")
-        return re.sub(r"\n(?<!\r\n)", "\v", text).replace("\r\n", "\n")
+        # A program's own CRLF comes with a second CR, which would make each line one with an edit.
+        return text.replace("\n", "\v").replace("\r\v", "\n").replace("\r\n", "\n")
 
     def _decode(self, data: bytes, final: bool) -> tuple[str, bool]:
         """The text, and whether any U+FFFD in it is ours rather than the program's."""

@@ -7,7 +7,7 @@ from ttyhelm.plain.sequences import EDITS, SequenceFilter
 from ttyhelm.plain.window import LINE_LIMIT, Window
 
 _UNKNOWN_ROWS = 100
-_FED_LINES = r"\v((?:[^\r\n\x08\x1b]*\v)?)"  # a line feed with no CR, and the unedited lines that end in one
+_LINE = r"[^\n\v]*[\n\v]"
 
 
 def plain(data: bytes, encoding: str = "utf-8") -> str:
@@ -55,40 +55,35 @@ class PlainText:
     def _render(self, text: str) -> str:
         if not self.window.height:
             text = text.replace("\v", "\n")
-        for index, part in enumerate(_split_at_line_feeds(text)):
-            if index % 2:
-                self.window.feed_lines(part.replace("\v", "\n"))
-            else:
-                self._add_text(part)
-        return self.window.take_settled()
-
-    def _add_text(self, text: str) -> None:
-        window, start, last = self.window, 0, text.rfind("\n") + 1
-        while start < last and not (start and window.only_scrolls):
-            end = text.index("\n", start)
-            self._add_line(text[start:end])
-            start = end + 1
+        window, start, last = self.window, 0, max(text.rfind("\n"), text.rfind("\v")) + 1
+        for line in re.compile(_LINE).finditer(text, 0, last):
+            self._add_line(line[0])
+            start = line.end()
+            if window.only_scrolls:
+                break
         if start < last:
             self._add_lines(text[start:last])
         self._add(text[last:])
+        return window.take_settled()
 
     def _add_lines(self, text: str) -> None:
         # grep and gcc erase to the end of the line after each colour, where there is nothing to erase.
         unerased = text.replace("\x1b[K", "") if "\x1b" in text else text
         if not _moves_cursor(unerased):
             return self.window.add_lines(unerased)
-        lines = zip(text[:-1].split("\n"), unerased[:-1].split("\n"), strict=True)
+        lines = zip(re.findall(_LINE, text), re.findall(_LINE, unerased), strict=True)
         for moves, group in groupby(lines, key=lambda line: _moves_cursor(line[1])):
             for line, bare in group:
                 if moves or not self.window.only_scrolls:
                     self._add_line(line)
                 else:
-                    self.window.add_lines("\n".join([bare, *(bare for _, bare in group), ""]))
+                    self.window.add_lines("".join([bare, *(bare for _, bare in group)]))
         return None
 
-    def _add_line(self, text: str) -> None:
-        self._add(text.rstrip("\r"))
-        self.window.newline()
+    def _add_line(self, line: str) -> None:
+        text, end = line[:-1], line[-1]
+        self._add(text.rstrip("\r") if end == "\n" else text)
+        self.window.end_line(end)
 
     def _add(self, text: str) -> None:
         if not _moves_cursor(text):
@@ -99,16 +94,6 @@ class PlainText:
             elif part:
                 self.window.write(part)
         return None
-
-
-def _split_at_line_feeds(text: str) -> list[str]:
-    """Every other part is what `_FED_LINES` captures."""
-    if "\v" not in text:
-        return [text]
-    if "\n" in text or _moves_cursor(text):
-        return re.split(_FED_LINES, text)
-    first, last = text.index("\v"), text.rindex("\v")  # a flood is too much for the pattern
-    return [text[:first], text[first + 1 : last + 1], text[last + 1 :]]
 
 
 def _moves_cursor(text: str) -> bool:

@@ -12,6 +12,8 @@ from ttyhelm.plain.sequences import SCREEN_SWITCHES
 from ttyhelm.plain.status import Status
 
 LINE_LIMIT = 1 << 20  # characters; a longer line is settled in parts
+# A line is skewed if it follows text and then only VTs. An empty one that ends in LF does not count.
+_THROUGH_LAST_SKEWED_LINE = r"(?s).*[^\n\v]\v+(?:[^\n\v]+[\n\v]|\v)"
 
 
 class Window:
@@ -88,21 +90,28 @@ class Window:
         return self._cleared.text(self._grid) + "\n".join([*self._backlog.lines, above]), rest
 
     def add_lines(self, text: str) -> None:
-        """Takes whole lines with no edits, at the start of a line of output that only scrolls."""
+        """Takes whole lines with no edits, at the start of a line of output that only scrolls.
+
+        Each ends in LF for a newline, or in VT for a line feed with no CR.
+        """
+        if self._skewed or "\v" in text:
+            lead = "x\v" if self._skewed else ""  # stands for the line that skewed the cursor
+            text = lead + text
+            self._skewed = bool(text.rpartition("\n")[2].strip("\v"))
+            doubted = re.match(_THROUGH_LAST_SKEWED_LINE, text)
+            end = doubted.end() if doubted else len(lead)
+            text = text.replace("\v", "\n")
+            if doubted:
+                self._backlog.add_lines(text[len(lead) : end], 0)
+            text = text[end:]
         self._backlog.add_lines(text, self.height)
 
-    def feed_lines(self, text: str) -> None:
-        """Takes a line feed with no CR, and then whole lines with no edits, which end in the same way."""
-        self._line_feed()
-        start = len(text) - len(text.lstrip("\n")) if self.only_scrolls and not self._skewed else 0
-        self.add_lines(text[:start])  # empty lines leave the cursor in the first column
-        while start < len(text) and not (self._skewed and self.only_scrolls):
-            end = text.index("\n", start)
-            self.write(text[start:end])
+    def end_line(self, end: str) -> None:
+        """Acts on the LF or VT that ends a line."""
+        if end == "\n":
+            self._newline()
+        else:
             self._line_feed()
-            start = end + 1
-        if start < len(text):
-            self._backlog.add_lines(text[start:], 0)
 
     def write(self, text: str) -> None:
         if text and self._adrift:
@@ -124,7 +133,7 @@ class Window:
             self._unplaced.append(text)
             self._room -= len(text)
 
-    def newline(self) -> None:
+    def _newline(self) -> None:
         if self._adrift:
             self._start_afresh()
         if self._skewed:
@@ -218,7 +227,7 @@ class Window:
         """Moves down a row, and keeps the column or becomes skewed."""
         self._place()
         column, was_skewed = self._grid.x, self._skewed
-        self.newline()
+        self._newline()
         if not (self.only_scrolls or self._adrift):
             self._grid.x, self._skewed = min(column, self._grid.cols - 1), was_skewed
         elif column or was_skewed:
@@ -284,7 +293,7 @@ class Window:
             grid.doubt()  # an edge of the region may be in the way
         match code:
             case "\n" if number:
-                self.newline()
+                self._newline()
             case "\n":
                 self._line_feed()
             case "S":
