@@ -1,5 +1,6 @@
 """Turns a run's bytes into what the caller asked for: plain or raw, streamed or kept, whole or cut."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -22,28 +23,27 @@ class Output(Listener):
         self._limit = limit
         self._on_output = on_output
         self._kept = bytearray()
+        self._marked = bytearray()  # the raw bytes that are kept, with VT for each LF that had no CR
         self._dropped = 0
 
     def lead_in(self, earlier: bytes, size: Size) -> None:
         self._earlier, self._size = earlier, size
 
     def output(self, run: str, offset: int, output: bytes, size: Size, crlf: bool) -> None:
-        if output and not self._earlier:
+        if not output:
+            return
+        if not self._earlier:
             self._size = size
-        if output and not self._raw:
+        if self._raw:
+            self._take_raw(output, crlf)
+        else:
             self._reader = self._reader or TextReader(*self._size, self._earlier, self._on_output)
             self._reader.text.resize(*size)
-        self.data(undo_crlf(output) if self._raw and crlf else output)
+            self.keep(self._reader.feed(output))
 
     def data(self, data: bytes) -> None:
-        if not data:
-            return
-        if not self._raw:
-            self._reader = self._reader or TextReader(*self._size, stream=self._on_output)
-            data = self._reader.feed(data)
-        elif self._on_output:
-            self._on_output(data)
-        self.keep(data)
+        """Takes text that comes from no terminal, in which an LF is a whole newline."""
+        self.output("", 0, data.replace(b"\n", b"\r\n"), _UNKNOWN_SIZE, crlf=True)
 
     def due(self) -> float | None:
         return self._reader.due if self._reader else None
@@ -88,16 +88,34 @@ class Output(Listener):
         gap += f"[... {omitted} bytes left out; all of it: {where} ...]\n".encode()
         if self._raw and self._kept:
             self._reader = TextReader(*self._size, self._earlier)
-            head = self._reader.feed(bytes(head).replace(b"\n", b"\r\n")) + self._reader.finish()
-            tail = self._reader.feed(tail.replace(b"\n", b"\r\n")) + self._reader.finish()
+            head = _rendered(self._reader, self._marked[: len(head)])
+            tail = _rendered(self._reader, self._marked[len(self._marked) - len(tail) :])
         return (head + gap + tail if self._dropped else head).decode(), omitted
 
     def keep(self, data: bytes) -> None:
         """Takes the next piece. A subclass that keeps something else overrides this and `text`."""
         self._kept += data
-        if self._limit is not None and (excess := len(self._kept) - self._limit) > 0:
-            del self._kept[self._limit // 2 : self._limit // 2 + excess]
-            self._dropped += excess
+        self._dropped += self._cut_middle(self._kept)
+
+    def _take_raw(self, output: bytes, crlf: bool) -> None:
+        data = undo_crlf(output) if crlf else output
+        if self._on_output:
+            self._on_output(data)
+        self.keep(data)
+        if self._limit == 0:  # it is only streamed, and a flood must not pay for the marks
+            return
+        if len(output) - len(data) < data.count(b"\n"):
+            marked = re.sub(rb"\n(?<!\r\n)", b"\v", output)
+            data = undo_crlf(marked) if crlf else marked
+        self._marked += data
+        self._cut_middle(self._marked)
+
+    def _cut_middle(self, kept: bytearray) -> int:
+        """Cuts it to the limit, and returns how many bytes that took."""
+        if self._limit is None or (excess := len(kept) - self._limit) <= 0:
+            return 0
+        del kept[self._limit // 2 : self._limit // 2 + excess]
+        return excess
 
     def _head_and_tail(self) -> tuple[bytes | bytearray, bytes]:
         if not self._dropped:
@@ -107,3 +125,7 @@ class Output(Listener):
         # Cut at the end of a line where one is near, and never inside a character.
         head = head[: head.rfind(b"\n", len(head) // 2) + 1 or whole_prefix(head)]
         return head, tail[tail.find(b"\n", 0, len(tail) // 2) + 1 :].lstrip(bytes(range(0x80, 0xC0)))
+
+
+def _rendered(reader: TextReader, marked: bytearray) -> bytes:
+    return reader.feed(bytes(marked).replace(b"\n", b"\r\n").replace(b"\v", b"\n")) + reader.finish()
