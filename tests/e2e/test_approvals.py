@@ -15,7 +15,7 @@ from tests.support.sampling import sample, slow
 from tests.support.screens import wait_prompt
 from tests.support.waiting import wait_until
 from ttyhelm.api.approvals import Deny
-from ttyhelm.api.errors import NeedsApproval, ShellChanged
+from ttyhelm.api.errors import NeedsApproval
 from ttyhelm.api.requests import ListSessions, RunCommand
 from ttyhelm.client.link import Client
 
@@ -606,14 +606,3 @@ def test_each_file_in_a_downloaded_directory_is_judged(wt, guarded, person):
     for source in "far/app", "far/plain":
         wt.ok("download", "-r", source, "near")
     assert sorted(each.name for each in near.glob("*/*")) == [".env", "a", "b"]
-
-
-def test_a_run_that_queued_for_a_stopped_remote_is_not_left_to_a_local_shell(wt, guarded):
-    holder = wt.spawn("run", "--", "echo started; sleep 600")
-    assert holder.stdout.readline() == b"started\n"
-    with Client(caller="cli").exchange(RunCommand(command="ls")) as queued:
-        wt.ok("status")  # by its answer, the daemon has seen the run
-        guarded.stop()
-        with pytest.raises(ShellChanged):  # at `session_ended`, a client starts a local session
-            queued.finish()
-    assert finish(holder).status == 255

@@ -78,3 +78,15 @@ def test_one_approval_covers_the_hosts_that_it_lists_and_no_more(wt):
     assert approved.status == 255 and "and not in moved" in approved.stderr
     assert wt("wait", first).status != 0
     assert [name for name, path in doomed.items() if path.exists()] == ["moved", "late"]
+
+
+def test_a_host_whose_session_ended_while_it_was_held_is_no_success(wt):
+    for name in "kept", "gone":
+        ttyhelm.start(name=name, policy="guarded")
+    held = wt.json("run", "-s", "kept", "-s", "gone", "--", "rm -rf doomed", status=1)["results"]
+    (approval,) = {each["error"]["id"] for each in held}
+    ttyhelm.session("gone").stop()
+    approved = wt.as_person("approve", approval)
+    assert approved.status == 255 and "went ahead in kept, and not in gone" in approved.stderr
+    assert "stays approved" not in approved.stderr
+    assert wt.json("wait", approval, status=1)["state"] == "stale"

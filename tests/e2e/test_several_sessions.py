@@ -41,6 +41,13 @@ def test_a_repeated_session_option_never_means_only_the_last(wt, both, gate):
         assert wt(*verb).status == 2
 
 
+def test_a_wait_says_if_its_results_are_of_different_commands(wt, both):
+    wt.ok("run", *both, "--", "true")
+    assert "different" not in wt("wait", "--done", *both).stderr
+    wt.ok("run", *both[:2], "--", "echo only")
+    assert f"commands ({both[1]}: `echo only`; {both[3]}: `true`)" in wt("wait", "--done", *both).stderr
+
+
 def test_ctrl_c_interrupts_all(wt, both):
     process = wt.spawn("run", *both, "--", "sh -c 'echo up; exec sleep 300'")
     assert all(process.stdout.readline().endswith(b"up\n") for _ in range(2))

@@ -1,6 +1,7 @@
 """A person at `wt attach`: their hold, their half line, and what the agent learns of their commands."""
 
 import re
+import signal
 from pathlib import Path
 
 import psutil
@@ -44,6 +45,15 @@ def test_busy_does_not_advise_interrupting_a_persons_command(wt, term, attach, g
     hand_back(wt)
     busy = wt.error("run", "--", "true")
     assert "A person started it" in busy["message"] and "interrupt" not in busy["hint"]
+
+
+def test_an_agent_whose_ctrl_c_is_refused_is_told(wt, term, attach, gate):
+    agent = wt.spawn("run", "--", f"{gate}")
+    gate.wait_reached()
+    attach(term).type("half")
+    wait_until(lambda: term.status().keyboard == "human", "their hold")
+    agent.send_signal(signal.SIGINT)
+    assert b"the command was not interrupted" in agent.stderr.readline()
 
 
 def test_a_half_line_outlasts_a_hand_back(wt, term, attach):

@@ -352,6 +352,8 @@ class Story:
         is_unmarked = not self.terminal.shells[-1].id and self.daemon.session.view().line != PROMPT
         has_cause = not self.terminal.is_idle or self._lost_bytes or is_unmarked
         refusal = await self._probe()
+        if isinstance(refusal, Error) and "send it again only if" in refusal.hint:
+            refusal = await self._probe()  # it has now been told that its adopted shell is gone
         if refusal and has_cause:
             self.seen["needed an interrupt"] += 1
             await self.request(self.agents[0], "Interrupt")

@@ -52,7 +52,7 @@ def test_a_caller_that_waits_through_a_restart_or_a_stop_is_told_what_is_left(wt
     agent = wt.spawn(*request)
     assert b"waiting for approval" in agent.stderr.readline()
     wt.ok("daemon", "stop")
-    assert "shell_changed: the session ended" in finish(agent).stderr
+    assert "session_ended: the session ended" in finish(agent).stderr
 
 
 @pytest.fixture

@@ -89,6 +89,10 @@ def run_on_all(given: Sequence[str], task: Task, *, group: bool | None = None) -
     report({"results": [_fields(name, outcome) for name, outcome in outcomes.items()]})
     if not group:
         remark(*(f"{name}: {_summary(outcome)}" for name, outcome in outcomes.items()))
+    commands = {name: outcome.command for name, outcome in outcomes.items() if isinstance(outcome, RunResult)}
+    if len(set(commands.values())) > 1:  # as when one host had refused the command that is waited for
+        listed = "; ".join(f"{name}: `{command[:80]}`" for name, command in commands.items())
+        remark(f"these are the results of different commands ({listed})")
     return int(any(isinstance(outcome, Error) or outcome.exit_code != 0 for outcome in outcomes.values()))
 
 

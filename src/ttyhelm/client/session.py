@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Self
 
 from ttyhelm.api import requests
-from ttyhelm.api.errors import Error, NoSession, SessionEnded, TooLarge
+from ttyhelm.api.errors import Error, NoSession, TooLarge
 from ttyhelm.api.files import FileEntry, ListFiles, Transfer
 from ttyhelm.api.record import Result
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S
@@ -274,7 +274,7 @@ class Session:
     ) -> RunOutcome:
         try:
             return follower.follow(request)
-        except (NoSession, SessionEnded):
+        except NoSession:
             if self.name is not None or follower.position or not isinstance(request, requests.RunCommand):
                 raise
         start_unnamed(self._client)

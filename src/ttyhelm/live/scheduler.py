@@ -30,6 +30,7 @@ from ttyhelm.charsets import UTF8
 from ttyhelm.journal import events
 from ttyhelm.live import readiness, tmux
 from ttyhelm.live.console import Console
+from ttyhelm.live.fallback import FallbackGuard
 from ttyhelm.live.foreground import View
 from ttyhelm.live.keyboard import Keyboard
 from ttyhelm.live.operations import Run
@@ -105,6 +106,7 @@ class Scheduler:
         self._prompt_has_text = True
         self.queued_at = 0.0  # of the caller who has the slot, until its first command is typed
         self._typist = Typist(console, reader)
+        self.fallback = FallbackGuard(console)
         self.watchdog = Watchdog(console, keyboard, reader)
         self.killing = asyncio.Lock()  # while it is held, only the kill's own commands are typed
 
@@ -201,7 +203,7 @@ class Scheduler:
                 await self._await_known_shell(order)
         if not state.context or (order.adopt and state.phase is not Phase.AT_PROMPT):
             await self._await_shell(order, partial(readiness.new_shell, vouched=order.adopt), leave_tmux=True)
-            await self._greet(order)
+            await self._adopt(order)
         try:
             await self._await_known_shell(order)
         except ShellChanged:
@@ -210,11 +212,17 @@ class Scheduler:
                 raise
             if offered and state.typed_ahead:  # dash may be running such a line
                 await self._await_shell(order, partial(readiness.new_shell, vouched=False))
-            await self._greet(order, replacing=offered)
+            await (self._greet(order, replacing=offered) if offered else self._adopt(order))
             await self._await_known_shell(order)
         if state.context and state.context.helpers != framing.helpers_version():
             await self._greet(order, replacing=state.context.shell)
             await self._await_known_shell(order)
+        if order.adopt:
+            self.fallback.check_not_missed(order.caller, self.queued_at)
+
+    async def _adopt(self, order: Order) -> None:
+        self.fallback.check_not_lost(order.caller, self.queued_at)
+        await self._greet(order)
 
     def _known_shell(self, state: ShellState, view: View) -> Move:
         return readiness.known_shell(state, view, prompt_has_text=self._prompt_has_text)

@@ -140,6 +140,8 @@ class ShellState:
     typed_since_run: bool = False  # keys have come since our own last line, and some may lie unread
     typed_ahead: bool = False  # a line was entered while something ran, and the shell may get it
     entered_by: CallerKind = "agent"  # who last pressed Enter
+    typed_by: CallerKind | None = None  # who last typed anything, if that was since the last prompt
+    left_by: CallerKind | None = None  # who made our shell exit, or has entered a line since it went
     untaken: bool = False  # a person entered a line at the prompt, and the shell has yet to run it
     untaken_at_prompt: bool = False  # so when the last prompt came, which may be an earlier line's
     entries: int = 0  # of lines, into whatever was reading: it may have been a shell that we do not know
@@ -147,6 +149,7 @@ class ShellState:
     entry_lost: bool = False  # there was a gap after the last one, so its echo may not be whole
     last_line: str | None = None  # what was last entered at a prompt, ours or not, if an agent did that
     outer_line: str | None = None  # what an agent entered at our own shell's, until its next one
+    opening_line: str | None = None  # the same as `last_line`, but it stands until a run or an adoption
     taken_offset: int | None = None  # where that line's echo ends, also if it was typed ahead or recalled
     lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status
     commands: int = 0  # runs, and lines entered at the prompt
@@ -236,7 +239,8 @@ class ShellState:
                 where = event.user, event.host, event.group, event.is_program, event.behind_relay
                 self.context = ShellContext(event.shell, *where, helpers=event.helpers, goes_on=event.goes_on)
                 self.announces_lines, self.stamps, self.offered_id = False, {}, ""
-                self.environment = None
+                self.environment = self.left_by = None
+                self.opening_line = self.opening_line if self.in_own_shell else None
                 self._fire(Trigger.ANSWER)
             case events.HelpersLost() if self.context:
                 self.context = self.context._replace(helpers="")
@@ -246,6 +250,7 @@ class ShellState:
                 self.environment = event.stamp.rpartition(".")[2]
                 self._fire(Trigger.ANSWER)
             case events.ShellLost():
+                self.left_by = self.left_by if event.exit_code is None else self.typed_by
                 self.exit_code = event.exit_code if self.run and self.run.begun else None
                 self._fire(Trigger.LOSE)
             case events.Gap():
@@ -423,6 +428,7 @@ class ShellState:
         if self.typed_since_run:  # dash runs a line that was typed ahead, and gives no sign of it
             self.stamps, self.environment = {}, None
         self.untaken_at_prompt, self.outer_line, self.taken_offset = self.untaken, None, None
+        self.typed_by = self.left_by = None
         self.last_line, self.marks_prompts, self.untaken, self.prompt_offset = None, True, False, offset
         self._fire(Trigger.PROMPT)
 
@@ -430,7 +436,7 @@ class ShellState:
         is_raw = event.lent or event.kind in RAW_KINDS
         self.run = OpenRun(event.run, f"{event.shell}.{event.run}", event.kind == "by_hand", is_raw)
         self.last_approval, self.input_offset, self.untaken = event.approval, event.offset, False
-        self.last_line = None
+        self.last_line, self.opening_line, self.typed_by = None, None, event.caller
         self._count_command(by_agent=False, may_leave_state=event.kind not in _STATELESS_KINDS)
         if self.run.by_hand:
             return self._fire(Trigger.TYPE)
@@ -452,7 +458,7 @@ class ShellState:
         self.last_approval = approval
         self._follow_run(event.caller != OURSELVES and (bool(entered) or event.at_shell))
         if event.at_shell and not all(each.is_empty for each in entered):
-            self.last_line = entered[-1].text
+            self.last_line = self.opening_line = entered[-1].text
             if is_own_prompt and entered[0].exact:
                 self.outer_line = "\n".join(each.text for each in entered)
             self._count_command(by_agent=True)
@@ -460,6 +466,9 @@ class ShellState:
     def _typed(self, event: Event, line_end: LineEnd, line: InputLine) -> None:
         self.line = InputLine() if line.is_empty else line
         self.typed_since_run, self.last_approval, self.input_offset = True, None, event.offset
+        self.typed_by = line.owner
+        if line_end == "enter" and self.phase is Phase.DISCONNECTED:
+            self.left_by = line.owner
         if run := self.run:
             is_ctrl_c = line_end == "interrupt"
             self.run = run._replace(interrupted=is_ctrl_c, got_ctrl_c=run.got_ctrl_c or is_ctrl_c)

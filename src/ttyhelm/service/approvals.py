@@ -219,7 +219,8 @@ class Approvals:
 
     def mark_failed(self, approval: Approval, error: Error) -> None:
         """Notes why a request did not start, for the person who approved it or was about to."""
-        if approval.state == "approved" and isinstance(error, ShellChanged):  # it was for that shell alone
+        has_lost_shell = isinstance(error, ShellChanged) or self.is_void(approval)
+        if approval.state == "approved" and has_lost_shell:  # it was for that shell alone
             self.advance(approval, "stale", approval.caller)
         if approval.state in ("approved", "stale"):
             # A copy, as its traceback would keep the whole request in memory.
@@ -301,10 +302,16 @@ class Approvals:
 
     def _still_counts(self, approval: Approval) -> bool:
         session = self.session_of(approval)
-        if approval.session_id and not session and approval.state != "running":  # that one has a result
+        # While a command stands in other sessions, it must show that it did not run in this one.
+        members = (each for each in self._all if each.id == approval.id)
+        if self.is_void(approval) and all(map(self.is_void, members)):
             return False
         open_run = session.state.run if session else None
         if approval.run not in (None, open_run and open_run.serial) and not self.waiters[approval.key]:
             return False
         stands = approval.lasting and approval.state == "approved" and not approval.collected
         return stands or time.time() < approval.expires_at
+
+    def is_void(self, approval: Approval) -> bool:
+        """Whether its session has ended before it could start."""
+        return bool(approval.session_id) and approval.state != "running" and not self.session_of(approval)

@@ -7,13 +7,14 @@ request, the handler is left, with its place in the queue, and is called again o
 import asyncio
 import time
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 from ttyhelm.api import interaction, requests, viewers
 from ttyhelm.api.advice import step
 from ttyhelm.api.approvals import Approve, Deny, RecheckApproval
 from ttyhelm.api.crew import BroadcastFromPage, DiffFromPage, DismissFromPage, SeatFromPage, SendFromPage
-from ttyhelm.api.errors import Busy, Denied, Error, NeedsApproval, ShellChanged
+from ttyhelm.api.errors import Busy, Denied, Error, NeedsApproval, SessionEnded, ShellChanged
 from ttyhelm.api.files import Download, Upload
 from ttyhelm.api.forwards import Forward
 from ttyhelm.api.grants import ApproveAlways, OfferGrant, Revoke
@@ -26,6 +27,7 @@ from ttyhelm.service.approvals import Approval
 from ttyhelm.service.approved import collect, started_for
 from ttyhelm.service.call import Call, Handle
 from ttyhelm.service.cancellation import CancelOnInterrupt
+from ttyhelm.service.names import session_name
 from ttyhelm.service.permit import NEED_NO_CLIENT, Held, NotAtShellYet, PolicyPermit, quoted, read_directory
 from ttyhelm.service.subjects.contents import ContentsNeeded
 from ttyhelm.service.subjects.transfers import DestinationNeeded, PreviewNeeded
@@ -55,12 +57,19 @@ _PROMPT_RETURNS_S = 0.5
 async def guarded(call: Call, request: Request[Any], handle: Handle) -> Any:
     """Calls a request's handler, as far as policy lets it."""
     _check_standing(call, request)
+    may_start = isinstance(request, requests.RunCommand) and request.session is None
+    if may_start and (name := session_name(None, call.caller)) not in call.registry.live:
+        # Only at this does a client start one. What was waiting for a session that has ended is not sent on.
+        raise call.registry.missing(name, call.caller)
     permit, call.judged_since = PolicyPermit(call, request), time.monotonic()
     try:
         return await _through(permit, call, request, handle)
     except Error as error:
         if permit.granted:
             call.services.approvals.mark_failed(permit.granted, error)
+        if isinstance(error, ShellChanged) and isinstance(request, requests.SessionRequest):
+            with suppress(Error):
+                call.session(request).scheduler.fallback.told(call.caller)
         raise
     finally:
         permit.leave_batch()
@@ -173,9 +182,8 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
         approvals.mark_collected(approval)
         note = f": {approval.note}" if approval.note else ""
         raise Denied(f"a human denied {named}{note}", "do not try it again in another form")
-    # At `session_ended`, a client would start a local session and send the request there.
     if approval.state == "held" and has_lost_session():
-        raise ShellChanged(f"the session ended while {named} was held, so it did not run", "ask the user")
+        raise SessionEnded(f"the session ended while {named} was held, so it did not run", "ask the user")
     if approval.state == "held":
         approve = step("approve", id=approval.id)
         hint = "a human runs " + approve + "; then send the same request again for its result"

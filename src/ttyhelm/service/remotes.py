@@ -18,6 +18,7 @@ class Stored(msgspec.Struct):
     format: int = 1
     workspaces: dict[str, list[str]] = {}
     stopped: set[str] = set()  # they no longer hold a workspace back, and outlast their journals
+    taken: set[str] = set()  # of those, an agent's default sessions that somebody else stopped
 
 
 class RemoteRecord:
@@ -35,26 +36,31 @@ class RemoteRecord:
     def was_stopped(self, name: str) -> bool:
         return name in self._load().stopped
 
+    def was_taken(self, name: str) -> bool:
+        return name in self._load().taken
+
     def add(self, workspace: str, name: str) -> None:
         stored = self._load()
         if name not in (names := stored.workspaces.setdefault(workspace, [])):
             names.append(name)
             stored.stopped.discard(name)
+            stored.taken.discard(name)
             replace_private(self._path, msgspec.json.encode(stored))
 
-    def mark_stopped(self, name: str) -> None:
+    def mark_stopped(self, name: str, *, taken: bool) -> None:
         if name in self.all_names():
-            self._remove(name, stopped=True)
+            self._remove(name, stopped=True, taken=taken)
 
     def forget(self, name: str) -> None:
         if name in self.all_names() or self.was_stopped(name):
             self._remove(name, stopped=False)
 
-    def _remove(self, name: str, *, stopped: bool) -> None:
+    def _remove(self, name: str, *, stopped: bool, taken: bool = False) -> None:
         stored = self._load()
         kept = {place: [each for each in names if each != name] for place, names in stored.workspaces.items()}
         stored.workspaces = {place: names for place, names in kept.items() if names}
         stored.stopped = stored.stopped | {name} if stopped else stored.stopped - {name}
+        stored.taken = stored.taken | {name} if taken else stored.taken - {name}
         replace_private(self._path, msgspec.json.encode(stored))
 
     def _load(self) -> Stored:

@@ -94,6 +94,8 @@ def _dropped_remote(registry: Registry, request: StartSession, caller: Caller) -
     moved_to = _host_moved_to(registry, last) if last else None
     if request.session is None:  # stopping gives a workspace its own session back
         was_remote = bool(moved_to and last and last.ending and last.ending.reason != STOPPED)
+        # An agent that did not stop it would take this machine for that host.
+        was_remote |= request.implicit and caller.kind == "agent" and registry.remotes.was_taken(name)
     else:
         was_remote = bool(moved_to or (last and last.remote)) or registry.remotes.was_stopped(name)
     if not (is_dropped or was_remote):

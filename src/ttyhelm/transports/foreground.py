@@ -20,6 +20,7 @@ from ttyhelm.transports.system import system
 from ttyhelm.transports.system.base import Job, JobKind
 
 REMOTE_RELAYS = {*CONTAINER_TOOLS, "mosh", "mosh-client", "ssh", "sshpass", "telnet", "tsh", "wsh", "wt-ssh"}
+RELAY_NAME = re.compile(rf"\b(?:{'|'.join(sorted(REMOTE_RELAYS))})\b")
 _LAUNCHERS = {"doas", "script", "su", "sudo"}  # they pass keys on to what they start, outside their own job
 RELAYS = REMOTE_RELAYS | _LAUNCHERS | {"screen", "tmux"}
 

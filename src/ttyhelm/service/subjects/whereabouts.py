@@ -13,10 +13,9 @@ from ttyhelm.policy.commands import Command
 from ttyhelm.policy.wrappers import CONTAINER_TOOLS, nested_commands
 from ttyhelm.service.subjects.judging import host_of
 from ttyhelm.shell.prompts import SHELL_SIGNS, prompt_kind
-from ttyhelm.transports.foreground import REMOTE_RELAYS
+from ttyhelm.transports.foreground import RELAY_NAME, REMOTE_RELAYS
 from ttyhelm.transports.tmux_panes import Relay, relay_in_tmux
 
-_RELAY_NAME = re.compile(rf"\b(?:{'|'.join(sorted(REMOTE_RELAYS))})\b")
 _HOST_KEY_QUESTION = re.compile(r"continue connecting \(yes/no|^Please type 'yes'")
 _MAX_PARSED = 4000  # keys are judged while the daemon waits
 _LETTER_OR_SIGN = re.compile(rf"[^\W\d_]|[{SHELL_SIGNS}>➜]")
@@ -109,7 +108,7 @@ def _lines_before(session: Session, view: View, keys: str) -> list[str]:
 
 
 def _opens_relay(line: str) -> bool:
-    if not _RELAY_NAME.search(line):
+    if not RELAY_NAME.search(line):
         return False
     return len(line) > _MAX_PARSED or any(
         isinstance(each, Command) and _is_for_typing(each) for each in nested_commands(line)

@@ -130,6 +130,7 @@ async def _of_approval(call: Call, approval: Approval) -> OperationInfo:
     info = OperationInfo(
         id=approval.id, kind="request", session=approval.session, command=approval.text, state=approval.state
     )
+    is_moot = approvals.is_void(approval) or approval not in approvals.current()
     if approval.state == "running" and approval.is_keys:
         info.state, info.reason = "done", "the keys were typed, and have no status of their own"
     elif approval.state == "running":
@@ -140,7 +141,7 @@ async def _of_approval(call: Call, approval: Approval) -> OperationInfo:
         approval.key in approvals.starting or approvals.waiters[approval.key]
     ):
         info.state = "running"
-    elif approval.state == "held" and approval not in approvals.current():
+    elif approval.state in ("held", "approved") and is_moot:
         info.state, info.reason = "stale", "it has expired, or its session has ended"
     else:
         info.reason = "send the same request again" if approval.state == "approved" else approval.note or None

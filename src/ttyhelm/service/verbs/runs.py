@@ -8,7 +8,7 @@ from typing import Any
 
 from ttyhelm.api import wire
 from ttyhelm.api.advice import step
-from ttyhelm.api.errors import Busy, Error, NotFound, SessionEnded, ShellChanged
+from ttyhelm.api.errors import Busy, Error, NotFound
 from ttyhelm.api.requests import DEFAULT_TIMEOUT_S, Interrupt, PipeCommand, ReadOutput, RunCommand, WaitDone
 from ttyhelm.api.results import Exited, Interrupted, RunKind, RunOutcome
 from ttyhelm.live.change_signal import deadline_in
@@ -39,22 +39,8 @@ async def run_command(call: Call, request: RunCommand) -> RunOutcome:
     until_typed = CancelOnInterrupt(call.channel, Busy, "interrupted before the command was typed")
     with call.session(request) as session, until_typed:
         async with session.scheduler.slot(deadline):
-            try:
-                run = await _type(call, session, request.command, "run", deadline, request.adopt_shell)
-            except SessionEnded as error:
-                if request.session or not _is_unlike_the_next(session):
-                    raise
-                raise ShellChanged(f"{error.message}, so the command did not run", error.advice) from None
+            run = await _type(call, session, request.command, "run", deadline, request.adopt_shell)
             return await follow(call, session, run, 0, deadline, until_input=request.until_input)
-
-
-def _is_unlike_the_next(session: Session) -> bool:
-    """Whether a run for it must not go to the local shell that a client starts at `session_ended`.
-
-    None is started in the place of one that was dropped.
-    """
-    ending = session.console.ending
-    return bool(session.is_remote or session.header.policy) and not (ending and ending.dropped)
 
 
 @handler
@@ -167,8 +153,10 @@ async def follow(
     def on_interrupt(_: bytes | dict[str, Any]) -> None:
         output.deadline = min(output.deadline, time.monotonic() + INTERRUPT_S)
         if not run.finished:
-            with suppress(Error):
+            try:
                 session.press_ctrl_c(call.caller)
+            except Error as error:
+                call.channel.notify(f"the command was not interrupted, as {error.message}")
         session.console.changed.notify()
 
     call.channel.listen(on_interrupt)

@@ -10,7 +10,9 @@ from ttyhelm.api.results import Status
 from ttyhelm.live.connect import wait_connected
 from ttyhelm.live.session import Session
 from ttyhelm.live.status import status_of
+from ttyhelm.policy.caller import Caller
 from ttyhelm.service.call import Call, handler
+from ttyhelm.service.names import is_named, session_name
 from ttyhelm.service.wanted import STOPPED, describe
 from ttyhelm.transports.targets import parse_target
 
@@ -86,12 +88,18 @@ async def stop(call: Call, request: StopSession) -> Status:
             if not each.console.ending and (call.caller.is_restricted or each.keyboard.hold == "pinned"):
                 each.keyboard.admit(call.caller.kind)
         if not session.header.transient:  # it had the name only for the time being
-            call.registry.remotes.mark_stopped(session.header.name)
+            call.registry.remotes.mark_stopped(session.header.name, taken=_is_taken(session, call.caller))
         if cause := await call.services.shielded.run(_stop_all(call, ending)):
             call.channel.notify(f"what the session started may still run in the container: {cause}")
         if session.console.transport.outage:
             call.channel.notify(_STILL_RUNNING)
         return status_of(session)
+
+
+def _is_taken(session: Session, by: Caller) -> bool:
+    """Whether it is an agent's default session, and somebody else is stopping it."""
+    is_its_agent = by.kind == "agent" and session_name(None, by) == session.header.name
+    return session.agent_driven and not (is_named(session.header) or is_its_agent)
 
 
 async def _stop_all(call: Call, sessions: list[Session]) -> str | None:
