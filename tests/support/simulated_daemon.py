@@ -177,5 +177,5 @@ class SimulatedDaemon:
         await asyncio.sleep(0)
 
     def close(self):
-        for console in {*self._consoles, self.session.console}:
+        for console in {*self._consoles, *(each.console for each in self.services.registry.live.values())}:
             console.close()

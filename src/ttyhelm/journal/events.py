@@ -259,6 +259,7 @@ class Cancelling(Event):
 
     run: int
     given_up: bool = False
+    lost: str | None = None  # given up, and why it is unknown whether the program has ended
 
 
 class Killed(Event):

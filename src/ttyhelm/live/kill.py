@@ -10,10 +10,11 @@ import time
 from collections.abc import Awaitable, Callable
 
 from ttyhelm.api.advice import step
-from ttyhelm.api.errors import Busy, Error
+from ttyhelm.api.errors import Busy, Error, Unreachable
 from ttyhelm.journal import events
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.operations import Run
+from ttyhelm.live.program_end import LOOK_FOR_IT, MAY_RUN_ON, STOPPED_STATUSES
 from ttyhelm.live.session import CTRL_C, Session
 from ttyhelm.live.state import Phase
 from ttyhelm.policy.caller import Caller
@@ -27,10 +28,7 @@ _REACTION_S = 1.0
 _SIGNAL_S = 2.0
 _SETTLED_S = 0.15
 _TIDY_S = 10.0
-_TAIL_BYTES = 4096
 _TRIES = 3
-_STOPPED_STATUSES = range(128 + 17, 128 + 21)  # by SIGSTOP or SIGTSTP, on macOS and on Linux
-_STOPPED_REPORT = re.compile(rb"\[\d+\] *\+ +Stopped|zsh: suspended")
 _JOB_AND_LEADER = re.compile(rb"\[\d+\] *\+ +(\d+)")
 _RUNNING_JOB = re.compile(rb"\[\d+\] *\+ +\d+ +[Rr]unning")
 _ZSH_JOB = re.compile(rb"suspended:\+:(\d+)=")
@@ -43,13 +41,23 @@ async def kill(session: Session, run: Run | None, caller: Caller, *, politely: b
 
     Says whether the rest of the line may have run even so, as a program can answer a key by exiting.
     `politely` starts with Ctrl-C, so that a debugger can end in good order, and ends the program even where
-    the rest of its line may then run.
+    the rest of its line may then run. It raises if the shell goes before the program is known to have.
     """
+    console = session.console
+    if console.ending:
+        return False
+    end = session.watch_end(run)
     async with session.scheduler.killing:
-        if session.console.ending or (run and not _is_latest(session, run)):
-            return False
-        # It may be ending the program of an earlier kill, which would be left running.
-        if run and run.kind == "internal" and await _ends_by_itself(session, run):
+        if not (run and run.state == "cancelling"):
+            await _await_connection(session)
+        if (
+            console.ending
+            or (run and not _is_latest(session, run))
+            # It may be ending the program of an earlier kill, which would be left running.
+            or (run and run.kind == "internal" and await _ends_by_itself(session, run))
+        ):
+            if not (run and run.state == "killed"):
+                end.check()
             return False
         attempt = _Kill(session, run, caller)
         await attempt.carry_out(politely)
@@ -65,6 +73,15 @@ async def resume_kill(session: Session, run: Run) -> None:
     else:
         session.console.record(events.Killed(run.serial, clean=False))
     session.console.changed.notify()
+
+
+async def _await_connection(session: Session) -> None:
+    """Waits out an outage, or raises. Keys would wait too, and stop the program after we have given up."""
+    console = session.console
+    await console.changed.until(lambda: not console.is_reconnecting, deadline_in(_TIDY_S))
+    if console.is_reconnecting and (outage := console.transport.outage):
+        message = f"the session is reconnecting, so the program was left running: {outage.message}"
+        raise Unreachable(message, outage.advice)
 
 
 async def _ends_by_itself(session: Session, run: Run) -> bool:
@@ -99,7 +116,7 @@ class _Kill:
         self._end_stopped: Callable[[], Awaitable[None]] | None = None
         self._commands = session.state.commands
         self.rest_may_have_run = False
-        self._since = (run and run.cancelled_from) or session.console.offset
+        self._end = session.watch_end(run)
 
     async def carry_out(self, politely: bool) -> None:
         console, run = self._console, self._run
@@ -113,14 +130,20 @@ class _Kill:
             clean = await self._tidy()
             if not run:  # only the prompt tells its caller that it is over
                 await self._await_prompt()
-        except Error:
-            if cancelled:
-                ended = events.Killed(cancelled.serial, clean=False)
-                console.record(ended if cancelled.finished else events.Cancelling(cancelled.serial, True))
-            raise
+        except Error as error:
+            doubt = self._end.doubt()
+            if console.ending and not doubt:
+                return
+            if cancelled and cancelled.state == "cancelling":
+                console.record(
+                    _failure(cancelled, doubt or (error if isinstance(error, Unreachable) else None))
+                )
+            raise doubt or error from None
         else:
-            if cancelled:
+            if cancelled and cancelled.state == "cancelling":  # or else the session's end has settled it
                 console.record(events.Killed(cancelled.serial, clean))
+            elif cancelled and cancelled.state == "lost":
+                self._end.check()
         finally:
             console.changed.notify()
 
@@ -161,7 +184,7 @@ class _Kill:
         for _ in range(_TRIES):  # our helpers tell a program's death by it from `exit 131` by the next one
             await self._press(_QUIT)
         # To a program that reads keys for itself, Ctrl-C may mean a plain exit, after which the line goes on.
-        if shell or is_plain or politely or b"^Z" in self._said():
+        if shell or is_plain or politely or b"^Z" in self._end.said():
             await self._ask_to_leave()
         if not self._is_over():
             raise Busy("the program does not react to the keyboard", step("stop_own") + " ends everything")
@@ -182,8 +205,8 @@ class _Kill:
     def _was_abandoned(self) -> bool:
         """Whether the line has ended with its program's stop. Our traps pass that status on."""
         if self._run:
-            return self._run.exit_code in (128, *_STOPPED_STATUSES)
-        return self._is_over() and self._has_stopped()
+            return self._run.exit_code in (128, *STOPPED_STATUSES)
+        return self._is_over() and self._end.has_stopped()
 
     async def _suspend_again(self) -> None:
         if self._console.screen.alt_screen:
@@ -221,12 +244,15 @@ class _Kill:
 
     async def _tidy(self) -> bool:
         """Ends a program that was only stopped, and says whether all of it has gone."""
+        if self._console.ending and self._end_stopped:
+            await self._end_stopped()
+        self._end.check()
         if self._console.ending:
             return True
         if (line := self._session.state.line).at_shell and line.owner == "agent":
             self._session.scheduler.press(CTRL_C.decode())  # it was begun at the program's prompt
         try:
-            is_clean = not self._has_stopped() or await self._have_shell_end_it()
+            is_clean = not self._end.has_stopped() or await self._have_shell_end_it()
         except Error:  # a line that was typed ahead has the shell, or a person has the keyboard
             if not self._end_stopped:
                 raise
@@ -244,18 +270,23 @@ class _Kill:
         status, _ = await self._run_own(_ending_line(listing), "(end the stopped program)")
         return status == 0
 
-    def _has_stopped(self) -> bool:
-        """Whether the program was stopped, by its status or, as that may be hidden, the shell's report."""
-        is_status = bool(self._run and self._run.exit_code in _STOPPED_STATUSES)
-        return is_status or bool(_STOPPED_REPORT.search(self._said()))
-
-    def _said(self) -> bytes:
-        return self._console.tail(_TAIL_BYTES, self._since)
-
     async def _run_own(self, command: str, label: str) -> tuple[int | None, bytes]:
         run = await self._session.run_internal(command, label, self._caller, deadline_in(_TIDY_S))
+        if run.error:
+            raise run.error
+        if not run.finished:
+            raise Unreachable(f"the shell has stopped answering, {MAY_RUN_ON}", LOOK_FOR_IT)
         output = self._console.journal.output.read(run.start, run.end)[1] if run.start and run.end else b""
         return run.exit_code, output
+
+
+def _failure(run: Run, doubt: Error | None) -> events.Event:
+    """What a kill that has failed leaves of its run."""
+    if not run.finished:
+        return events.Cancelling(run.serial, given_up=True)
+    if doubt:
+        return events.Cancelling(run.serial, given_up=True, lost=doubt.message)
+    return events.Killed(run.serial, clean=False)
 
 
 def _ending_line(listing: bytes) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from ttyhelm.api.errors import Error, StorageFailed
+from ttyhelm.api.errors import Error, StatusUnknown, StorageFailed
 from ttyhelm.api.results import CallerKind, HumanCommand, LogEntry, OperationState, RunKind
 from ttyhelm.journal import events
 from ttyhelm.journal.events import EVERYONE, Event
@@ -207,6 +207,8 @@ class RunBook:
                     run.told.add(event.reader)
                     self._forget_if_old(run)
             case events.Cancelling() if run := self.by_serial.get(event.run):
+                if event.lost:  # any status is only that of its stop
+                    run.exit_code, run.error = None, StatusUnknown(event.lost, "check whether it still runs")
                 as_it_was: OperationState = "lost" if run.error else "done" if run.finished else "running"
                 run.advance(as_it_was if event.given_up else "cancelling")
                 run.cancelled_from = None if event.given_up else run.cancelled_from or event.offset

@@ -12,13 +12,14 @@ from ttyhelm.api.results import HumanCommand, Interrupted
 from ttyhelm.api.wire import MAX_COMMAND_BYTES
 from ttyhelm.charsets import UTF8
 from ttyhelm.journal import events
-from ttyhelm.journal.journal import Journal
+from ttyhelm.journal.journal import Ending, Journal
 from ttyhelm.live.console import Console
 from ttyhelm.live.foreground import View, asks_for_password, takes_secret
 from ttyhelm.live.keyboard import Keyboard
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.operations import Run
 from ttyhelm.live.password_guard import PasswordGuard
+from ttyhelm.live.program_end import ProgramEnd
 from ttyhelm.live.readiness import END_RAW_RUN
 from ttyhelm.live.scheduler import Order, Permit, Scheduler, no_verdict
 from ttyhelm.live.secrets import SHORTEST_MASKED
@@ -66,9 +67,12 @@ class Session:
         self.handover_serial = 0  # of the run that did it
         self.seen_by_holder: Surroundings | None = None  # while a command beside the shell is judged
         self.approved_forwards: list[str] = []  # along with its start, and not yet made
+        self.is_retired = False  # its screen is closed: the registry can read it back
         self._users = 0
         self._locale_fit_at = -1, -1  # the counts of lines and commands then: any other may change it
+        self._watched: ProgramEnd | None = None
         self.console.on_human_typed = lambda keys: self._saw_human_keys(keys, "far keyboard")
+        self.console.on_end.append(self._settle_kills)
 
     def __enter__(self) -> "Session":
         """Keeps the screen and output readable within the block, even if the session ends meanwhile."""
@@ -81,6 +85,7 @@ class Session:
 
     def retire_if_unused(self) -> None:
         if not self._users and self.header.ending:
+            self.is_retired = True
             if not self.header.record:
                 self.journal.output.delete()
             self.console.close()
@@ -286,18 +291,25 @@ class Session:
         return None
 
     async def interrupt(self, caller: Caller) -> Interrupted:
-        """Presses Ctrl-C, and waits a moment for its effect."""
+        """Presses Ctrl-C, and waits a moment for its effect. Raises if that goes unseen with the shell."""
         run = self.runs.current
+        end = self.watch_end(run)
         self.press_ctrl_c(caller)
         await self.console.changed.until(
             lambda: self.console.ending or (run.finished if run else self.is_at_prompt()),
             time.monotonic() + INTERRUPT_S,
         )
+        end.check()
         return self.report_interrupt(run, caller)
+
+    def watch_end(self, run: Run | None) -> ProgramEnd:
+        """Call it before the first key that is to end a program."""
+        self._watched = ProgramEnd(self.console, run, is_remote=self.is_remote)
+        return self._watched
 
     def report_interrupt(self, run: Run | None, caller: Caller) -> Interrupted:
         """Tells the caller whether the run, or else whatever held the terminal, is over."""
-        is_over = run.finished if run else self.is_at_prompt()
+        is_over = run.finished if run else bool(self.console.ending) or self.is_at_prompt()
         if run and is_over:
             self.console.record(events.Delivered(run.serial, 0, final=True, reader=caller.reader))
         return Interrupted(state="done" if is_over else "running", exit_code=run.exit_code if run else None)
@@ -323,6 +335,15 @@ class Session:
         self.agent_driven |= caller.kind == "agent"
         if run := self.raw_run:
             raise Busy(f"the terminal carries the raw stream of {run.command}", END_RAW_RUN)
+
+    def _settle_kills(self, _: Ending) -> None:
+        """Gives each run that is being killed its last state, before anybody hears of the session's end."""
+        for run in (each for each in self.runs.recent() if each.state == "cancelling"):
+            end = self._watched if self._watched and self._watched.run is run else self.watch_end(run)
+            if doubt := end.doubt():
+                self.console.record(events.Cancelling(run.serial, given_up=True, lost=doubt.message))
+            else:
+                self.console.record(events.Killed(run.serial, clean=True))
 
     def _expect_echo(self, typed: list[str], view: View, keys: bytes) -> None:
         state = self.state

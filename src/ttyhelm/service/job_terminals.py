@@ -6,14 +6,14 @@ the launch to that run. Where no second terminal would give the same result, the
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AsyncExitStack, contextmanager, suppress
 from itertools import count
 from weakref import WeakKeyDictionary
 
 import psutil
 
 from ttyhelm.api.advice import Advice, step
-from ttyhelm.api.errors import Busy, Denied, Error, LoginRequired, Unreachable
+from ttyhelm.api.errors import Busy, Denied, Error, LoginRequired, SessionEnded, Unreachable
 from ttyhelm.journal.events import JobMoved
 from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.connect import wait_connected
@@ -65,6 +65,7 @@ class JobLaunch:
         self._command = command
         self._commands = 0  # the shell's count of them, if it has run only ours since the verdict
         self._approval: str | None = None
+        self._earlier: Session | None = None  # the terminal of an earlier job, if this one gets it
         self._folder = state_copy.folder_for(session.header.token, session.runs.next_serial)
         names = (job_terminal_name(session.header.name, number) for number in count(1))
         self._name = next(name for name in names if self._is_available(name))
@@ -87,19 +88,37 @@ class JobLaunch:
             launch.is_moving = False
             self._session.console.changed.notify()
 
-    async def finish(self, launch: Run) -> tuple[Session, Run]:
-        """Types the job's command, and says where."""
+    async def finish(self, launch: Run, held: AsyncExitStack) -> tuple[Session, Run]:
+        """Types the job's command, and says where. That terminal stays readable as long as `held` lasts."""
         console = self._session.console
         if not await console.changed.until(lambda: launch.finished, deadline_in(_STEP_S)):
             raise Busy("the shell did not answer, so the job did not run", "look with " + step("snapshot"))
         if launch.error and not isinstance(launch.error, Denied):  # a site's filter may dislike our line
             raise launch.error
         try:
-            terminal = await self._ready_terminal(launch)
+            terminal = await self._ready_terminal(launch, held)
         except Error as error:
+            self._check_session()
             return self._session, await self._run_in_place(launch, error.message)
-        async with terminal.scheduler.slot(deadline_in(_STEP_S)):
-            return terminal, await self._type(terminal, launch, state_copy.RESTORE + self._command)
+        try:
+            async with terminal.scheduler.slot(deadline_in(_STEP_S)):
+                return terminal, await self._type(terminal, launch, state_copy.RESTORE + self._command)
+        except Error:
+            await self._give_up(terminal)
+            self._check_session()
+            raise
+
+    def _check_session(self) -> None:
+        """Raises if the session has ended. Its stop could not end a terminal that was still opening."""
+        if ending := self._session.console.ending:
+            name = self._session.header.name
+            message = f"session {name!r} has ended, so the job did not run: {ending.reason}"
+            raise SessionEnded(message, "start it again with " + step("restart", session=name))
+
+    async def _give_up(self, terminal: Session) -> None:
+        """Closes the terminal if it was opened for this job. An earlier job may have left something in it."""
+        if terminal is not self._earlier:
+            await self._call.registry.stop(terminal, "it could not take the job")
 
     def _is_available(self, name: str) -> bool:
         """Whether no session has the name, or an idle terminal of this session's earlier jobs."""
@@ -109,16 +128,19 @@ class JobLaunch:
         is_taken = found.keyboard.hold or found.state.changes or found.scheduler.killing.locked()
         return found.header.job_of == self._session.header.id and is_idle and not is_taken
 
-    async def _ready_terminal(self, launch: Run) -> Session:
+    async def _ready_terminal(self, launch: Run, held: AsyncExitStack) -> Session:
         if launch.error:
             raise launch.error
+        self._check_session()
         call, session = self._call, self._session
-        earlier = call.registry.live.get(self._name)
+        earlier = self._earlier = call.registry.live.get(self._name)
         terminal = earlier or await call.services.starter.open_for_jobs(
             session, self._name, self._environment(), call.caller
         )
+        held.enter_context(terminal)
         terminal.agent_driven |= session.agent_driven
         try:
+            self._check_session()
             if not earlier and session.header.remote:
                 await self._check_connection(terminal)
             async with terminal.scheduler.slot(deadline_in(_STEP_S)):
@@ -128,8 +150,7 @@ class JobLaunch:
             if loaded.exit_code != 0:
                 raise Unreachable("a second shell could not be given this one's state", "")
         except Error:
-            if not earlier:
-                await call.registry.stop(terminal, "it could not take the job")
+            await self._give_up(terminal)
             raise
         return terminal
 
@@ -163,6 +184,7 @@ class JobLaunch:
 
     async def _type(self, session: Session, launch: Run, text: str) -> Run:
         def as_judged() -> str | None:
+            self._check_session()
             if session is self._session and session.state.commands != self._commands:
                 raise Busy("someone used the shell meanwhile, so the job did not run", "start it again")
             return launch.approval

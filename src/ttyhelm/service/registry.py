@@ -248,7 +248,7 @@ class Registry:
             self.add(session)
             if header.transient:
                 self.stop_soon(session, "its client went away")
-            self._settling.add(settling := asyncio.create_task(recovery.settle(session)))
+            self._settling.add(settling := asyncio.create_task(_settle(session)))
             settling.add_done_callback(self._settling.discard)
 
     async def _reattach(self, header: Header, place: ResumePoint | None, size: tuple[int, int]) -> Transport:
@@ -308,3 +308,9 @@ class Registry:
         except OSError as error:
             log.warning("%s: its end was not recorded: %s", session.header.name, error)
         session.retire_if_unused()
+
+
+async def _settle(session: Session) -> None:
+    if not session.is_retired:
+        with session:
+            await recovery.settle(session)

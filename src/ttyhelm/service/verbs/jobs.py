@@ -22,6 +22,7 @@ from ttyhelm.patterns import compile_pattern
 from ttyhelm.service.call import Call, handler
 from ttyhelm.service.job_terminals import JobLaunch, holds_shell, obstacle
 from ttyhelm.service.jobs import Job
+from ttyhelm.service.run_finder import RunFinder
 from ttyhelm.service.verbs.runs import UNATTENDED_QUEUE_S, begun, deliver, starting
 
 _LOOK_AGAIN_S = 0.2
@@ -55,7 +56,7 @@ def job_info(job: Job, state: JobState, **rest: Any) -> JobInfo:
 def command_info(job: Job, session: Session, run: Run) -> JobInfo:
     info = job_info(job, "running", run=job.run, terminal=session.header.name)
     info.incomplete, info.redacted, info.human_typed = run.incomplete, run.redacted, run.human_typed
-    if run.state == "killed" or (run.state == "cancelling" and run.session_ended):
+    if run.state == "killed":
         info.state, info.reason = "killed", _MAY_BE_LEFT if run.may_be_left else None
     elif run.state == "lost" and run.error:
         info.state, info.reason = "lost", run.error.message
@@ -72,7 +73,11 @@ def _ask(info: JobInfo, session: Session) -> None:
 
 
 async def run_of(call: Call, job: Job) -> tuple[Session, Run]:
-    return await call.runs.by_id(job.run_id)
+    """The job's run and its session, which may have ended while the job was on its way."""
+    session, run = await call.runs.by_id(job.run_id)
+    if session.is_retired:
+        return await RunFinder(call.registry, call.caller).by_id(job.run_id)
+    return session, run
 
 
 class CommandJob:
@@ -103,9 +108,7 @@ class CommandJob:
                 outcome = await deliver(call, session, run, output, offset, until_input=request.until_input)
             else:
                 outcome = await output.follow(0, until_input=request.until_input)
-            await session.console.changed.until(
-                lambda: run.state != "cancelling" or run.session_ended, deadline
-            )
+            await session.console.changed.until(lambda: run.state != "cancelling", deadline)
             info = command_info(job, session, run)
             if outcome.state != "done":  # it may have ended since, but its last output has not been given
                 info.state, info.exit_code, info.reason = "running", None, None
@@ -118,6 +121,8 @@ class CommandJob:
         session, run = await run_of(call, job)
         with session:
             await kill(session, run, call.caller)
+            if run.state == "lost" and run.error:  # as while it was on its way to a terminal
+                raise type(run.error)(run.error.message, run.error.advice)
 
 
 async def _await_line(
@@ -167,7 +172,7 @@ async def _see_started(
     async with held:
         with launch.moving(typed):
             job = _add(call, session, typed)
-            terminal, run = await launch.finish(typed)
+            terminal, run = await launch.finish(typed, held)
         if terminal is session:
             job.number, job.run = run.serial, run.number
             call.services.jobs.save()
