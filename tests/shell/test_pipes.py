@@ -2,11 +2,13 @@
 
 import os
 import subprocess
+import sys
 
 import pexpect
 import pytest
 
 from tests.support.programs import program
+from tests.support.waiting import wait_until
 from ttyhelm.shell import pipes
 
 DATA = bytes(range(250)) * 9
@@ -73,3 +75,29 @@ def test_streams_stay_apart_where_long_writes_are_split_as_on_macos(tmp_path):
         far.expect(pexpect.EOF)
     frames = pipes.FrameReader().feed(far.before)
     assert [b"".join(each.data for each in frames if each.kind == kind) for kind in "oe"] == [data, data]
+
+
+# Notes which signals had come by the end of its input.
+EARLY_END = """
+import os, signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
+os.write(1, b"up")
+sys.stdin.read()
+open("seen", "w").write(" ".join(each.name for each in signal.sigpending()) + ".")
+"""
+
+
+@pytest.mark.parametrize("shell", ["dash", "bash", "busybox"])
+@pytest.mark.parametrize("ending", ["\x03", "\x1c", "hang-up"])
+def test_a_command_that_is_cut_off_gets_a_signal_before_the_end_of_its_input(tmp_path, shell, ending):
+    (tmp_path / "sh").symlink_to(program(shell))
+    (tmp_path / "command.py").write_text(EARLY_END)
+    env, seen = {"PATH": f"{tmp_path}:{os.defpath}"}, tmp_path / "seen"
+    with start_far_side(f"exec {sys.executable} -IS command.py", cwd=tmp_path, env=env) as far:
+        far.expect_exact("<o0:")
+        if ending == "hang-up":
+            far.ptyproc.fileobj.close()
+        else:
+            far.send(ending)
+        wait_until(lambda: seen.exists() and seen.read_text(), "the command to end")
+    assert seen.read_text().startswith("SIG")

@@ -23,6 +23,7 @@ _LINE = 1000  # macOS takes 1,024 bytes in a line
 _FRAME = re.compile(rb"<([oerabx])(\d+):([A-Za-z0-9+/=]*)>")
 _UNFINISHED_FRAME = re.compile(rb"<(?:[oerabx]\d*(?::[A-Za-z0-9+/=]*)?)?\Z")
 _NOISE_BYTES = 512
+_NEEDLESS_SPACE = re.compile(r"(?<=[;|)]) |(?<=&&) | (?=[|]|&&)")
 
 
 class Frame(NamedTuple):
@@ -34,7 +35,7 @@ class Frame(NamedTuple):
 
 
 def piping_script() -> str:
-    return one_line_script("pipe").replace("; ", ";").replace(" | ", "|")
+    return _NEEDLESS_SPACE.sub("", one_line_script("pipe"))
 
 
 def terminal_script(key: str) -> str:

@@ -20,18 +20,25 @@ o() {
     done;
     f $1$n;
 };
+# Blocks until the last stage has gone. That one signals the command first, which must not take input that
+# was cut short for the whole. If the terminal is lost, these writes are how that stage finds out.
+z() { while echo; do :; done >&3; exit; };
 # Takes a whole batch off the terminal whether or not the command reads: none is left for the shell to
 # run, and Ctrl-C never queues behind one.
 i() {
+    trap z 1 2 3;
     while l=$(dd bs=1 count=1 2>/dev/null); [ "$l" ] || [ -t 0 ]; do
         case $l in
             +) read n; c=$(cat);
                 { [ "$n" = ${#c} ] && echo "$c" | base64 -d || f b0; } | { cat || cat >/dev/null; } 2>/dev/null; f a0;;
-            .) break;;
+            .) exit;;
         esac;
     done;
+    z;
 };
 # The terminal's signals no longer reach the command, so it first tells the last stage where to send them.
 # Should it die before that, an empty line takes the place of its id.
+k() { [ $p ] || read p; kill -$1 -$p; exit; };
+p=;
 { i | { { (trap - TERM; d sh -c 'echo $$ >&3; exec "$0" -c "$1" 3>&-' "$0" "$1"); s=$?; echo >&3; f x$s; } 2>&1 >&4 4>&- | o e; } 4>&1 | o o; } 3>&1 |
-{ read p; trap "kill -INT -$p" INT; trap "kill -HUP -$p" HUP; f r0 3>&1; dd bs=65536; } 2>/dev/null
+{ trap "k 2" 2 3; trap "k 1" 1; read p; f r0 3>&1; dd bs=65536 || k 1; } 2>/dev/null

@@ -133,10 +133,10 @@ class Program(Joined):
             self.finish(b"%d" % self.process.returncode)
 
     def close(self) -> None:
-        super().close()
         if self.process and self.process.poll() is None:
             with suppress(OSError):
                 os.killpg(self.process.pid, signal.SIGHUP)
+        super().close()  # only now, or it could take input that was cut short for the whole
 
 
 class Command(Program):
