@@ -7,9 +7,11 @@ from tests.support.in_process import session_in_process
 from ttyhelm.api.errors import Busy
 from ttyhelm.journal.events import RunTyped, Withheld
 from ttyhelm.live import recovery
+from ttyhelm.live.change_signal import deadline_in
 from ttyhelm.live.ledger import Ledger
 from ttyhelm.live.raw_stream import open_raw
 from ttyhelm.live.scheduler import no_verdict
+from ttyhelm.live.spill import Spill
 
 
 @pytest.mark.needs("dash")
@@ -55,3 +57,37 @@ def test_a_raw_stream_that_ends_as_a_daemon_starts_takes_no_later_output(tmp_pat
     shown = asyncio.run(recover())
     assert "later" in shown
     assert "payload" not in shown
+
+
+@pytest.mark.needs("dash")
+def test_input_that_a_raw_stream_has_yet_to_send_ends_with_it(tmp_path):
+    async def end_early():
+        async with (
+            session_in_process(tmp_path, ["dash"]) as (session, caller),
+            open_raw(session, caller, no_verdict, "pipe", "a test", math.inf) as stream,
+        ):
+            await stream.start("read line")
+            stream.write(b"\n" + b": payload\n" * 100_000)
+            while await stream.read(math.inf):
+                pass
+            return session.console.transport.backlog
+
+    assert asyncio.run(end_early()) == 0
+
+
+@pytest.mark.needs("dash")
+def test_keys_that_are_pressed_during_a_spill_arrive_after_it(tmp_path):
+    async def type_meanwhile():
+        async with session_in_process(tmp_path, ["dash"]) as (session, _):
+            console = session.console
+            assert await console.changed.until(lambda: console.offset, deadline_in(20))
+
+            def end():
+                session.reader.spill.cancel()
+                session.reader.spill = None
+
+            session.reader.spill = Spill(console, end)
+            session.human_typed(b"echo $((6 * 7))th\r", "a page")
+            return await console.changed.until(lambda: b"42th" in console.tail(200), deadline_in(20))
+
+    assert asyncio.run(type_meanwhile())

@@ -84,3 +84,11 @@ def test_a_shell_without_helpers_refuses_the_line_and_lives_on(shell, setting, t
 def test_the_echo_of_a_line_is_not_its_refusal():
     assert not framing.is_refusal(WRAPPER.replace(b"\r", b"\r\n"), "s1f2e.1")
     assert not framing.is_refusal(b"127.s1f2e.11\r\n", "s1f2e.1")
+
+
+def test_a_long_command_is_fenced_in_pieces_that_a_terminal_holds():
+    lines = CommandLines.of("\n".join("x" * size for size in range(0, 2000, 7)))
+    fence, _, rest = lines.typed(12345, fenced_run="s1f2e.12345").partition(b"\r")
+    pieces = rest.split(fence + b"\r")
+    assert b"".join(pieces) == lines.typed(12345)
+    assert len(fence) + max(map(len, pieces)) < 1000

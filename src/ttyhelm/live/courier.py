@@ -1,16 +1,18 @@
 """Types in two steps: a line at the prompt and then, once the shell says that it is reading, the rest."""
 
 import asyncio
+import re
 
 from ttyhelm.api.errors import Denied
 from ttyhelm.journal import events
 from ttyhelm.live.console import Console
-from ttyhelm.shell.command_lines import OVER, CommandLines
+from ttyhelm.shell.command_lines import FENCE, CommandLines
 from ttyhelm.shell.framing import KILL_LINE
 from ttyhelm.shell.input_line import CTRL_C
 
 _HEARD_BYTES = 256 * 1024
 _LAST_LINE_BYTES = 64
+_LAST_LINE = re.compile(rb" __wt_(?!over <<|over\\)")  # its start, and not a fence
 
 
 class Courier:
@@ -27,11 +29,12 @@ class Courier:
         self._last_heard = b""
         self._calling_off: asyncio.Task[None] | None = None
         self.has_fenced = False  # the last lines that it typed
+        self.is_in_pieces = False  # those had more than one fence
         self.is_read_bare = False  # the shell does not set the terminal's modes for these lines
 
     def expect(self, marker_id: str, lines: CommandLines, *, is_read_bare: bool = False) -> None:
         """Call it right after the line at the prompt has been typed."""
-        self.is_read_bare = is_read_bare
+        self.is_read_bare, self.is_in_pieces = is_read_bare, False
         self._awaited, self._lines, self._heard, self._last_heard = marker_id, lines, None, b""
         self._console.hold_keys()
 
@@ -46,13 +49,16 @@ class Courier:
     @property
     def has_heard_echo(self) -> bool:
         """Whether the terminal has shown the last line, so that none is still on its way."""
-        return OVER[:6].encode() in self._last_heard
+        return bool(_LAST_LINE.search(self._last_heard))
 
     def deliver(self, serial: int) -> bytes:
         """Types the lines, and gives the keys. If an adopted shell goes, the outer one finds them fenced."""
         self.has_fenced = bool(serial) and not self._console.state.in_own_shell
         keys = self._lines.typed(serial, fenced_run=self.has_fenced * (self._awaited or ""))
         self._awaited, self._heard = None, b""
+        self.is_in_pieces = self.has_fenced and keys.find(FENCE.encode(), 1) > 0
+        if self.is_in_pieces and (context := self._console.state.context) and context.behind_relay:
+            self._console.transport.pace(FENCE.encode())
         self._console.release_keys(keys)
         return keys
 
@@ -95,7 +101,7 @@ class Courier:
         """Stops what it can of lines on their way to a shell that has gone: another would run them."""
         run = self._console.state.run
         if run and run.sent and not run.begun and not self._console.ending:
-            self._console.transport.discard_backlog()
+            self._console.transport.discard_input()
             self._console.record(events.CalledOff())
             self._console.write(CTRL_C.encode())
 

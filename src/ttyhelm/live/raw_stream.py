@@ -28,6 +28,11 @@ class RawStream(CommandStream):
         self._unread = bytearray()
         self._overrun = self._paused = False
 
+    @property
+    def _has_terminal(self) -> bool:
+        """Whether what is written would reach the command, for all that we know."""
+        return bool(self.run and not self.run.finished and not self._session.reader.spill)
+
     async def start(self, command: str) -> None:
         """Types the command and waits for it to begin, so that no later bytes are taken for a command."""
         run = self.run = await self._session.start_run(self._order._replace(command=command))
@@ -61,7 +66,7 @@ class RawStream(CommandStream):
         return data
 
     def write(self, data: bytes) -> None:
-        if self.run and not self.run.finished:
+        if self._has_terminal:
             self.sizes["in"] += len(data)
             self._console.write(data)
 
@@ -75,7 +80,7 @@ class RawStream(CommandStream):
         self._console.transport.discard_backlog()
 
     def interrupt(self) -> None:
-        if self.run and not self.run.finished:
+        if self._has_terminal:
             self.discard_backlog()
             self._session.scheduler.press(_RESUME.decode() * self._paused + CTRL_C)
 
@@ -86,8 +91,9 @@ class RawStream(CommandStream):
                 self.interrupt()
                 if await self._console.changed.until(lambda: run.finished, deadline_in(_ABORT_TRY_S)):
                     return
-                if run.kind == "pipe":  # while it reads the command's lines, Ctrl-C is mere data
+                if run.kind == "pipe" and self._has_terminal:  # as it reads its lines, Ctrl-C is mere data
                     self._session.reader.courier.call_off()
+            await self._console.changed.until(lambda: not self._session.reader.spill)
 
     def _take(self, data: bytes) -> None:
         self.sizes["out"] += len(data)

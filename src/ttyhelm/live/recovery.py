@@ -34,7 +34,7 @@ async def suspend(session: Session) -> None:
     console = session.console
 
     def is_typed() -> bool:
-        return not session.state.awaits_answer
+        return not (session.state.awaits_answer or session.reader.spill)
 
     with suppress(TimeoutError):
         async with asyncio.timeout(_TYPING_S):
@@ -49,6 +49,8 @@ async def suspend(session: Session) -> None:
     if console.ending:
         return
     session.scheduler.watchdog.stop()
+    if spill := session.reader.spill:
+        spill.cancel()
     console.transport.suspend()
     session.reader.release_echo()
     # The start of a secret is not written down, so the rest of it goes unmasked.

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import Any
 
 from ttyhelm.api.advice import step
 from ttyhelm.api.errors import DaemonLost, Error, ShellChanged, Unreachable
@@ -13,6 +14,7 @@ from ttyhelm.journal.journal import Ending
 from ttyhelm.live.console import Console, durable_hint
 from ttyhelm.live.courier import Courier
 from ttyhelm.live.keyboard import Keyboard
+from ttyhelm.live.spill import Spill
 from ttyhelm.live.state import OpenRun, Phase
 from ttyhelm.modes import PASTE_OFF, RESET_MODES
 from ttyhelm.plain import plain
@@ -38,6 +40,7 @@ class ShellReader:
         self.is_asking_status = False
         self.answer: Marker | None = None  # to our last question
         self.raw_sink: Callable[[bytes], None] | None = None  # takes the open run's output from the screen
+        self.spill: Spill | None = None  # the open run's shell has gone
         self._traps = TrapFilter()
         self._suppressor: EchoSuppressor | None = None
         self._verbatim_echo: verbatim.Echo | None = None  # its end is where the output starts
@@ -91,13 +94,40 @@ class ShellReader:
 
     def _read(self, data: bytes) -> None:
         for piece in self.scanner.feed(data):
-            if not isinstance(piece, Marker):
+            if self.spill:
+                self.spill.hear(b"." if isinstance(piece, Marker) else piece)
+            elif not isinstance(piece, Marker):
                 self._pass_on(piece)
             elif not self._state.is_replayed(piece):
                 self._follow(piece)
             elif self._state.phase is Phase.RUNNING:
                 self._pass_on(self.scanner.as_output(piece))
+        # An outer shell without helpers gives no marker. A command that has left whole may yet be heard from.
+        if self._may_spill and (self.raw_sink or self._console.transport.backlog) and self._has_relay_gone():
+            self._begin_spill()
         self._keyboard.saw_output()
+
+    @property
+    def _may_spill(self) -> bool:
+        """Whether the open run has input that another shell would get in bulk, if ours went now."""
+        if not (self.raw_sink or self.courier.is_in_pieces) or self.spill or not (run := self._state.run):
+            return False
+        return bool(self.raw_sink) if run.begun else run.sent and self.courier.is_in_pieces
+
+    def _has_relay_gone(self) -> bool:
+        """Whether the local job that led to our shell, such as ssh, is known to have left the terminal."""
+        context, transport = self._state.context, self._console.transport
+        if not (context and context.behind_relay and context.group and transport.pid):
+            return False
+        return transport.foreground_group() not in (None, context.group)
+
+    def _begin_spill(self) -> None:
+        """Puts off the end of the run, whose shell has gone, until its input and the echo are over."""
+        self.spill = Spill(self._console, self._end_spill)
+
+    def _end_spill(self) -> None:
+        self._record(self._state.lose_shell())
+        self._console.show(b"\r\n")
 
     def _pass_on(self, output: bytes) -> None:
         console, state = self._console, self._state
@@ -163,7 +193,11 @@ class ShellReader:
                 console.last_run_end = time.monotonic()
                 if marker.kind == "ready":
                     self._greeted(*marker.fields)
-        self._record(self._state.react(marker))
+        happened = self._state.react(marker)
+        if self._may_spill and any(isinstance(each, events.ShellLost) for each in happened):
+            self._begin_spill()
+            happened = happened if marker.kind == "exit" else []
+        self._record(happened)
         if marker.kind == "line" and self._state.entered_by == "human":
             self._human_commands.open_run()
         elif marker.kind == "end" and run and not self._state.run:
@@ -236,10 +270,13 @@ class ShellReader:
                 event.took_pastes = PASTE_OFF in held
                 self.release_echo(lambda echo: echo.as_command(run.command))  # noqa: B023
             elif isinstance(event, events.RunEnded) and run:
-                self.raw_sink = None  # it must not take the next run's output, even if its reader has gone
                 self.courier.withdraw()
                 if event.error and event.error["code"] == ShellChanged.code:
-                    self.courier.recall()
+                    event.error = self._owning_up(event.error)
+                    if not self.spill:
+                        self.courier.recall()
+                if self.raw_sink or self.spill:
+                    self._end_input()
                 self.release_echo()
                 console.release_masked()
                 event.duration_s, console.last_run_end = run.duration_s, time.monotonic()
@@ -249,10 +286,26 @@ class ShellReader:
             if isinstance(event, events.RunEnded | events.Prompted):
                 self._reset_modes()
 
+    def _end_input(self) -> None:
+        """Ends a raw stream or a spill. Its input is not for the shell, nor the next run's output for it."""
+        if self.spill:
+            self.spill.cancel()
+        elif self._state.run and self._state.run.begun and not self._console.ending:
+            self._console.transport.discard_input()
+        self.raw_sink = self.spill = None
+
+    def _owning_up(self, error: dict[str, Any]) -> dict[str, Any]:
+        """The error for a lost shell, with a warning if another may have got lines without their fence."""
+        run = self._state.run
+        if not run or run.begun or not self.courier.is_in_pieces or self._has_relay_gone():
+            return error
+        consequence = "and the shell that is there now may have run some of the command's lines"
+        return self._state.shell_changed(consequence).with_steps()
+
     def _stop_waiting(self, serial: int) -> None:
         """Ends a run whose shell has exited, unless the session has closed or an outer shell has spoken."""
         state = self._state
-        if state.run and state.run.serial == serial and state.exit_code is not None:
+        if state.run and state.run.serial == serial and state.exit_code is not None and not self.spill:
             self._record(state.end_run(state.exit_code))
             self._console.changed.notify()
 

@@ -14,9 +14,11 @@ from ttyhelm.charsets import encode_exactly
 from ttyhelm.plain import plain
 
 OVER = " __wt_over"  # starts the last line, which is harmless at a prompt too
+FENCE = f"{OVER} <<"
 LINE_BYTES = 900  # macOS takes 1,024 bytes in a line, and so does ash's editor
 
 _MORE = "__wt+"
+_FENCED_LINES = re.compile(rb".{1,940}\r|[^\r]*\r", re.DOTALL)  # with a fence, as much as macOS holds
 # Control keys, bytes that are no text, ssh's escape character, and what the reader would take for our own.
 _UNTYPEABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\udc80-\udcff]|^~(?!/)|_(?=_wt[+]|_wt_over)")
 _ESCAPED = re.compile(rf"\\|{_UNTYPEABLE.pattern}")
@@ -40,11 +42,14 @@ class CommandLines(NamedTuple):
     def typed(self, serial: int = 0, *, fenced_run: str = "") -> bytes:
         """The last line names the run, so that one which an earlier reader left behind ends nothing.
 
-        A fence is a first line that our reader skips. At any shell's prompt it makes the rest a
-        here-document, and prints the wrapper's refusal.
+        A fence is a line that our reader skips. At any shell's prompt it makes the rest a here-document, and
+        prints the wrapper's refusal. It comes first and then every 1,000 bytes, as a relay may die anywhere.
         """
-        fence = [rf"{OVER} <<\{OVER}\ {serial};echo $?.{fenced_run} #"] if fenced_run else []
-        return "\r".join([*fence, *self.lines, f"{OVER} {serial}", ""]).encode()
+        keys = "\r".join([*self.lines, f"{OVER} {serial}", ""]).encode()
+        if not fenced_run:
+            return keys
+        fence = f"{FENCE}\\{OVER}\\ {serial};echo $?.{fenced_run} #\r".encode()
+        return fence + fence.join(_FENCED_LINES.findall(keys))
 
     @property
     def size(self) -> str:

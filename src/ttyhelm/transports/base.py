@@ -197,8 +197,21 @@ class Transport(ABC):
         return False
 
     def discard_unread_input(self) -> None:
-        """Takes back what `has_unread_input` found."""
-        raise NotImplementedError
+        """Takes back what `has_unread_input` can find."""
+        return
+
+    def discard_input(self) -> None:
+        """Takes back all that was written and is still within reach."""
+        if self.backlog:
+            self.discard_backlog()
+        self.discard_unread_input()
+
+    def pace(self, head: bytes) -> None:
+        """Cuts the next write before each `head`, and gives the terminal a piece only once it is empty.
+
+        A relay that dies then leaves a whole piece behind, or none. Only a local terminal can do this.
+        """
+        return
 
     def foreground_group(self) -> int | None:
         """Changes whenever another job takes a local terminal. Far cheaper than `foreground`."""

@@ -29,6 +29,7 @@ _GATHER_BYTES = 11 * 1024  # three reads: the program would fill the PTY and sta
 _BURST_BYTES = 2048  # a read this large means that more is on its way
 _SAMPLE_BYTES, _SHORT_LINE_BYTES = 128, 20
 _NEIGHBOUR_S = 0.2  # for this long after input to another session, a flood takes one read at a time
+_PACE_S, _SLOWEST_PACE_S = 0.001, 0.05
 _FINAL_READS = 16  # a job that outlives the shell may write for ever
 
 # They describe the caller's terminal, not this one.
@@ -53,6 +54,8 @@ class PtyTransport(Transport):
         self._unsent = bytearray()
         self._sent = asyncio.Event()
         self._sent.set()
+        self._piece_head = b""
+        self._next_piece: asyncio.TimerHandle | None = None
         _leaders.add(kept.pid)
         os.set_blocking(kept.master, False)
         os.set_inheritable(kept.master, False)
@@ -86,9 +89,15 @@ class PtyTransport(Transport):
     def backlog(self) -> int:
         return len(self._unsent)
 
+    def pace(self, head: bytes) -> None:
+        self._piece_head = head if self._sent.is_set() else b""
+
     def discard_backlog(self) -> None:
         self._unsent.clear()
+        self._piece_head = b""
         if not self._sent.is_set():
+            if self._next_piece:
+                self._next_piece.cancel()
             self._loop.remove_writer(self._kept.master)
             self._sent.set()
 
@@ -138,8 +147,9 @@ class PtyTransport(Transport):
         return self._open and has_unread_input(self._kept.tty)
 
     def discard_unread_input(self) -> None:
-        with suppress(OSError, termios.error), program_side(self._kept.tty) as terminal:
-            termios.tcflush(terminal, termios.TCIFLUSH)
+        if self._open:  # its name may be another terminal's by now
+            with suppress(OSError, termios.error), program_side(self._kept.tty) as terminal:
+                termios.tcflush(terminal, termios.TCIFLUSH)
 
     def foreground_group(self) -> int | None:
         with suppress(OSError):
@@ -176,17 +186,29 @@ class PtyTransport(Transport):
         self.discard_backlog()
 
     def _write_unsent(self) -> None:
+        cut = self._unsent.find(self._piece_head, 1) if self._piece_head else -1
         try:
-            del self._unsent[: os.write(self._kept.master, self._unsent[:_READ_BYTES])]
+            del self._unsent[: os.write(self._kept.master, self._unsent[: cut if cut > 0 else _READ_BYTES])]
         except BlockingIOError:
             pass
         except OSError:
             self._unsent.clear()
         if not self._unsent:
             self.discard_backlog()
+        elif self._piece_head:
+            self._sent.clear()
+            self._next_piece = self._loop.call_later(_PACE_S, self._write_once_read, _PACE_S)
         elif self._sent.is_set():
             self._sent.clear()
             self._loop.add_writer(self._kept.master, self._write_unsent)
+
+    def _write_once_read(self, waited: float) -> None:
+        """No event tells that a terminal's input has been read."""
+        if self.has_unread_input():
+            pause = min(2 * waited, _SLOWEST_PACE_S)
+            self._next_piece = self._loop.call_later(pause, self._write_once_read, pause)
+        else:
+            self._write_unsent()
 
     async def _watch_exit(self) -> None:
         status = await asyncio.shield(self._kept.exited)
