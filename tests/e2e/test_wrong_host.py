@@ -28,10 +28,43 @@ def check_refused_once(wt, term, cause):
     assert not (wt.cwd / "ran").exists()
 
 
-def test_an_adopted_shell_that_dropped_is_told_of_before_the_outer_one_is_adopted(wt, term):
-    adopt_inner_shell(term).kill()
+def drop(term, shell):
+    shell.kill()
     wait_screen(term, lambda lines: "Killed" in "".join(lines[:-1]), "the outer prompt")
+
+
+@pytest.mark.parametrize("line", [None, "", "ls", "ssh db1"])
+def test_an_adopted_shell_that_dropped_is_told_of_before_the_outer_one_is_adopted(wt, start, line):
+    wt.add_to_rc(".bashrc", "ssh() { false; }")
+    drop(term := start(), adopt_inner_shell(term))
+    if line is not None:
+        term.send(line, enter=True)
+        wait_screen(term, lambda lines: "Killed" in "".join(lines[:-2]), "the next prompt")
     check_refused_once(wt, term, "is gone")
+
+
+def test_leaving_one_shell_does_not_cover_the_loss_of_the_next(wt, term):
+    middle = adopt_inner_shell(term)
+    adopt_inner_shell(term)
+    term.run("exit")
+    drop(term, middle)
+    check_refused_once(wt, term, "is gone")
+
+
+def test_an_exit_that_is_typed_ahead_of_a_slow_prompt_is_the_callers_own(term, gate):
+    inner = adopt_inner_shell(term)
+    term.run(f"slow() {{ {gate}; }}; PROMPT_COMMAND=slow")
+    gate.wait_reached()
+    term.send("exit", enter=True)
+    gate.open()
+    wait_until(lambda: not inner.is_running(), "the inner shell to end")
+    assert term.run('echo "[$INNER]"', adopt_shell=True).output == "[]\n"
+
+
+def test_a_line_that_only_mentions_ssh_opens_nothing(term):
+    term.run("true")
+    term.send("echo ~/.ssh docker", enter=True)
+    assert term.run("true", adopt_shell=True).exit_code == 0
 
 
 def test_being_told_does_not_cover_a_run_that_was_already_queued(wt, term, gate):
@@ -67,6 +100,7 @@ def test_an_ssh_that_failed_leaves_nothing_to_adopt(wt, start, gate, way):
     if way != "first line":
         term.run("true")
     leave_running(term, "ssh db1") if way == "run" else term.send("ssh db1", enter=True)
+    gate.wait_reached()
     gate.open()
     wait_line(term, "refused")
     wait_prompt(term)

@@ -218,10 +218,10 @@ class Scheduler:
             await self._greet(order, replacing=state.context.shell)
             await self._await_known_shell(order)
         if order.adopt:
-            self.fallback.check_not_missed(order.caller, self.queued_at)
+            self.fallback.at_known_prompt(order.caller, self.queued_at)
 
     async def _adopt(self, order: Order) -> None:
-        self.fallback.check_not_lost(order.caller, self.queued_at)
+        self.fallback.before_greeting(order.caller, self.queued_at)
         await self._greet(order)
 
     def _known_shell(self, state: ShellState, view: View) -> Move:

@@ -95,7 +95,7 @@ class ShellReader:
     def _read(self, data: bytes) -> None:
         for piece in self.scanner.feed(data):
             if self.spill:
-                self.spill.hear(b"." if isinstance(piece, Marker) else piece)
+                self.spill.hear(b"." if isinstance(piece, Marker) else piece)  # a marker is a sign of life
             elif not isinstance(piece, Marker):
                 self._pass_on(piece)
             elif not self._state.is_replayed(piece):
@@ -196,7 +196,7 @@ class ShellReader:
         happened = self._state.react(marker)
         if self._may_spill and any(isinstance(each, events.ShellLost) for each in happened):
             self._begin_spill()
-            happened = happened if marker.kind == "exit" else []
+            happened = happened if marker.kind == "exit" else []  # which notes a status, and ends no run
         self._record(happened)
         if marker.kind == "line" and self._state.entered_by == "human":
             self._human_commands.open_run()

@@ -25,7 +25,7 @@ class Spill:
         self._console = console
         self._on_over = on_over
         self._give_up_at = time.monotonic() + _GIVE_UP_S
-        self._own_input_at, self._holds_keys = console.last_input, False
+        self._own_input_at, self._others_have_typed = console.last_input, False
         console.hold_keys()
         self._clear(from_quiet=False)
 
@@ -38,7 +38,7 @@ class Spill:
 
     def _clear(self, *, from_quiet: bool) -> None:
         self._console.transport.discard_input()
-        self._holds_keys |= self._console.last_input != self._own_input_at
+        self._others_have_typed |= self._console.last_input != self._own_input_at
         self._heard, self._is_from_quiet = 0, from_quiet  # a busy shell may miss a Ctrl-C
         self._is_answer_due = self._press_ctrl_c()
         self._own_input_at = self._console.last_input
@@ -58,7 +58,7 @@ class Spill:
         else:
             console.record(events.CalledOff())
             # This brings a prompt that may be shown. A shell could lose a key that came right behind it.
-            if not self._holds_keys and console.last_input == self._own_input_at:
+            if not self._others_have_typed and console.last_input == self._own_input_at:
                 self._press_ctrl_c()
             self._on_over()
             console.changed.notify()

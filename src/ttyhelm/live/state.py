@@ -35,6 +35,7 @@ from ttyhelm.shell.markers import Marker
 
 RAW_KINDS = ("pipe", "transfer")  # their input and output pass by the screen and the journal
 _STATELESS_KINDS = ("job", "launch", "internal", *RAW_KINDS)
+_MOST_SENT_LINES = 20
 _CHECK_HINT = "check what it did before you run it again"
 
 
@@ -140,8 +141,9 @@ class ShellState:
     typed_since_run: bool = False  # keys have come since our own last line, and some may lie unread
     typed_ahead: bool = False  # a line was entered while something ran, and the shell may get it
     entered_by: CallerKind = "agent"  # who last pressed Enter
-    typed_by: CallerKind | None = None  # who last typed anything, if that was since the last prompt
-    left_by: CallerKind | None = None  # who made our shell exit, or has entered a line since it went
+    typed_by: CallerKind | None = None  # whose command or keys the shell may still be acting on
+    left_by: CallerKind | None = None  # who made our shell exit
+    outer_shells: tuple[str, ...] = ()  # that have spoken since ours went: all but the last have gone too
     untaken: bool = False  # a person entered a line at the prompt, and the shell has yet to run it
     untaken_at_prompt: bool = False  # so when the last prompt came, which may be an earlier line's
     entries: int = 0  # of lines, into whatever was reading: it may have been a shell that we do not know
@@ -149,7 +151,7 @@ class ShellState:
     entry_lost: bool = False  # there was a gap after the last one, so its echo may not be whole
     last_line: str | None = None  # what was last entered at a prompt, ours or not, if an agent did that
     outer_line: str | None = None  # what an agent entered at our own shell's, until its next one
-    opening_line: str | None = None  # the same as `last_line`, but it stands until a run or an adoption
+    sent_lines: tuple[str, ...] = ()  # the first that agents have entered since a run, an adoption or a loss
     taken_offset: int | None = None  # where that line's echo ends, also if it was typed ahead or recalled
     lines_since_run: int = 0  # that agents entered at the prompt, and that so have no status
     commands: int = 0  # runs, and lines entered at the prompt
@@ -189,7 +191,7 @@ class ShellState:
                     self.unmarked_runs.add(self.run.marker_id)
                 # Some hooks come before ours, as zsh's `precmd` does. dash and ash have none.
                 self.in_hooks |= self.phase is Phase.RUNNING and self.announces_lines and not event.error
-                self.run = self.exit_code = None
+                self.run = self.exit_code = self.typed_by = None
                 self._fire(Trigger.END)
             case events.HooksBegan():
                 self.in_hooks = True
@@ -200,6 +202,7 @@ class ShellState:
             case events.Prompted() if event.shell == self.offered_id:
                 self.offer_stands = True
             case events.Prompted() if self.context:
+                self.outer_shells += (event.shell,)
                 self._fire(Trigger.LOSE)
             case events.LineTaken():
                 self.announces_lines, self.untaken, self.in_hooks = True, False, False
@@ -236,11 +239,11 @@ class ShellState:
                 self._fire(Trigger.ENTER)
             case events.Greeted():
                 self.in_own_shell = event.is_program or not (self.context or self.entries)
+                self.sent_lines = self.sent_lines if self.in_own_shell and not self.context else ()
                 where = event.user, event.host, event.group, event.is_program, event.behind_relay
                 self.context = ShellContext(event.shell, *where, helpers=event.helpers, goes_on=event.goes_on)
                 self.announces_lines, self.stamps, self.offered_id = False, {}, ""
-                self.environment = self.left_by = None
-                self.opening_line = self.opening_line if self.in_own_shell else None
+                self.environment, self.left_by, self.outer_shells = None, None, ()
                 self._fire(Trigger.ANSWER)
             case events.HelpersLost() if self.context:
                 self.context = self.context._replace(helpers="")
@@ -251,6 +254,7 @@ class ShellState:
                 self._fire(Trigger.ANSWER)
             case events.ShellLost():
                 self.left_by = self.left_by if event.exit_code is None else self.typed_by
+                self.sent_lines = ()
                 self.exit_code = event.exit_code if self.run and self.run.begun else None
                 self._fire(Trigger.LOSE)
             case events.Gap():
@@ -316,12 +320,12 @@ class ShellState:
             case "end", [marker_id, status] if run and run.marker_id == marker_id:
                 return self.end_run(int(status))
             case "end", [marker_id, _] if not self._is_ours(marker_id.partition(".")[0]):
-                return self._other_shell_spoke()
+                return self._other_shell_spoke(marker_id.partition(".")[0])
             case "prompt", [shell, status, *place] if self._is_ours(shell):
                 return self._at_prompt(events.Prompted(shell, int(place[1]) if place else 0), int(status))
             case "prompt", [shell, *_]:
                 is_offered = shell == self.offered_id and self.phase is not Phase.GREETING
-                return self._other_shell_spoke() + [events.Prompted(shell)] * is_offered
+                return self._other_shell_spoke(shell, is_offered=is_offered)
             case "hooks", [shell, *_]:
                 return self._at_hooks(shell, self.react(marker._replace(kind="prompt")))
             case "abandoned", [marker_id, status, *sure] if run and marker_id == f"x{run.marker_id}":
@@ -416,11 +420,13 @@ class ShellState:
         unknown = kind(f"it is unknown whether the command ran: {cause} before its start", _CHECK_HINT)
         return [*self.end_run(unknown), *prompted]
 
-    def _other_shell_spoke(self) -> list[Event]:
+    def _other_shell_spoke(self, shell: str, *, is_offered: bool = False) -> list[Event]:
         # It is on its way to that other shell, which will refuse the line.
         is_on_its_way = self.run and not self.run.sent and not self.run.begun
         is_known = self.phase in (Phase.DISCONNECTED, Phase.GREETING) and not self.run
-        return [] if not self.context or is_on_its_way or is_known else self.lose_shell()
+        lost = [] if not self.context or is_on_its_way or is_known else self.lose_shell()
+        is_news = shell not in self.outer_shells and (bool(lost) or self.phase is Phase.DISCONNECTED)
+        return lost + [events.Prompted(shell)] * (is_offered or is_news)
 
     def _prompted(self, offset: int) -> None:
         if not self.line.is_empty and not self.line.at_shell:  # the program may have read any part of it
@@ -428,7 +434,9 @@ class ShellState:
         if self.typed_since_run:  # dash runs a line that was typed ahead, and gives no sign of it
             self.stamps, self.environment = {}, None
         self.untaken_at_prompt, self.outer_line, self.taken_offset = self.untaken, None, None
-        self.typed_by = self.left_by = None
+        self.left_by, self.outer_shells = None, ()
+        if self.phase is Phase.OTHER_PROGRAM and not self.typed_ahead:
+            self.typed_by = None
         self.last_line, self.marks_prompts, self.untaken, self.prompt_offset = None, True, False, offset
         self._fire(Trigger.PROMPT)
 
@@ -436,7 +444,7 @@ class ShellState:
         is_raw = event.lent or event.kind in RAW_KINDS
         self.run = OpenRun(event.run, f"{event.shell}.{event.run}", event.kind == "by_hand", is_raw)
         self.last_approval, self.input_offset, self.untaken = event.approval, event.offset, False
-        self.last_line, self.opening_line, self.typed_by = None, None, event.caller
+        self.last_line, self.sent_lines, self.typed_by = None, (), event.caller
         self._count_command(by_agent=False, may_leave_state=event.kind not in _STATELESS_KINDS)
         if self.run.by_hand:
             return self._fire(Trigger.TYPE)
@@ -458,7 +466,8 @@ class ShellState:
         self.last_approval = approval
         self._follow_run(event.caller != OURSELVES and (bool(entered) or event.at_shell))
         if event.at_shell and not all(each.is_empty for each in entered):
-            self.last_line = self.opening_line = entered[-1].text
+            self.last_line = entered[-1].text
+            self.sent_lines = (*self.sent_lines, self.last_line)[:_MOST_SENT_LINES]
             if is_own_prompt and entered[0].exact:
                 self.outer_line = "\n".join(each.text for each in entered)
             self._count_command(by_agent=True)
@@ -467,8 +476,6 @@ class ShellState:
         self.line = InputLine() if line.is_empty else line
         self.typed_since_run, self.last_approval, self.input_offset = True, None, event.offset
         self.typed_by = line.owner
-        if line_end == "enter" and self.phase is Phase.DISCONNECTED:
-            self.left_by = line.owner
         if run := self.run:
             is_ctrl_c = line_end == "interrupt"
             self.run = run._replace(interrupted=is_ctrl_c, got_ctrl_c=run.got_ctrl_c or is_ctrl_c)

@@ -13,14 +13,13 @@ from typing import NamedTuple
 import psutil
 
 from ttyhelm.policy.commands import SHELLS, Command
-from ttyhelm.policy.wrappers import CONTAINER_TOOLS, all_commands
+from ttyhelm.policy.wrappers import all_commands
 from ttyhelm.transports.base import Foreground
+from ttyhelm.transports.relays import REMOTE_RELAYS
 from ttyhelm.transports.ssh_leader import unwrap
 from ttyhelm.transports.system import system
 from ttyhelm.transports.system.base import Job, JobKind
 
-REMOTE_RELAYS = {*CONTAINER_TOOLS, "mosh", "mosh-client", "ssh", "sshpass", "telnet", "tsh", "wsh", "wt-ssh"}
-RELAY_NAME = re.compile(rf"\b(?:{'|'.join(sorted(REMOTE_RELAYS))})\b")
 _LAUNCHERS = {"doas", "script", "su", "sudo"}  # they pass keys on to what they start, outside their own job
 RELAYS = REMOTE_RELAYS | _LAUNCHERS | {"screen", "tmux"}
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from ttyhelm.config import Step
 from ttyhelm.shell.prompts import QUESTIONS, is_menu, is_plainly_shell, is_prompt, may_be_prompt, prompt_kind
 from ttyhelm.transports.addresses import HOST_SLOT
-from ttyhelm.transports.foreground import REMOTE_RELAYS
+from ttyhelm.transports.relays import REMOTE_RELAYS
 
 _PROMPT_S = 0.1  # each is a length of silence
 _ODD_PROMPT_S = 1.0

@@ -10,10 +10,11 @@ from ttyhelm.paths import Home
 from ttyhelm.transports.base import Launch, Transport
 from ttyhelm.transports.containers import Containers
 from ttyhelm.transports.durable.holders import Holders
-from ttyhelm.transports.foreground import REMOTE_RELAYS, program_name
+from ttyhelm.transports.foreground import program_name
 from ttyhelm.transports.gateway import GatewayTransport
 from ttyhelm.transports.keeper_link import KeeperLink
 from ttyhelm.transports.pty import PtyTransport
+from ttyhelm.transports.relays import REMOTE_RELAYS
 from ttyhelm.transports.remote_programs import REMOTE_PROGRAMS, spawn_exec, spawn_ssh
 from ttyhelm.transports.targets import Docker, Gateway, Kubernetes, Local, Ssh, Target, Web
 

@@ -16,7 +16,7 @@ from ttyhelm.shell.framing import one_line_script
 from ttyhelm.shell.prompts import prompt_kind
 from ttyhelm.terminal.keys import encode_keys
 from ttyhelm.terminal.screen import Screen
-from ttyhelm.transports.foreground import REMOTE_RELAYS
+from ttyhelm.transports.relays import REMOTE_RELAYS
 
 STEPPED_OUT = (
     "the terminal was inside tmux, so our own client stepped out: commands run in a new shell on tmux's "

@@ -9,19 +9,14 @@ from typing import Any, NamedTuple
 from ttyhelm.live.foreground import View, asks_for_password
 from ttyhelm.live.session import Session
 from ttyhelm.live.state import Phase
-from ttyhelm.policy.commands import Command
-from ttyhelm.policy.wrappers import CONTAINER_TOOLS, nested_commands
 from ttyhelm.service.subjects.judging import host_of
 from ttyhelm.shell.prompts import SHELL_SIGNS, prompt_kind
-from ttyhelm.transports.foreground import RELAY_NAME, REMOTE_RELAYS
+from ttyhelm.transports.relays import opens_relay
 from ttyhelm.transports.tmux_panes import Relay, relay_in_tmux
 
 _HOST_KEY_QUESTION = re.compile(r"continue connecting \(yes/no|^Please type 'yes'")
-_MAX_PARSED = 4000  # keys are judged while the daemon waits
 _LETTER_OR_SIGN = re.compile(rf"[^\W\d_]|[{SHELL_SIGNS}>➜]")
 _COMPARED_CHARACTERS = 200
-_ATTACHES = re.compile(r"-[a-z]?i[a-z]?|--interactive|--stdin|attach|rsh")
-_FORCES_TERMINAL = re.compile(r"-[AqXY]*t+")
 _MAY_SWITCH_PANES = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # a prefix, a Meta key or a click
 
 
@@ -41,7 +36,7 @@ def elsewhere(session: Session, view: View, keys: str) -> Elsewhere | None:
         return Elsewhere("another host (through a local session)")
     if session.state.phase is Phase.DISCONNECTED and session.state.context:
         return Elsewhere(f"not known: the shell on {host_of(session)} has gone", session.is_remote)
-    if _is_in_far_unknown_shell(session, view) or any(map(_opens_relay, _lines_before(session, view, keys))):
+    if _is_in_far_unknown_shell(session, view) or any(map(opens_relay, _lines_before(session, view, keys))):
         return Elsewhere(f"{host_of(session)}, or another host that is reached from there")
     return None
 
@@ -105,23 +100,3 @@ def _lines_before(session: Session, view: View, keys: str) -> list[str]:
     if state.phase is not Phase.AT_PROMPT and (session.is_remote or view.reading is False):
         lines += [run.command if run else session.scheduler.outer_line() or "", state.last_line or ""]
     return lines
-
-
-def _opens_relay(line: str) -> bool:
-    if not RELAY_NAME.search(line):
-        return False
-    return len(line) > _MAX_PARSED or any(
-        isinstance(each, Command) and _is_for_typing(each) for each in nested_commands(line)
-    )
-
-
-def _is_for_typing(command: Command) -> bool:
-    """Whether it opens a session on another host, as `docker ps` and `ssh db1 uptime` do not."""
-    words = [each.text for each in command.args]
-    if command.program in CONTAINER_TOOLS:
-        is_composed = "compose" in [*command.program.split("-"), *words] and not {"exec", "run"}.isdisjoint(
-            words
-        )
-        return is_composed or any(map(_ATTACHES.fullmatch, words))
-    has_terminal = not command.wraps or any(map(_FORCES_TERMINAL.fullmatch, words))
-    return command.program in REMOTE_RELAYS and has_terminal

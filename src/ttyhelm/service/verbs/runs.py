@@ -18,6 +18,7 @@ from ttyhelm.live.kill import kill
 from ttyhelm.live.lead_in import lead_in
 from ttyhelm.live.operations import Run
 from ttyhelm.live.piped_channel import PipedChannel
+from ttyhelm.live.program_end import ProgramEnd
 from ttyhelm.live.raw_stream import open_raw
 from ttyhelm.live.run_output import RunOutput
 from ttyhelm.live.scheduler import Order, check_command
@@ -112,6 +113,9 @@ async def interrupt(call: Call, request: Interrupt) -> Interrupted:
                 cause = "the program did not stop at once, so more of its command line may have run"
                 call.channel.notify(cause + look)
             result = session.report_interrupt(run, call.caller)
+        left = session.runs.last_of(call.caller.reader)
+        if not run and left and left.is_uncollected and not session.state.sent_lines:  # it was meant for that
+            ProgramEnd(session.console, left, is_remote=session.is_remote).check()
         if is_line_at_risk and call.caller.kind == "agent":  # a terminal drops unread input at such a key
             cause = "a person had entered a line meanwhile, which this may have discarded, so tell them"
             call.channel.notify(cause + look)
