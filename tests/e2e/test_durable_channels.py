@@ -111,8 +111,8 @@ def test_forward_has_a_holder_for_as_long_as_it_runs(wt, wsh, digests):
         good, bad = (int(each.split(":")[1]) for each in status.forwards)
         check_digest(good)
         with (
+            pytest.raises(ConnectionResetError),  # it may come before `connect` has returned
             socket.create_connection(("127.0.0.1", bad), PATIENCE_S) as refused,
-            pytest.raises(ConnectionError),
         ):
             refused.recv(1)
         taken = wsh.as_person("-N", "-L", f"{good}:localhost:1", "-s", status.name)

@@ -109,11 +109,14 @@ def test_a_part_of_a_download_that_missed_the_ctrl_c_is_not_left_to_print(wt, pl
         [ "$1" = -w0 ] || exec {program("base64")} "$@"
         block=$({program("base64")} -w0)
         [ ${{#block}} -gt 10000 ] || exec printf %s "$block"
-        trap 'trap - INT' INT
+        trap '[ ! -e restoring ] || exit' INT
         echo $$ >pid; mv pid encoder
         while printf contents; do sleep 0.01; done
     """
-    put_first_on_path(term, tmp_path / "encoders", "base64", misses_one)
+    # Signals that come close together merge, so the first is told from the second by this file.
+    notes_restoring = f'case $2 in m=*) : >restoring;; esac; exec {program("sh")} "$@"'
+    put_first_on_path(term, tmp_path / "stand-ins", "sh", notes_restoring)
+    put_first_on_path(term, tmp_path / "stand-ins", "base64", misses_one)
     client = wt.spawn("download", write("source", NOISE), "to")
     wait_until(Path("encoder").exists, "a block")
     encoder = psutil.Process(int(Path("encoder").read_text()))

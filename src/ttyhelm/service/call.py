@@ -111,7 +111,8 @@ class Call:
     permit: Permit = _unjudged
     previews: dict[str, Preview] = field(default_factory=dict)  # of a change to a text file, by its `path`
     held_files: dict[tuple[str, ...], dict[str, Verdict]] = field(default_factory=dict)  # by `remotes`
-    judged_since: float = field(default_factory=time.monotonic)  # when it came, or came back approved
+    # When it came, or came back approved. The clock is looked up then, as a simulation replaces it.
+    judged_since: float = field(default_factory=lambda: time.monotonic())
 
     @property
     def registry(self) -> Registry:

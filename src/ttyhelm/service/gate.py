@@ -154,11 +154,8 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
     patience = getattr(request, "timeout", requests.DEFAULT_TIMEOUT_S)
     give_up = min(approval.expires_at, time.time() + patience) if patience else approval.expires_at
 
-    def has_lost_session() -> bool:
-        return bool(approval.session_id) and not approvals.session_of(approval)
-
     def may_be_decided() -> bool:
-        is_open = approval.state == "held" and not has_lost_session()
+        is_open = approval.state == "held" and not approvals.is_void(approval)
         return is_open and page.watched and approvals.takes_waiters
 
     if call.caller.waits_for_approval and may_be_decided():
@@ -182,7 +179,7 @@ async def _await_decision(call: Call, request: Request[Any], approval: Approval)
         approvals.mark_collected(approval)
         note = f": {approval.note}" if approval.note else ""
         raise Denied(f"a human denied {named}{note}", "do not try it again in another form")
-    if approval.state == "held" and has_lost_session():
+    if approval.state == "held" and approvals.is_void(approval):
         raise SessionEnded(f"the session ended while {named} was held, so it did not run", "ask the user")
     if approval.state == "held":
         approve = step("approve", id=approval.id)
